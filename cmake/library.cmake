@@ -1,0 +1,31 @@
+# The numerical library: everything that needs no file format.
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
+pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
+
+configure_file(cmake/build_info.hpp.in generated/core/build_info.hpp)
+add_library(nufft_headers INTERFACE)
+target_include_directories(nufft_headers INTERFACE
+  src/include src kernels "${PROJECT_BINARY_DIR}/generated")
+target_link_libraries(nufft_headers INTERFACE fmt::fmt OpenMP::OpenMP_CXX Threads::Threads)
+
+nufft_sources(library_sources src/core src/math src/plan src/backend src/transform src/solve
+  src/sar kernels/cpu)
+add_library(nufft_objects OBJECT ${library_sources})
+target_link_libraries(nufft_objects PUBLIC nufft_headers PkgConfig::FFTW PkgConfig::HIGHWAY)
+
+# The library with its internal headers, for the program and the tests.
+add_library(nufft_internal STATIC)
+target_link_libraries(nufft_internal PUBLIC nufft_objects)
+
+if(NUFFT_CUDA)
+  # cuFFT is loaded at run time, so that the program starts without it.
+  nufft_sources(cuda_sources kernels/cuda)
+  add_library(nufft_cuda_objects OBJECT ${cuda_sources})
+  target_link_libraries(nufft_cuda_objects
+    PUBLIC nufft_headers CUDA::cudart_static ${CMAKE_DL_LIBS})
+  target_link_libraries(nufft_internal PUBLIC nufft_cuda_objects)
+endif()

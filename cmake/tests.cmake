@@ -1,0 +1,20 @@
+# The C++ tests. Those of the whole program are in tests/program, and run under pytest.
+find_package(GTest REQUIRED)
+
+nufft_sources(test_sources tests/core tests/math tests/plan tests/kernels tests/transform
+  tests/solve tests/sar)
+if(NUFFT_PROGRAM)
+  nufft_sources(job_test_sources tests/io tests/job tests/check)
+  list(APPEND test_sources ${job_test_sources})
+endif()
+list(FILTER test_sources INCLUDE REGEX "${NUFFT_TEST_FILES}")
+nufft_sources(support_sources tests/support)
+
+add_executable(nufft_tests ${test_sources} ${support_sources})
+nufft_optimise_lightly(nufft_tests)
+target_include_directories(nufft_tests PRIVATE tests)
+target_link_libraries(nufft_tests PRIVATE
+  $<IF:$<BOOL:${NUFFT_PROGRAM}>,nufft_jobs,nufft_internal> GTest::gmock GTest::gtest_main)
+
+enable_testing()
+add_test(NAME unit COMMAND nufft_tests)

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "backend/device.hpp"
+#include "core/build_info.hpp"
+#include "nufft/points.hpp"
+#include "plan/grid_plan.hpp"
+
+namespace nufft {
+
+/// What a spreader holds for its first points, in the caller's order, for the consistency check.
+template <typename Real>
+struct PointProbe {
+  std::vector<std::int64_t> cells;  ///< [points, dimensions]: `Location::cell`.
+  std::vector<Real> offsets;        ///< [points, dimensions]: `window_offset`.
+  std::vector<Real> taps;           ///< [points, dimensions, width], as its kernels evaluate them.
+};
+
+/// Moves values between points and fine grids. Every pointer is in the device's memory. Values are
+/// [sets, vectors, points]; grids are [sets, vectors], each in `cost_model(hardware).layout`.
+template <typename Real>
+class Spreader {
+ public:
+  using Complex = std::complex<Real>;
+  virtual ~Spreader() = default;
+
+  /// Locates and sorts the points, and drops the weights. Returns false, and holds no points, when
+  /// a coordinate on one of the plan's axes fails `is_usable`.
+  [[nodiscard]] virtual bool set_points(const Points& points) = 0;
+  /// [sets, points], copied; null for none. Only `spread` applies them.
+  virtual void set_weights(const Real* weights) = 0;
+
+  /// Readies calls with this many vectors for the current points, so that they allocate nothing.
+  /// Returns the bytes of scratch that they need.
+  virtual std::int64_t prepare(std::int64_t vectors) = 0;
+  /// Overwrites every cell of the grids.
+  virtual void spread(const Complex* values, Complex* grids, std::int64_t vectors,
+                      std::byte* scratch) = 0;
+  virtual void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
+                           std::byte* scratch) = 0;
+
+  [[nodiscard]] virtual PointProbe<Real> probe(std::int64_t points) const = 0;
+};
+
+namespace cpu {
+template <typename Real>
+std::unique_ptr<Spreader<Real>> make_spreader(Device&, const GridPlan&, const Windows<Real>&);
+}
+namespace cuda {
+template <typename Real>
+std::unique_ptr<Spreader<Real>> make_spreader(Device&, const GridPlan&, const Windows<Real>&);
+}
+
+template <typename Real>
+std::unique_ptr<Spreader<Real>> make_spreader(Device& device, const GridPlan& plan,
+                                              const Windows<Real>& windows) {
+  if constexpr (built_with_cuda) {
+    if (device.is_gpu()) return cuda::make_spreader<Real>(device, plan, windows);
+  }
+  return cpu::make_spreader<Real>(device, plan, windows);
+}
+
+}  // namespace nufft

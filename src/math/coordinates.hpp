@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#include "math/double_double.hpp"
+#include "nufft/macros.hpp"
+
+namespace nufft {
+
+/// Turns a stored coordinate x into cycles, (x - origin) cycles_per_unit.
+struct CoordinateMap {
+  double origin = 0;
+  DoubleDouble cycles_per_unit{1, 0};
+};
+
+/// Beyond this many cycles from the origin, 106 bits no longer place a point well enough.
+inline constexpr double max_cycles = 0x1p40;
+
+/// False for a coordinate that is not finite or lies beyond `max_cycles`. The other functions here
+/// take only usable ones.
+NUFFT_HOST_DEVICE bool is_usable(double coordinate, const CoordinateMap& map) {
+  return std::fabs((coordinate - map.origin) * map.cycles_per_unit.high) <= max_cycles;
+}
+
+NUFFT_HOST_DEVICE DoubleDouble to_cycles(double coordinate, const CoordinateMap& map) {
+  return multiply(exact_sum(coordinate, -map.origin), map.cycles_per_unit);
+}
+
+/// Places coordinates on one axis of a fine grid.
+struct CellMap {
+  double origin = 0;
+  DoubleDouble cells_per_unit{};
+  double cells = 1;
+  double inverse_cells = 1;
+  double half_width = 0;
+};
+
+inline CellMap make_cell_map(const CoordinateMap& map, std::int64_t cells, int width) {
+  const auto length = static_cast<double>(cells);
+  return {map.origin, multiply(map.cycles_per_unit, {length, 0}), length, 1 / length, width / 2.0};
+}
+
+/// An unsigned integer as wide as Real. Its low `fraction_bits` hold a point's place within its
+/// cell, which leaves the high ones for a cell number within a tile.
+template <typename Real>
+using Bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
+template <typename Real>
+inline constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
+template <typename Real>
+inline constexpr Bits<Real> fraction_mask = (Bits<Real>{1} << fraction_bits<Real>)-1;
+
+/// A point's window covers `width` cells from `cell` on, wrapping at the end of the axis. Tap i
+/// lies i + f - width/2 cells from the point, where f = fraction / 2^fraction_bits.
+template <typename Real>
+struct Location {
+  std::int64_t cell;
+  Bits<Real> fraction;
+};
+
+/// Needs at least 2 `width` cells. Gives the same bits on the host and the device.
+template <typename Real>
+NUFFT_HOST_DEVICE Location<Real> locate(double coordinate, const CellMap& map) {
+  const DoubleDouble position = multiply(exact_sum(coordinate, -map.origin), map.cells_per_unit);
+  // Whole periods and whole cells come off the high part exactly.
+  const double folded =
+      std::fma(-std::rint(position.high * map.inverse_cells), map.cells, position.high);
+  const double whole = std::rint(folded);
+  const double edge = ((folded - whole) + position.low) - map.half_width;
+  const double first = std::ceil(edge);
+  const double cell = whole + first;
+
+  constexpr auto steps = static_cast<double>(fraction_mask<Real> + 1);
+  const double fraction = std::rint((first - edge) * steps);
+  return {static_cast<std::int64_t>(cell < 0 ? cell + map.cells : cell),
+          static_cast<Bits<Real>>(static_cast<std::make_signed_t<Bits<Real>>>(
+              fraction < steps ? fraction : steps - 1))};
+}
+
+/// 2 f - 1, exactly: the argument of the window's polynomials. Bits above the fraction are ignored.
+template <typename Real>
+NUFFT_HOST_DEVICE Real window_offset(Bits<Real> packed) {
+  constexpr Bits<Real> two = Bits<Real>{1} << (8 * sizeof(Real) - 2);
+  const Bits<Real> bits = (packed & fraction_mask<Real>) | two;
+  Real value;
+  std::memcpy(&value, &bits, sizeof value);
+  return value - 3;
+}
+
+}  // namespace nufft

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+namespace nufft {
+
+/// Oversampling beyond this is planned as this: the polynomial fit would be the limit there.
+inline constexpr double max_useful_oversampling = 4;
+
+/// The shape parameter with about the least rms aliasing, or with `strict` the least at the worst
+/// mode (Beatty, Nishimura and Pauly, 2005).
+double choose_beta(int width, double oversampling, bool strict);
+
+/// The Fourier transform of the window of peak 1, at a frequency in cycles per cell.
+double window_transform(double frequency, int width, double beta);
+
+/// The relative aliasing error of the one mode at `frequency`, in cycles per cell.
+double mode_aliasing(double frequency, int width, double beta);
+
+/// What one axis adds to a transform's error.
+struct AxisError {
+  double mean_aliasing;   ///< Rms over the modes.
+  double worst_aliasing;  ///< Of the worst mode.
+  double mean_rounding;   ///< By how much deconvolution magnifies rounding, rms over the modes.
+  double worst_rounding;
+};
+
+AxisError axis_error(std::int64_t modes, std::int64_t cells, int width, double beta);
+
+}  // namespace nufft

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include "plan/grid_plan.hpp"
+#include "plan/hardware.hpp"
+
+namespace nufft {
+
+/// The work that a plan is chosen for.
+struct Workload {
+  bool is_double = false;
+  std::int64_t points = 0;  ///< Per set.
+  std::int64_t sets = 1;
+  std::int64_t batch = 1;  ///< Vectors per set.
+
+  [[nodiscard]] int complex_bytes() const { return is_double ? 16 : 8; }
+};
+
+/// What a backend spends on a workload. Only the ratios of the times matter.
+struct CostModel {
+  double (*gridding_seconds)(const GridPlan&, const Workload&, const Hardware&);
+  double (*direct_seconds)(std::int64_t modes, const Workload&, const Hardware&);
+  /// The most bytes that sorted points, weights and scratch take, beside the fine grids.
+  double (*point_bytes)(const GridPlan&, const Workload&, const Hardware&);
+  /// How many of the batch's vectors are best gridded in one pass, memory allowing.
+  std::int64_t (*vectors_per_pass)(const GridPlan&, const Workload&, const Hardware&);
+  GridLayout (*layout)(const GridPlan&, bool is_double);
+};
+
+extern const CostModel cpu_cost_model;
+extern const CostModel gpu_cost_model;
+
+inline const CostModel& cost_model(const Hardware& hardware) {
+  return hardware.is_gpu ? gpu_cost_model : cpu_cost_model;
+}
+
+}  // namespace nufft

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "core/sizes.hpp"
+#include "math/coordinates.hpp"
+#include "math/window_polynomial.hpp"
+#include "nufft/options.hpp"
+
+namespace nufft {
+
+struct GridAxis {
+  int coordinate = 0;  ///< Which of a point's coordinates drives this axis.
+  std::int64_t modes = 1;
+  std::int64_t cells = 1;  ///< Even, at least 2 `width`, with no prime factor above 7.
+  double beta = 0;
+  CoordinateMap map{};
+};
+
+/// Everything that decides the numbers of a gridded transform, alike for every backend. Axes of
+/// one mode are left out (but for one, if all are such); the last axis is the fastest.
+struct GridPlan {
+  int dimensions = 0;
+  int width = 0;
+  std::array<GridAxis, max_dimensions> axes{};  ///< Those past `dimensions` keep their defaults.
+  int sign = +1;                                ///< Of type 1.
+  ModeOrder mode_order = ModeOrder::centered;
+  double scale = 1;
+  double predicted_error = 0;
+
+  [[nodiscard]] std::int64_t mode_count() const {
+    return axes[0].modes * axes[1].modes * axes[2].modes;
+  }
+  [[nodiscard]] std::int64_t cell_count() const {
+    return axes[0].cells * axes[1].cells * axes[2].cells;
+  }
+  [[nodiscard]] CellMap cell_map(int axis) const {
+    return make_cell_map(axes[axis].map, axes[axis].cells, width);
+  }
+};
+
+/// How a backend stores fine grids. Padding between rows, planes and grids holds nothing of value.
+struct GridLayout {
+  std::array<std::int64_t, max_dimensions> pitch{};  ///< Cells per step on each axis; the last is 1.
+  std::int64_t grid_pitch = 0;                       ///< Cells from one grid to the next.
+};
+
+GridLayout dense_layout(const GridPlan& plan);
+
+/// One window per axis. They are fitted once on the CPU, and serve every batch on every backend.
+template <typename Real>
+using Windows = std::array<WindowPolynomial<Real>, max_dimensions>;
+template <typename Real>
+Windows<Real> fit_windows(const GridPlan& plan);
+
+/// For each axis, 1 over the window's transform, indexed by |k| from 0 to modes / 2. The first
+/// axis's factors carry the plan's scale.
+template <typename Real>
+using Deconvolution = std::array<std::vector<Real>, max_dimensions>;
+template <typename Real>
+Deconvolution<Real> deconvolution_factors(const GridPlan& plan);
+
+}  // namespace nufft

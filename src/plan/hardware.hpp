@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+namespace nufft {
+
+/// What planning and tuning need to know of a device. Plain data, so that both run without it.
+struct Hardware {
+  bool is_gpu = false;
+  int threads = 1;             ///< Of the host.
+  int compute_capability = 0;  ///< 90 for sm_90.
+  int multiprocessors = 0;
+  bool fast_double = true;
+  bool double_tensor_cores = false;  ///< Hopper's; a test clears it to force the portable kernels.
+  std::int64_t cache_bytes = 0;      ///< A GPU's L2.
+  bool deterministic = false;        ///< Results must repeat bit for bit.
+};
+
+}  // namespace nufft

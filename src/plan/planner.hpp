@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "math/coordinates.hpp"
+#include "nufft/options.hpp"
+#include "nufft/plan.hpp"
+#include "plan/cost_model.hpp"
+#include "plan/grid_plan.hpp"
+#include "plan/hardware.hpp"
+
+namespace nufft {
+
+/// The range of tolerances that a plan promises.
+inline constexpr double loosest_tolerance = 1e-1;
+constexpr double tightest_tolerance(bool is_double) { return is_double ? 1e-13 : 1e-6; }
+
+/// Throws an InputError that names the first option out of range.
+void validate(const Options& options, bool is_double);
+
+/// The map of each of the caller's coordinates, from `units`, `spacing` and `origin`.
+std::array<CoordinateMap, max_dimensions> coordinate_maps(const Options& options);
+
+/// The least even number from `least` on with no prime factor above 7.
+std::int64_t next_fft_size(std::int64_t least);
+
+/// The relative l2 error to expect of a plan, with its safety margin.
+double predict_error(const GridPlan& plan, bool is_double, bool strict);
+
+/// All that is decided before anything is allocated.
+struct Design {
+  GridPlan grid{};
+  bool gridding = true;  ///< False where the direct sum is cheaper, or was asked for.
+  std::int64_t vectors_per_pass = 1;
+  double memory_bytes = 0;  ///< An upper estimate of what the transform holds on its device.
+};
+
+/// The cheapest width and fine grid that keep the tolerance within `available_bytes`. It is quick,
+/// allocates nothing, and depends on the number of points only through its power of two. Throws an
+/// InputError with the best tolerance that can be met, or a ResourceError with the bytes needed.
+Design choose_design(const Options& options, const Workload& workload, const Hardware& hardware,
+                     double available_bytes);
+
+/// A design in the caller's axes. `workspace_bytes` is left at 0.
+PlanInfo describe(const Design& design, const Options& options, const Hardware& hardware);
+
+}  // namespace nufft

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "backend/buffer.hpp"
+#include "backend/direct_sum.hpp"
+#include "backend/spectrum.hpp"
+#include "backend/spreader.hpp"
+#include "nufft/plan.hpp"
+#include "plan/planner.hpp"
+#include "transform/device_points.hpp"
+
+namespace nufft {
+
+/// Types 1 and 2 on one device, over that device's memory: `Plan` without the copies, for the
+/// layers above. Values are [sets, batch, points] and coefficients [sets, batch, modes...].
+template <typename Real>
+class Transform {
+ public:
+  using Complex = std::complex<Real>;
+
+  /// Of `options.compute`, only `memory_limit` and the backend `direct` matter here. With
+  /// `fixed_grid` it grids by that plan, whatever it would have chosen.
+  Transform(Device& device, Options options, std::optional<GridPlan> fixed_grid = std::nullopt);
+
+  /// Points and weights may be in host memory too. Throws a CoordinateError.
+  void set_points(const Points& points);
+  void set_weights(std::span<const Real> weights);
+  void set_workspace(std::span<std::byte> workspace);
+
+  void type1(const Complex* values, Complex* coefficients, std::int64_t batch);
+  void type2(const Complex* coefficients, Complex* values, std::int64_t batch);
+  /// The grids are dense: [sets, batch, cells...].
+  void spread(const Complex* values, Complex* grids, std::int64_t batch);
+  void interpolate(const Complex* grids, Complex* values, std::int64_t batch);
+
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] const Design& design() const { return design_; }
+  [[nodiscard]] PlanInfo info() const;
+  /// Throws an InputError before `set_points` has succeeded.
+  [[nodiscard]] const Workload& workload() const;
+
+ private:
+  /// The fine grids and scratch of one pass, within the workspace.
+  struct Pass {
+    std::int64_t vectors;
+    Complex* grids;
+    std::byte* scratch;
+  };
+
+  void adopt_design(const Workload& workload);
+  void make_gridding();
+  void require_gridding();
+  void prepare(std::int64_t batch);
+  template <typename Work>
+  void for_each_pass(std::int64_t batch, Work work);
+  void sum_every_term(bool towards_points, const Complex* input, Complex* output,
+                      std::int64_t batch);
+  void copy_grids(const Complex* from, const GridLayout& from_layout, Complex* to,
+                  const GridLayout& to_layout, std::int64_t count);
+
+  Device* device_;
+  Options options_;
+  std::optional<GridPlan> fixed_grid_;
+  std::optional<Workload> workload_;
+  std::optional<Workload> designed_for_;
+  Design design_;
+  GridLayout layout_;
+
+  std::unique_ptr<Spreader<Real>> spreader_;
+  std::unique_ptr<Spectrum<Real>> spectrum_;
+  bool spreader_has_points_ = false;
+  DevicePoints direct_points_;
+  Buffer<Real> direct_weights_;
+
+  std::int64_t prepared_batch_ = 0;
+  std::int64_t pass_vectors_ = 0;
+  std::int64_t grid_bytes_ = 0;
+  std::int64_t workspace_bytes_ = 0;
+  Buffer<std::byte> own_workspace_;
+  std::span<std::byte> external_workspace_;
+};
+
+/// The direct sum of a type 1 with these options, still without its arrays and counts. For type 2,
+/// set `towards_points` and negate `sign`.
+template <typename Input, typename Output>
+DirectSum<Input, Output> direct_sum_for(const Options& options, const Points& points) {
+  DirectSum<Input, Output> sum{.points = points,
+                               .maps = coordinate_maps(options),
+                               .mode_order = options.mode_order,
+                               .sign = options.sign,
+                               .scale = options.scale};
+  std::copy(options.modes.begin(), options.modes.end(), sum.modes.begin());
+  return sum;
+}
+
+}  // namespace nufft
