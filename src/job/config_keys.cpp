@@ -1,0 +1,117 @@
+#include "job/config_keys.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+namespace nufft::job {
+namespace {
+
+constexpr std::string_view keys[] = {
+    "task",
+
+    "input.file",
+    "input.join",
+    "input.points",
+    "input.values",
+    "input.weights",
+    "input.points_per_item",
+    "input.coordinate_axis",
+    "input.batch_axes",
+    "input.complex_axis",
+    "input.transpose",
+
+    "input.targets",
+    "input.coil_maps",
+
+    "input.frequencies",
+    "input.positions",
+    "input.receiver_positions",
+    "input.reference_range",
+    "input.range_correction",
+    "input.phase_correction",
+    "input.heights",
+    "input.pixels",
+
+    "transform.modes",
+    "transform.units",
+    "transform.spacing",
+    "transform.origin",
+    "transform.tolerance",
+    "transform.strict",
+    "transform.sign",
+    "transform.scale",
+    "transform.precision",
+    "transform.mode_order",
+    "transform.density",
+    "transform.width",
+    "transform.oversampling",
+
+    "solver.iterations",
+    "solver.residual",
+    "solver.regularization",
+    "solver.toeplitz",
+
+    "image.x.start",
+    "image.x.step",
+    "image.x.count",
+    "image.y.start",
+    "image.y.step",
+    "image.y.count",
+    "image.z",
+
+    "backprojection.frequency_model",
+    "backprojection.taper",
+    "backprojection.interpolation",
+
+    "compute.backend",
+    "compute.threads",
+    "compute.devices",
+    "compute.memory_limit",
+    "compute.deterministic",
+
+    "output.file",
+    "output.dataset",
+    "output.combine",
+    "output.preview",
+};
+
+/// Levenshtein's distance, blind to case.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  const auto lower = [](char letter) { return std::tolower(static_cast<unsigned char>(letter)); };
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      const std::size_t replaced = diagonal + (lower(letter) == lower(to[column - 1]) ? 0 : 1);
+      diagonal =
+          std::exchange(row[column], std::min({replaced, row[column] + 1, row[column - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string_view last_part(std::string_view key) { return key.substr(key.rfind('.') + 1); }
+
+}  // namespace
+
+std::span<const std::string_view> known_keys() { return keys; }
+
+std::string_view nearest_word(std::string_view word, std::span<const std::string_view> candidates) {
+  word = word.substr(0, 100);
+  // The part after the table counts most, so that a key in the wrong table finds its own. A
+  // shortened name, such as "tol", is as good as one slip.
+  const auto distance = [&](std::string_view candidate) {
+    const std::string_view typed = last_part(word);
+    const std::string_view meant = last_part(candidate);
+    const std::size_t slips = edit_distance(typed, meant);
+    const bool shortened = slips > 0 && typed.size() >= 3 && meant.starts_with(typed);
+    return std::pair(shortened ? 1 : slips, edit_distance(word, candidate));
+  };
+  return *std::ranges::min_element(candidates, {}, distance);
+}
+
+}  // namespace nufft::job

@@ -1,0 +1,34 @@
+#include <fmt/format.h>
+
+#include "job/task.hpp"
+#include "plan/planner.hpp"
+
+namespace nufft::job {
+
+TaskOpener read_task(Config& config) {
+  config.text("task");  // It has no default.
+  using Reader = TaskOpener (*)(Config&);
+  const std::initializer_list<std::pair<std::string_view, Reader>> tasks = {
+      {"type1", read_type1},
+      {"type2", read_type2},
+  };
+  return config.choice("task", tasks)(config);
+}
+
+Accuracy Accuracy::read(Config& config) {
+  const double tolerance = config.number("transform.tolerance", Accuracy{}.tolerance);
+  if (tolerance <= 0 || tolerance > loosest_tolerance) {
+    config.fail("transform.tolerance", fmt::format("must be above 0 and at most {}, not {}",
+                                                   loosest_tolerance, tolerance));
+  }
+  return {tolerance,
+          config.choice<Choice>("transform.precision", {{"auto", Choice::automatic},
+                                                        {"single", Choice::single},
+                                                        {"double", Choice::double_precision}})};
+}
+
+io::DatasetPath InputFile::locate(const DatasetName& name) const {
+  return {name.file.empty() ? path : name.file, name.dataset};
+}
+
+}  // namespace nufft::job
