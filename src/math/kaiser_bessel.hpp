@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 namespace nufft {
 
@@ -14,8 +15,15 @@ double choose_beta(int width, double oversampling, bool strict);
 /// The Fourier transform of the window of peak 1, at a frequency in cycles per cell.
 double window_transform(double frequency, int width, double beta);
 
+/// 1 over `window_transform` for the modes 0 to `count` - 1 of a grid of `cells` cells.
+std::vector<double> inverse_window_transform(std::int64_t count, std::int64_t cells, int width,
+                                             double beta);
+
 /// The relative aliasing error of the one mode at `frequency`, in cycles per cell.
 double mode_aliasing(double frequency, int width, double beta);
+
+/// A closed form for `AxisError::mean_aliasing`, seldom more than 20% above it.
+double aliasing_estimate(int width, double oversampling);
 
 /// What one axis adds to a transform's error.
 struct AxisError {

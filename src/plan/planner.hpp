@@ -13,7 +13,7 @@
 
 namespace nufft {
 
-/// The range of tolerances that a plan promises.
+/// The range of tolerances that a plan promises. A looser one, up to 1, is planned as the loosest.
 inline constexpr double loosest_tolerance = 1e-1;
 constexpr double tightest_tolerance(bool is_double) { return is_double ? 1e-13 : 1e-6; }
 
@@ -23,7 +23,8 @@ void validate(const Options& options, bool is_double);
 /// The map of each of the caller's coordinates, from `units`, `spacing` and `origin`.
 std::array<CoordinateMap, max_dimensions> coordinate_maps(const Options& options);
 
-/// The least even number from `least` on with no prime factor above 7.
+/// The least even number from `least` on whose odd part is under 512 and has no prime factor above
+/// 7: the sizes at which both FFT libraries are fast. They lie at most 7% apart.
 std::int64_t next_fft_size(std::int64_t least);
 
 /// The relative l2 error to expect of a plan, with its safety margin.
@@ -42,6 +43,10 @@ struct Design {
 /// InputError with the best tolerance that can be met, or a ResourceError with the bytes needed.
 Design choose_design(const Options& options, const Workload& workload, const Hardware& hardware,
                      double available_bytes);
+
+/// Gridding by this plan, with as many vectors to a pass as pay and fit, but at least one.
+Design design_for_grid(const GridPlan& plan, const Workload& workload, const Hardware& hardware,
+                       double available_bytes);
 
 /// A design in the caller's axes. `workspace_bytes` is left at 0.
 PlanInfo describe(const Design& design, const Options& options, const Hardware& hardware);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -42,19 +43,23 @@ class Transform {
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const Design& design() const { return design_; }
   [[nodiscard]] PlanInfo info() const;
+  [[nodiscard]] bool has_points() const { return workload_.has_value(); }
   /// Throws an InputError before `set_points` has succeeded.
   [[nodiscard]] const Workload& workload() const;
 
  private:
   /// The fine grids and scratch of one pass, within the workspace.
   struct Pass {
+    std::int64_t first;  ///< Vector of the batch.
     std::int64_t vectors;
+    std::int64_t grid_count;
     Complex* grids;
     std::byte* scratch;
   };
 
   void adopt_design(const Workload& workload);
-  void make_gridding();
+  [[nodiscard]] double available_bytes() const;
+  void sort_points(const Points& points);
   void require_gridding();
   void prepare(std::int64_t batch);
   template <typename Work>
@@ -75,6 +80,7 @@ class Transform {
   std::unique_ptr<Spreader<Real>> spreader_;
   std::unique_ptr<Spectrum<Real>> spectrum_;
   bool spreader_has_points_ = false;
+  std::int64_t point_bytes_ = 0;  ///< What those two hold.
   DevicePoints direct_points_;
   Buffer<Real> direct_weights_;
 

@@ -1,0 +1,263 @@
+#include "plan/planner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "math/kaiser_bessel.hpp"
+#include "nufft/errors.hpp"
+
+namespace nufft {
+namespace {
+
+constexpr double least_oversampling = 1.125;
+/// With this few modes, real data need not average over them, so the worst one is planned for.
+constexpr std::int64_t few_modes = 256;
+/// Real data, whose points share offsets within their cells, alias up to this much more than
+/// random data.
+constexpr double aliasing_margin = 2;
+/// More modes than any memory holds, and few enough that no count of cells overflows.
+constexpr double max_modes = 0x1p46;
+
+double oversampling_of(const GridAxis& axis) {
+  return static_cast<double>(axis.cells) / static_cast<double>(axis.modes);
+}
+
+/// A plan with its axes, but no width and no cells.
+GridPlan outline(const Options& options) {
+  GridPlan plan{.sign = options.sign, .mode_order = options.mode_order, .scale = options.scale};
+  const auto maps = coordinate_maps(options);
+  for (int axis = 0; axis < std::ssize(options.modes); ++axis) {
+    if (options.modes[axis] == 1) continue;
+    plan.axes[plan.dimensions++] = {
+        .coordinate = axis, .modes = options.modes[axis], .map = maps[axis]};
+  }
+  if (plan.dimensions == 0) plan.axes[plan.dimensions++].map = maps[0];
+  return plan;
+}
+
+/// The grids worth trying, from the smallest up. The longest axis steps through the FFT sizes.
+std::vector<GridPlan> grid_ladder(const Options& options) {
+  GridPlan plan = outline(options);
+  const auto longest = static_cast<double>(std::ranges::max(options.modes));
+  std::vector<GridPlan> ladder;
+  double oversampling = options.oversampling > 0 ? options.oversampling : least_oversampling;
+  for (;;) {
+    const std::int64_t length =
+        next_fft_size(std::llround(std::ceil(oversampling * longest - 1e-6)));
+    if (options.oversampling == 0) oversampling = static_cast<double>(length) / longest;
+    for (int axis = 0; axis < plan.dimensions; ++axis) {
+      const std::int64_t modes = plan.axes[axis].modes;
+      const double least = std::ceil(oversampling * static_cast<double>(modes) - 1e-6);
+      plan.axes[axis].cells = next_fft_size(std::max<std::int64_t>(std::llround(least), modes + 1));
+    }
+    ladder.push_back(plan);
+    if (options.oversampling > 0 || oversampling >= max_useful_oversampling) return ladder;
+    oversampling = static_cast<double>(length + 1) / longest;
+  }
+}
+
+GridPlan with_width(GridPlan plan, int width, bool strict) {
+  plan.width = width;
+  for (int index = 0; index < plan.dimensions; ++index) {
+    GridAxis& axis = plan.axes[index];
+    if (axis.cells < 2 * width) axis.cells = next_fft_size(2 * width);
+    axis.beta = choose_beta(width, oversampling_of(axis), strict);
+  }
+  return plan;
+}
+
+/// Below `predict_error`, and a thousand times quicker.
+double optimistic_error(const GridPlan& plan) {
+  double sum = 0;
+  for (int axis = 0; axis < plan.dimensions; ++axis) {
+    const double estimate = aliasing_estimate(plan.width, oversampling_of(plan.axes[axis]));
+    sum += estimate * estimate;
+  }
+  return 0.8 * aliasing_margin * std::sqrt(sum);
+}
+
+struct Candidate {
+  double seconds;
+  int width;
+  int rung;
+};
+
+std::pair<int, int> width_range(const Options& options, bool is_double) {
+  if (options.width > 0) return {options.width, options.width};
+  return {min_width, is_double ? max_width<double> : max_width<float>};
+}
+
+/// The pairs of width and grid that may keep the tolerance, cheapest first.
+std::vector<Candidate> rank_candidates(const Options& options, const std::vector<GridPlan>& ladder,
+                                       double tolerance, const Workload& workload,
+                                       const Hardware& hardware) {
+  std::vector<Candidate> candidates;
+  const auto [narrowest, widest] = width_range(options, workload.is_double);
+  for (int width = narrowest; width <= widest; ++width) {
+    for (int rung = static_cast<int>(ladder.size()) - 1; rung >= 0; --rung) {
+      const GridPlan plan = with_width(ladder[rung], width, options.strict);
+      if (optimistic_error(plan) > tolerance) break;
+      candidates.push_back(
+          {cost_model(hardware).gridding_seconds(plan, workload, hardware), width, rung});
+    }
+  }
+  std::ranges::stable_sort(candidates, {}, &Candidate::seconds);
+  return candidates;
+}
+
+[[noreturn]] void refuse_tolerance(const Options& options, const GridPlan& largest_grid,
+                                   bool is_double) {
+  double best = std::numeric_limits<double>::infinity();
+  const auto [narrowest, widest] = width_range(options, is_double);
+  for (int width = narrowest; width <= widest; ++width) {
+    const GridPlan plan = with_width(largest_grid, width, options.strict);
+    best = std::min(
+        best, std::max(predict_error(plan, is_double, options.strict), optimistic_error(plan)));
+  }
+  std::vector<std::string> limits;
+  if (options.width > 0) limits.push_back(fmt::format("width = {}", options.width));
+  if (options.oversampling > 0)
+    limits.push_back(fmt::format("oversampling = {}", options.oversampling));
+  if (options.strict) limits.emplace_back("strict = true");
+  if (!is_double) limits.emplace_back("single precision");
+  throw InputError(fmt::format("tolerance {:g} cannot be met{}{}; the best that can is {:.1e}",
+                               options.tolerance, limits.empty() ? "" : " with ",
+                               fmt::join(limits, " and "), 1.05 * best));
+}
+
+[[noreturn]] void refuse_memory(const Options& options, double needed, double available) {
+  throw ResourceError(fmt::format(
+      "a transform with modes {} needs at least {} ({:.0f} bytes), but {} is available; use fewer "
+      "modes, a looser tolerance or more memory",
+      format_shape(options.modes), format_bytes(needed), needed, format_bytes(available)));
+}
+
+/// The workload with its number of points moved to the middle of its octave.
+Workload typical(const Options& options, Workload workload) {
+  if (options.expected_points > 0) workload.points = options.expected_points;
+  const auto octave = std::bit_floor(static_cast<std::uint64_t>(workload.points));
+  workload.points = static_cast<std::int64_t>(octave + octave / 4);
+  return workload;
+}
+
+}  // namespace
+
+std::int64_t next_fft_size(std::int64_t least) {
+  constexpr std::int64_t odd_parts[] = {1,   3,   5,   7,   9,   15,  21,  25,  27,  35,
+                                        45,  49,  63,  75,  81,  105, 125, 135, 147, 175,
+                                        189, 225, 243, 245, 315, 343, 375, 405, 441};
+  std::int64_t best = std::numeric_limits<std::int64_t>::max();
+  for (const std::int64_t odd : odd_parts) {
+    const auto even = static_cast<std::uint64_t>(std::max<std::int64_t>(divide_up(least, odd), 2));
+    best = std::min(best, odd * static_cast<std::int64_t>(std::bit_ceil(even)));
+  }
+  return best;
+}
+
+double predict_error(const GridPlan& plan, bool is_double, bool strict) {
+  const bool worst_aliasing = strict || plan.mode_count() <= few_modes;
+  double aliasing_power = 0;
+  double magnification = 1;
+  AxisError error{};
+  for (int index = 0; index < plan.dimensions; ++index) {
+    const GridAxis& axis = plan.axes[index];
+    const GridAxis& before = plan.axes[std::max(index - 1, 0)];
+    if (index == 0 || axis.modes != before.modes || axis.cells != before.cells) {
+      error = axis_error(axis.modes, axis.cells, plan.width, axis.beta);
+    }
+    const double aliasing = worst_aliasing ? error.worst_aliasing : error.mean_aliasing;
+    aliasing_power += aliasing * aliasing;
+    magnification *= strict ? error.worst_rounding : error.mean_rounding;
+  }
+  const double unit = is_double ? 0x1p-53 : 0x1p-24;
+  const double rounding = unit * std::max(3.5, (plan.dimensions == 3 ? 6 : 3) * magnification);
+  return std::sqrt(aliasing_margin * aliasing_margin * aliasing_power + 1.3 * rounding * rounding);
+}
+
+Design design_for_grid(const GridPlan& plan, const Workload& workload, const Hardware& hardware,
+                       double available_bytes) {
+  const CostModel& model = cost_model(hardware);
+  // cuFFT may ask for a work area as large as the grids.
+  const double grid_bytes = static_cast<double>(model.layout(plan, workload.is_double).grid_pitch) *
+                            workload.complex_bytes() * static_cast<double>(workload.sets) *
+                            (hardware.is_gpu ? 2 : 1);
+  double fixed_bytes = model.point_bytes(plan, workload, hardware);
+  for (const GridAxis& axis : plan.axes) {
+    fixed_bytes += static_cast<double>(axis.modes) * workload.complex_bytes() / 4;
+  }
+
+  Design design{.grid = plan, .vectors_per_pass = workload.batch};
+  // The vectors of several sets interleave, so such a batch cannot be cut into passes.
+  if (workload.sets == 1) {
+    const auto best = static_cast<double>(
+        std::min(workload.batch, model.vectors_per_pass(plan, workload, hardware)));
+    const double fitting = std::min(best, (available_bytes - fixed_bytes) / grid_bytes);
+    design.vectors_per_pass = static_cast<std::int64_t>(std::max(1.0, fitting));
+  }
+  design.memory_bytes = fixed_bytes + grid_bytes * static_cast<double>(design.vectors_per_pass);
+  return design;
+}
+
+Design choose_design(const Options& options, const Workload& workload, const Hardware& hardware,
+                     double available_bytes) {
+  validate(options, workload.is_double);
+  const std::int64_t modes = checked_product(options.modes, "the modes");
+  if (static_cast<double>(modes) > max_modes) {
+    refuse_memory(options, static_cast<double>(modes) * workload.complex_bytes(), available_bytes);
+  }
+  const double tolerance = std::min(options.tolerance, loosest_tolerance);
+  const Workload planned = typical(options, workload);
+  const bool must_grid = options.width > 0 || options.oversampling > 0;
+  const double direct_seconds = options.compute.backend == Backend::direct ? 0
+                                : must_grid
+                                    ? std::numeric_limits<double>::infinity()
+                                    : cost_model(hardware).direct_seconds(modes, planned, hardware);
+
+  const std::vector<GridPlan> ladder = grid_ladder(options);
+  std::optional<double> least_bytes;
+  for (const Candidate& candidate :
+       rank_candidates(options, ladder, tolerance, planned, hardware)) {
+    const GridPlan plan = with_width(ladder[candidate.rung], candidate.width, options.strict);
+    Design design = design_for_grid(plan, workload, hardware, available_bytes);
+    if (direct_seconds <= candidate.seconds) {
+      design.gridding = false;
+      design.memory_bytes = static_cast<double>(workload.points) *
+                            static_cast<double>(workload.sets) *
+                            static_cast<double>(8 * (options.modes.size() + 1));
+    } else if (least_bytes && design.memory_bytes >= *least_bytes) {
+      continue;
+    }
+    design.grid.predicted_error = predict_error(plan, workload.is_double, options.strict);
+    if (design.grid.predicted_error > tolerance) continue;
+    if (design.memory_bytes <= available_bytes) return design;
+    least_bytes = std::min(design.memory_bytes, least_bytes.value_or(design.memory_bytes));
+  }
+  if (least_bytes) refuse_memory(options, *least_bytes, available_bytes);
+  refuse_tolerance(options, ladder.back(), workload.is_double);
+}
+
+PlanInfo describe(const Design& design, const Options& options, const Hardware& hardware) {
+  PlanInfo info{.backend = options.compute.backend == Backend::direct ? Backend::direct
+                           : hardware.is_gpu                          ? Backend::gpu
+                                                                      : Backend::cpu,
+                .gridding = design.gridding,
+                .width = design.grid.width,
+                .fine_grid = Shape(options.modes.size(), 1),
+                .beta = std::vector<double>(options.modes.size(), 0),
+                .predicted_error = design.grid.predicted_error,
+                .memory_bytes = static_cast<std::int64_t>(design.memory_bytes)};
+  for (int index = 0; index < design.grid.dimensions; ++index) {
+    const GridAxis& axis = design.grid.axes[index];
+    info.fine_grid[axis.coordinate] = axis.cells;
+    info.beta[axis.coordinate] = axis.beta;
+  }
+  return info;
+}
+
+}  // namespace nufft

@@ -1,0 +1,331 @@
+#include "transform/transform.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <stdexcept>
+
+namespace nufft {
+namespace {
+
+constexpr std::int64_t workspace_alignment = 256;
+
+void validate_points(const Points& points, const Options& options) {
+  if (points.dimensions != std::ssize(options.modes)) {
+    throw InputError(fmt::format("points have {} coordinates each, but modes {} has {} axes",
+                                 points.dimensions, format_shape(options.modes),
+                                 options.modes.size()));
+  }
+  if (points.count < 0 || points.sets < 1 || points.stride < 0) {
+    throw InputError(fmt::format(
+        "points has count {}, sets {} and stride {}; none may be negative, and there must be a set",
+        points.count, points.sets, points.stride));
+  }
+  checked_product({points.count, points.sets, points.stride, 16}, "the points");
+  for (int axis = 0; axis < points.dimensions && points.count > 0; ++axis) {
+    if (points.axes[axis] == nullptr) throw InputError("points is a null pointer");
+  }
+}
+
+bool same_grid(const GridPlan& left, const GridPlan& right) {
+  return left.width == right.width &&
+         std::ranges::equal(left.axes, right.axes, {}, &GridAxis::cells, &GridAxis::cells);
+}
+
+int octave(std::int64_t count) { return std::bit_width(static_cast<std::uint64_t>(count)); }
+
+}  // namespace
+
+template <typename Real>
+Transform<Real>::Transform(Device& device, Options options, std::optional<GridPlan> fixed_grid)
+    : device_(&device),
+      options_(std::move(options)),
+      fixed_grid_(fixed_grid),
+      direct_points_(device),
+      direct_weights_(device),
+      own_workspace_(device) {
+  constexpr bool is_double = sizeof(Real) == 8;
+  if (!fixed_grid_) validate(options_, is_double);
+  // With the number of points known, a plan that cannot be kept is refused here already.
+  if (options_.expected_points > 0) {
+    adopt_design(
+        {.is_double = is_double, .points = options_.expected_points, .batch = options_.batch});
+  }
+}
+
+template <typename Real>
+double Transform<Real>::available_bytes() const {
+  const auto free =
+      static_cast<double>(device_->free_bytes() + own_workspace_.bytes() + point_bytes_) +
+      static_cast<double>(external_workspace_.size());
+  const auto limit = static_cast<double>(options_.compute.memory_limit);
+  return limit > 0 ? std::min(limit, free) : free;
+}
+
+template <typename Real>
+void Transform<Real>::adopt_design(const Workload& workload) {
+  if (designed_for_ && designed_for_->sets == workload.sets) {
+    const bool same_choice =
+        options_.expected_points > 0 || octave(designed_for_->points) == octave(workload.points);
+    // More points may no longer fit under a limit.
+    if (same_choice &&
+        (options_.compute.memory_limit == 0 || workload.points <= designed_for_->points))
+      return;
+  }
+  const Hardware& hardware = device_->hardware();
+  const Design design = fixed_grid_
+                            ? design_for_grid(*fixed_grid_, workload, hardware, available_bytes())
+                            : choose_design(options_, workload, hardware, available_bytes());
+  if (!design.gridding || !same_grid(design.grid, design_.grid)) {
+    spreader_.reset();
+    spectrum_.reset();
+    own_workspace_.clear();
+    point_bytes_ = 0;
+  }
+  design_ = design;
+  designed_for_ = workload;
+  layout_ = cost_model(hardware).layout(design_.grid, workload.is_double);
+}
+
+template <typename Real>
+void Transform<Real>::set_points(const Points& points) {
+  workload_.reset();
+  spreader_has_points_ = false;
+  prepared_batch_ = workspace_bytes_ = 0;
+  direct_weights_.resize(0);
+  validate_points(points, options_);
+  const Workload workload{.is_double = sizeof(Real) == 8,
+                          .points = points.count,
+                          .sets = points.sets,
+                          .batch = options_.batch};
+  adopt_design(workload);
+
+  // A spreader checks the coordinates that it uses as it sorts them.
+  if (!design_.gridding || design_.grid.dimensions < points.dimensions) {
+    require_usable(*device_, points, coordinate_maps(options_), "points");
+  }
+  const bool addressable =
+      points.count == 0 ||
+      std::all_of(points.axes.begin(), points.axes.begin() + points.dimensions,
+                  [&](const void* axis) { return device_->can_address(axis); });
+  if (!design_.gridding || !addressable) direct_points_.assign(points);
+  if (design_.gridding) {
+    sort_points(addressable ? points : direct_points_.view());
+    direct_points_.clear();
+  }
+  workload_ = workload;
+  if (design_.gridding) prepare(options_.batch);
+}
+
+template <typename Real>
+void Transform<Real>::sort_points(const Points& points) {
+  const std::int64_t held = device_->held_bytes();
+  if (!spreader_) {
+    spectrum_ =
+        make_spectrum<Real>(*device_, design_.grid, deconvolution_factors<Real>(design_.grid));
+    spreader_ = make_spreader<Real>(*device_, design_.grid, fit_windows<Real>(design_.grid));
+  }
+  spreader_has_points_ = spreader_->set_points(points);
+  point_bytes_ += device_->held_bytes() - held;
+  if (spreader_has_points_) return;
+  require_usable(*device_, points, coordinate_maps(options_), "points");
+  throw std::logic_error("the spreader refused points that are all usable");
+}
+
+template <typename Real>
+void Transform<Real>::require_gridding() {
+  static_cast<void>(workload());
+  if (spreader_has_points_) return;
+  sort_points(direct_points_.view());
+  if (!direct_weights_.empty()) spreader_->set_weights(direct_weights_.data());
+}
+
+template <typename Real>
+void Transform<Real>::set_weights(std::span<const Real> weights) {
+  const std::int64_t points = workload().points * workload().sets;
+  if (!weights.empty() && std::ssize(weights) != points) {
+    throw InputError(
+        fmt::format("weights has {} numbers, but there are {} points", weights.size(), points));
+  }
+  const bool copied =
+      !design_.gridding || (!weights.empty() && !device_->can_address(weights.data()));
+  if (copied) direct_weights_.upload(weights);
+  if (spreader_has_points_) {
+    spreader_->set_weights(weights.empty() ? nullptr
+                           : copied        ? direct_weights_.data()
+                                           : weights.data());
+  }
+  if (design_.gridding && copied) {
+    device_->wait();
+    direct_weights_.clear();
+  }
+}
+
+template <typename Real>
+void Transform<Real>::set_workspace(std::span<std::byte> workspace) {
+  if (!options_.external_workspace) {
+    throw InputError("set_workspace needs a plan made with external_workspace");
+  }
+  if (reinterpret_cast<std::uintptr_t>(workspace.data()) % workspace_alignment != 0) {
+    throw InputError(fmt::format("the workspace must be aligned to {} bytes", workspace_alignment));
+  }
+  if (!workspace.empty() && !device_->can_address(workspace.data())) {
+    throw InputError("the workspace must be in the memory of the plan's device");
+  }
+  external_workspace_ = workspace;
+}
+
+template <typename Real>
+void Transform<Real>::prepare(std::int64_t batch) {
+  if (batch == prepared_batch_) return;
+  prepared_batch_ = 0;
+  Workload work = workload();
+  work.batch = batch;
+  if (work.sets > 1) {
+    pass_vectors_ = batch;
+  } else if (batch <= options_.batch || options_.external_workspace) {
+    pass_vectors_ = std::min(batch, design_.vectors_per_pass);
+  } else {
+    pass_vectors_ = design_for_grid(design_.grid, work, device_->hardware(), available_bytes())
+                        .vectors_per_pass;
+  }
+
+  std::int64_t scratch_bytes = 0;
+  for (const std::int64_t vectors : {pass_vectors_, batch % pass_vectors_}) {
+    if (vectors == 0) continue;
+    scratch_bytes = std::max(
+        {scratch_bytes, spreader_->prepare(vectors), spectrum_->prepare(vectors * work.sets)});
+  }
+  grid_bytes_ =
+      round_up(checked_product({layout_.grid_pitch, work.sets, pass_vectors_, work.complex_bytes()},
+                               "the fine grids"),
+               workspace_alignment);
+  workspace_bytes_ = grid_bytes_ + scratch_bytes;
+  if (!options_.external_workspace)
+    own_workspace_.resize(std::max(workspace_bytes_, own_workspace_.size()));
+  prepared_batch_ = batch;
+}
+
+template <typename Real>
+template <typename Work>
+void Transform<Real>::for_each_pass(std::int64_t batch, Work work) {
+  require_gridding();
+  if (batch == 0) return;
+  prepare(batch);
+  const std::span<std::byte> workspace =
+      options_.external_workspace ? external_workspace_ : own_workspace_.span();
+  if (std::ssize(workspace) < workspace_bytes_) {
+    throw InputError(
+        fmt::format("the workspace has {} bytes, but this call needs {}; see set_workspace",
+                    workspace.size(), workspace_bytes_));
+  }
+  for (std::int64_t first = 0; first < batch; first += pass_vectors_) {
+    const std::int64_t vectors = std::min(pass_vectors_, batch - first);
+    work(Pass{.first = first,
+              .vectors = vectors,
+              .grid_count = vectors * workload_->sets,
+              .grids = reinterpret_cast<Complex*>(workspace.data()),
+              .scratch = workspace.data() + grid_bytes_});
+  }
+}
+
+template <typename Real>
+void Transform<Real>::sum_every_term(bool towards_points, const Complex* input, Complex* output,
+                                     std::int64_t batch) {
+  auto sum = direct_sum_for<Real, Real>(options_, direct_points_.view());
+  sum.towards_points = towards_points;
+  if (towards_points) sum.sign = -sum.sign;
+  if (!towards_points && !direct_weights_.empty()) sum.weights = direct_weights_.data();
+  sum.outputs = towards_points ? sum.points.count : sum.frequency_count();
+  sum.vectors = batch;
+  sum.input = input;
+  sum.output = output;
+  if (sum.outputs > 0 && batch > 0) sum_directly(*device_, sum);
+}
+
+template <typename Real>
+void Transform<Real>::type1(const Complex* values, Complex* coefficients, std::int64_t batch) {
+  const std::int64_t points = workload().points;
+  if (!design_.gridding) return sum_every_term(false, values, coefficients, batch);
+  for_each_pass(batch, [&](const Pass& pass) {
+    spreader_->spread(values + pass.first * points, pass.grids, pass.vectors, pass.scratch);
+    spectrum_->analyse(pass.grids, pass.grid_count, pass.scratch);
+    spectrum_->crop(pass.grids, coefficients + pass.first * design_.grid.mode_count(),
+                    pass.grid_count);
+  });
+}
+
+template <typename Real>
+void Transform<Real>::type2(const Complex* coefficients, Complex* values, std::int64_t batch) {
+  const std::int64_t points = workload().points;
+  if (!design_.gridding) return sum_every_term(true, coefficients, values, batch);
+  for_each_pass(batch, [&](const Pass& pass) {
+    spectrum_->pad(coefficients + pass.first * design_.grid.mode_count(), pass.grids,
+                   pass.grid_count);
+    spectrum_->synthesise(pass.grids, pass.grid_count, pass.scratch);
+    spreader_->interpolate(pass.grids, values + pass.first * points, pass.vectors, pass.scratch);
+  });
+}
+
+template <typename Real>
+void Transform<Real>::spread(const Complex* values, Complex* grids, std::int64_t batch) {
+  for_each_pass(batch, [&](const Pass& pass) {
+    spreader_->spread(values + pass.first * workload_->points, pass.grids, pass.vectors,
+                      pass.scratch);
+    copy_grids(pass.grids, layout_, grids + pass.first * design_.grid.cell_count(),
+               dense_layout(design_.grid), pass.grid_count);
+  });
+}
+
+template <typename Real>
+void Transform<Real>::interpolate(const Complex* grids, Complex* values, std::int64_t batch) {
+  for_each_pass(batch, [&](const Pass& pass) {
+    copy_grids(grids + pass.first * design_.grid.cell_count(), dense_layout(design_.grid),
+               pass.grids, layout_, pass.grid_count);
+    spreader_->interpolate(pass.grids, values + pass.first * workload_->points, pass.vectors,
+                           pass.scratch);
+  });
+}
+
+template <typename Real>
+void Transform<Real>::copy_grids(const Complex* from, const GridLayout& from_layout, Complex* to,
+                                 const GridLayout& to_layout, std::int64_t count) {
+  const GridPlan& grid = design_.grid;
+  constexpr std::int64_t cell_bytes = sizeof(Complex);
+  if (from_layout.grid_pitch == to_layout.grid_pitch) {
+    return device_->copy(to, from, count * grid.cell_count() * cell_bytes);
+  }
+  const std::int64_t row_cells = grid.axes[grid.dimensions - 1].cells;
+  const auto row_start = [&](const GridLayout& layout, std::int64_t row) {
+    std::int64_t offset = 0;
+    for (int axis = grid.dimensions - 2; axis >= 0; --axis) {
+      offset += row % grid.axes[axis].cells * layout.pitch[axis];
+      row /= grid.axes[axis].cells;
+    }
+    return offset + row * layout.grid_pitch;
+  };
+  for (std::int64_t row = 0; row < count * grid.cell_count() / row_cells; ++row) {
+    device_->copy(to + row_start(to_layout, row), from + row_start(from_layout, row),
+                  row_cells * cell_bytes);
+  }
+}
+
+template <typename Real>
+PlanInfo Transform<Real>::info() const {
+  if (!designed_for_) static_cast<void>(workload());
+  PlanInfo info = describe(design_, options_, device_->hardware());
+  info.workspace_bytes = workspace_bytes_;
+  return info;
+}
+
+template <typename Real>
+const Workload& Transform<Real>::workload() const {
+  if (!workload_) throw InputError("the plan has no points; call set_points first");
+  return *workload_;
+}
+
+template class Transform<float>;
+template class Transform<double>;
+
+}  // namespace nufft
