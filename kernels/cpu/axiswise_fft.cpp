@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <vector>
+
+#include "cpu/axis_fft.hpp"
+#include "cpu/grid_fft.hpp"
+#include "cpu/parallel.hpp"
+
+namespace nufft::cpu {
+namespace {
+
+/// Analysis goes from the fastest axis to the slowest, and synthesis back. A pass covers every line
+/// of the slower axes, and only the modes of the faster ones.
+template <typename Real>
+class AxiswiseFft final : public GridFft<Real> {
+ public:
+  using Complex = std::complex<Real>;
+
+  AxiswiseFft(const GridPlan& plan, const GridLayout& layout)
+      : dimensions_(plan.dimensions), layout_(layout) {
+    std::vector<std::array<LineFft<Real>, 2>> ffts;
+    for (int axis = 0; axis < dimensions_; ++axis) {
+      const std::int64_t cells = plan.axes[axis].cells;
+      const auto same = std::ranges::find(plan.axes, cells, &GridAxis::cells) - plan.axes.begin();
+      ffts.push_back(same < axis ? ffts[same]
+                                 : std::array{LineFft<Real>(cells, plan.sign),
+                                              LineFft<Real>(cells, -plan.sign)});
+      bands_.push_back(Band::of_modes(plan.axes[axis].modes, cells));
+      analysis_.emplace_back(ffts[axis][0], Band::whole(cells), bands_[axis]);
+      synthesis_.emplace_back(ffts[axis][1], bands_[axis], Band::whole(cells));
+      buffer_cells_ = std::max(buffer_cells_, axis + 1 == dimensions_
+                                                  ? analysis_[axis].row_buffer_cells()
+                                                  : analysis_[axis].column_buffer_cells());
+    }
+  }
+
+  [[nodiscard]] std::int64_t scratch_bytes(std::int64_t count, int threads) const override {
+    const int workers = dimensions_ == 1 ? worker_count(threads, count) : threads;
+    return workers * buffer_cells_ * static_cast<std::int64_t>(sizeof(Complex));
+  }
+
+  void run(Direction direction, Complex* grids, std::int64_t count, int threads,
+           std::byte* scratch) const override {
+    const bool is_analysis = direction == Direction::analysis;
+    const Call call{is_analysis ? analysis_ : synthesis_, is_analysis, grids, count, threads,
+                    reinterpret_cast<Complex*>(scratch)};
+    // Whole planes go to one thread, and stay in its cache, if there are enough of them.
+    const std::int64_t planes = count * (dimensions_ == 3 ? bands_[0].cells : 1);
+    const bool by_plane = dimensions_ > 1 && (threads == 1 || planes >= 4 * threads);
+    const int stages = by_plane ? dimensions_ - 1 : dimensions_;
+    for (int step = 0; step < stages; ++step) {
+      const int axis = is_analysis ? stages - 1 - step : step;
+      if (axis + 1 < stages) {
+        transform_columns(call, axis);
+      } else if (by_plane) {
+        transform_planes(call, planes);
+      } else {
+        transform_rows(call);
+      }
+    }
+  }
+
+ private:
+  struct Call {
+    const std::vector<AxisFft<Real>>& axes;
+    bool is_analysis;
+    Complex* grids;
+    std::int64_t count;
+    int threads;
+    Complex* buffers;
+  };
+
+  /// How many slices the axes before `axis` make of all grids, and where one starts.
+  [[nodiscard]] std::int64_t slice_count(const Call& call, int axis) const {
+    std::int64_t slices = call.count;
+    for (int slower = 0; slower < axis; ++slower) slices *= bands_[slower].cells;
+    return slices;
+  }
+  [[nodiscard]] Complex* slice(const Call& call, int axis, std::int64_t index) const {
+    std::int64_t offset = 0;
+    for (int slower = axis - 1; slower >= 0; --slower) {
+      offset += index % bands_[slower].cells * layout_.pitch[slower];
+      index /= bands_[slower].cells;
+    }
+    return call.grids + index * layout_.grid_pitch + offset;
+  }
+
+  /// The columns of modes among those from `first` to before `end`. Blocks start on cache lines.
+  void columns_of_modes(const Call& call, int axis, Complex* row, std::int64_t first,
+                        std::int64_t end, int worker) const {
+    constexpr std::int64_t line = 64 / sizeof(Complex);
+    const Band& band = bands_.back();
+    const auto transform = [&](std::int64_t from, std::int64_t to) {
+      if (from >= to) return;
+      call.axes[axis].columns(row + from, layout_.pitch[axis], row + from, layout_.pitch[axis],
+                              to - from, call.buffers + worker * buffer_cells_);
+    };
+    const std::int64_t high = std::clamp(band.high_first, first, end);
+    const std::int64_t aligned = std::min(round_up(high, line), end);
+    transform(first, std::min(end, band.low_end));
+    transform(high, aligned);
+    transform(aligned, end);
+  }
+
+  void transform_planes(const Call& call, std::int64_t planes) const {
+    const int axis = dimensions_ - 2;
+    for_each_item(call.threads, planes, [&](int worker, std::int64_t index) {
+      Complex* plane = slice(call, axis, index);
+      if (!call.is_analysis) columns_of_modes(call, axis, plane, 0, bands_.back().cells, worker);
+      call.axes.back().rows(plane, layout_.pitch[axis], bands_[axis].cells,
+                            call.buffers + worker * buffer_cells_);
+      if (call.is_analysis) columns_of_modes(call, axis, plane, 0, bands_.back().cells, worker);
+    });
+  }
+
+  void transform_rows(const Call& call) const {
+    const int axis = dimensions_ - 1;
+    for_each_item(call.threads, slice_count(call, axis), [&](int worker, std::int64_t index) {
+      call.axes[axis].rows(slice(call, axis, index), 0, 1, call.buffers + worker * buffer_cells_);
+    });
+  }
+
+  void transform_columns(const Call& call, int axis) const {
+    const bool has_middle = axis + 2 < dimensions_;
+    const std::int64_t middles = has_middle ? bands_[1].size() : 1;
+    const std::int64_t rows = slice_count(call, axis) * middles;
+    const std::int64_t cells = bands_.back().cells;
+    const std::int64_t length = round_up(divide_up(cells, divide_up<std::int64_t>(8 * call.threads, rows)),
+                                         AxisFft<Real>::block_columns);
+    const std::int64_t pieces = divide_up(cells, length);
+    for_each_item(call.threads, rows * pieces, [&](int worker, std::int64_t item) {
+      const std::int64_t row = item / pieces;
+      const std::int64_t first = item % pieces * length;
+      Complex* start = slice(call, axis, row / middles);
+      if (has_middle) start += bands_[1].cell(row % middles) * layout_.pitch[1];
+      columns_of_modes(call, axis, start, first, std::min(first + length, cells), worker);
+    });
+  }
+
+  int dimensions_;
+  GridLayout layout_;
+  std::vector<Band> bands_;
+  std::vector<AxisFft<Real>> analysis_;
+  std::vector<AxisFft<Real>> synthesis_;
+  std::int64_t buffer_cells_ = 0;
+};
+
+}  // namespace
+
+template <typename Real>
+std::unique_ptr<GridFft<Real>> make_axiswise_fft(const GridPlan& plan, const GridLayout& layout) {
+  return std::make_unique<AxiswiseFft<Real>>(plan, layout);
+}
+
+template std::unique_ptr<GridFft<float>> make_axiswise_fft(const GridPlan&, const GridLayout&);
+template std::unique_ptr<GridFft<double>> make_axiswise_fft(const GridPlan&, const GridLayout&);
+
+}  // namespace nufft::cpu

@@ -1,0 +1,238 @@
+// Grids staged points block by block. The cells of a footprint stay in registers while all the
+// points that reach them go by, so a point costs FMAs and next to no loads or stores of cells.
+// Compiled once for each Highway target.
+#if defined(NUFFT_CPU_BLOCKS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef NUFFT_CPU_BLOCKS_INL
+#undef NUFFT_CPU_BLOCKS_INL
+#else
+#define NUFFT_CPU_BLOCKS_INL
+#endif
+
+#include "cpu/staging-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace nufft::cpu::HWY_NAMESPACE {
+
+/// The staged points from `first` to before `end` all reach the footprint at `place` (in Reals) of
+/// the tile's buffer.
+struct Visit {
+  int first;
+  int end;
+  int place;
+  int plane_shift;  ///< To add to `plane_starts`.
+};
+
+/// Lists the visits of a stage, a few runs at a time: one for a run, or in 3D one for each plane
+/// that it reaches. A run is sorted by plane, so the points that reach a plane are adjacent.
+template <typename Real>
+class VisitList {
+ public:
+  VisitList(const CpuTiling& tiling, const SegmentView<Real>& segment, const Stage<Real>& stage)
+      : tiling_(tiling), segment_(segment), stage_(stage) {}
+
+  /// Returns false when no runs are left.
+  bool advance() {
+    const TileAxis across = tiling_.axes[CpuTiling::row_axis];
+    const TileAxis along = tiling_.axes[CpuTiling::column_axis];
+    const int dimensions = tiling_.dimensions;
+    const int row_step = 2 * across.block * tiling_.row_pitch;
+    const auto& coordinates = segment_.coordinates;
+    int size = 0;
+    int run = run_;
+    int point = point_;
+    for (; run < stage_.run_count && size < stage_capacity; ++run) {
+      const int first = stage_.first + point;
+      int place = 2 * along.block * block_of(coordinates[CpuTiling::column_axis][first], along);
+      if (dimensions > 1) {
+        place += row_step * block_of(coordinates[CpuTiling::row_axis][first], across);
+      }
+      const Visit whole{point, point + stage_.runs[run], place, 0};
+      if (dimensions == 3) {
+        size = add_planes(whole, size);
+      } else {
+        visits_[size++] = whole;
+      }
+      point = whole.end;
+    }
+    run_ = run;
+    point_ = point;
+    size_ = size;
+    return size > 0;
+  }
+
+  [[nodiscard]] const Visit* begin() const { return visits_; }
+  [[nodiscard]] const Visit* end() const { return visits_ + size_; }
+
+ private:
+  static constexpr int most_planes = max_tile_planes + max_width<Real>;
+
+  static int block_of(Bits<Real> coordinate, const TileAxis& axis) {
+    return static_cast<int>(coordinate >> (fraction_bits<Real> + axis.shift));
+  }
+
+  int add_planes(const Visit run, int size) {
+    const Bits<Real>* coordinates = segment_.coordinates[CpuTiling::plane_axis] + stage_.first;
+    const int width = tiling_.width;
+    const int pitch = 2 * tiling_.plane_pitch;
+    const auto lowest = static_cast<int>(coordinates[run.first] >> fraction_bits<Real>);
+    const auto highest = static_cast<int>(coordinates[run.end - 1] >> fraction_bits<Real>);
+    // ends[width + p] is the end of the points that start on plane p, or 0 if there are none.
+    std::uint8_t ends[most_planes + max_width<Real>] = {};
+    for (int point = run.first; point < run.end; ++point) {
+      ends[width + (coordinates[point] >> fraction_bits<Real>)] = point + 1;
+    }
+    int first = run.first;
+    int end = run.first;
+    for (int plane = lowest; plane < highest + width; ++plane) {
+      first = std::max<int>(first, ends[plane]);
+      end = std::max<int>(end, ends[plane + width]);
+      visits_[size] = {first, end, run.place + plane * pitch, plane * tap_pitch};
+      size += first < end ? 1 : 0;
+    }
+    return size;
+  }
+
+  const CpuTiling& tiling_;
+  const SegmentView<Real>& segment_;
+  const Stage<Real>& stage_;
+  int run_ = 0;
+  int point_ = 0;
+  int size_ = 0;
+  Visit visits_[stage_capacity + most_planes];
+};
+
+/// Rows x Vectors of a footprint, in registers.
+template <typename Real, int Dimensions, int Rows, int Vectors>
+struct RegisterBlock {
+  static constexpr int size = Rows * Vectors;
+  static constexpr Tag<Real> tag{};
+  Vector<Real> cells[size];
+
+  static HWY_INLINE std::ptrdiff_t place(int index, std::ptrdiff_t pitch) {
+    return index / Vectors * pitch + index % Vectors * lanes<Real>;
+  }
+
+  HWY_INLINE void clear() {
+#pragma GCC unroll 32
+    for (int index = 0; index < size; ++index) cells[index] = hn::Zero(tag);
+  }
+
+  HWY_INLINE void load(const Real* from, std::ptrdiff_t pitch) {
+#pragma GCC unroll 32
+    for (int index = 0; index < size; ++index) {
+      cells[index] = hn::LoadU(tag, from + place(index, pitch));
+    }
+  }
+
+  HWY_INLINE void add_to(Real* to, std::ptrdiff_t pitch) const {
+#pragma GCC unroll 32
+    for (int index = 0; index < size; ++index) {
+      Real* cell = to + place(index, pitch);
+      hn::StoreU(hn::Add(cells[index], hn::LoadU(tag, cell)), tag, cell);
+    }
+  }
+
+  /// Kahan's summation: `carry` keeps what each addition has lost.
+  HWY_INLINE void add_to(Real* to, Real* carry, std::ptrdiff_t pitch) const {
+#pragma GCC unroll 32
+    for (int index = 0; index < size; ++index) {
+      const std::ptrdiff_t at = place(index, pitch);
+      const Vector<Real> term = hn::Add(cells[index], hn::LoadU(tag, carry + at));
+      const Vector<Real> before = hn::LoadU(tag, to + at);
+      const Vector<Real> after = hn::Add(before, term);
+      hn::StoreU(after, tag, to + at);
+      hn::StoreU(hn::Sub(term, hn::Sub(after, before)), tag, carry + at);
+    }
+  }
+
+  HWY_INLINE void spread(const Real* columns, const Real* row_taps, const Real* plane_tap) {
+    Vector<Real> row[Vectors];
+#pragma GCC unroll 8
+    for (int vector = 0; vector < Vectors; ++vector) {
+      row[vector] = hn::Load(tag, columns + vector * lanes<Real>);
+      if constexpr (Dimensions == 3) row[vector] = hn::Mul(row[vector], hn::Set(tag, *plane_tap));
+    }
+#pragma GCC unroll 32
+    for (int index = 0; index < size; ++index) {
+      if constexpr (Dimensions == 1) {
+        cells[index] = hn::Add(cells[index], row[index]);
+      } else {
+        const Vector<Real> tap = hn::Set(tag, row_taps[index / Vectors * tap_pitch]);
+        cells[index] = hn::MulAdd(tap, row[index % Vectors], cells[index]);
+      }
+    }
+  }
+
+  HWY_INLINE void interpolate(const Real* columns, const Real* row_taps, const Real* plane_tap,
+                              Real* sum) const {
+    Vector<Real> row[Vectors];
+#pragma GCC unroll 32
+    for (int index = 0; index < size; ++index) {
+      Vector<Real>& total = row[index % Vectors];
+      if constexpr (Dimensions == 1) {
+        total = cells[index];
+      } else {
+        const Vector<Real> tap = hn::Set(tag, row_taps[index / Vectors * tap_pitch]);
+        total = index < Vectors ? hn::Mul(tap, cells[index]) : hn::MulAdd(tap, cells[index], total);
+      }
+    }
+    Vector<Real> total = hn::Mul(row[0], hn::Load(tag, columns));
+#pragma GCC unroll 8
+    for (int vector = 1; vector < Vectors; ++vector) {
+      total = hn::MulAdd(row[vector], hn::Load(tag, columns + vector * lanes<Real>), total);
+    }
+    if constexpr (Dimensions == 3) {
+      hn::Store(hn::MulAdd(total, hn::Set(tag, *plane_tap), hn::Load(tag, sum)), tag, sum);
+    } else {
+      hn::Store(hn::Add(total, hn::Load(tag, sum)), tag, sum);
+    }
+  }
+};
+
+/// Makes the visits. Spreading adds to `tile`; interpolation reads it, and adds to `stage.sums`.
+template <bool Spreading, typename Real, int Dimensions, int Rows, int Vectors>
+HWY_NOINLINE void visit_blocks(const CpuTiling& tiling, const VisitList<Real>& visits,
+                               Stage<Real>& stage, Real* tile, Real* carry) {
+  const std::ptrdiff_t pitch = 2 * tiling.row_pitch;
+  const int rows = Dimensions == 1 ? 1 : tiling.axes[CpuTiling::row_axis].footprint;
+  const std::ptrdiff_t length = 2 * tiling.axes[CpuTiling::column_axis].footprint;
+  for (const Visit visit : visits) {
+    for (int row = 0; row < rows; row += Rows) {
+      for (std::ptrdiff_t column = 0; column < length; column += Vectors * lanes<Real>) {
+        const std::ptrdiff_t place = visit.place + row * pitch + column;
+        RegisterBlock<Real, Dimensions, Rows, Vectors> block;
+        if constexpr (Spreading) {
+          block.clear();
+        } else {
+          block.load(tile + place, pitch);
+        }
+        const Real* columns = stage.columns + visit.first * length + column;
+        std::ptrdiff_t point = visit.first;
+        do {
+          const Real* row_taps = stage.row_taps + row * tap_pitch;
+          const Real* plane_tap = stage.plane_taps;
+          if constexpr (Dimensions > 1) row_taps += stage.row_starts[point];
+          if constexpr (Dimensions > 2) plane_tap += stage.plane_starts[point] + visit.plane_shift;
+          if constexpr (Spreading) {
+            block.spread(columns, row_taps, plane_tap);
+          } else {
+            block.interpolate(columns, row_taps, plane_tap, stage.sums + point * lanes<Real>);
+          }
+          columns += length;
+        } while (++point < visit.end);
+        if constexpr (Spreading) {
+          if (carry == nullptr) {
+            block.add_to(tile + place, pitch);
+          } else {
+            block.add_to(tile + place, carry + place, pitch);
+          }
+        }
+      }
+    }
+  }
+}
+
+}  // namespace nufft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

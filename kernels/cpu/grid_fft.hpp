@@ -1,0 +1,36 @@
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "backend/device.hpp"
+#include "plan/grid_plan.hpp"
+
+namespace nufft::cpu {
+
+enum class Direction { analysis, synthesis };
+
+/// The FFT of whole fine grids in place, pruned to the cells of modes: `Spectrum`'s `analyse` and
+/// `synthesise`.
+template <typename Real>
+class GridFft {
+ public:
+  virtual ~GridFft() = default;
+
+  [[nodiscard]] virtual std::int64_t scratch_bytes(std::int64_t count, int threads) const = 0;
+  virtual void run(Direction direction, std::complex<Real>* grids, std::int64_t count, int threads,
+                   std::byte* scratch) const = 0;
+};
+
+/// Axis by axis, skipping the lines that hold no mode.
+template <typename Real>
+std::unique_ptr<GridFft<Real>> make_axiswise_fft(const GridPlan& plan, const GridLayout& layout);
+
+/// A line that overflows the cache, as a matrix. Null where the line is short, or nearly prime.
+template <typename Real>
+std::unique_ptr<GridFft<Real>> make_long_line_fft(Device& device, const GridPlan& plan,
+                                                  const GridLayout& layout);
+
+}  // namespace nufft::cpu

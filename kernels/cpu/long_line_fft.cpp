@@ -1,0 +1,138 @@
+// The four-step FFT. With cell j = j1 n2 + j2 and mode k = k2 n1 + k1: FFTs over j1, a twist by
+// exp(2 pi i sign k1 j2 / n), and FFTs over j2. It passes through memory twice, and on all threads.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "backend/buffer.hpp"
+#include "cpu/axis_fft.hpp"
+#include "cpu/grid_fft.hpp"
+#include "cpu/parallel.hpp"
+#include "math/phasor.hpp"
+
+namespace nufft::cpu {
+namespace {
+
+constexpr std::int64_t shortest_line = 1 << 15;
+constexpr std::int64_t shortest_side = 16;
+
+/// The rows of `length` cells that hold any cell of a band.
+Band rows_of(const Band& band, std::int64_t length) {
+  const std::int64_t low_end = divide_up(band.low_end, length);
+  return {low_end, std::max(low_end, band.high_first / length), band.cells / length};
+}
+
+template <typename Real>
+class LongLineFft final : public GridFft<Real> {
+ public:
+  using Complex = std::complex<Real>;
+
+  LongLineFft(Device& device, const GridPlan& plan, const GridLayout& layout, std::int64_t n1)
+      : band_(Band::of_modes(plan.axes[0].modes, plan.axes[0].cells)),
+        grid_pitch_(layout.grid_pitch),
+        n1_(n1),
+        n2_(band_.cells / n1),
+        pitch_(AxisFft<Real>::line_pitch(n1)),
+        kernels_(line_kernels<Real>()),
+        analysis_{{{LineFft<Real>(n1_, plan.sign), Band::whole(n1_), Band::whole(n1_)},
+                   {LineFft<Real>(n2_, plan.sign), Band::whole(n2_), rows_of(band_, n1_)}}},
+        synthesis_{{{LineFft<Real>(n1_, -plan.sign), rows_of(band_, n2_), Band::whole(n1_)},
+                    {LineFft<Real>(n2_, -plan.sign), Band::whole(n2_), Band::whole(n2_)}}},
+        buffer_cells_(analysis_[1].column_buffer_cells()),
+        fine_(twists(device, plan.sign, group, 1)),
+        coarse_(twists(device, plan.sign, divide_up(n2_, group), group)) {}
+
+  [[nodiscard]] std::int64_t scratch_bytes(std::int64_t, int threads) const override {
+    return (n2_ * pitch_ + threads * buffer_cells_) * static_cast<std::int64_t>(sizeof(Complex));
+  }
+
+  void run(Direction direction, Complex* grids, std::int64_t count, int threads,
+           std::byte* scratch) const override {
+    const bool is_analysis = direction == Direction::analysis;
+    const std::array<AxisFft<Real>, 2>& steps = is_analysis ? analysis_ : synthesis_;
+    auto* matrix = reinterpret_cast<Complex*>(scratch);  // [j2, k1]
+    Complex* buffers = matrix + n2_ * pitch_;
+    for (Complex* grid = grids; count > 0; --count, grid += grid_pitch_) {
+      if (!is_analysis) clear_partial_rows(grid);
+      for_each_stretch(threads, n2_, [&](int worker, std::int64_t first, std::int64_t end) {
+        for (; first < end; first += block) {
+          const std::int64_t columns = std::min(block, end - first);
+          steps[0].columns_to_rows(grid + first, n2_, columns, matrix + first * pitch_,
+                                   buffers + worker * buffer_cells_, first + block < end);
+          for (std::int64_t row = first; row < first + columns; ++row) {
+            kernels_.twiddle(matrix + row * pitch_, coarse_.data() + row / group * pitch_,
+                             fine_.data() + row % group * pitch_, n1_, !is_analysis);
+          }
+        }
+      });
+      for_each_stretch(threads, n1_, [&](int worker, std::int64_t first, std::int64_t end) {
+        steps[1].columns(matrix + first, pitch_, grid + first, n1_, end - first,
+                         buffers + worker * buffer_cells_);
+      });
+    }
+  }
+
+ private:
+  static constexpr std::int64_t block = AxisFft<Real>::block_columns;
+  /// A twist is the product of one for the group of its row, and one for the row within that.
+  static constexpr std::int64_t group = 32;
+
+  [[nodiscard]] Buffer<Complex> twists(Device& device, int sign, std::int64_t rows,
+                                       std::int64_t step) const {
+    Buffer<Complex> table(device, rows * pitch_);
+    const DoubleDouble turn = divide(sign, static_cast<double>(band_.cells));
+    for_each_item(threads_for(device, 5e-8 * table.size()), rows, [&](int, std::int64_t row) {
+      for (std::int64_t column = 0; column < pitch_; ++column) {
+        const double angle =
+            2 * std::numbers::pi * fractional_turns(static_cast<double>(row * step * column), turn);
+        table.data()[row * pitch_ + column] = Complex(std::polar(1.0, angle));
+      }
+    });
+    return table;
+  }
+
+  /// Synthesis reads whole rows, so the rest of the two in which the modes end must be zero.
+  void clear_partial_rows(Complex* grid) const {
+    const std::int64_t low = std::min(round_up(band_.low_end, n2_), band_.high_first);
+    const std::int64_t high = std::max(band_.high_first / n2_ * n2_, low);
+    std::fill(grid + band_.low_end, grid + low, Complex{});
+    std::fill(grid + high, grid + band_.high_first, Complex{});
+  }
+
+  template <typename Work>
+  static void for_each_stretch(int threads, std::int64_t columns, const Work& work) {
+    const std::int64_t length = round_up(divide_up<std::int64_t>(columns, 4 * threads), block);
+    for_each_item(threads, divide_up(columns, length), [&](int worker, std::int64_t item) {
+      work(worker, item * length, std::min((item + 1) * length, columns));
+    });
+  }
+
+  Band band_;
+  std::int64_t grid_pitch_, n1_, n2_, pitch_;
+  LineKernels<Real> kernels_;
+  std::array<AxisFft<Real>, 2> analysis_;
+  std::array<AxisFft<Real>, 2> synthesis_;
+  std::int64_t buffer_cells_;
+  Buffer<Complex> fine_;
+  Buffer<Complex> coarse_;
+};
+
+}  // namespace
+
+template <typename Real>
+std::unique_ptr<GridFft<Real>> make_long_line_fft(Device& device, const GridPlan& plan,
+                                                  const GridLayout& layout) {
+  const std::int64_t cells = plan.axes[0].cells;
+  if (plan.dimensions != 1 || cells <= shortest_line) return nullptr;
+  auto side = static_cast<std::int64_t>(std::sqrt(static_cast<double>(cells)));
+  while (cells % side != 0) --side;
+  if (side < shortest_side) return nullptr;
+  return std::make_unique<LongLineFft<Real>>(device, plan, layout, side);
+}
+
+template std::unique_ptr<GridFft<float>> make_long_line_fft(Device&, const GridPlan&,
+                                                            const GridLayout&);
+template std::unique_ptr<GridFft<double>> make_long_line_fft(Device&, const GridPlan&,
+                                                             const GridLayout&);
+
+}  // namespace nufft::cpu

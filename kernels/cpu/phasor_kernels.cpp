@@ -1,0 +1,124 @@
+#include "cpu/phasor_kernels.hpp"
+
+#include "cpu/simd_targets.hpp"
+#include "math/phasor.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/phasor_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace nufft::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::ScalableTag<double> tag{};
+constexpr int lanes = HWY_LANES(double);
+
+struct ComplexVector {
+  hn::Vec<decltype(tag)> real;
+  hn::Vec<decltype(tag)> imaginary;
+};
+
+HWY_INLINE ComplexVector zero() { return {hn::Zero(tag), hn::Zero(tag)}; }
+
+HWY_INLINE ComplexVector load(const ComplexLanes& from, int point) {
+  return {hn::Load(tag, from.real + point), hn::Load(tag, from.imaginary + point)};
+}
+
+HWY_INLINE void store(ComplexVector value, ComplexLanes& to, int point) {
+  hn::Store(value.real, tag, to.real + point);
+  hn::Store(value.imaginary, tag, to.imaginary + point);
+}
+
+HWY_INLINE ComplexVector multiply_add(ComplexVector left, ComplexVector right, ComplexVector sum) {
+  return {hn::NegMulAdd(left.imaginary, right.imaginary, hn::MulAdd(left.real, right.real, sum.real)),
+          hn::MulAdd(left.imaginary, right.real,
+                     hn::MulAdd(left.real, right.imaginary, sum.imaginary))};
+}
+
+// These two are plain loops over the shared mathematics, which the compiler vectorises.
+
+void block_to_cycles(CycleLanes& cycles, int axis, const CoordinateMap& axis_map, int count) {
+  const CoordinateMap map = axis_map;
+  double* HWY_RESTRICT high = cycles.high[axis];
+  double* HWY_RESTRICT low = cycles.low[axis];
+  for (int point = 0; point < count; ++point) {
+    const DoubleDouble result = to_cycles(high[point], map);
+    high[point] = result.high;
+    low[point] = result.low;
+  }
+}
+
+void phasors(const CycleLanes& cycles, const double* frequency, int count, ComplexLanes& result) {
+  alignas(64) double turns[block_points] = {};
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    const double factor = frequency[axis];
+    if (factor == 0) continue;
+    for (int point = 0; point < count; ++point) {
+      turns[point] += fractional_turns(factor, {cycles.high[axis][point], cycles.low[axis][point]});
+    }
+  }
+  for (int point = 0; point < count; ++point) {
+    const Phasor value = phasor(turns[point]);
+    result.real[point] = value.cosine;
+    result.imaginary[point] = value.sine;
+  }
+}
+
+void project(const ComplexLanes& values, const ComplexLanes& row, const ComplexLanes* columns,
+             int column_count, int count, std::complex<double>* sums) {
+  ComplexLanes terms;
+  for (int point = 0; point < count; point += lanes) {
+    store(multiply_add(load(values, point), load(row, point), zero()), terms, point);
+  }
+  for (int column = 0; column < column_count; ++column) {
+    ComplexVector sum = zero();
+    for (int point = 0; point < count; point += lanes) {
+      sum = multiply_add(load(terms, point), load(columns[column], point), sum);
+    }
+    sums[column] = {hn::GetLane(hn::SumOfLanes(tag, sum.real)),
+                    hn::GetLane(hn::SumOfLanes(tag, sum.imaginary))};
+  }
+}
+
+void expand(const std::complex<double>* coefficients, const ComplexLanes& row,
+            const ComplexLanes* columns, int column_count, int count, ComplexLanes& sums,
+            ComplexLanes& carry) {
+  // Columns are the outer loop, so that the sums of different points overlap in time.
+  ComplexLanes terms;
+  for (int column = 0; column < column_count; ++column) {
+    const ComplexVector coefficient{hn::Set(tag, coefficients[column].real()),
+                                    hn::Set(tag, coefficients[column].imag())};
+    for (int point = 0; point < count; point += lanes) {
+      const ComplexVector sum = column == 0 ? zero() : load(terms, point);
+      store(multiply_add(coefficient, load(columns[column], point), sum), terms, point);
+    }
+  }
+  for (int point = 0; point < count; point += lanes) {
+    store(multiply_add(load(terms, point), load(row, point), zero()), terms, point);
+  }
+  for (int point = 0; point < count; ++point) {
+    add_compensated(terms.real[point], sums.real[point], carry.real[point]);
+    add_compensated(terms.imaginary[point], sums.imaginary[point], carry.imaginary[point]);
+  }
+}
+
+}  // namespace
+
+PhasorKernels kernels() { return {block_to_cycles, phasors, project, expand, lanes}; }
+
+}  // namespace nufft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nufft::cpu {
+
+HWY_EXPORT(kernels);
+
+PhasorKernels phasor_kernels() { return HWY_DYNAMIC_DISPATCH(kernels)(); }
+
+}  // namespace nufft::cpu
+#endif

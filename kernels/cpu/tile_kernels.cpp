@@ -1,0 +1,166 @@
+#include "cpu/tile_kernels.hpp"
+
+#include <algorithm>
+
+#include "cpu/simd_targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/tile_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/blocks-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace nufft::cpu::HWY_NAMESPACE {
+namespace {
+
+constexpr int vector_bytes = lanes<std::uint8_t>;
+
+template <typename Real>
+using StageKernel = void (*)(const TileSetup<Real>&, const SegmentView<Real>&,
+                             const std::complex<Real>*, Stage<Real>&);
+template <typename Real>
+using BlockKernel = void (*)(const CpuTiling&, const VisitList<Real>&, Stage<Real>&, Real*, Real*);
+
+template <bool Spreading, typename Real, int Width = min_width>
+StageKernel<Real> stage_kernel(int width) {
+  if constexpr (Width < max_width<Real>) {
+    if (width != Width) return stage_kernel<Spreading, Real, Width + 1>(width);
+  }
+  return stage_windows<window_degree(Width), Spreading, Real>;
+}
+
+template <bool Spreading, typename Real, std::size_t Index = 0>
+BlockKernel<Real> block_kernel(const CpuTiling& tiling) {
+  if constexpr (Index == register_shapes<vector_bytes>.size()) {
+    HWY_ABORT("no kernel was compiled for this register shape");
+  } else {
+    constexpr RegisterShape shape = register_shapes<vector_bytes>[Index];
+    if constexpr (shape_suits(shape, lanes<Real> / 2, max_width<Real>)) {
+      if (tiling.shape == shape) {
+        if constexpr (shape.rows == 1) {
+          return visit_blocks<Spreading, Real, 1, 1, shape.vectors>;
+        } else {
+          return tiling.dimensions == 2
+                     ? visit_blocks<Spreading, Real, 2, shape.rows, shape.vectors>
+                     : visit_blocks<Spreading, Real, 3, shape.rows, shape.vectors>;
+        }
+      }
+    }
+    return block_kernel<Spreading, Real, Index + 1>(tiling);
+  }
+}
+
+/// Adds up the complex numbers in a vector.
+template <typename Real, typename AnyTag>
+HWY_INLINE void store_sum(AnyTag tag, hn::Vec<AnyTag> parts, std::complex<Real>* sum) {
+  if constexpr (hn::MaxLanes(AnyTag()) == 2) {
+    hn::StoreU(parts, tag, reinterpret_cast<Real*>(sum));
+  } else {
+    const hn::Half<AnyTag> half;
+    store_sum(half, hn::Add(hn::LowerHalf(half, parts), hn::UpperHalf(half, parts)), sum);
+  }
+}
+
+template <typename Real>
+void fetch_first_values(const SegmentView<Real>& segment, const std::complex<Real>* values) {
+  const int count = std::min(segment.count, stage_capacity);
+  for (int point = 0; point < count; ++point) __builtin_prefetch(values + segment.indices[point]);
+}
+
+template <typename Real>
+void spread(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
+            const std::complex<Real>* values, std::complex<Real>* tile, std::complex<Real>* carry) {
+  const StageKernel<Real> evaluate = stage_kernel<true, Real>(setup.tiling.width);
+  const BlockKernel<Real> grid = block_kernel<true, Real>(setup.tiling);
+  fetch_first_values(segment, values);
+  Stage<Real> stage;
+  for (stage.start(setup.tiling, segment); stage.advance(segment);) {
+    evaluate(setup, segment, values, stage);
+    for (VisitList<Real> visits(setup.tiling, segment, stage); visits.advance();) {
+      grid(setup.tiling, visits, stage, reinterpret_cast<Real*>(tile),
+           reinterpret_cast<Real*>(carry));
+    }
+  }
+}
+
+template <typename Real>
+void interpolate(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
+                 const std::complex<Real>* tile, std::complex<Real>* values) {
+  const Tag<Real> tag;
+  const StageKernel<Real> evaluate = stage_kernel<false, Real>(setup.tiling.width);
+  const BlockKernel<Real> grid = block_kernel<false, Real>(setup.tiling);
+  Real* cells = const_cast<Real*>(reinterpret_cast<const Real*>(tile));
+  fetch_first_values(segment, values);
+  Stage<Real> stage;
+  std::memset(stage.sums, 0, sizeof stage.sums);
+  for (stage.start(setup.tiling, segment); stage.advance(segment);) {
+    evaluate(setup, segment, values, stage);
+    for (VisitList<Real> visits(setup.tiling, segment, stage); visits.advance();) {
+      grid(setup.tiling, visits, stage, cells, nullptr);
+    }
+    const Bits<Real>* indices = segment.indices + stage.first;
+    for (int point = 0, count = stage.count; point < count; ++point) {
+      Real* sum = stage.sums + point * lanes<Real>;
+      store_sum(tag, hn::Load(tag, sum), values + indices[point]);
+      hn::Store(hn::Zero(tag), tag, sum);
+    }
+  }
+}
+
+template <typename Real>
+void probe(const TileSetup<Real>& setup, const SegmentView<Real>& segment, int point, Real* taps) {
+  const CpuTiling& tiling = setup.tiling;
+  SegmentView<Real> no_more = segment;
+  no_more.count = point + 1;
+  Stage<Real> stage;
+  stage.first = point;
+  stage.count = 1;
+  stage_kernel<false, Real>(tiling.width)(setup, no_more, nullptr, stage);
+
+  const int column = cell_in_block<Real>(segment.coordinates[CpuTiling::column_axis][point],
+                                         tiling.axes[CpuTiling::column_axis].shift);
+  for (int tap = 0; tap < tiling.width; ++tap) {
+    Real* last = taps + (tiling.dimensions - 1) * tiling.width + tap;
+    *last = stage.columns[2 * (column + tap)];
+    if (tiling.dimensions > 1) last[-tiling.width] = stage.row_taps[(tap_margin + tap) * tap_pitch];
+    if (tiling.dimensions > 2) taps[tap] = stage.plane_taps[tap * tap_pitch];
+  }
+}
+
+}  // namespace
+
+TileKernels<float> single_kernels() {
+  return {spread<float>, interpolate<float>, probe<float>, vector_bytes};
+}
+TileKernels<double> double_kernels() {
+  return {spread<double>, interpolate<double>, probe<double>, vector_bytes};
+}
+SimdTarget this_target() {
+  return {hwy::TargetName(HWY_TARGET), vector_bytes, {HWY_MAJOR, HWY_MINOR, HWY_PATCH}};
+}
+
+}  // namespace nufft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nufft::cpu {
+
+HWY_EXPORT(single_kernels);
+HWY_EXPORT(double_kernels);
+HWY_EXPORT(this_target);
+
+SimdTarget simd_target() { return HWY_DYNAMIC_DISPATCH(this_target)(); }
+
+template <>
+TileKernels<float> tile_kernels() {
+  return HWY_DYNAMIC_DISPATCH(single_kernels)();
+}
+template <>
+TileKernels<double> tile_kernels() {
+  return HWY_DYNAMIC_DISPATCH(double_kernels)();
+}
+
+}  // namespace nufft::cpu
+#endif

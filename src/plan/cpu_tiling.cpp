@@ -1,0 +1,133 @@
+#include "plan/cpu_tiling.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+
+namespace nufft {
+namespace {
+
+constexpr int plane_axis = CpuTiling::plane_axis;
+constexpr int row_axis = CpuTiling::row_axis;
+constexpr int column_axis = CpuTiling::column_axis;
+
+std::span<const RegisterShape> shapes_for(int vector_bytes) {
+  if (vector_bytes == 64) return register_shapes<64>;
+  if (vector_bytes == 32) return register_shapes<32>;
+  return register_shapes<16>;
+}
+
+void set_footprint(TileAxis& axis, int footprint) {
+  axis.footprint = footprint;
+  axis.block = std::min(footprint - axis.halo, max_block);
+  axis.shift = std::bit_width(static_cast<unsigned>(axis.block - 1));
+}
+
+/// A larger footprint costs each point more arithmetic, but lets more points share one visit to
+/// memory. The cycle counts are those of a core with two FMA units.
+double estimate_cycles(const CpuTiling& tiling, int cells_per_vector, double points_per_cell) {
+  const auto [rows, vectors] = tiling.shape;
+  const TileAxis& across = tiling.axes[row_axis];
+  const TileAxis& along = tiling.axes[column_axis];
+  const int row_vectors = along.footprint / cells_per_vector;
+  const int passes = (across.footprint / rows) * (row_vectors / vectors);
+  const int planes = tiling.axes[plane_axis].footprint;
+  const bool is_3d = tiling.dimensions == 3;
+
+  const int operations = rows * vectors + (is_3d ? vectors : 0);
+  const int loads = rows + vectors + tiling.dimensions;
+  const double arithmetic = planes * passes * (0.5 * std::max(operations, loads) + 0.5);
+  const double per_block = std::max(points_per_cell * across.block * along.block, 1e-6);
+  const double visits = -std::expm1(-planes * per_block) / per_block;
+  const double cycles_per_store = (is_3d ? 1.0 : 0.6) * (cells_per_vector > 1 ? 2.5 : 1.5);
+  const double memory = visits * (passes * (rows * vectors * cycles_per_store + 8) + 16);
+  const double terms = window_degree(tiling.width) + 2;
+  const double windows = 0.5 * terms * divide_up(row_vectors, 2) + row_vectors +
+                         (tiling.dimensions - 1) * terms * tiling.width / (8.0 * cells_per_vector);
+  return arithmetic + memory + windows;
+}
+
+CpuTiling cheapest_blocks(CpuTiling tiling, bool is_double, double points_per_cell,
+                          int vector_bytes) {
+  const int cells_per_vector = vector_bytes / (is_double ? 16 : 8);
+  const int widest = is_double ? max_width<double> : max_width<float>;
+  CpuTiling best = tiling;
+  best.cycles_per_point = std::numeric_limits<double>::infinity();
+  for (const RegisterShape shape : shapes_for(vector_bytes)) {
+    if ((shape.rows == 1) != (tiling.dimensions == 1)) continue;
+    if (!shape_suits(shape, cells_per_vector, widest)) continue;
+    tiling.shape = shape;
+    const int step = shape.vectors * cells_per_vector;
+    const int least_rows = round_up(tiling.axes[row_axis].halo + 1, shape.rows);
+    const int least_columns = round_up(tiling.width, step);
+    for (const int rows : {least_rows, least_rows + (shape.rows > 1 ? shape.rows : 0)}) {
+      for (const int columns : {least_columns, least_columns + step}) {
+        if (std::max(rows, columns) > max_footprint) continue;
+        set_footprint(tiling.axes[row_axis], rows);
+        set_footprint(tiling.axes[column_axis], columns);
+        tiling.cycles_per_point = estimate_cycles(tiling, cells_per_vector, points_per_cell);
+        if (tiling.cycles_per_point < best.cycles_per_point) best = tiling;
+      }
+    }
+  }
+  return best;
+}
+
+/// The edge nearest to `wanted`, and at most `longest`, that gives an even number of tiles, none
+/// shorter than the halo.
+void cut_into_tiles(TileAxis& axis, int wanted, int longest) {
+  wanted = static_cast<int>(std::min<std::int64_t>(std::min(wanted, longest), axis.cells / 2));
+  for (int distance = 0; distance <= longest; ++distance) {
+    for (const int edge : {wanted - distance, wanted + distance}) {
+      if (edge < axis.halo || edge > longest) continue;
+      const std::int64_t tiles = divide_up<std::int64_t>(axis.cells, edge);
+      if (tiles % 2 != 0 || axis.cells - (tiles - 1) * edge < axis.halo) continue;
+      axis.tiles = tiles;
+      axis.edge = edge;
+      return;
+    }
+  }
+  throw std::logic_error("an axis of the fine grid cannot be cut into tiles");
+}
+
+/// Tiles that stay in a core's second-level cache, and are enough to share among threads.
+int wanted_edge(const CpuTiling& tiling, int axis) {
+  const std::int64_t cells = tiling.axes[axis].cells;
+  if (tiling.dimensions == 1) return static_cast<int>(std::clamp<std::int64_t>(cells / 64, 256, 2048));
+  if (tiling.dimensions == 2) return static_cast<int>(std::clamp<std::int64_t>(cells / 12, 32, 96));
+  return static_cast<int>(std::clamp<std::int64_t>(cells / 6, 16, 36));
+}
+
+}  // namespace
+
+CpuTiling choose_cpu_tiling(const GridPlan& plan, bool is_double, std::int64_t points,
+                            int vector_bytes) {
+  CpuTiling tiling{.dimensions = plan.dimensions, .width = plan.width};
+  double cells = 1;
+  for (int axis = tiling.first_axis(); axis < max_dimensions; ++axis) {
+    tiling.axes[axis].cells = plan.axes[axis - tiling.first_axis()].cells;
+    tiling.axes[axis].halo = plan.width - 1;
+    tiling.axes[axis].footprint = plan.width;
+    cells *= static_cast<double>(tiling.axes[axis].cells);
+  }
+  tiling = cheapest_blocks(tiling, is_double, static_cast<double>(points) / cells, vector_bytes);
+
+  // A sorted coordinate keeps its block and its cell in the bits above its fraction.
+  const int spare_bits = is_double ? 64 - fraction_bits<double> : 32 - fraction_bits<float>;
+  for (int index = tiling.first_axis(); index < max_dimensions; ++index) {
+    TileAxis& axis = tiling.axes[index];
+    const int longest =
+        index == plane_axis ? max_tile_planes : axis.block << (spare_bits - axis.shift);
+    cut_into_tiles(axis, round_up(wanted_edge(tiling, index), axis.block), longest);
+  }
+
+  // Odd numbers of cache lines, so that rows and planes fall into different cache sets.
+  const int line = is_double ? 4 : 8;
+  tiling.row_pitch = (divide_up(tiling.axes[column_axis].extent(), line) | 1) * line;
+  tiling.plane_pitch = (tiling.axes[row_axis].extent() | 1) * tiling.row_pitch;
+  return tiling;
+}
+
+}  // namespace nufft
