@@ -16,6 +16,9 @@ nufft_sources(library_sources src/core src/math src/plan src/backend src/transfo
   src/sar kernels/cpu)
 add_library(nufft_objects OBJECT ${library_sources})
 target_link_libraries(nufft_objects PUBLIC nufft_headers PkgConfig::FFTW PkgConfig::HIGHWAY)
+# Without this, g++ leaves loops that round or compare unvectorised. No result changes.
+set_source_files_properties(kernels/cpu/locate.cpp kernels/cpu/phasor_kernels.cpp
+  PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 # The library with its internal headers, for the program and the tests.
 add_library(nufft_internal STATIC)

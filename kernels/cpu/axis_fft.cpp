@@ -54,15 +54,17 @@ void AxisFft<Real>::rows(Complex* first, std::int64_t pitch, std::int64_t count,
 }
 
 template <typename Real>
-void AxisFft<Real>::columns_to_rows(const Complex* from, std::int64_t from_pitch, std::int64_t count,
-                                    Complex* to, Complex* buffer, bool followed) const {
+void AxisFft<Real>::columns_to_rows(const Complex* from, std::int64_t from_pitch,
+                                    std::int64_t count, Complex* to, Complex* buffer,
+                                    bool followed) const {
   const auto [low_end, high_first, cells] = input_;
   kernels_.transpose(from, from_pitch, low_end, count, buffer, pitch_);
   kernels_.transpose(from + high_first * from_pitch, from_pitch, cells - high_first, count,
                      buffer + high_first, pitch_);
   const std::int64_t share = followed ? divide_up(input_.size(), count) : 0;
   for (std::int64_t line = 0; line < count; ++line) {
-    for (std::int64_t row = line * share; row < std::min((line + 1) * share, input_.size()); ++row) {
+    for (std::int64_t row = line * share; row < std::min((line + 1) * share, input_.size());
+         ++row) {
       const Complex* next = from + input_.cell(row) * from_pitch + block_columns;
       __builtin_prefetch(next, 0, 2);
       __builtin_prefetch(next + block_columns / 2, 0, 2);

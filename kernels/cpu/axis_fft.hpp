@@ -52,8 +52,8 @@ class AxisFft {
                std::int64_t count, Complex* buffer) const;
   /// Up to `block_columns` columns to whole rows, `line_pitch` apart. `followed` says that the
   /// columns after them are next, so that they are worth prefetching.
-  void columns_to_rows(const Complex* from, std::int64_t from_pitch, std::int64_t count, Complex* to,
-                       Complex* buffer, bool followed) const;
+  void columns_to_rows(const Complex* from, std::int64_t from_pitch, std::int64_t count,
+                       Complex* to, Complex* buffer, bool followed) const;
 
  private:
   LineFft<Real> fft_;

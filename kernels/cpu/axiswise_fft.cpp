@@ -27,9 +27,9 @@ class AxiswiseFft final : public GridFft<Real> {
       bands_.push_back(Band::of_modes(plan.axes[axis].modes, cells));
       analysis_.emplace_back(ffts[axis][0], Band::whole(cells), bands_[axis]);
       synthesis_.emplace_back(ffts[axis][1], bands_[axis], Band::whole(cells));
-      buffer_cells_ = std::max(buffer_cells_, axis + 1 == dimensions_
-                                                  ? analysis_[axis].row_buffer_cells()
-                                                  : analysis_[axis].column_buffer_cells());
+      buffer_cells_ =
+          std::max(buffer_cells_, axis + 1 == dimensions_ ? analysis_[axis].row_buffer_cells()
+                                                          : analysis_[axis].column_buffer_cells());
     }
   }
 
@@ -124,8 +124,9 @@ class AxiswiseFft final : public GridFft<Real> {
     const std::int64_t middles = has_middle ? bands_[1].size() : 1;
     const std::int64_t rows = slice_count(call, axis) * middles;
     const std::int64_t cells = bands_.back().cells;
-    const std::int64_t length = round_up(divide_up(cells, divide_up<std::int64_t>(8 * call.threads, rows)),
-                                         AxisFft<Real>::block_columns);
+    const std::int64_t length =
+        round_up(divide_up(cells, divide_up<std::int64_t>(8 * call.threads, rows)),
+                 AxisFft<Real>::block_columns);
     const std::int64_t pieces = divide_up(cells, length);
     for_each_item(call.threads, rows * pieces, [&](int worker, std::int64_t item) {
       const std::int64_t row = item / pieces;

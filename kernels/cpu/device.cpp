@@ -85,10 +85,11 @@ class HostDevice final : public Device {
  private:
   template <typename Work>
   void for_each_piece(std::int64_t bytes, const Work& work) const {
-    for_each_item(hardware().threads, divide_up(bytes, huge_page_bytes), [&](int, std::int64_t piece) {
-      const std::int64_t first = piece * huge_page_bytes;
-      work(first, std::min(huge_page_bytes, bytes - first));
-    });
+    for_each_item(hardware().threads, divide_up(bytes, huge_page_bytes),
+                  [&](int, std::int64_t piece) {
+                    const std::int64_t first = piece * huge_page_bytes;
+                    work(first, std::min(huge_page_bytes, bytes - first));
+                  });
   }
 };
 

@@ -131,7 +131,8 @@ class Summation {
     const int threads = threads_for(device, 3e-10 * terms);
     const std::int64_t tasks_per_set = vector_groups_ * output_groups_ * slices_;
     // Sliced sets take turns with the partial sums, a few at a time.
-    const std::int64_t sets = slices_ == 1 ? sum_.points.sets : divide_up(wanted_tasks, tasks_per_set);
+    const std::int64_t sets =
+        slices_ == 1 ? sum_.points.sets : divide_up(wanted_tasks, tasks_per_set);
     const int workers = worker_count(threads, std::min(sets, sum_.points.sets) * tasks_per_set);
     if (!sum_.towards_points) {
       sums_per_worker_ = 2 * std::min(sum_.vectors, max_task_vectors) *
@@ -260,7 +261,8 @@ class Summation {
 
   void finish(const Task& task, std::int64_t vector, std::int64_t output, Exact value) {
     const std::int64_t index =
-        ((task.set - first_set_) * sum_.vectors + task.vectors.first + vector) * sum_.outputs + output;
+        ((task.set - first_set_) * sum_.vectors + task.vectors.first + vector) * sum_.outputs +
+        output;
     if (slices_ == 1) {
       write(index, value);
     } else {
@@ -272,7 +274,8 @@ class Summation {
     const std::int64_t count = std::ssize(partials_) / slices_;
     for (std::int64_t index = 0; index < count; ++index) {
       Exact total;
-      for (std::int64_t slice = 0; slice < slices_; ++slice) total += partials_[slice * count + index];
+      for (std::int64_t slice = 0; slice < slices_; ++slice)
+        total += partials_[slice * count + index];
       write(index, total);
     }
   }

@@ -33,7 +33,8 @@ HWY_INLINE void transpose_square(const Real* from, std::int64_t from_pitch, Real
   for (int row = 0; row < side / 2; ++row) {
     const auto top = rows[row];
     const auto bottom = rows[row + side / 2];
-    hn::StoreU(hn::BitCast(tag, hn::ConcatLowerLower(pairs, bottom, top)), tag, to + row * to_pitch);
+    hn::StoreU(hn::BitCast(tag, hn::ConcatLowerLower(pairs, bottom, top)), tag,
+               to + row * to_pitch);
     hn::StoreU(hn::BitCast(tag, hn::ConcatUpperUpper(pairs, bottom, top)), tag,
                to + (row + side / 2) * to_pitch);
   }
@@ -85,8 +86,9 @@ void twiddle(std::complex<Real>* line, const std::complex<Real>* coarse,
   };
   Real* cells = reinterpret_cast<Real*>(line);
   for (std::int64_t at = 0; at < 2 * count; at += HWY_LANES(Real)) {
-    const Vector factor = multiply(hn::Load(tag, reinterpret_cast<const Real*>(coarse) + at),
-                                   hn::Load(tag, reinterpret_cast<const Real*>(fine) + at), times_i);
+    const Vector factor =
+        multiply(hn::Load(tag, reinterpret_cast<const Real*>(coarse) + at),
+                 hn::Load(tag, reinterpret_cast<const Real*>(fine) + at), times_i);
     hn::StoreU(multiply(hn::LoadU(tag, cells + at), factor, outer_sign), tag, cells + at);
   }
 }

@@ -33,7 +33,8 @@ void read_coordinates(const void* data, std::int64_t first, std::int64_t stride,
 
 bool all_usable(const double* coordinates, int count, const CoordinateMap map) {
   std::int64_t failures = 0;
-  for (int point = 0; point < count; ++point) failures += is_usable(coordinates[point], map) ? 0 : 1;
+  for (int point = 0; point < count; ++point)
+    failures += is_usable(coordinates[point], map) ? 0 : 1;
   return failures == 0;
 }
 
@@ -82,7 +83,8 @@ bool locate_batch(const Locator<Real>& locator, std::int64_t first, LocatedBatch
 bool locate_single(const Locator<float>& locator, std::int64_t first, LocatedBatch<float>& batch) {
   return locate_batch(locator, first, batch);
 }
-bool locate_double(const Locator<double>& locator, std::int64_t first, LocatedBatch<double>& batch) {
+bool locate_double(const Locator<double>& locator, std::int64_t first,
+                   LocatedBatch<double>& batch) {
   return locate_batch(locator, first, batch);
 }
 

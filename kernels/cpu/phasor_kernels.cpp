@@ -34,9 +34,10 @@ HWY_INLINE void store(ComplexVector value, ComplexLanes& to, int point) {
 }
 
 HWY_INLINE ComplexVector multiply_add(ComplexVector left, ComplexVector right, ComplexVector sum) {
-  return {hn::NegMulAdd(left.imaginary, right.imaginary, hn::MulAdd(left.real, right.real, sum.real)),
-          hn::MulAdd(left.imaginary, right.real,
-                     hn::MulAdd(left.real, right.imaginary, sum.imaginary))};
+  return {
+      hn::NegMulAdd(left.imaginary, right.imaginary, hn::MulAdd(left.real, right.real, sum.real)),
+      hn::MulAdd(left.imaginary, right.real,
+                 hn::MulAdd(left.real, right.imaginary, sum.imaginary))};
 }
 
 // These two are plain loops over the shared mathematics, which the compiler vectorises.

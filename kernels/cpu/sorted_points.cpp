@@ -128,14 +128,16 @@ class SortedPoints<Real>::Distribution {
 
   template <int Dimensions>
   void scatter(Bits<Real>* words) {
-    for_each_batch([words](const LocatedBatch<Real>& batch, std::int64_t index, std::int64_t* places) {
-      for (int point = 0; point < batch.count; ++point) {
-        Bits<Real>* record = words + places[batch.tiles[point]]++ * (Dimensions + 1);
-        __builtin_prefetch(record + 64 / sizeof *record, 1, 2);
-        for (int axis = 0; axis < Dimensions; ++axis) record[axis] = batch.coordinates[axis][point];
-        record[Dimensions] = static_cast<Bits<Real>>(index + point);
-      }
-    });
+    for_each_batch(
+        [words](const LocatedBatch<Real>& batch, std::int64_t index, std::int64_t* places) {
+          for (int point = 0; point < batch.count; ++point) {
+            Bits<Real>* record = words + places[batch.tiles[point]]++ * (Dimensions + 1);
+            __builtin_prefetch(record + 64 / sizeof *record, 1, 2);
+            for (int axis = 0; axis < Dimensions; ++axis)
+              record[axis] = batch.coordinates[axis][point];
+            record[Dimensions] = static_cast<Bits<Real>>(index + point);
+          }
+        });
   }
 
  private:

@@ -52,7 +52,8 @@ class SortedPoints {
   [[nodiscard]] std::int64_t points_per_set() const { return count_; }
   [[nodiscard]] std::span<const Segment> segments(std::int64_t set, std::int64_t tile) const {
     const std::int64_t index = set * tiles_ + tile;
-    return {segments_.data() + first_segments_[index], segments_.data() + first_segments_[index + 1]};
+    return {segments_.data() + first_segments_[index],
+            segments_.data() + first_segments_[index + 1]};
   }
   [[nodiscard]] SegmentView<Real> view(const Segment& segment) const;
 

@@ -39,7 +39,8 @@ struct Stage {
   alignas(64) Real columns[stage_capacity * max_footprint * 2];
   alignas(64) Real row_taps[(tap_margin + max_footprint) * tap_pitch];  ///< [tap, point]
   alignas(64) Real plane_taps[max_width<Real> * tap_pitch];
-  alignas(64) Real sums[stage_capacity * lanes<Real>];  ///< Interpolated, still to add across lanes.
+  alignas(
+      64) Real sums[stage_capacity * lanes<Real>];  ///< Interpolated, still to add across lanes.
   alignas(64) Real offsets[stage_capacity];
   /// Where `row_taps` has a point's weight for the first row of its block's footprint.
   alignas(64) std::int32_t row_starts[stage_capacity];

@@ -53,7 +53,8 @@ void TileTransfer<Real>::for_each_row(const Complex* grid, int planes, int rows,
   constexpr int line = 64 / sizeof(Complex);
   const auto& [deep, across, along] = spans_;
   const int ahead = std::min(4, rows);
-  const int reach = static_cast<int>(std::min<std::int64_t>(along.extent, along.cells - along.start));
+  const int reach =
+      static_cast<int>(std::min<std::int64_t>(along.extent, along.cells - along.start));
   for (int plane = 0; plane < planes; ++plane) {
     for (int row = 0; row < rows; ++row) {
       const bool spills = row + ahead >= rows;
@@ -95,7 +96,8 @@ void TileTransfer<Real>::deposit(const Complex* buffer, Complex* grid, bool over
                  const int touched = is_fresh ? along.fresh_first : along.length;
                  Complex* to = grid + at + along.start;
                  add_cells(from, touched, to);
-                 if (is_fresh) put_cells(from + touched, along.length - touched, to + touched, true);
+                 if (is_fresh)
+                   put_cells(from + touched, along.length - touched, to + touched, true);
                  put_cells(from + along.length, along.halo, grid + at + halo_start,
                            is_fresh && along.is_fresh(along.length));
                });

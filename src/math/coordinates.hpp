@@ -61,9 +61,14 @@ struct Location {
   Bits<Real> fraction;
 };
 
-/// Needs at least 2 `width` cells. Gives the same bits on the host and the device.
+/// A Location whose whole numbers are still doubles, as vectorised loops want them.
+struct RoundedLocation {
+  double cell;
+  double fraction;
+};
+
 template <typename Real>
-NUFFT_HOST_DEVICE Location<Real> locate(double coordinate, const CellMap& map) {
+NUFFT_HOST_DEVICE RoundedLocation locate_in_doubles(double coordinate, const CellMap& map) {
   const DoubleDouble position = multiply(exact_sum(coordinate, -map.origin), map.cells_per_unit);
   // Whole periods and whole cells come off the high part exactly.
   const double folded =
@@ -75,9 +80,15 @@ NUFFT_HOST_DEVICE Location<Real> locate(double coordinate, const CellMap& map) {
 
   constexpr auto steps = static_cast<double>(fraction_mask<Real> + 1);
   const double fraction = std::rint((first - edge) * steps);
-  return {static_cast<std::int64_t>(cell < 0 ? cell + map.cells : cell),
-          static_cast<Bits<Real>>(static_cast<std::make_signed_t<Bits<Real>>>(
-              fraction < steps ? fraction : steps - 1))};
+  return {cell + (cell < 0 ? map.cells : 0), fraction < steps ? fraction : steps - 1};
+}
+
+/// Needs at least 2 `width` cells. Gives the same bits on the host and the device.
+template <typename Real>
+NUFFT_HOST_DEVICE Location<Real> locate(double coordinate, const CellMap& map) {
+  const auto [cell, fraction] = locate_in_doubles<Real>(coordinate, map);
+  return {static_cast<std::int64_t>(cell),
+          static_cast<Bits<Real>>(static_cast<std::make_signed_t<Bits<Real>>>(fraction))};
 }
 
 /// 2 f - 1, exactly: the argument of the window's polynomials. Bits above the fraction are ignored.

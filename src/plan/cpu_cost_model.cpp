@@ -48,9 +48,9 @@ double gridding_seconds(const GridPlan& plan, const Workload& workload, const Ha
       choose_cpu_tiling(plan, workload.is_double, workload.points, hardware.vector_bytes);
   const double point_cycles =
       static_cast<double>(workload.points) * (tiling.cycles_per_point + cycles_per_value);
-  return seconds_per_cycle * (cycles_per_call + vector_count(workload) *
-                                                    (point_cycles +
-                                                     grid_cycles(plan, workload.is_double)));
+  return seconds_per_cycle *
+         (cycles_per_call +
+          vector_count(workload) * (point_cycles + grid_cycles(plan, workload.is_double)));
 }
 
 double direct_seconds(std::int64_t modes, const Workload& workload, const Hardware& hardware) {
@@ -76,10 +76,12 @@ double point_bytes(const GridPlan& plan, const Workload& workload, const Hardwar
   // Coordinates, index and weight; the length of a run; and what sorting needs for a while.
   const double sorted = points * ((plan.dimensions + 2) * cell_bytes / 2 + 2) + 128 * tiles;
   const double gridders = std::min<double>(hardware.threads, 2 * tiles + points / 1024);
-  const double tile_buffers = gridders * 2 * cell_bytes * static_cast<double>(tiling.buffer_cells());
+  const double tile_buffers =
+      gridders * 2 * cell_bytes * static_cast<double>(tiling.buffer_cells());
 
   double longest = 0;
-  for (const GridAxis& axis : plan.axes) longest = std::max(longest, static_cast<double>(axis.cells));
+  for (const GridAxis& axis : plan.axes)
+    longest = std::max(longest, static_cast<double>(axis.cells));
   double line_buffers = hardware.threads * 256 * (longest + 16);
   if (plan.dimensions == 1) {  // A long line is transformed as a matrix, through a second one.
     line_buffers = 2.5 * cell_bytes * longest + hardware.threads * 1024 * std::sqrt(longest);

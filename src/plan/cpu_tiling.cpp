@@ -95,7 +95,8 @@ void cut_into_tiles(TileAxis& axis, int wanted, int longest) {
 /// Tiles that stay in a core's second-level cache, and are enough to share among threads.
 int wanted_edge(const CpuTiling& tiling, int axis) {
   const std::int64_t cells = tiling.axes[axis].cells;
-  if (tiling.dimensions == 1) return static_cast<int>(std::clamp<std::int64_t>(cells / 64, 256, 2048));
+  if (tiling.dimensions == 1)
+    return static_cast<int>(std::clamp<std::int64_t>(cells / 64, 256, 2048));
   if (tiling.dimensions == 2) return static_cast<int>(std::clamp<std::int64_t>(cells / 12, 32, 96));
   return static_cast<int>(std::clamp<std::int64_t>(cells / 6, 16, 36));
 }

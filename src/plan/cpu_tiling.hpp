@@ -23,9 +23,21 @@ template <>
 inline constexpr auto register_shapes<32> = std::to_array<RegisterShape>(
     {{1, 1}, {1, 2}, {1, 3}, {1, 4}, {1, 5}, {1, 6}, {4, 1}, {4, 2}, {5, 2}, {6, 2}, {4, 3}});
 template <>
-inline constexpr auto register_shapes<64> = std::to_array<RegisterShape>(
-    {{1, 1}, {1, 2}, {1, 3}, {1, 4}, {4, 1}, {6, 1}, {8, 1}, {10, 1}, {6, 2}, {8, 2}, {10, 2},
-     {6, 3}, {7, 3}, {5, 4}, {6, 4}});
+inline constexpr auto register_shapes<64> = std::to_array<RegisterShape>({{1, 1},
+                                                                          {1, 2},
+                                                                          {1, 3},
+                                                                          {1, 4},
+                                                                          {4, 1},
+                                                                          {6, 1},
+                                                                          {8, 1},
+                                                                          {10, 1},
+                                                                          {6, 2},
+                                                                          {8, 2},
+                                                                          {10, 2},
+                                                                          {6, 3},
+                                                                          {7, 3},
+                                                                          {5, 4},
+                                                                          {6, 4}});
 
 /// No footprint is longer than this, and no block.
 inline constexpr int max_footprint = 24;
@@ -42,12 +54,13 @@ constexpr bool shape_suits(RegisterShape shape, int cells_per_vector, int widest
 /// one block are gridded together, in registers, over the block's footprint.
 struct TileAxis {
   std::int64_t cells = 1;
-  std::int64_t tiles = 1;  ///< Even on a real axis, so that two colours alternate all the way round.
-  int edge = 1;            ///< Cells per tile. The last may have fewer, but no fewer than `halo`.
-  int halo = 0;            ///< Cells by which windows reach past a tile.
-  int block = 1;           ///< Cells per block.
-  int shift = 0;           ///< Bits that number the cells of a block.
-  int footprint = 1;       ///< At least block + halo.
+  std::int64_t tiles =
+      1;              ///< Even on a real axis, so that two colours alternate all the way round.
+  int edge = 1;       ///< Cells per tile. The last may have fewer, but no fewer than `halo`.
+  int halo = 0;       ///< Cells by which windows reach past a tile.
+  int block = 1;      ///< Cells per block.
+  int shift = 0;      ///< Bits that number the cells of a block.
+  int footprint = 1;  ///< At least block + halo.
 
   [[nodiscard]] int blocks() const { return divide_up(edge, block); }
   /// Cells of a tile's buffer.

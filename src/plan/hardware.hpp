@@ -8,6 +8,7 @@ namespace nufft {
 struct Hardware {
   bool is_gpu = false;
   int threads = 1;             ///< Of the host.
+  int vector_bytes = 32;       ///< Of the host's SIMD registers.
   int compute_capability = 0;  ///< 90 for sm_90.
   int multiprocessors = 0;
   bool fast_double = true;
