@@ -13,8 +13,8 @@ struct LineKernels {
   /// to[column, row] = from[row, column]
   void (*transpose)(const Complex* from, std::int64_t from_pitch, std::int64_t rows,
                     std::int64_t columns, Complex* to, std::int64_t to_pitch);
-  /// Multiplies `line` by both lists of factors, or by their conjugates. All three are aligned to
-  /// 64 bytes, and padded to that.
+  /// Multiplies `line` by both lists of factors, or by their conjugates. The factors are aligned to
+  /// 64 bytes, and all three are padded to that.
   void (*twiddle)(Complex* line, const Complex* coarse, const Complex* fine, std::int64_t count,
                   bool conjugate);
 };
