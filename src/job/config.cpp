@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "job/config_keys.hpp"
+#include "job/globs.hpp"
 #include "nufft/errors.hpp"
 
 namespace nufft::job {
@@ -15,15 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_known(const std::string& key) { return std::ranges::count(known_keys(), key) != 0; }
-
-/// Absolute, and without ".". A ".." stays, since what it means depends on symbolic links.
-fs::path beneath(const fs::path& folder, const fs::path& path) {
-  fs::path result;
-  for (const fs::path& part : folder / path) {
-    if (part != ".") result /= part;
-  }
-  return result;
-}
 
 DatasetName split_dataset(const std::string& text, const fs::path& folder) {
   std::size_t colon = text.rfind(":/");
@@ -158,6 +150,10 @@ const std::string& Config::as_text(const std::string& key, const Scalar& value) 
   if (text->empty()) fail(key, "must not be empty");
   if (text->find('\0') != std::string::npos) fail(key, "must not hold a null character");
   return *text;
+}
+
+bool Config::read_if_empty_list(const std::string& key) {
+  return is_list(key) && entries_.at(key).values.empty() && read(key).values.empty();
 }
 
 bool Config::flag(const std::string& key, std::optional<bool> fallback) {

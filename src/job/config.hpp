@@ -47,6 +47,8 @@ class Config {
   [[nodiscard]] bool is_text(const std::string& key) const;
   [[nodiscard]] bool is_list(const std::string& key) const;
 
+  /// Whether the key is [], which then counts as read.
+  bool read_if_empty_list(const std::string& key);
   bool flag(const std::string& key, std::optional<bool> fallback = {});
   /// Within [least, most].
   std::int64_t integer(const std::string& key, std::int64_t least, std::int64_t most,
@@ -82,13 +84,13 @@ class Config {
   /// Refuses a key that nothing has read.
   void require_all_used(std::string_view task) const;
 
+  [[nodiscard]] const std::string& name() const { return name_; }
   /// What paths in this key are relative to.
   [[nodiscard]] std::filesystem::path folder_of(const std::string& key) const;
   /// The files that the datasets read so far name for themselves.
   [[nodiscard]] const std::set<std::filesystem::path>& dataset_files() const { return files_; }
   /// The keys read so far as TOML, with absolute paths, and `replacements` in place of theirs.
   [[nodiscard]] std::string resolved(const std::map<std::string, Entry>& replacements = {}) const;
-  [[nodiscard]] const std::map<std::string, Entry>& resolved_entries() const { return resolved_; }
   /// The keys whose values differ between this config's text and the other's.
   [[nodiscard]] std::vector<std::string> differences(const Config& other) const;
 

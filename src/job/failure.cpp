@@ -6,6 +6,10 @@
 
 namespace nufft::job {
 
+void throw_if_stopped(const StopFlag& stop) {
+  if (stop) throw Interrupted("run again with --resume to go on from here");
+}
+
 Failure Failure::current() {
   try {
     throw;

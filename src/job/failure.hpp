@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 
 #include "nufft/errors.hpp"
@@ -12,6 +13,10 @@ class Interrupted : public Error {
   using Error::Error;
 };
 
+/// Set from outside, by a signal handler for one, to make a job stop soon.
+using StopFlag = std::atomic<bool>;
+void throw_if_stopped(const StopFlag& stop);
+
 /// An exception as plain data, which can be listed, or sent to another rank.
 struct Failure {
   enum class Kind { input, resource, interrupted, internal };
@@ -21,6 +26,7 @@ struct Failure {
   /// Within a catch block.
   static Failure current();
   [[noreturn]] void raise() const;
+  void members(auto& visit) { visit(kind, message); }
 };
 
 }  // namespace nufft::job

@@ -53,7 +53,7 @@ struct ExtraDataset {
   bool trim = false;  ///< Cut the last axis down to the longest row that was filled.
 };
 
-enum class PreviewStyle { none, magnitude, radar };
+enum class PreviewStyle { none, magnitude, fft_order, radar };
 
 /// The shapes of a job, known before any large array is read.
 struct Layout {
@@ -69,6 +69,7 @@ struct Layout {
   bool splits_outputs = false;
   Extent multiple{};  ///< Pieces start at multiples of these, such as whole rows of an image.
   Extent chunk{};     ///< Reading is cheapest when they start at multiples of these too.
+  bool reads_any_terms = false;    ///< `read_values` takes some terms, even if pieces hold all.
   bool geometry_per_item = false;  ///< Whether `read_geometry` depends on the piece's items.
 
   PreviewStyle preview = PreviewStyle::magnitude;
@@ -103,6 +104,10 @@ struct Method {
   std::vector<std::string> notes{};  ///< More lines for the summary.
   double device_bytes = 0;           ///< The most that one worker holds on its device.
   double geometry_bytes = 0;         ///< The most that one Geometry holds on the host.
+  void members(auto& visit) {
+    visit(gridding, width, fine_grid, oversampling, beta, predicted_error, notes, device_bytes,
+          geometry_bytes);
+  }
 };
 
 /// All of a piece's input but its values, in host memory: points, weights, antenna positions.
@@ -117,11 +122,13 @@ struct Outcome {
     std::string name;         ///< Of an ExtraDataset.
     std::int64_t offset = 0;  ///< Of the first number, through the dataset in C order.
     std::vector<double> numbers;
+    void members(auto& visit) { visit(name, offset, numbers); }
   };
   std::vector<Block> extras{};
   /// Warnings, each with how often it applies. Counts of one text are added up over the pieces,
   /// and the sum replaces "{}" in it.
   std::map<std::string, std::int64_t> warnings{};
+  void members(auto& visit) { visit(extras, warnings); }
 };
 
 /// Computes pieces on one device, from one thread.
@@ -172,6 +179,8 @@ class Task {
 /// One file of `input.file`; its path is empty where every dataset names its own.
 struct InputFile {
   std::filesystem::path path;
+  /// `text` with this file's name, less its extension, in place of each "{stem}".
+  [[nodiscard]] std::string fill_in(std::string text) const;
   [[nodiscard]] io::DatasetPath locate(const DatasetName& name) const;
 };
 

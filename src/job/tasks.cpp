@@ -27,8 +27,18 @@ Accuracy Accuracy::read(Config& config) {
                                                         {"double", Choice::double_precision}})};
 }
 
+std::string InputFile::fill_in(std::string text) const {
+  constexpr std::string_view mark = "{stem}";
+  const std::string stem = path.stem().string();
+  for (auto at = text.find(mark); at != text.npos; at = text.find(mark, at + stem.size())) {
+    text.replace(at, mark.size(), stem);
+  }
+  return text;
+}
+
 io::DatasetPath InputFile::locate(const DatasetName& name) const {
-  return {name.file.empty() ? path : name.file, name.dataset};
+  if (name.file.empty()) return {path, name.dataset};
+  return {fill_in(name.file.string()), name.dataset};
 }
 
 }  // namespace nufft::job

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "command.hpp"
+#include "job/job.hpp"
+
+namespace nufft::app {
+
+/// CONFIG, --set, --backend, --quiet and --dry-run, which `run` and `check` share.
+std::vector<Parameter> job_parameters();
+job::Job load_job(const Arguments& arguments);
+
+}  // namespace nufft::app

@@ -1,0 +1,195 @@
+#include "job/job.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <limits>
+#include <map>
+
+#include "job/globs.hpp"
+#include "job/result_file.hpp"
+#include "nufft/errors.hpp"
+
+namespace nufft::job {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int most_threads = 4096;
+constexpr std::size_t most_devices = 64;
+
+/// From "512MiB", "1.5 GB" or "2G" (binary, as Slurm has it); 0 for anything else.
+double parse_bytes(std::string text) {
+  std::erase(text, ' ');
+  for (char& letter : text) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  double number = 0;
+  const std::string unit(std::from_chars(text.data(), text.data() + text.size(), number).ptr);
+  if (unit.empty() || unit == "b") return number;
+  double binary = 1;
+  double decimal = 1;
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    binary *= 1024;
+    decimal *= 1000;
+    if (unit == prefix || unit == prefix + "ib") return number * binary;
+    if (unit == prefix + "b") return number * decimal;
+  }
+  return 0;
+}
+
+std::int64_t read_memory_limit(Config& config) {
+  const std::string key = "compute.memory_limit";
+  if (!config.has(key)) return 0;
+  const double bytes = config.is_text(key) ? parse_bytes(config.text(key)) : config.number(key);
+  if (!(bytes >= 1 && bytes <= 0x1p62)) {
+    config.fail(key, R"(must be a size above zero, such as "512MiB" or "4GB")");
+  }
+  return static_cast<std::int64_t>(bytes);
+}
+
+void read_compute(Job& job) {
+  Config& config = job.config;
+  job.compute.backend = config.choice<Backend>("compute.backend", {{"auto", Backend::automatic},
+                                                                   {"gpu", Backend::gpu},
+                                                                   {"cpu", Backend::cpu},
+                                                                   {"direct", Backend::direct}});
+  if (config.has("compute.threads")) {
+    job.compute.threads = static_cast<int>(config.integer("compute.threads", 0, most_threads));
+  }
+  if (config.has("compute.devices")) {
+    const Shape devices = config.integers("compute.devices", 0, std::numeric_limits<int>::max());
+    if (devices.size() > most_devices) {
+      config.fail("compute.devices", fmt::format("may list {} at most", most_devices));
+    }
+    job.devices.assign(devices.begin(), devices.end());
+    job.compute.device = job.devices.front();
+  }
+  job.compute.memory_limit = read_memory_limit(config);
+  job.compute.deterministic = config.flag("compute.deterministic", false);
+}
+
+std::string read_dataset_name(Config& config) {
+  std::string name;
+  bool has_odd_part = false;
+  for (const fs::path& part : fs::path(config.text("output.dataset", "/result")).relative_path()) {
+    has_odd_part = has_odd_part || part.empty() || part == "." || part == "..";
+    name += "/" + part.string();
+  }
+  if (name.empty() || has_odd_part)
+    config.fail("output.dataset", R"(must be a name such as "/result")");
+  return name;
+}
+
+fs::path read_output_path(Config& config, const std::string& key) {
+  fs::path path = config.path(key);
+  if (!path.has_filename()) config.fail(key, "must name a file, not a folder");
+  if (path.string().find("{stem}") != std::string::npos && !config.has("input.file")) {
+    config.fail(key, "has {stem}, which stands for the name of input.file; add that key");
+  }
+  return path;
+}
+
+struct Expansion {
+  std::vector<InputFile> files;
+  bool is_several = false;
+};
+
+Expansion expand_inputs(Config& config, const fs::path& output, const fs::path& preview) {
+  const std::string key = "input.file";
+  if (!config.has(key)) return {{InputFile{}}};
+  const auto is_own = [&](const fs::path& file) {
+    return (fits_pattern(file, output) && read_identity(file)) ||
+           (!preview.empty() && fits_pattern(file, preview) && is_preview(file)) ||
+           file.parent_path().extension() == partial_extension;
+  };
+  Expansion expansion{{}, config.is_list(key)};
+  for (const std::string& text : config.texts(key)) {
+    const fs::path plain = beneath(config.folder_of(key), text);
+    std::error_code unreadable;
+    if (!is_glob(text) || fs::exists(plain, unreadable)) {
+      expansion.files.push_back({plain});
+      continue;
+    }
+    std::vector<fs::path> matches = expand_glob(config.folder_of(key), text);
+    const bool any_own = std::erase_if(matches, is_own) > 0;
+    if (matches.empty()) {
+      config.fail(key, fmt::format("matches no file{}: {}",
+                                   any_own ? " but the job's own results" : "", plain.string()));
+    }
+    for (fs::path& match : matches) expansion.files.push_back({std::move(match)});
+    expansion.is_several = true;
+  }
+  return expansion;
+}
+
+void require_distinct_outputs(const Job& job) {
+  std::map<fs::path, const Unit*> writers;
+  for (const Unit& unit : job.units) {
+    for (const fs::path& path : {unit.output, unit.preview}) {
+      if (path.empty()) continue;
+      const auto [found, is_new] = writers.emplace(real_path(path), &unit);
+      if (is_new) continue;
+      if (found->second == &unit) job.config.fail("output.preview", "must differ from output.file");
+      job.config.fail(
+          path == unit.output ? "output.file" : "output.preview",
+          fmt::format("is {} for both {} and {}; put {{stem}} in it and give the inputs different "
+                      "names, or set input.join = true if they are one data set",
+                      path.string(), found->second->inputs.front().path.string(),
+                      unit.inputs.front().path.string()));
+    }
+  }
+}
+
+}  // namespace
+
+Job read_job(Config config) {
+  Job job{.config = std::move(config)};
+  job.open = read_task(job.config);
+  job.task_name = job.config.text("task");
+  read_compute(job);
+  job.dataset = read_dataset_name(job.config);
+  job.root_sum_of_squares =
+      job.config.choice<bool>("output.combine", {{"none", false}, {"rss", true}});
+  job.output_pattern = read_output_path(job.config, "output.file");
+  const fs::path preview =
+      job.config.has("output.preview") ? read_output_path(job.config, "output.preview") : "";
+  const bool join = job.config.flag("input.join", false);
+  const Expansion inputs = expand_inputs(job.config, job.output_pattern, preview);
+  job.config.require_all_used(job.task_name);
+
+  job.is_batch = inputs.is_several && !join;
+  for (const InputFile& file : inputs.files) {
+    if (!join || job.units.empty()) {
+      job.units.push_back({{}, file.fill_in(job.output_pattern), file.fill_in(preview)});
+    }
+    job.units.back().inputs.push_back(file);
+  }
+  require_distinct_outputs(job);
+  return job;
+}
+
+std::string Job::config_text(const Unit& unit) const {
+  std::map<std::string, Config::Entry> replacements;
+  if (config.has("input.file")) {
+    Config::Entry& files = replacements["input.file"];
+    files.is_list = unit.inputs.size() > 1;
+    for (const InputFile& input : unit.inputs) files.values.emplace_back(input.path.string());
+  }
+  replacements["output.file"].values = {unit.output.string()};
+  if (!unit.preview.empty()) replacements["output.preview"].values = {unit.preview.string()};
+  return config.resolved(replacements);
+}
+
+std::vector<fs::path> Job::named_inputs(const Unit& unit) const {
+  std::vector<fs::path> files;
+  for (const InputFile& input : unit.inputs) {
+    if (!input.path.empty()) files.push_back(input.path);
+    for (const fs::path& own : config.dataset_files()) files.emplace_back(input.fill_in(own));
+  }
+  return files;
+}
+
+}  // namespace nufft::job

@@ -1,0 +1,199 @@
+#include "job/transform_task.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "job/finite.hpp"
+#include "transform/transform.hpp"
+
+namespace nufft::job {
+namespace {
+
+template <typename Real>
+class TransformWorker : public Worker {
+ public:
+  TransformWorker(Device& device, const Options& options, const Design& design, bool is_type2)
+      : transform_(device, options, design.gridding ? std::optional(design.grid) : std::nullopt),
+        is_type2_(is_type2) {}
+
+  void set_geometry(const Piece& /*piece*/, std::shared_ptr<const Geometry> geometry) override {
+    const auto next = std::static_pointer_cast<const PointGeometry>(std::move(geometry));
+    const auto previous = std::exchange(geometry_, nullptr);
+    if (!previous || !previous->same_numbers(*next)) {
+      next->naming_errors([&] { transform_.set_points(next->points()); });
+      transform_.set_weights(next->weights<Real>());
+    }
+    geometry_ = next;
+  }
+
+  Outcome compute(const Piece& piece, const void* values, void* result) override {
+    const auto* input = static_cast<const std::complex<Real>*>(values);
+    auto* output = static_cast<std::complex<Real>*>(result);
+    const std::int64_t batch = piece.items.count / geometry_->points().sets;
+    if (is_type2_) {
+      transform_.type2(input, output, batch);
+    } else {
+      transform_.type1(input, output, batch);
+    }
+    return {};
+  }
+
+ private:
+  Transform<Real> transform_;
+  bool is_type2_;
+  std::shared_ptr<const PointGeometry> geometry_;
+};
+
+std::string describe_shapes(const io::Inputs& inputs, const Shape& modes, bool is_type2) {
+  const std::string points =
+      fmt::format("{} points{}", inputs.point_count(), inputs.sets() > 1 ? " of their own" : "");
+  const std::string grid = fmt::format("{} modes", format_shape(modes));
+  return fmt::format("{} to {}", is_type2 ? grid : points, is_type2 ? points : grid);
+}
+
+TaskOpener read_transform(Config& config, bool is_type2) {
+  PointKeys keys = PointKeys::read(config);
+  if (!is_type2) keys.weights = config.optional_dataset("input.weights");
+  const Accuracy accuracy = Accuracy::read(config);
+  const Options options = read_transform_options(config, accuracy, is_type2);
+  return [=](std::span<const InputFile> files) {
+    io::Inputs inputs = keys.open(files, options.modes, is_type2);
+    const bool is_double = needs_double(accuracy, options, *inputs.values);
+    return std::make_unique<TransformTask>(std::move(inputs), options, is_type2, is_double);
+  };
+}
+
+}  // namespace
+
+TaskOpener read_type1(Config& config) { return read_transform(config, false); }
+TaskOpener read_type2(Config& config) { return read_transform(config, true); }
+
+TransformTask::TransformTask(io::Inputs inputs, Options options, bool is_type2, bool is_double)
+    : inputs_(std::move(inputs)), options_(std::move(options)), is_type2_(is_type2) {
+  const Shape& chunk = inputs_.values->chunk();
+  const bool own_points = inputs_.sets() > 1;
+  layout_.batch_shape = inputs_.batch_shape;
+  layout_.output_shape = is_type2 ? inputs_.point_shape : options_.modes;
+  layout_.terms = inputs_.values->shape()[1];
+  layout_.is_double = is_double;
+  layout_.tolerance = options_.tolerance;
+  layout_.splits_terms = !is_type2;
+  layout_.splits_outputs = is_type2;
+  layout_.multiple.items =
+      own_points ? std::max<std::int64_t>(inputs_.items() / inputs_.sets(), 1) : 1;
+  layout_.chunk = {chunk[0], chunk[1], is_type2 ? inputs_.points->chunk()[1] : 1};
+  layout_.reads_any_terms = true;
+  layout_.geometry_per_item = own_points;
+  if (!is_type2 && options_.mode_order == ModeOrder::fft) layout_.preview = PreviewStyle::fft_order;
+  layout_.description = describe_shapes(inputs_, options_.modes, is_type2);
+  layout_.notes = inputs_.notes();
+  layout_.files = inputs_.files();
+}
+
+Workload TransformTask::workload(const Extent& piece) const {
+  const std::int64_t sets = std::max<std::int64_t>(sets_of({0, piece.items}).count, 1);
+  return {.is_double = layout_.is_double,
+          .points = is_type2_ ? piece.outputs : piece.terms,
+          .sets = sets,
+          .batch = std::max<std::int64_t>(piece.items / sets, 1)};
+}
+
+Range TransformTask::sets_of(const Range& items) const {
+  if (!layout_.geometry_per_item) return {0, 1};
+  return {items.first / layout_.multiple.items, items.count / layout_.multiple.items};
+}
+
+Options TransformTask::options(const Setting& setting) const {
+  Options result = options_for(options_, setting);
+  result.batch = workload(setting.piece).batch;
+  result.expected_points = workload(setting.piece).points;
+  return result;
+}
+
+Design TransformTask::design(const Setting& setting) const {
+  return choose_design(options(setting), workload(setting.piece), setting.hardware,
+                       setting.device_bytes);
+}
+
+Method TransformTask::plan(const Setting& setting) const {
+  const PlanInfo info = describe(design(setting), options(setting), setting.hardware);
+  Method method = method_for(info, options_.modes);
+  const Workload work = workload(setting.piece);
+  method.geometry_bytes =
+      static_cast<double>(work.sets) * static_cast<double>(work.points) *
+      PointGeometry::bytes_per_point(*inputs_.points, inputs_.weights.get(), work.is_double);
+  return method;
+}
+
+std::unique_ptr<Worker> TransformTask::make_worker(Device& device, const Setting& setting) const {
+  if (layout_.is_double) {
+    return std::make_unique<TransformWorker<double>>(device, options(setting), design(setting),
+                                                     is_type2_);
+  }
+  return std::make_unique<TransformWorker<float>>(device, options(setting), design(setting),
+                                                  is_type2_);
+}
+
+bool TransformTask::can_reuse(const Worker& worker) const {
+  return layout_.is_double ? dynamic_cast<const TransformWorker<double>*>(&worker) != nullptr
+                           : dynamic_cast<const TransformWorker<float>*>(&worker) != nullptr;
+}
+
+std::shared_ptr<const Geometry> TransformTask::read_geometry(const Piece& piece,
+                                                             const Geometry* /*previous*/) const {
+  return std::make_shared<PointGeometry>(
+      *inputs_.points, inputs_.weights.get(), sets_of(piece.items),
+      is_type2_ ? piece.outputs : piece.terms, layout_.is_double);
+}
+
+void TransformTask::read_values(const Piece& piece, void* values) const {
+  read_values(piece, values, layout_.is_double);
+}
+
+void TransformTask::read_values(const Piece& piece, void* values, bool is_double) const {
+  read_finite(*inputs_.values,
+              {{piece.items.first, piece.terms.first}, {piece.items.count, piece.terms.count}},
+              {.is_double = is_double, .is_complex = true}, values,
+              {"item", is_type2_ ? "index" : "point"});
+}
+
+std::vector<std::complex<double>> TransformTask::exact(
+    Device& device, const Piece& piece, std::span<const std::int64_t> outputs) const {
+  using Complex = std::complex<double>;
+  if (outputs.empty() || piece.items.count == 0) return {};
+  Range range = piece.terms;
+  std::vector<std::int64_t> selection(outputs.begin(), outputs.end());
+  if (is_type2_) {
+    const auto [least, most] = std::ranges::minmax(outputs);
+    range = {least, most - least + 1};
+    for (std::int64_t& output : selection) output -= least;
+  }
+  const PointGeometry geometry(*inputs_.points, inputs_.weights.get(), sets_of(piece.items), range,
+                               true);
+  geometry.naming_errors(
+      [&] { require_usable(device, geometry.points(), coordinate_maps(options_), "points"); });
+  std::vector<Complex> values(piece.items.count * piece.terms.count);
+  read_values(piece, values.data(), true);
+
+  DevicePoints points(device);
+  points.assign(geometry.points());
+  const Buffer<Complex> input(device, std::span<const Complex>(values));
+  const Buffer<double> weights(device, geometry.weights<double>());
+  const Buffer<std::int64_t> selected(device, std::span<const std::int64_t>(selection));
+  const Buffer<Complex> result(device, piece.items.count * selected.size());
+  auto sum = direct_sum_for<double, double>(options_, points.view());
+  sum.towards_points = is_type2_;
+  if (is_type2_) sum.sign = -sum.sign;
+  if (!weights.empty()) sum.weights = weights.data();
+  sum.selection = selected.data();
+  sum.outputs = selected.size();
+  sum.vectors = piece.items.count / geometry.points().sets;
+  sum.input = input.data();
+  sum.output = result.data();
+  sum_directly(device, sum);
+  return result.download();
+}
+
+}  // namespace nufft::job
