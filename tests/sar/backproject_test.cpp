@@ -1,0 +1,313 @@
+#include "nufft/backproject.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <map>
+#include <numbers>
+#include <string>
+
+#include "sar/design.hpp"
+#include "sar/scenario.hpp"
+#include "support/backends.hpp"
+
+namespace nufft::testing {
+namespace {
+
+constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+constexpr Triple on_the_globe{4.1e6 + 0.3, 3.3e5 + 0.7, 4.85e6 + 0.1};
+
+Scenario changed(const Scenario::Settings& settings, const std::function<void(Scenario&)>& change) {
+  Scenario scenario(settings);
+  change(scenario);
+  return scenario;
+}
+
+void add_receiver(Scenario& scenario) {
+  scenario.receiver_positions = Scenario({.range = 7e3, .azimuth = 1.5}).positions;
+  scenario.range_correction = random_reals<double>(20, 1, -1501, -1499);
+  scenario.phase_correction = random_reals<double>(20, 2, -100, 100);
+}
+
+void round_frequencies(Scenario& scenario) {
+  for (double& hertz : scenario.frequencies) hertz = std::round(hertz / 1024) * 1024;
+}
+
+void scatter_frequencies(Scenario& scenario) {
+  scenario.frequencies = random_reals<double>(48, 3, 9.3e9, 9.9e9);
+  scenario.frequencies[7] = scenario.frequencies[8];
+}
+
+void list_pixels(Scenario& scenario) {
+  scenario.pixels = random_reals<double>(3 * 1100, 4, -40, 40);
+}
+
+std::map<std::string, Scenario> scenarios() {
+  return {
+      {"airborne", Scenario({})},
+      {"looking along y", Scenario({.azimuth = 4.5, .columns = 33, .rows = 65})},
+      {"circle", Scenario({.arc = 6.2, .pulses = 301, .tones = 7, .columns = 20, .rows = 20})},
+      {"drone", Scenario({.range = 900, .pixel = 0.05})},
+      {"rail",
+       Scenario({.range = 2, .elevation = 0.1, .arc = 0.9, .carrier = 24e9, .pixel = 0.01})},
+      {"antenna on a pixel", Scenario({.range = 2, .elevation = 0, .azimuth = 0, .pulses = 1})},
+      {"wide band", Scenario({.range = 3e3, .carrier = 3e8, .bandwidth = 6e8})},
+      {"satellite", Scenario({.range = 770e3, .centre = on_the_globe, .pixel = 0.3})},
+      {"satellite, no reference",
+       changed({.range = 770e3}, [](Scenario& it) { it.reference_range.clear(); })},
+      {"coarse pixels", Scenario({.pixel = 1.7})},
+      {"one row", Scenario({.columns = 300, .rows = 1})},
+      {"one column", Scenario({.columns = 1, .rows = 300})},
+      {"one frequency", Scenario({.tones = 1})},
+      {"two frequencies", Scenario({.tones = 2})},
+      {"falling, odd", Scenario({.bandwidth = -6e8, .tones = 47})},
+      {"falling, even", Scenario({.bandwidth = -6e8})},
+      {"rounded frequencies", changed({.pixel = 0.25}, round_frequencies)},
+      {"scattered frequencies", changed({}, scatter_frequencies)},
+      {"bistatic", changed({}, add_receiver)},
+      {"axes reversed", Scenario({.pixel = -0.125})},
+      {"heights",
+       changed({}, [](Scenario& it) { it.heights = random_reals<double>(70 * 37, 6, -3, 9); })},
+      {"list", changed({}, list_pixels)},
+      {"list, scattered frequencies", changed({},
+                                              [](Scenario& it) {
+                                                list_pixels(it);
+                                                scatter_frequencies(it);
+                                              })},
+      {"few pixels far apart",
+       changed({}, [](Scenario& it) { it.pixels = {0, 0, 0, 9e5, 1, 2, -3, -8e5, 5}; })},
+      {"sidelobes alone", changed({.pulses = 3, .tones = 400},
+                                  [](Scenario& it) {
+                                    it.place_target(0, 0);
+                                    it.x.start += 3;
+                                  })},
+  };
+}
+
+std::string refusal(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "nothing was thrown";
+}
+
+void expect_refusal(const Scenario& scenario, const BackprojectionOptions& options,
+                    const std::string& words) {
+  const std::string message = refusal([&] { static_cast<void>(scenario.image<double>(options)); });
+  EXPECT_NE(message.find(words), std::string::npos) << message;
+}
+
+TEST(DirectBackprojection, MatchesTheDefinition) {
+  for (const auto& [name, scenario] : scenarios()) {
+    const Exact image = scenario.exact();
+    Exact actual;
+    Exact expected;
+    for (std::size_t pixel = 0; pixel < image.size(); pixel += 1 + image.size() / 5) {
+      actual.push_back(image[pixel]);
+      expected.push_back(scenario.definition(static_cast<std::int64_t>(pixel)));
+    }
+    // Long double holds 770 km to 2e-11 rad.
+    EXPECT_LE(relative_error(actual, expected), 2e-10) << name;
+  }
+}
+
+NUFFT_BACKEND_SUITE(Backprojection);
+
+TEST_P(Backprojection, KeepsTheToleranceInEveryGeometry) {
+  for (const auto& [name, scenario] : scenarios()) {
+    const Exact exact = scenario.exact();
+    for (const double tolerance : {1e-2, 1e-4, 1e-5}) {
+      const auto image = scenario.image<float>({.tolerance = tolerance, .compute = compute()});
+      EXPECT_LE(relative_error(image, exact), tolerance) << name << ", single";
+    }
+    for (const double tolerance : {1e-3, 1e-8, 1e-10}) {
+      const auto image = scenario.image<double>({.tolerance = tolerance, .compute = compute()});
+      EXPECT_LE(relative_error(image, exact), tolerance) << name << ", double";
+    }
+  }
+}
+
+TEST_P(Backprojection, KeepsTheToleranceForTheEdgeOfTheBandAlone) {
+  for (const std::int64_t tone : {0, 47}) {
+    Scenario scenario({.pulses = 1});
+    std::ranges::fill(scenario.values, 0);
+    scenario.values[tone] = 1;
+    const Exact exact = scenario.exact();
+    for (const double tolerance : {1e-1, 1e-2, 1e-3, 1e-4, 1e-5}) {
+      const auto image = scenario.image<float>({.tolerance = tolerance, .compute = compute()});
+      EXPECT_LE(relative_error(image, exact), tolerance);
+    }
+    for (const double tolerance : {1e-6, 1e-7, 1e-9, 1e-11}) {
+      const auto image = scenario.image<double>({.tolerance = tolerance, .compute = compute()});
+      EXPECT_LE(relative_error(image, exact), tolerance);
+    }
+  }
+}
+
+TEST_P(Backprojection, FocusesATargetFromOrbitInSinglePrecision) {
+  Scenario scenario({.range = 770e3, .pulses = 600, .tones = 64, .centre = on_the_globe});
+  const std::int64_t target = 11 * 70 + 52;
+  scenario.place_target(target, 0.7);
+  const auto image = scenario.image<float>({.compute = compute()});
+  const auto peak = std::ranges::max_element(image, {}, [](auto value) { return std::abs(value); });
+  EXPECT_EQ(peak - image.begin(), target);
+  EXPECT_LE(std::abs(std::complex<double>(*peak) / (600.0 * 64) - std::polar(1.0, 0.7)), 1e-5);
+}
+
+TEST_P(Backprojection, AppliesSignScaleTapersAndTheUniformModel) {
+  for (const auto model : {FrequencyModel::stored, FrequencyModel::uniform}) {
+    Scenario scenario = changed({}, add_receiver);
+    scatter_frequencies(scenario);
+    const BackprojectionOptions options{.sign = -1,
+                                        .scale = 0.25,
+                                        .frequency_model = model,
+                                        .taper = {Taper::hann, Taper::taylor},
+                                        .compute = compute()};
+    EXPECT_LE(relative_error(scenario.image<float>(options), scenario.exact(options)), 1e-5);
+  }
+}
+
+TEST_P(Backprojection, OtherInterpolationsConvergeAtTheirOrders) {
+  for (const Scenario& scenario :
+       {Scenario({}), changed({}, scatter_frequencies), changed({}, list_pixels)}) {
+    const Exact exact = scenario.exact();
+    for (const auto& [interpolation, order] : {std::pair(Interpolation::nearest, 1),
+                                               {Interpolation::linear, 2},
+                                               {Interpolation::cubic, 4}}) {
+      BackprojectionOptions options{.interpolation = interpolation, .compute = compute()};
+      const double at_eight = relative_error(scenario.image<float>(options), exact);
+      EXPECT_NEAR(relative_error(scenario.image<double>(options), exact), at_eight, at_eight / 50);
+      options.oversampling = 4;
+      const double at_four = relative_error(scenario.image<float>(options), exact);
+      EXPECT_NEAR(std::log2(at_four / at_eight), order, 0.15);
+    }
+  }
+}
+
+TEST_P(Backprojection, PiecesOfTheApertureAddUpInLittleMemory) {
+  Scenario scenario({.pulses = 300, .columns = 20, .rows = 20});
+  round_frequencies(scenario);
+  BackprojectionOptions options{.taper = {Taper::hamming, Taper::none}, .compute = compute()};
+  options.compute.memory_limit = 600'000;
+  Backprojector<float> backprojector(scenario.aperture(), scenario.scene(), options);
+  std::vector<std::complex<float>> image(400);
+  const std::span<const std::complex<float>> values(scenario.values);
+  backprojector.add_pulses(7, values.subspan(7 * 48), image);
+  backprojector.add_pulses(0, values.first(7 * 48), image);
+  backprojector.add_pulses(300, {}, image);
+  EXPECT_LE(relative_error(image, scenario.exact(options)), options.tolerance);
+  EXPECT_LE(backprojector.info().memory_bytes, options.compute.memory_limit);
+  EXPECT_THROW(backprojector.add_pulses(1, values, image), InputError);
+  EXPECT_THROW(backprojector.form_image(values.first(48), image), InputError);
+  EXPECT_THROW(backprojector.form_image(values, std::span(image).first(399)), InputError);
+  options.compute.memory_limit = 1000;
+  EXPECT_THROW(Backprojector<float>(scenario.aperture(), scenario.scene(), options), ResourceError);
+}
+
+TEST_P(Backprojection, NoPulsesGiveZeros) {
+  const auto image = Scenario({.pulses = 0}).image<float>({.compute = compute()});
+  EXPECT_EQ(image, std::vector<std::complex<float>>(70 * 37));
+}
+
+TEST_P(Backprojection, WhatIsNotFiniteIsRefusedByIndexOrSkipped) {
+  Scenario clean({});
+  std::fill_n(clean.values.begin() + 13 * 48, 48, 0);
+  Scenario scenario = clean;
+  scenario.positions[3 * 13 + 1] = nan;
+  scenario.values[13 * 48] = std::numeric_limits<float>::quiet_NaN();
+  const BackprojectionOptions skipping{.skip_invalid = true, .compute = compute()};
+  expect_refusal(scenario, {.compute = compute()}, "positions holds nan for pulse 13");
+  Exact exact = clean.exact();
+  EXPECT_LE(relative_error(scenario.image<float>(skipping), exact), 1e-5);
+
+  scenario.heights.assign(70 * 37, 0);
+  scenario.heights[75] = nan;
+  scenario.heights[76] = -3.4e38;
+  exact[75] = exact[76] = 0;
+  expect_refusal(scenario, {.compute = compute()}, "heights holds nan at [1, 5]");
+  EXPECT_LE(relative_error(scenario.image<float>(skipping), exact), 1e-5);
+  EXPECT_LE(relative_error(scenario.exact(skipping), exact), 1e-14);
+  const auto info = Backprojector<float>(scenario.aperture(), scenario.scene(), skipping).info();
+  EXPECT_EQ(info.skipped_pulses, 1);
+  EXPECT_EQ(info.skipped_pixels, 2);
+}
+
+TEST_P(Backprojection, RefusesWithTheBestToleranceWhichIsThenKept) {
+  const Scenario scenario({.pixel = 30});
+  const Exact exact = scenario.exact();
+  for (BackprojectionOptions options : {BackprojectionOptions{.tolerance = 1e-12},
+                                        {.tolerance = 1e-9, .width = 3},
+                                        {.tolerance = 1e-11, .oversampling = 1.1}}) {
+    options.compute = compute();
+    const std::string message =
+        refusal([&] { static_cast<void>(scenario.image<double>(options)); });
+    const std::string lead = "the best that can is ";
+    ASSERT_NE(message.find(lead), std::string::npos) << message;
+    options.tolerance = std::stod(message.substr(message.find(lead) + lead.size()));
+    EXPECT_LE(relative_error(scenario.image<double>(options), exact), options.tolerance);
+  }
+  EXPECT_THROW(static_cast<void>(scenario.image<float>({.tolerance = 1e-6})), InputError);
+}
+
+TEST(BackprojectionInput, IsRefusedWithItsName) {
+  const auto expect = [](const std::function<void(Scenario&)>& change, const std::string& words) {
+    expect_refusal(changed({}, change), {}, words);
+  };
+  expect([](Scenario& it) { it.frequencies[3] = nan; }, "frequencies holds nan at index 3");
+  expect([](Scenario& it) { it.frequencies.clear(); }, "frequencies is empty");
+  expect([](Scenario& it) { it.positions.pop_back(); }, "positions has 59 numbers");
+  expect([](Scenario& it) { it.reference_range.pop_back(); }, "reference_range has 19 numbers");
+  expect([](Scenario& it) { it.reference_range[2] = nan; },
+         "reference_range holds nan for pulse 2");
+  expect([](Scenario& it) { it.heights = {1}; }, "heights has 1 numbers");
+  expect([](Scenario& it) { it.pixels = {0, 0, 0, 1, nan, 1}; }, "for pixel 1");
+  expect([](Scenario& it) { it.x.step = 0; }, "x.step is 0");
+  expect([](Scenario& it) { it.y.start = nan; }, "y starts at nan");
+  expect_refusal(Scenario({.pixel = 1e6}), {.interpolation = Interpolation::linear}, "range cells");
+  expect_refusal(Scenario({}), {.sign = 0}, "sign is 0");
+  expect_refusal(Scenario({}), {.interpolation = Interpolation::linear, .width = 4}, "width");
+  expect_refusal(Scenario({}), {.oversampling = 0.5}, "oversampling is 0.5");
+}
+
+TEST(BackprojectionInput, IsAmbiguousOnlyBeyondTheUnambiguousRange) {
+  // 48 steps over 600 MHz repeat every 12 m.
+  const auto is_ambiguous = [](double range, bool has_reference, double x) {
+    Scenario scenario({.range = range, .elevation = 0, .azimuth = 0});
+    if (!has_reference) scenario.reference_range.clear();
+    scenario.pixels = {0, 0, 0, x, 0, 0};
+    const auto info = Backprojector<float>(scenario.aperture(), scenario.scene()).info();
+    EXPECT_NEAR(info.unambiguous_range, 11.99, 0.01);
+    return info.ambiguous;
+  };
+  EXPECT_FALSE(is_ambiguous(1e4, true, 5.9));
+  EXPECT_TRUE(is_ambiguous(1e4, true, 6.1));
+  EXPECT_TRUE(is_ambiguous(1e4, true, -6.1));
+  EXPECT_FALSE(is_ambiguous(5, false, -6.9));
+  EXPECT_TRUE(is_ambiguous(5, false, -7.1));
+}
+
+TEST(BackprojectionDesign, UsesTheRangePolynomialOnlyWhereItsBoundFits) {
+  const auto is_tiled = [](const Scenario::Settings& settings, double tolerance, bool is_gpu) {
+    const Scenario scenario(settings);
+    sar::Survey survey(false);
+    survey.add_pixels(sar::whole_scene(scenario.scene()));
+    survey.add_pulses(sar::whole_aperture(scenario.aperture()));
+    return sar::choose_design(survey, sar::Band(scenario.frequencies, {}), {.tolerance = tolerance},
+                              false, {.is_gpu = is_gpu})
+        .tiled;
+  };
+  for (const bool is_gpu : {false, true}) {
+    EXPECT_TRUE(is_tiled({.columns = 512, .rows = 512}, 1e-5, is_gpu));
+    EXPECT_TRUE(is_tiled({.range = 300, .columns = 512, .rows = 512}, 1e-2, is_gpu));
+    EXPECT_FALSE(is_tiled({.range = 300, .columns = 512, .rows = 512}, 1e-4, is_gpu));
+  }
+  // A tile of coarse pixels spans more cells than shared memory holds.
+  EXPECT_FALSE(is_tiled({.range = 770e3, .pixel = 2, .columns = 512, .rows = 512}, 1e-4, true));
+}
+
+}  // namespace
+}  // namespace nufft::testing
