@@ -26,6 +26,7 @@ using Datasets = std::vector<DatasetPath>;
 struct Coordinates {
   ArrayPointer array{};  ///< [sets, M, d]
   Shape point_shape{};   ///< The axes that make up M, without those of length 1; never empty.
+  Shape stored_shape{};  ///< The same with those of length 1.
   bool coordinates_first = false;
 };
 
@@ -33,6 +34,7 @@ struct Coordinates {
 /// least one. `key`, such as "input.points", is for messages.
 std::vector<Coordinates> coordinate_readings(const Datasets& datasets, int dimensions,
                                              const Layout& layout, std::string_view key);
+[[noreturn]] void throw_ambiguous_coordinates(const DatasetPath& path, std::string_view key);
 /// The only such way.
 Coordinates open_coordinates(const Datasets& datasets, int dimensions, const Layout& layout,
                              std::string_view key);
@@ -45,6 +47,7 @@ struct ItemShape {
   bool prefer_last = false;
   /// Without batch axes a real array's last axis of 2 can only be complex.
   bool allow_batch = true;
+  bool must_be_real = false;
 };
 
 struct Batch {

@@ -1,0 +1,159 @@
+// HDF5 datasets as arrays, with the habits of MATLAB 7.3, Octave and netCDF-4.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/flat_arrays.hpp"
+#include "io/formats.hpp"
+#include "io/hdf5_dataset.hpp"
+#include "io/ismrmrd.hpp"
+#include "nufft/errors.hpp"
+
+namespace nufft::io {
+namespace {
+
+class Hdf5Array final : public EncodedArray {
+ public:
+  Hdf5Array(ArrayInfo info, Hdf5Handle dataset, NumberType type)
+      : EncodedArray(std::move(info), type.encoding),
+        dataset_(std::move(dataset)),
+        type_(std::move(type.memory)) {}
+
+ private:
+  void read_stored(const Block& block, std::byte* out) const override {
+    const std::vector<hsize_t> start(block.start.begin(), block.start.end());
+    const std::vector<hsize_t> count(block.count.begin(), block.count.end());
+    const std::string what = "cannot read " + name();
+    const auto lock = hdf5_lock();
+    const Hdf5Handle in_file(H5Dget_space(dataset_), what);
+    const Hdf5Handle in_memory(H5Screate_simple(rank(), count.data(), nullptr), what);
+    if (rank() > 0) {
+      hdf5_check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, count.data(),
+                                     nullptr),
+                 what);
+    }
+    hdf5_check(H5Dread(dataset_, type_, in_memory, in_file, H5P_DEFAULT, out), what);
+  }
+
+  Hdf5Handle dataset_;
+  Hdf5Handle type_;
+};
+
+/// What a dataset of numbers stands for, where that is not those numbers; else empty.
+std::string disguise_of(hid_t dataset) {
+  if (has_attribute(dataset, "MATLAB_empty") || has_attribute(dataset, "OCTAVE_EMPTY_MATRIX")) {
+    return "empty array";
+  }
+  if (has_attribute(dataset, "MATLAB_object_decode")) return "MATLAB object";
+  const std::string matlab_class = text_attribute(dataset, "MATLAB_class");
+  if (matlab_class == "char") return "text";
+  return matlab_class == "cell" ? "cell array" : "";
+}
+
+NumberType require_numbers(hid_t dataset, const std::string& name) {
+  if (const std::string disguise = disguise_of(dataset); !disguise.empty()) {
+    throw InputError(fmt::format("{} holds no numbers: its type is {}", name, disguise));
+  }
+  const Hdf5Handle type(H5Dget_type(dataset), "cannot read the type of " + name);
+  if (std::optional<NumberType> numbers = number_type(type)) return std::move(*numbers);
+  throw InputError(fmt::format(
+      "{} holds no numbers: its type is {}{}", name, type_name(type),
+      H5Tget_class(type) == H5T_COMPOUND
+          ? ", and a complex number's members are {r, i}, {re, im}, {real, imag} or {i, q}"
+          : ""));
+}
+
+/// With room for two chunks, so that reads which end inside one need not unpack it again.
+Hdf5Handle open_with_cache(const DatasetPath& path, std::int64_t chunk_bytes) {
+  constexpr const char* what = "cannot set up a chunk cache";
+  const Hdf5Handle access(H5Pcreate(H5P_DATASET_ACCESS), what);
+  hdf5_check(H5Pset_chunk_cache(access, 1009, std::max(2 * chunk_bytes, slab_bytes), 1.0), what);
+  return open_dataset(path, access);
+}
+
+std::string format_name(hid_t file, const std::vector<ListedDataset>& datasets) {
+  if (std::ranges::any_of(datasets, &ListedDataset::is_acquisitions)) return "ISMRMRD";
+  if (has_attribute(file, "nufft_format")) return "nufft result";
+  if (has_attribute(file, "_NCProperties")) return "netCDF-4";
+  for (const ListedDataset& listed : datasets) {
+    const std::string top = path_components(listed.dataset).front();
+    if (H5Aexists_by_name(file, top.c_str(), "MATLAB_class", H5P_DEFAULT) > 0) return "MATLAB 7.3";
+    if (H5Aexists_by_name(file, top.c_str(), "OCTAVE_NEW_FORMAT", H5P_DEFAULT) > 0) return "Octave";
+  }
+  return "HDF5";
+}
+
+/// What a writer keeps for itself: the type of an Octave variable, or a netCDF dimension.
+bool is_bookkeeping(hid_t file, const std::string& name) {
+  if (name.ends_with("/type")) {
+    const std::string group = name.substr(0, name.size() - 4);
+    return H5Aexists_by_name(file, group.c_str(), "OCTAVE_NEW_FORMAT", H5P_DEFAULT) > 0;
+  }
+  const hid_t dataset = H5Oopen(file, name.c_str(), H5P_DEFAULT);
+  return dataset >= 0 && text_attribute(Hdf5Handle(dataset, name), "NAME")
+                             .starts_with("This is a netCDF dimension but not a netCDF variable");
+}
+
+ListedDataset describe(const DatasetPath& path) {
+  ListedDataset listed{.dataset = path.dataset};
+  try {
+    const Hdf5Handle dataset = open_dataset(path);
+    const Hdf5Handle type(H5Dget_type(dataset), "cannot read the type of " + path.dataset);
+    listed.shape = dataset_shape(dataset);
+    listed.storage = storage_name(dataset);
+    listed.is_acquisitions = holds_acquisitions(path);
+    const std::string disguise = listed.is_acquisitions ? "ISMRMRD records" : disguise_of(dataset);
+    listed.type = disguise.empty() ? type_name(type) : disguise;
+    const ArrayPointer array = open_hdf5_array(path);
+    listed.is_complex = array->is_complex();
+    listed.notes = array->notes();
+  } catch (const Error& error) {
+    listed.problem = error.what();
+  }
+  return listed;
+}
+
+}  // namespace
+
+ArrayPointer open_hdf5_array(const DatasetPath& path) {
+  const auto lock = hdf5_lock();
+  if (holds_acquisitions(path)) return open_acquisitions(path).values;
+  const std::string name = to_string(path);
+  Hdf5Handle dataset = open_dataset(path);
+  NumberType type = require_numbers(dataset, name);
+  const Storage storage = check_storage(dataset, path);
+  ArrayInfo info{.name = name,
+                 .shape = dataset_shape(dataset),
+                 .chunk = storage.chunk,
+                 .files = storage.files,
+                 .notes = storage.notes};
+  if (has_attribute(dataset, "scale_factor") || has_attribute(dataset, "add_offset")) {
+    info.notes.push_back(name + ": its scale_factor and add_offset are not applied");
+  }
+
+  // Numbers that lie in one piece are read without HDF5, and so beside other threads' writes.
+  const haddr_t offset = H5Dget_offset(dataset);
+  if (type.as_stored && offset != HADDR_UNDEF && H5Dget_storage_size(dataset) > 0) {
+    return array_in_file(file_of(dataset), static_cast<std::int64_t>(offset), std::move(info),
+                         type.encoding);
+  }
+  if (!storage.chunk.empty()) {
+    dataset.close("cannot read " + name);
+    dataset = open_with_cache(path, checked_product(storage.chunk, name) * type.encoding.bytes());
+  }
+  return std::make_shared<Hdf5Array>(std::move(info), std::move(dataset), std::move(type));
+}
+
+FileListing list_hdf5_file(const std::filesystem::path& file) {
+  const auto lock = hdf5_lock();
+  const Hdf5Handle handle = open_hdf5_file(file);
+  FileListing listing;
+  for (const std::string& name : dataset_names(handle)) {
+    if (!is_bookkeeping(handle, name)) listing.datasets.push_back(describe({file, name}));
+  }
+  listing.format = format_name(handle, listing.datasets);
+  return listing;
+}
+
+}  // namespace nufft::io

@@ -1,0 +1,54 @@
+#pragma once
+
+// Finding and inspecting HDF5 datasets. Callers hold `hdf5_lock`.
+
+#include <optional>
+
+#include "io/encoding.hpp"
+#include "io/files.hpp"
+#include "io/hdf5.hpp"
+
+namespace nufft::io {
+
+/// Follows links, and steps from an Octave variable to its `value`.
+Hdf5Handle open_dataset(const DatasetPath& path, hid_t access = H5P_DEFAULT);
+
+/// The paths of all datasets, and of links that lead nowhere.
+std::vector<std::string> dataset_names(hid_t file);
+
+Shape dataset_shape(hid_t dataset);
+/// The file that holds the dataset, which behind an external link is not the one opened.
+std::filesystem::path file_of(hid_t dataset);
+
+struct NumberType {
+  Hdf5Handle memory;  ///< The type to read with.
+  Encoding encoding;  ///< Of what that gives.
+  bool as_stored;     ///< Whether those are the file's own bytes.
+};
+
+/// Empty for a type that is neither a number nor a pair with the names of a complex number's parts.
+std::optional<NumberType> number_type(hid_t type);
+/// Such as "complex float32 {real, imag}" or "compound {time, flux}".
+std::string type_name(hid_t type);
+std::vector<std::string> member_names(hid_t type);
+
+struct Storage {
+  Shape chunk{};  ///< Empty unless chunks are unpacked as a whole.
+  std::vector<std::filesystem::path> files{};
+  std::vector<std::string> notes{};
+};
+
+/// Throws an InputError where HDF5 would fail late, or give zeros for numbers that are not there.
+Storage check_storage(hid_t dataset, const DatasetPath& path);
+/// Such as "chunks [1, 4096], deflate".
+std::string storage_name(hid_t dataset);
+
+/// The text that an HDF5 call gives when asked twice, first for its length.
+template <typename Call>
+std::string hdf5_text(Call call) {
+  std::string text(hdf5_check(call(nullptr, 0), "cannot read a name"), '\0');
+  call(text.data(), text.size() + 1);
+  return text;
+}
+
+}  // namespace nufft::io

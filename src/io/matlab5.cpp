@@ -1,0 +1,226 @@
+// MATLAB files up to version 7, through matio. A variable is compressed as a whole, and so is
+// read as a whole.
+
+#include <fmt/format.h>
+
+#include "io/formats.hpp"
+#include "nufft/errors.hpp"
+
+#if NUFFT_MATIO
+
+#include <matio.h>
+
+#include <map>
+#include <mutex>
+
+#include "io/flat_arrays.hpp"
+#include "io/views.hpp"
+
+namespace nufft::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Variable = std::shared_ptr<matvar_t>;
+
+/// matio reports damage to a log, and may return what it has read so far all the same.
+thread_local std::string first_complaint;
+
+class MatFile {
+ public:
+  explicit MatFile(const fs::path& path) : path_(path) {
+    static std::once_flag once;
+    std::call_once(once, [] {
+      Mat_LogInitFunc("nufft", [](int level, char* message) {
+        if (level <= MATIO_LOG_LEVEL_WARNING && first_complaint.empty()) first_complaint = message;
+      });
+    });
+    first_complaint.clear();
+    file_.reset(Mat_Open(path.c_str(), MAT_ACC_RDONLY));
+    if (!file_) throw InputError(fmt::format("{} is not a sound MATLAB file", path.string()));
+  }
+
+  /// Names, classes and shapes, without the numbers.
+  std::vector<Variable> describe_all() {
+    std::vector<Variable> variables;
+    Mat_Rewind(file_.get());
+    while (matvar_t* next = Mat_VarReadNextInfo(file_.get())) {
+      Variable variable(next, Mat_VarFree);
+      if (next->name != nullptr && next->name[0] != '\0') variables.push_back(std::move(variable));
+    }
+    if (variables.empty()) require_no_complaint();
+    return variables;
+  }
+
+  /// Null where there is none of that name.
+  Variable read(const std::string& name) {
+    Variable variable(Mat_VarReadInfo(file_.get(), name.c_str()), Mat_VarFree);
+    if (variable) {
+      first_complaint.clear();  // What was wrong with the variables before this one is no matter.
+      variable.reset(Mat_VarRead(file_.get(), name.c_str()), Mat_VarFree);
+    }
+    require_no_complaint();
+    return variable;
+  }
+
+ private:
+  void require_no_complaint() const {
+    if (first_complaint.empty()) return;
+    throw InputError(
+        fmt::format("{} is damaged or truncated: {}", path_.string(), first_complaint));
+  }
+
+  fs::path path_;
+  std::unique_ptr<mat_t, int (*)(mat_t*)> file_{nullptr, Mat_Close};
+};
+
+/// The fields of a struct share one copy of it.
+Variable read_shared(const fs::path& file, const std::string& name) {
+  using Key = std::tuple<fs::path, fs::file_time_type, std::string>;
+  static std::mutex mutex;
+  static std::map<Key, std::weak_ptr<matvar_t>> in_use;
+  const std::scoped_lock lock(mutex);
+  std::erase_if(in_use, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<matvar_t>& known = in_use[{file, fs::last_write_time(file), name}];
+  Variable variable = known.lock();
+  if (!variable) known = variable = MatFile(file).read(name);
+  return variable;
+}
+
+/// MATLAB's first axis runs fastest, so its shape reversed is in C order.
+Shape shape_of(const matvar_t& variable) {
+  Shape shape;
+  for (int axis = variable.rank - 1; axis >= 0; --axis) {
+    shape.push_back(static_cast<std::int64_t>(variable.dims[axis]));
+  }
+  return shape;
+}
+
+bool is_one_struct(const matvar_t& variable) {
+  return variable.class_type == MAT_C_STRUCT &&
+         checked_product(shape_of(variable), "a struct") == 1;
+}
+
+/// Of the real part, which is stored apart from the imaginary part.
+std::optional<Encoding> encoding_of(const matvar_t& variable) {
+  const matio_classes type = variable.class_type;
+  if (type < MAT_C_DOUBLE || type > MAT_C_UINT64) return std::nullopt;
+  Encoding encoding = Encoding::of({});
+  encoding.part_bytes = static_cast<int>(Mat_SizeOfClass(type));
+  if (type >= MAT_C_INT8) {
+    encoding.kind =
+        (type - MAT_C_INT8) % 2 == 0 ? NumberKind::signed_integer : NumberKind::unsigned_integer;
+  }
+  return encoding;
+}
+
+std::string type_name(const matvar_t& variable) {
+  if (std::optional<Encoding> encoding = encoding_of(variable)) {
+    encoding->is_complex = variable.isComplex != 0;
+    return encoding->name();
+  }
+  switch (variable.class_type) {
+    case MAT_C_CELL:
+      return "cell array";
+    case MAT_C_STRUCT:
+      return "struct array";
+    case MAT_C_CHAR:
+      return "text";
+    case MAT_C_SPARSE:
+      return "sparse matrix";
+    case MAT_C_EMPTY:
+      return "empty array";
+    default:
+      return "object";
+  }
+}
+
+std::string not_numbers(const DatasetPath& path, const matvar_t& variable) {
+  return fmt::format("{} is a MATLAB {}, not a full array of numbers", to_string(path),
+                     type_name(variable));
+}
+
+void list_variable(matvar_t& variable, const DatasetPath& path, std::vector<ListedDataset>& out) {
+  if (!is_one_struct(variable)) {
+    out.push_back({.dataset = path.dataset,
+                   .shape = shape_of(variable),
+                   .type = type_name(variable),
+                   .problem = encoding_of(variable) ? "" : not_numbers(path, variable),
+                   .is_complex = variable.isComplex != 0});
+    return;
+  }
+  char* const* names = Mat_VarGetStructFieldnames(&variable);
+  for (unsigned index = 0; index < Mat_VarGetNumberOfFields(&variable); ++index) {
+    if (matvar_t* field = Mat_VarGetStructFieldByIndex(&variable, index, 0)) {
+      list_variable(*field, {path.file, path.dataset + "/" + names[index]}, out);
+    }
+  }
+}
+
+ArrayPointer numbers_of(const Variable& owner, const matvar_t& variable, const DatasetPath& path) {
+  const std::optional<Encoding> encoding = encoding_of(variable);
+  if (!encoding) throw InputError(not_numbers(path, variable));
+  const ArrayInfo info{.name = to_string(path), .shape = shape_of(variable), .files = {path.file}};
+  const std::int64_t size = checked_product(info.shape, info.name);
+  if (size == 0) return array_in_memory({}, info, *encoding);
+  if (variable.data == nullptr ||
+      static_cast<std::int64_t>(variable.nbytes) / encoding->bytes() < size) {
+    throw InputError(fmt::format("{} is damaged or truncated: its numbers are missing", info.name));
+  }
+  const auto part = [&](const void* bytes) {
+    return array_in_memory({owner, bytes}, info, *encoding);
+  };
+  if (variable.isComplex == 0) return part(variable.data);
+  const auto* split = static_cast<const mat_complex_split_t*>(variable.data);
+  return complex_from_parts(stacked({part(split->Re), part(split->Im)}));
+}
+
+}  // namespace
+
+ArrayPointer open_matlab5_array(const DatasetPath& path) {
+  const std::vector<std::string> components = path_components(path.dataset);
+  const Variable owner = components.empty() ? nullptr : read_shared(path.file, components.front());
+  matvar_t* variable = owner.get();
+  for (std::size_t depth = 1; depth < components.size() && variable != nullptr; ++depth) {
+    variable = is_one_struct(*variable)
+                   ? Mat_VarGetStructFieldByName(variable, components[depth].c_str(), 0)
+                   : nullptr;
+  }
+  if (variable != nullptr && !is_one_struct(*variable)) return numbers_of(owner, *variable, path);
+
+  std::vector<std::string> names;
+  for (const ListedDataset& listed : list_matlab5_file(path.file).datasets) {
+    names.push_back(listed.dataset);
+  }
+  throw_no_such_dataset(path, names);
+}
+
+FileListing list_matlab5_file(const fs::path& file) {
+  FileListing listing{.format = "MATLAB 5"};
+  for (const Variable& variable : MatFile(file).describe_all()) {
+    list_variable(*variable, {file, std::string("/") + variable->name}, listing.datasets);
+  }
+  return listing;
+}
+
+}  // namespace nufft::io
+
+#else
+
+namespace nufft::io {
+
+FileListing list_matlab5_file(const std::filesystem::path& file) {
+  throw InputError(fmt::format(
+      "{} is a MATLAB 5 file, and this nufft was built without matio; save it with `-v7.3`, or "
+      "install libmatio-dev and build again",
+      file.string()));
+}
+
+ArrayPointer open_matlab5_array(const DatasetPath& path) {
+  list_matlab5_file(path.file);
+  return nullptr;
+}
+
+}  // namespace nufft::io
+
+#endif
