@@ -25,6 +25,13 @@ std::string format_shape(std::span<const std::int64_t> shape) {
   return fmt::format("[{}]", fmt::join(shape, ", "));
 }
 
+void require_memory(std::string_view what, double needed_bytes, double available_bytes) {
+  if (needed_bytes <= available_bytes) return;
+  throw ResourceError(fmt::format(
+      "{} needs {} ({:.0f} bytes), but {} is available; use a smaller problem or more memory", what,
+      format_bytes(needed_bytes), needed_bytes, format_bytes(available_bytes)));
+}
+
 std::string format_bytes(double bytes) {
   if (bytes < 1024) return fmt::format("{:.0f} bytes", bytes);
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

@@ -35,5 +35,7 @@ NUFFT_HOST_DEVICE constexpr Integer round_up(Integer value, Integer multiple) {
 std::string format_shape(std::span<const std::int64_t> shape);
 /// Such as "1.5 GiB".
 std::string format_bytes(double bytes);
+/// Throws a ResourceError that names `what` and both figures where more is needed than available.
+void require_memory(std::string_view what, double needed_bytes, double available_bytes);
 
 }  // namespace nufft

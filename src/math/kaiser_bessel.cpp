@@ -11,15 +11,6 @@ namespace {
 
 using std::numbers::pi;
 
-/// The transform of the window of peak I0(beta), over its width.
-double unscaled_transform(double frequency, int width, double beta) {
-  const double angle = pi * width * frequency;
-  const double square = (beta - angle) * (beta + angle);
-  if (square == 0) return 1;
-  const double root = std::sqrt(std::fabs(square));
-  return (square > 0 ? std::sinh(root) : std::sin(root)) / root;
-}
-
 double squared(double value) { return value * value; }
 
 /// The sum of the squared `unscaled_transform` over the aliases of a frequency: four on each side,

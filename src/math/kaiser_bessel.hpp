@@ -1,7 +1,11 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <vector>
+
+#include "nufft/macros.hpp"
 
 namespace nufft {
 
@@ -11,6 +15,15 @@ inline constexpr double max_useful_oversampling = 4;
 /// The shape parameter with about the least rms aliasing, or with `strict` the least at the worst
 /// mode (Beatty, Nishimura and Pauly, 2005).
 double choose_beta(int width, double oversampling, bool strict);
+
+/// The transform of the window of peak I0(beta), over its width.
+NUFFT_HOST_DEVICE double unscaled_transform(double frequency, int width, double beta) {
+  const double angle = std::numbers::pi * width * frequency;
+  const double square = (beta - angle) * (beta + angle);
+  if (square == 0) return 1;
+  const double root = std::sqrt(std::fabs(square));
+  return (square > 0 ? std::sinh(root) : std::sin(root)) / root;
+}
 
 /// The Fourier transform of the window of peak 1, at a frequency in cycles per cell.
 double window_transform(double frequency, int width, double beta);

@@ -43,11 +43,23 @@ struct GridPlan {
 
 /// How a backend stores fine grids. Padding between rows, planes and grids holds nothing of value.
 struct GridLayout {
-  std::array<std::int64_t, max_dimensions> pitch{};  ///< Cells per step on each axis; the last is 1.
-  std::int64_t grid_pitch = 0;                       ///< Cells from one grid to the next.
+  std::array<std::int64_t, max_dimensions>
+      pitch{};                  ///< Cells per step on each axis; the last is 1.
+  std::int64_t grid_pitch = 0;  ///< Cells from one grid to the next.
 };
 
 GridLayout dense_layout(const GridPlan& plan);
+
+/// Where a line along the last axis starts. Lines count on from one grid to the next.
+NUFFT_HOST_DEVICE std::int64_t row_start(const GridPlan& plan, const GridLayout& layout,
+                                         std::int64_t row) {
+  std::int64_t offset = 0;
+  for (int axis = plan.dimensions - 2; axis >= 0; --axis) {
+    offset += row % plan.axes[axis].cells * layout.pitch[axis];
+    row /= plan.axes[axis].cells;
+  }
+  return offset + row * layout.grid_pitch;
+}
 
 /// One window per axis. They are fitted once on the CPU, and serve every batch on every backend.
 template <typename Real>

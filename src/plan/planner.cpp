@@ -28,19 +28,6 @@ double oversampling_of(const GridAxis& axis) {
   return static_cast<double>(axis.cells) / static_cast<double>(axis.modes);
 }
 
-/// A plan with its axes, but no width and no cells.
-GridPlan outline(const Options& options) {
-  GridPlan plan{.sign = options.sign, .mode_order = options.mode_order, .scale = options.scale};
-  const auto maps = coordinate_maps(options);
-  for (int axis = 0; axis < std::ssize(options.modes); ++axis) {
-    if (options.modes[axis] == 1) continue;
-    plan.axes[plan.dimensions++] = {
-        .coordinate = axis, .modes = options.modes[axis], .map = maps[axis]};
-  }
-  if (plan.dimensions == 0) plan.axes[plan.dimensions++].map = maps[0];
-  return plan;
-}
-
 /// The grids worth trying, from the smallest up. The longest axis steps through the FFT sizes.
 std::vector<GridPlan> grid_ladder(const Options& options) {
   GridPlan plan = outline(options);
@@ -160,6 +147,25 @@ std::int64_t next_fft_size(std::int64_t least) {
   return best;
 }
 
+GridPlan outline(const Options& options) {
+  GridPlan plan{.sign = options.sign, .mode_order = options.mode_order, .scale = options.scale};
+  const auto maps = coordinate_maps(options);
+  for (int axis = 0; axis < std::ssize(options.modes); ++axis) {
+    if (options.modes[axis] == 1) continue;
+    plan.axes[plan.dimensions++] = {
+        .coordinate = axis, .modes = options.modes[axis], .map = maps[axis]};
+  }
+  if (plan.dimensions == 0) plan.axes[plan.dimensions++].map = maps[0];
+  return plan;
+}
+
+double combined_error(double aliasing, double magnification, int dimensions, bool is_double) {
+  const double unit = is_double ? 0x1p-53 : 0x1p-24;
+  const double rounding = unit * std::max(3.5, (dimensions == 3 ? 6 : 3) * magnification);
+  return std::sqrt(aliasing_margin * aliasing_margin * aliasing * aliasing +
+                   1.3 * rounding * rounding);
+}
+
 double predict_error(const GridPlan& plan, bool is_double, bool strict) {
   const bool worst_aliasing = strict || plan.mode_count() <= few_modes;
   double aliasing_power = 0;
@@ -175,9 +181,7 @@ double predict_error(const GridPlan& plan, bool is_double, bool strict) {
     aliasing_power += aliasing * aliasing;
     magnification *= strict ? error.worst_rounding : error.mean_rounding;
   }
-  const double unit = is_double ? 0x1p-53 : 0x1p-24;
-  const double rounding = unit * std::max(3.5, (plan.dimensions == 3 ? 6 : 3) * magnification);
-  return std::sqrt(aliasing_margin * aliasing_margin * aliasing_power + 1.3 * rounding * rounding);
+  return combined_error(std::sqrt(aliasing_power), magnification, plan.dimensions, is_double);
 }
 
 Design design_for_grid(const GridPlan& plan, const Workload& workload, const Hardware& hardware,

@@ -27,6 +27,12 @@ std::array<CoordinateMap, max_dimensions> coordinate_maps(const Options& options
 /// 7: the sizes at which both FFT libraries are fast. They lie at most 7% apart.
 std::int64_t next_fft_size(std::int64_t least);
 
+/// A plan with its axes, but no width and no cells.
+GridPlan outline(const Options& options);
+
+/// Aliasing, with its safety margin, and rounding that deconvolution magnifies, as one error.
+double combined_error(double aliasing, double magnification, int dimensions, bool is_double);
+
 /// The relative l2 error to expect of a plan, with its safety margin.
 double predict_error(const GridPlan& plan, bool is_double, bool strict);
 

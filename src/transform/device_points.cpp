@@ -22,6 +22,31 @@ std::string describe_coordinate(std::string_view array, std::int64_t index, int 
 
 }  // namespace
 
+void validate_layout(const Points& points, std::string_view array) {
+  if (points.dimensions < 1 || points.dimensions > max_dimensions) {
+    throw InputError(
+        fmt::format("{} have {} coordinates each; give 1, 2 or 3", array, points.dimensions));
+  }
+  if (points.count < 0 || points.sets < 1 || points.stride < 0) {
+    throw InputError(fmt::format(
+        "{} has count {}, sets {} and stride {}; none may be negative, and there must be a set",
+        array, points.count, points.sets, points.stride));
+  }
+  checked_product({points.count, points.sets, points.stride, 16}, "the points");
+  for (int axis = 0; axis < points.dimensions && points.count > 0; ++axis) {
+    if (points.axes[axis] == nullptr) throw InputError(fmt::format("{} is a null pointer", array));
+  }
+}
+
+void validate_points(const Points& points, const Options& options) {
+  if (points.dimensions != std::ssize(options.modes)) {
+    throw InputError(fmt::format("points have {} coordinates each, but modes {} has {} axes",
+                                 points.dimensions, format_shape(options.modes),
+                                 options.modes.size()));
+  }
+  validate_layout(points, "points");
+}
+
 void DevicePoints::assign(const Points& points) {
   view_ = points;
   const std::int64_t total = points.count * points.sets;

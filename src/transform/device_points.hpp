@@ -10,6 +10,11 @@
 
 namespace nufft {
 
+/// Throws an InputError that names `array` for a view that can describe none.
+void validate_layout(const Points& points, std::string_view array);
+/// The same, and for points that do not go with the modes.
+void validate_points(const Points& points, const Options& options);
+
 /// A copy of coordinates in a device's memory.
 class DevicePoints {
  public:

@@ -11,23 +11,6 @@ namespace {
 
 constexpr std::int64_t workspace_alignment = 256;
 
-void validate_points(const Points& points, const Options& options) {
-  if (points.dimensions != std::ssize(options.modes)) {
-    throw InputError(fmt::format("points have {} coordinates each, but modes {} has {} axes",
-                                 points.dimensions, format_shape(options.modes),
-                                 options.modes.size()));
-  }
-  if (points.count < 0 || points.sets < 1 || points.stride < 0) {
-    throw InputError(fmt::format(
-        "points has count {}, sets {} and stride {}; none may be negative, and there must be a set",
-        points.count, points.sets, points.stride));
-  }
-  checked_product({points.count, points.sets, points.stride, 16}, "the points");
-  for (int axis = 0; axis < points.dimensions && points.count > 0; ++axis) {
-    if (points.axes[axis] == nullptr) throw InputError("points is a null pointer");
-  }
-}
-
 bool same_grid(const GridPlan& left, const GridPlan& right) {
   return left.width == right.width &&
          std::ranges::equal(left.axes, right.axes, {}, &GridAxis::cells, &GridAxis::cells);
@@ -297,16 +280,8 @@ void Transform<Real>::copy_grids(const Complex* from, const GridLayout& from_lay
     return device_->copy(to, from, count * grid.cell_count() * cell_bytes);
   }
   const std::int64_t row_cells = grid.axes[grid.dimensions - 1].cells;
-  const auto row_start = [&](const GridLayout& layout, std::int64_t row) {
-    std::int64_t offset = 0;
-    for (int axis = grid.dimensions - 2; axis >= 0; --axis) {
-      offset += row % grid.axes[axis].cells * layout.pitch[axis];
-      row /= grid.axes[axis].cells;
-    }
-    return offset + row * layout.grid_pitch;
-  };
   for (std::int64_t row = 0; row < count * grid.cell_count() / row_cells; ++row) {
-    device_->copy(to + row_start(to_layout, row), from + row_start(from_layout, row),
+    device_->copy(to + row_start(grid, to_layout, row), from + row_start(grid, from_layout, row),
                   row_cells * cell_bytes);
   }
 }

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <algorithm>
+
+#include "backend/device.hpp"
+
+namespace nufft {
+
+/// What a plan that is about to allocate may hold on the device.
+inline double available_bytes(const Device& device, const Compute& compute) {
+  const std::int64_t free = device.free_bytes();
+  return static_cast<double>(compute.memory_limit > 0 ? std::min(compute.memory_limit, free)
+                                                      : free);
+}
+
+}  // namespace nufft

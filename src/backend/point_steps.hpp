@@ -1,0 +1,153 @@
+// Vector work on points: their extents, the phases of type 3, and density weights.
+
+#pragma once
+
+#include <array>
+#include <complex>
+#include <cstdint>
+
+#include "backend/direct_sum.hpp"
+#include "backend/number.hpp"
+#include "backend/reductions.hpp"
+#include "math/kaiser_bessel.hpp"
+#include "nufft/i0.hpp"
+#include "plan/grid_plan.hpp"
+
+namespace nufft {
+
+/// Rows 2a and 2a + 1 find the largest x and the largest -x on axis a.
+struct FindBounds : Largest {
+  Points points;
+  double* bounds;
+
+  NUFFT_HOST_DEVICE double term(std::int64_t row, std::int64_t point) const {
+    const double value = coordinate_of(points, point, static_cast<int>(row / 2));
+    return finite_or_infinity(row % 2 == 0 ? value : -value);
+  }
+  NUFFT_HOST_DEVICE void finish(std::int64_t row, double total) const { bounds[row] = total; }
+};
+
+/// Row a copies coordinate a of `count` points. Where there are more, the golden ratio picks them,
+/// since no regular pattern of points keeps in step with it.
+struct SampleCoordinates {
+  Points points;
+  std::int64_t count;
+  double* sample;  ///< [dimensions, count]
+
+  NUFFT_HOST_DEVICE void operator()(std::int64_t axis, std::int64_t index) const {
+    const double turns = 0.6180339887498949 * static_cast<double>(index);
+    const auto picked =
+        static_cast<std::int64_t>((turns - std::floor(turns)) * static_cast<double>(points.count));
+    sample[axis * count + index] =
+        coordinate_of(points, count < points.count ? picked : index, static_cast<int>(axis));
+  }
+};
+
+/// exp(2 pi i frequency.x) at each point, with x in cycles.
+template <typename Real>
+struct PointPhases {
+  Points points;
+  std::array<CoordinateMap, max_dimensions> maps;
+  std::array<double, max_dimensions> frequency;
+  std::complex<Real>* phases;
+
+  NUFFT_HOST_DEVICE void operator()(std::int64_t, std::int64_t point) const {
+    double turns = 0;
+    for (int axis = 0; axis < points.dimensions; ++axis) {
+      turns += fractional_turns(frequency[axis],
+                                to_cycles(coordinate_of(points, point, axis), maps[axis]));
+    }
+    const Phasor value = phasor(turns);
+    store(phases[point], {static_cast<Real>(value.cosine), static_cast<Real>(value.sine)});
+  }
+};
+
+/// What type 3 multiplies each result by: the phase exp(2 pi i t.shift) of the sources' centre,
+/// over the transform of the window that spread them.
+template <typename Real>
+struct TargetFactors {
+  Points targets;
+  std::array<DoubleDouble, max_dimensions> shift;
+  GridPlan spreading;
+  GridPlan evaluation;  ///< Its maps turn a target into cycles per cell of `spreading`.
+  double scale;
+  std::complex<Real>* factors;
+  double window_scale = 1;  ///< What `unscaled_transform` leaves out, over all axes.
+
+  NUFFT_HOST_DEVICE void operator()(std::int64_t, std::int64_t target) const {
+    double turns = 0;
+    for (int axis = 0; axis < targets.dimensions; ++axis) {
+      turns += fractional_turns(coordinate_of(targets, target, axis), shift[axis]);
+    }
+    double window = window_scale;
+    for (int index = 0; index < evaluation.dimensions; ++index) {
+      const GridAxis& axis = evaluation.axes[index];
+      const double frequency =
+          to_cycles(coordinate_of(targets, target, axis.coordinate), axis.map).high;
+      window *= unscaled_transform(frequency, spreading.width, spreading.axes[index].beta);
+    }
+    const Phasor value = phasor(turns);
+    const double gain = scale / window;
+    store(factors[target],
+          {static_cast<Real>(gain * value.cosine), static_cast<Real>(gain * value.sine)});
+  }
+};
+
+/// Copies grids from a backend's layout to dense ones. A row is one line along the last axis.
+template <typename Real>
+struct RemovePadding {
+  GridPlan plan;
+  GridLayout layout;
+  const std::complex<Real>* padded;
+  std::complex<Real>* dense;
+
+  NUFFT_HOST_DEVICE void operator()(std::int64_t row, std::int64_t cell) const {
+    store(dense[row * plan.axes[plan.dimensions - 1].cells + cell],
+          load(padded[row_start(plan, layout, row) + cell]));
+  }
+};
+
+/// i0 and i0e of each argument, side by side, for the consistency check.
+template <typename Real>
+struct EvaluateI0 {
+  const Real* arguments;
+  Real* values;
+
+  NUFFT_HOST_DEVICE void operator()(std::int64_t, std::int64_t index) const {
+    values[2 * index] = i0(arguments[index]);
+    values[2 * index + 1] = i0e(arguments[index]);
+  }
+};
+
+template <typename Real>
+struct FillWithOnes {
+  std::complex<Real>* values;
+
+  NUFFT_HOST_DEVICE void operator()(std::int64_t, std::int64_t index) const {
+    store(values[index], {1, 0});
+  }
+};
+
+/// One step of Pipe and Menon's iteration. The weights ride in the real parts.
+template <typename Real>
+struct DivideByDensity {
+  const std::complex<Real>* density;
+  std::complex<Real>* weights;
+
+  NUFFT_HOST_DEVICE void operator()(std::int64_t, std::int64_t point) const {
+    store(weights[point], {load(weights[point]).real / load(density[point]).real, 0});
+  }
+};
+
+template <typename Real>
+struct ScaledRealPart {
+  const std::complex<Real>* values;
+  Real scale;
+  Real* parts;
+
+  NUFFT_HOST_DEVICE void operator()(std::int64_t, std::int64_t index) const {
+    parts[index] = scale * load(values[index]).real;
+  }
+};
+
+}  // namespace nufft

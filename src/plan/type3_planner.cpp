@@ -1,0 +1,296 @@
+#include "plan/type3_planner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "nufft/errors.hpp"
+#include "plan/planner.hpp"
+#include "plan/type3_windows.hpp"
+
+namespace nufft {
+namespace {
+
+/// Beyond this many cycles, `fractional_turns` no longer holds a phase to 1e-16.
+constexpr double max_phase_cycles = 0x1p48;
+/// An axis whose phases differ by fewer cycles than this needs no grid.
+constexpr double negligible_cycles = 1e-17;
+/// More cells than any memory holds, and few enough that no count overflows.
+constexpr double max_cells = 0x1p46;
+
+/// The most terms that are summed directly for want of a grid: some seconds' work.
+double affordable_terms(const Hardware& hardware) { return hardware.is_gpu ? 0x1p38 : 0x1p32; }
+
+struct Problem {
+  const Options& options;
+  const Cloud& sources;
+  const Cloud& targets;
+  DoubleDouble unit;  ///< Cycles per unit of t.x.
+  Workload spreading_work;
+  Workload evaluation_work;
+  std::vector<int> axes{};  ///< Those that need a grid; at least one.
+
+  /// Kept from zero, so that the step between cells is finite.
+  [[nodiscard]] double target_reach(int axis) const {
+    return std::max(targets.reach[axis], 1e-150);
+  }
+  /// The cells that the sources span without oversampling.
+  [[nodiscard]] double span(int axis) const {
+    return 4 * unit.high * (sources.reach[axis] * target_reach(axis));
+  }
+};
+
+void require_resolvable_phases(const Options& options, const Cloud& sources, const Cloud& targets) {
+  const auto maps = source_maps(options, sources.dimensions);
+  for (int axis = 0; axis < sources.dimensions; ++axis) {
+    const double source = std::fabs(sources.centre[axis] - maps[axis].origin) + sources.reach[axis];
+    const double target = std::fabs(targets.centre[axis]) + targets.reach[axis];
+    if (!(source * target * maps[axis].cycles_per_unit.high <= max_phase_cycles)) {
+      throw InputError(
+          fmt::format("on axis {}, points reach {:g} and targets {:g}, a phase of over 2^48 "
+                      "cycles; check the units or set origin",
+                      axis, source, target));
+    }
+  }
+}
+
+std::vector<int> gridded_axes(const Problem& problem) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < problem.sources.dimensions; ++axis) {
+    if (problem.span(axis) > negligible_cycles) axes.push_back(axis);
+  }
+  if (axes.empty()) axes.push_back(0);
+  return axes;
+}
+
+/// Cycles per cell, per unit of a target: the farthest one lies at 1 / (2 oversampling).
+double target_step(const Problem& problem, int axis, const WindowChoice& window) {
+  return 0.5 / (window.oversampling * problem.target_reach(axis));
+}
+
+GridPlan spreading_plan(const Problem& problem, const WindowChoice& window) {
+  GridPlan plan{.width = window.width, .sign = problem.options.sign};
+  for (const int axis : problem.axes) {
+    // No window may wrap round, since the cells are modes to the next stage.
+    const double least = window.oversampling * problem.span(axis) + window.width + 1;
+    const double cells = std::max(2 * std::ceil(least / 2), 2.0 * window.width);
+    const DoubleDouble cells_per_unit =
+        multiply(problem.unit, divide(1, target_step(problem, axis, window)));
+    plan.axes[plan.dimensions++] = {
+        .coordinate = axis,
+        .cells = static_cast<std::int64_t>(cells),
+        .beta = window.beta,
+        .map = {problem.sources.centre[axis], multiply(cells_per_unit, divide(1, cells))}};
+  }
+  return plan;
+}
+
+GridPlan evaluation_plan(const Problem& problem, const GridPlan& spreading,
+                         const WindowChoice& first, const WindowChoice& window) {
+  GridPlan plan{.dimensions = spreading.dimensions,
+                .width = window.width,
+                .sign = -spreading.sign,
+                .mode_order = ModeOrder::fft};
+  for (int index = 0; index < plan.dimensions; ++index) {
+    const int axis = spreading.axes[index].coordinate;
+    const auto modes = static_cast<double>(spreading.axes[index].cells);
+    const std::int64_t cells = next_fft_size(std::max<std::int64_t>(
+        std::llround(std::ceil(window.oversampling * modes)), 2 * window.width));
+    plan.axes[index] = {
+        .coordinate = axis,
+        .modes = spreading.axes[index].cells,
+        .cells = cells,
+        .beta =
+            choose_beta(window.width, static_cast<double>(cells) / modes, problem.options.strict),
+        .map = {problem.targets.centre[axis], {target_step(problem, axis, first), 0}}};
+  }
+  return plan;
+}
+
+/// Points, weights, and a phase or factor and a value for each.
+double point_bytes(const Problem& problem) {
+  const Workload& work = problem.spreading_work;
+  return static_cast<double>(problem.sources.count + problem.targets.count) *
+         (8 * problem.sources.dimensions + 2 * work.complex_bytes());
+}
+
+void budget_memory(Type3Design& design, const Problem& problem, const Hardware& hardware,
+                   double available_bytes) {
+  const CostModel& model = cost_model(hardware);
+  const Workload& work = problem.spreading_work;
+  const Design evaluation = design_for_grid(design.evaluation, problem.evaluation_work, hardware,
+                                            std::numeric_limits<double>::infinity());
+  const Design least = design_for_grid(design.evaluation, problem.evaluation_work, hardware, 0);
+  const double first_bytes =
+      least.memory_bytes + point_bytes(problem) +
+      model.point_bytes(design.spreading, work, hardware) +
+      2 * static_cast<double>(model.layout(design.spreading, work.is_double).grid_pitch) *
+          work.complex_bytes();
+  // Every further vector of a pass takes less than the first.
+  const double fitting =
+      std::min(static_cast<double>(evaluation.vectors_per_pass), available_bytes / first_bytes);
+  design.vectors_per_pass = static_cast<std::int64_t>(std::max(1.0, fitting));
+  design.memory_bytes = first_bytes * static_cast<double>(design.vectors_per_pass);
+}
+
+double gridding_seconds(const Type3Design& design, const Problem& problem,
+                        const Hardware& hardware) {
+  const CostModel& model = cost_model(hardware);
+  Workload idle = problem.spreading_work;
+  idle.points = 0;
+  // The first grid is only written and read, which takes a quarter of an FFT's time per cell.
+  const double grid_share = 0.25 * static_cast<double>(design.spreading.cell_count()) /
+                            static_cast<double>(design.evaluation.cell_count());
+  return model.gridding_seconds(design.spreading, problem.spreading_work, hardware) -
+         model.gridding_seconds(design.spreading, idle, hardware) +
+         grid_share * model.gridding_seconds(design.evaluation, idle, hardware) +
+         model.gridding_seconds(design.evaluation, problem.evaluation_work, hardware);
+}
+
+struct Search {
+  std::optional<Type3Design> best;  ///< Of those that keep the tolerance and fit.
+  double seconds = std::numeric_limits<double>::infinity();
+  std::optional<Type3Design> smallest;  ///< Of those that keep the tolerance.
+  double least_error = std::numeric_limits<double>::infinity();
+};
+
+Search search_designs(const Problem& problem, const Hardware& hardware, double available_bytes) {
+  const bool is_double = problem.spreading_work.is_double;
+  const double tolerance = std::min(problem.options.tolerance, loosest_tolerance);
+  const std::vector<WindowChoice> windows =
+      rate_windows(problem.options, is_double, problem.sources, problem.targets, problem.axes);
+  Search search;
+  for (const WindowChoice& first : windows) {
+    for (const WindowChoice& second : windows) {
+      const double error =
+          predict_type3_error(first, second, static_cast<int>(problem.axes.size()), is_double);
+      search.least_error = std::min(search.least_error, error);
+      if (error > tolerance) continue;
+      Type3Design design{.spreading = spreading_plan(problem, first), .predicted_error = error};
+      design.evaluation = evaluation_plan(problem, design.spreading, first, second);
+      const double seconds = gridding_seconds(design, problem, hardware);
+      if (seconds >= search.seconds) continue;
+      budget_memory(design, problem, hardware, available_bytes);
+      if (!search.smallest || design.memory_bytes < search.smallest->memory_bytes)
+        search.smallest = design;
+      if (design.memory_bytes > available_bytes) continue;
+      search.best = design;
+      search.seconds = seconds;
+    }
+  }
+  return search;
+}
+
+[[noreturn]] void refuse_grid(const Problem& problem, const std::vector<double>& cells,
+                              double bytes, double available_bytes) {
+  throw ResourceError(fmt::format(
+      "the extents of the points and targets need a grid of at least {:.6g} cells and {} ({:.6g} "
+      "bytes), but {} is available, and "
+      "the direct sum has {:.3g} terms; split the points or targets into groups that lie closer "
+      "together, or choose the backend \"direct\"",
+      fmt::join(cells, " x "), format_bytes(bytes), bytes, format_bytes(available_bytes),
+      static_cast<double>(problem.sources.count) * static_cast<double>(problem.targets.count)));
+}
+
+Type3Design direct_design(const Problem& problem, double available_bytes) {
+  const double bytes = point_bytes(problem);
+  require_memory("summing over the points and targets", bytes, available_bytes);
+  return {.gridding = false, .memory_bytes = bytes};
+}
+
+/// For when no grid fits.
+[[noreturn]] void refuse(const Problem& problem, const Search& search, double available_bytes) {
+  std::vector<double> cells;
+  if (search.smallest) {
+    const GridPlan& plan = search.smallest->evaluation;
+    for (int axis = 0; axis < plan.dimensions; ++axis)
+      cells.push_back(static_cast<double>(plan.axes[axis].cells));
+    refuse_grid(problem, cells, search.smallest->memory_bytes, available_bytes);
+  }
+  if (std::isfinite(search.least_error)) {
+    throw InputError(
+        fmt::format("tolerance {:g} cannot be met by type 3 with this precision, width, "
+                    "oversampling and strictness; the best that can is {:.1e}",
+                    problem.options.tolerance, 1.05 * search.least_error));
+  }
+  double bytes = problem.spreading_work.complex_bytes();
+  for (const int axis : problem.axes) bytes *= cells.emplace_back(std::ceil(problem.span(axis)));
+  refuse_grid(problem, cells, bytes, available_bytes);
+}
+
+Options with_axes(Options options, std::size_t axes) {
+  options.modes.assign(axes, 1);
+  return options;
+}
+
+}  // namespace
+
+void validate_type3(const Options& options, bool is_double) {
+  if (!options.modes.empty())
+    throw InputError("type 3 has targets in place of modes; leave modes empty");
+  if (!options.spacing.empty() || options.units == Units::cycles_per_fov) {
+    throw InputError("type 3 has no modes to space; its units are \"radians\" or \"cycles\"");
+  }
+  if (options.external_workspace)
+    throw InputError("type 3 holds its own workspace; leave external_workspace off");
+  validate(with_axes(options, std::clamp<std::size_t>(options.origin.size(), 1, max_dimensions)),
+           is_double);
+}
+
+std::array<CoordinateMap, max_dimensions> source_maps(const Options& options, int dimensions) {
+  if (options.origin.size() > 1 && std::ssize(options.origin) != dimensions) {
+    throw InputError(
+        fmt::format("origin has {} numbers, but points have {} coordinates; give one, or one each",
+                    options.origin.size(), dimensions));
+  }
+  return coordinate_maps(with_axes(options, dimensions));
+}
+
+Type3Design choose_type3_design(const Options& options, const Cloud& sources, const Cloud& targets,
+                                bool is_double, const Hardware& hardware, double available_bytes) {
+  require_resolvable_phases(options, sources, targets);
+  Problem problem{
+      .options = options,
+      .sources = sources,
+      .targets = targets,
+      .unit = source_maps(options, sources.dimensions)[0].cycles_per_unit,
+      .spreading_work = {.is_double = is_double, .points = sources.count, .batch = options.batch},
+      .evaluation_work = {.is_double = is_double, .points = targets.count, .batch = options.batch}};
+  problem.axes = gridded_axes(problem);
+  const double terms = static_cast<double>(sources.count) * static_cast<double>(targets.count);
+  if (options.compute.backend == Backend::direct || terms == 0)
+    return direct_design(problem, available_bytes);
+
+  double cells = 1;
+  for (const int axis : problem.axes) cells *= std::max(1.0, problem.span(axis));
+  const double oversampling = std::max(options.oversampling, 2.0);
+  const bool countable = cells * std::pow(oversampling, 2 * problem.axes.size()) <= max_cells;
+  const Search search = countable ? search_designs(problem, hardware, available_bytes) : Search{};
+
+  if (options.width == 0 && options.oversampling == 0) {
+    // Modes share most of their phasors, and targets none, so a term costs several times as much.
+    const double sum_seconds =
+        4 * cost_model(hardware).direct_seconds(targets.count, problem.spreading_work, hardware);
+    const bool sum_is_better =
+        search.best ? sum_seconds <= search.seconds : terms <= affordable_terms(hardware);
+    if (sum_is_better) return direct_design(problem, available_bytes);
+  }
+  if (!search.best) refuse(problem, search, available_bytes);
+  return *search.best;
+}
+
+PlanInfo describe(const Type3Design& design, const Options& options, int dimensions,
+                  const Hardware& hardware) {
+  Design shown{
+      .grid = design.evaluation, .gridding = design.gridding, .memory_bytes = design.memory_bytes};
+  shown.grid.width = design.spreading.width;
+  shown.grid.predicted_error = design.predicted_error;
+  for (int axis = 0; axis < shown.grid.dimensions; ++axis)
+    shown.grid.axes[axis].beta = design.spreading.axes[axis].beta;
+  return describe(shown, with_axes(options, dimensions), hardware);
+}
+
+}  // namespace nufft

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "nufft/options.hpp"
+#include "nufft/plan.hpp"
+#include "plan/cost_model.hpp"
+#include "plan/grid_plan.hpp"
+#include "plan/hardware.hpp"
+
+namespace nufft {
+
+/// Where the sources or the targets of a type 3 lie.
+struct Cloud {
+  int dimensions = 0;
+  std::int64_t count = 0;
+  std::array<double, max_dimensions> centre{};
+  std::array<double, max_dimensions> reach{};  ///< No point is farther from the centre.
+  /// Some of the points, by axis. Errors grow towards the rim, so it matters how many lie there.
+  std::array<std::vector<double>, max_dimensions> sample{};
+};
+
+/// With x and t measured from their centres, type 3 spreads the sources onto a grid, takes its
+/// cells as the modes of a type 2 at the targets, and divides by the transform of the spreading
+/// window. Axes on which either cloud has no extent are left out of both grids.
+struct Type3Design {
+  GridPlan spreading{};   ///< Its cells are any even numbers, and it is never transformed.
+  GridPlan evaluation{};  ///< The type 2.
+  bool gridding = true;
+  std::int64_t vectors_per_pass = 1;
+  double predicted_error = 0;
+  double memory_bytes = 0;
+};
+
+/// Throws an InputError that names the first option out of range, or of no use to type 3.
+void validate_type3(const Options& options, bool is_double);
+
+/// The map from a source to the cycles that multiply a target.
+std::array<CoordinateMap, max_dimensions> source_maps(const Options& options, int dimensions);
+
+/// The cheapest pair of windows and grids that keeps the tolerance within `available_bytes`, or the
+/// direct sum. Throws an InputError with the best tolerance that can be met, or a ResourceError
+/// with the size of the grid.
+Type3Design choose_type3_design(const Options& options, const Cloud& sources, const Cloud& targets,
+                                bool is_double, const Hardware& hardware, double available_bytes);
+
+PlanInfo describe(const Type3Design& design, const Options& options, int dimensions,
+                  const Hardware& hardware);
+
+}  // namespace nufft

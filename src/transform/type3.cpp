@@ -1,0 +1,213 @@
+#include "transform/type3.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "backend/budget.hpp"
+#include "transform/cloud.hpp"
+
+namespace nufft {
+namespace {
+
+void validate_pair(const Points& sources, const Points& targets) {
+  validate_layout(sources, "points");
+  validate_layout(targets, "targets");
+  if (sources.dimensions != targets.dimensions) {
+    throw InputError(fmt::format("points have {} coordinates each, but targets have {}",
+                                 sources.dimensions, targets.dimensions));
+  }
+  if (sources.sets != 1 || targets.sets != 1) {
+    throw InputError("type 3 takes one set of points and one of targets at a time");
+  }
+}
+
+template <typename Real>
+std::unique_ptr<Spreader<Real>> sorted_points(Device& device, const GridPlan& plan,
+                                              const Points& points) {
+  auto spreader = make_spreader<Real>(device, plan, fit_windows<Real>(plan));
+  if (!spreader->set_points(points)) throw std::logic_error("points lie outside their own extents");
+  return spreader;
+}
+
+}  // namespace
+
+template <typename Real>
+Type3<Real>::Stages::Stages(Device& device)
+    : source_phases(device),
+      target_factors(device),
+      shifted_values(device),
+      coefficients(device),
+      grids(device),
+      scratch(device) {}
+
+template <typename Real>
+Type3<Real>::Type3(Device& device, Options options, std::optional<Type3Design> fixed_design)
+    : device_(&device),
+      options_(std::move(options)),
+      fixed_design_(fixed_design),
+      work_(device),
+      sources_(device),
+      targets_(device),
+      weights_(device) {
+  validate_type3(options_, sizeof(Real) == 8);
+}
+
+template <typename Real>
+void Type3<Real>::set_points(const Points& sources, const Points& targets) {
+  design_.reset();
+  stages_.reset();
+  weights_.clear();
+  validate_pair(sources, targets);
+  const double available = available_bytes(*device_, options_.compute);
+  sources_.assign(sources);
+  targets_.assign(targets);
+  const Cloud source_cloud = measure_cloud(*device_, sources_.view(), "points");
+  const Cloud target_cloud = measure_cloud(*device_, targets_.view(), "targets");
+  const Type3Design design =
+      fixed_design_ ? *fixed_design_
+                    : choose_type3_design(options_, source_cloud, target_cloud, sizeof(Real) == 8,
+                                          device_->hardware(), available);
+  if (design.gridding) make_stages(design, source_cloud, target_cloud);
+  design_ = design;
+  if (design.gridding) prepare(options_.batch);
+}
+
+// t.x = (t - T).(x - X) + T.(x - X) + t.X, for centres X and T. The grids give the first term.
+template <typename Real>
+void Type3<Real>::make_stages(const Type3Design& design, const Cloud& sources,
+                              const Cloud& targets) {
+  Stages& stages = stages_.emplace(*device_);
+  stages.spreader = sorted_points<Real>(*device_, design.spreading, sources_.view());
+  stages.interpolator = sorted_points<Real>(*device_, design.evaluation, targets_.view());
+  stages.spectrum = make_spectrum<Real>(*device_, design.evaluation,
+                                        deconvolution_factors<Real>(design.evaluation));
+
+  PointPhases<Real> phases{sources_.view(), source_maps(options_, sources.dimensions), {}, nullptr};
+  TargetFactors<Real> factors{targets_.view(), {},     design.spreading, design.evaluation,
+                              options_.scale,  nullptr};
+  const double sign = options_.sign;
+  for (int axis = 0; axis < sources.dimensions; ++axis) {
+    factors.shift[axis] = multiply(to_cycles(sources.centre[axis], phases.maps[axis]), {sign, 0});
+    phases.maps[axis].origin = sources.centre[axis];
+    phases.frequency[axis] = sign * targets.centre[axis];
+  }
+  for (int axis = 0; axis < design.spreading.dimensions; ++axis) {
+    const double beta = design.spreading.axes[axis].beta;
+    factors.window_scale *= window_transform(0, design.spreading.width, beta) /
+                            unscaled_transform(0, design.spreading.width, beta);
+  }
+
+  if (phases.frequency != std::array<double, max_dimensions>{}) {
+    stages.source_phases.resize(sources.count);
+    phases.phases = stages.source_phases.data();
+    work_.apply(1, sources.count, phases);
+  }
+  stages.target_factors.resize(targets.count);
+  factors.factors = stages.target_factors.data();
+  work_.apply(1, targets.count, factors);
+}
+
+template <typename Real>
+void Type3<Real>::set_weights(std::span<const Real> weights) {
+  const bool gridding = design().gridding;
+  if (!weights.empty() && std::ssize(weights) != source_count()) {
+    throw InputError(fmt::format("weights has {} numbers, but there are {} points", weights.size(),
+                                 source_count()));
+  }
+  weights_.upload(weights);
+  if (gridding) stages_->spreader->set_weights(weights.empty() ? nullptr : weights_.data());
+}
+
+template <typename Real>
+GridLayout Type3<Real>::layout_of(const GridPlan& plan) const {
+  return cost_model(device_->hardware()).layout(plan, sizeof(Real) == 8);
+}
+
+template <typename Real>
+void Type3<Real>::prepare(std::int64_t batch) {
+  Stages& stages = *stages_;
+  if (batch == stages.prepared_batch) return;
+  stages.prepared_batch = 0;
+  const std::int64_t pass = std::min(batch, design_->vectors_per_pass);
+  std::int64_t scratch_bytes = 0;
+  for (const std::int64_t vectors : {pass, batch % pass}) {
+    if (vectors == 0) continue;
+    scratch_bytes =
+        std::max({scratch_bytes, stages.spreader->prepare(vectors),
+                  stages.spectrum->prepare(vectors), stages.interpolator->prepare(vectors)});
+  }
+  stages.scratch.resize(scratch_bytes);
+  stages.shifted_values.resize(pass * stages.source_phases.size());
+  stages.coefficients.resize(pass * design_->spreading.cell_count());
+  stages.grids.resize(pass * std::max(layout_of(design_->spreading).grid_pitch,
+                                      layout_of(design_->evaluation).grid_pitch));
+  stages.prepared_batch = batch;
+}
+
+template <typename Real>
+void Type3<Real>::run_pass(const Complex* values, Complex* results, std::int64_t vectors) {
+  Stages& stages = *stages_;
+  if (!stages.source_phases.empty()) {
+    work_.apply(vectors, source_count(),
+                Modulate<Real>{source_count(), 1, values, stages.source_phases.data(),
+                               stages.shifted_values.data()});
+    values = stages.shifted_values.data();
+  }
+  const GridPlan& first = design_->spreading;
+  const GridLayout layout = layout_of(first);
+  Complex* const grids = stages.grids.data();
+  Complex* const coefficients = stages.coefficients.data();
+  std::byte* const scratch = stages.scratch.data();
+  const bool dense = layout.grid_pitch == first.cell_count();
+  stages.spreader->spread(values, dense ? coefficients : grids, vectors, scratch);
+  if (!dense) {
+    const std::int64_t line = first.axes[first.dimensions - 1].cells;
+    work_.apply(vectors * first.cell_count() / line, line,
+                RemovePadding<Real>{first, layout, grids, coefficients});
+  }
+  stages.spectrum->pad(coefficients, grids, vectors);
+  stages.spectrum->synthesise(grids, vectors, scratch);
+  stages.interpolator->interpolate(grids, results, vectors, scratch);
+  work_.apply(vectors, target_count(),
+              Modulate<Real>{target_count(), 1, results, stages.target_factors.data(), results});
+}
+
+template <typename Real>
+void Type3<Real>::execute(const Complex* values, Complex* results, std::int64_t batch) {
+  const bool gridding = design().gridding;
+  if (batch == 0 || target_count() == 0) return;
+  if (!gridding) {
+    auto sum = direct_sum_for<Real, Real>(options_, sources_.view(), targets_.view());
+    sum.weights = weights_.empty() ? nullptr : weights_.data();
+    sum.outputs = target_count();
+    sum.vectors = batch;
+    sum.input = values;
+    sum.output = results;
+    return sum_directly(*device_, sum);
+  }
+  prepare(batch);
+  const std::int64_t pass = design_->vectors_per_pass;
+  for (std::int64_t first = 0; first < batch; first += pass) {
+    run_pass(values + first * source_count(), results + first * target_count(),
+             std::min(pass, batch - first));
+  }
+}
+
+template <typename Real>
+const Type3Design& Type3<Real>::design() const {
+  if (!design_) throw InputError("the plan has no points; call set_points first");
+  return *design_;
+}
+
+template <typename Real>
+PlanInfo Type3<Real>::info() const {
+  const Type3Design& chosen = design();
+  return describe(chosen, options_, sources_.view().dimensions, device_->hardware());
+}
+
+template class Type3<float>;
+template class Type3<double>;
+
+}  // namespace nufft
