@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "job/failure.hpp"
+
 namespace nufft::app {
 
 enum class ExitStatus {
@@ -52,10 +54,14 @@ struct CommandRegistration {
   explicit CommandRegistration(Command (*make)());
 };
 
+/// With control characters spelled out, so that names from files cannot steer the terminal.
+std::string printable(std::string_view text);
 /// Prints "nufft: KIND: MESSAGE" on standard error, where KIND is such as "warning".
 void print_message(std::string_view kind, std::string_view message);
 
-/// Within a catch block: prints the error, and gives the status that goes with it.
+/// Prints the error, and gives the status that goes with it.
+ExitStatus report_failure(const job::Failure& failure);
+/// The same within a catch block.
 ExitStatus report_current_exception() noexcept;
 
 }  // namespace nufft::app

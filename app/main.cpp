@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <hdf5.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -7,6 +8,7 @@
 
 #include "command.hpp"
 #include "core/build_info.hpp"
+#include "job/ranks.hpp"
 #include "nufft/errors.hpp"
 
 namespace nufft::app {
@@ -56,7 +58,9 @@ ExitStatus run_program(int count, char** words) {
   std::ranges::sort(commands, {}, &Command::name);
 
   CLI::App program("Non-uniform FFTs on GPUs and CPUs, to a tolerance that is kept.", "nufft");
-  program.set_version_flag("--version", fmt::format("nufft {}", version_text));
+  program.set_version_flag(
+      "--version", fmt::format("nufft {}{}{}", version_text, built_with_cuda ? " +CUDA" : "",
+                               job::built_with_mpi ? " +MPI" : ""));
   program.require_subcommand(0, 1);
   for (const Command& command : commands) add_command(program, command);
   program.footer(overview);
@@ -87,6 +91,8 @@ CommandRegistration::CommandRegistration(Command (*make)()) { registry().push_ba
 int main(int count, char** words) {
   // A limit on file sizes is then an error like a full disk, not the end of the process.
   std::signal(SIGXFSZ, SIG_IGN);
+  // HDF5 crashes in its own tidying at exit once a full disk has kept a file from closing.
+  H5dont_atexit();
   try {
     return static_cast<int>(nufft::app::run_program(count, words));
   } catch (...) {

@@ -72,4 +72,11 @@ void read_finite(const io::Array& array, const io::Block& block, io::Element ele
                  : "not finite; correct or remove it"));
 }
 
+void refuse_overflow(std::int64_t item, io::Element element) {
+  throw InputError(fmt::format("the result of item {} overflows {}", item,
+                               element.is_double
+                                   ? "double precision; scale the values down"
+                                   : "single precision; set transform.precision = \"double\""));
+}
+
 }  // namespace nufft::job

@@ -17,4 +17,7 @@ std::optional<std::int64_t> find_non_finite(const void* numbers, io::Element ele
 void read_finite(const io::Array& array, const io::Block& block, io::Element element, void* out,
                  std::initializer_list<std::string_view> axis_names);
 
+/// Throws the InputError for an item whose result is not finite, though its input was.
+[[noreturn]] void refuse_overflow(std::int64_t item, io::Element element);
+
 }  // namespace nufft::job

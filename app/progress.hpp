@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "job/run.hpp"
+#include "job/stopwatch.hpp"
+
+namespace nufft::app {
+
+/// Such as "12 ms", "3.4 s" or "2 h 05 min".
+std::string format_duration(double seconds);
+
+/// Progress on standard error: a bar on a terminal, and else a line now and then.
+class ProgressDisplay {
+ public:
+  ProgressDisplay();
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+  /// Takes the bar away.
+  ~ProgressDisplay();
+
+  void show(const job::Progress& progress);
+
+ private:
+  bool on_terminal_;
+  bool has_bar_ = false;
+  job::Stopwatch elapsed_;
+  double next_seconds_;
+};
+
+}  // namespace nufft::app

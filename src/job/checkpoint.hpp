@@ -1,0 +1,43 @@
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "job/identity.hpp"
+#include "job/schedule.hpp"
+
+namespace nufft::job {
+
+/// How far an unfinished result has got.
+struct Checkpoint {
+  Identity identity{};
+  Schedule schedule{};
+  std::int64_t data_offset = 0;  ///< Of the numbers in the result file.
+  int ranks = 1;                 ///< As the result file has it.
+  std::int64_t finished = 0;     ///< Pieces.
+  std::map<std::string, std::int64_t> warnings{};
+  void members(auto& visit) { visit(identity, schedule, data_offset, ranks, finished, warnings); }
+};
+
+/// What the finished pieces have added up and is not yet in the result file.
+struct PartialSums {
+  std::vector<std::complex<double>> terms;  ///< [items, outputs] of a piece; or empty.
+  std::vector<double> squares;              ///< [outputs] of a piece; or empty.
+};
+
+/// Replaces the file all at once; `durably`, even if the power fails.
+void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint,
+                     const PartialSums& sums, bool durably);
+/// Nothing where there is none. Throws an InputError for one that is damaged or of another version.
+std::optional<Checkpoint> load_checkpoint(const std::filesystem::path& path,
+                                          PartialSums* sums = nullptr);
+
+/// FNV-1a, which unlike std::hash is the same in every build.
+std::uint64_t stable_hash(std::string_view bytes);
+
+}  // namespace nufft::job

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "backend/buffer.hpp"
+#include "job/schedule.hpp"
+
+namespace nufft::job {
+
+/// An array on the host and, for a GPU, its twin on the card. Each is allocated on first use.
+class Twin {
+ public:
+  explicit Twin(Device& device, std::int64_t bytes)
+      : device_(&device), bytes_(bytes), card_(device) {}
+
+  /// Pinned, for a GPU.
+  std::span<std::byte> host();
+  std::byte* on_device();
+
+ private:
+  struct Release {
+    Device* device;
+    void operator()(std::byte* pointer) const { device->release_staging(pointer); }
+  };
+  Device* device_;
+  std::int64_t bytes_;
+  std::unique_ptr<std::byte, Release> host_;
+  Buffer<std::byte> card_;
+};
+
+/// One device with all that it keeps from one file of a batch to the next.
+struct Lane {
+  explicit Lane(const Compute& compute);
+  /// Drops the worker and the buffers unless they suit this task and schedule too.
+  void prepare_for(const Task& task, const Schedule& schedule);
+
+  struct Buffers {
+    Twin values, result;
+  };
+
+  std::unique_ptr<Device> device;
+  /// The same GPU with a stream each, so that copies both ways overlap the kernels. Null on the
+  /// CPU.
+  std::unique_ptr<Device> upload, download;
+  std::vector<Buffers> buffers;  ///< One per slot.
+  std::unique_ptr<Worker> worker;
+
+ private:
+  std::optional<Schedule> schedule_;
+  std::int64_t value_bytes_ = 0, result_bytes_ = 0, item_multiple_ = 0;
+};
+
+}  // namespace nufft::job

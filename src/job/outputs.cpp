@@ -1,0 +1,63 @@
+#include "job/outputs.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <map>
+#include <optional>
+
+#include "job/result_file.hpp"
+#include "nufft/errors.hpp"
+
+namespace nufft::job {
+namespace {
+
+namespace fs = std::filesystem;
+using FileNumber = std::pair<dev_t, ino_t>;
+
+std::optional<FileNumber> number_of(const fs::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return FileNumber{status.st_dev, status.st_ino};
+}
+
+void require_replaceable(const fs::path& path, std::string_view key, bool force,
+                         bool (*is_own)(const fs::path&)) {
+  std::error_code absent;
+  const fs::file_status status = fs::status(path, absent);
+  if (!fs::exists(status)) return;
+  if (!fs::is_regular_file(status)) {
+    throw InputError(fmt::format("{} is {}, which is {}; name a file", key, path.string(),
+                                 fs::is_directory(status) ? "a folder" : "not an ordinary file"));
+  }
+  if (force || is_own(path)) return;
+  throw InputError(fmt::format(
+      "{} exists, and is not a result of nufft; choose another {}, or use --force to replace it",
+      path.string(), key));
+}
+
+}  // namespace
+
+void require_inputs_safe(std::span<const Unit> units, std::span<const fs::path> inputs) {
+  std::map<FileNumber, const fs::path*> numbers;
+  for (const fs::path& input : inputs) {
+    if (const auto number = number_of(input)) numbers.emplace(*number, &input);
+  }
+  for (const Unit& unit : units) {
+    for (const fs::path& output : {unit.output, unit.preview}) {
+      const auto number = number_of(output);
+      if (!number || !numbers.contains(*number)) continue;
+      throw InputError(fmt::format(
+          "{} would replace the input {}, and an input is never written to; choose another name",
+          output == unit.output ? "output.file" : "output.preview", numbers.at(*number)->string()));
+    }
+  }
+}
+
+void require_replaceable(const Unit& unit, bool force) {
+  require_replaceable(unit.output, "output.file", force,
+                      [](const fs::path& path) { return read_identity(path).has_value(); });
+  require_replaceable(unit.preview, "output.preview", force, is_preview);
+}
+
+}  // namespace nufft::job

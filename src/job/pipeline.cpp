@@ -1,0 +1,158 @@
+#include "job/pipeline.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "job/finite.hpp"
+#include "job/stopwatch.hpp"
+
+namespace nufft::job {
+
+Pipeline::Pipeline(Lane& lane, const Task& task, const Schedule& schedule, std::int64_t first,
+                   std::int64_t step, const std::filesystem::path& scratch_folder)
+    : lane_(&lane),
+      task_(&task),
+      schedule_(schedule),
+      first_(first),
+      step_(step),
+      count_(divide_up(std::max<std::int64_t>(schedule.count() - first, 0), step)),
+      reader_(task, schedule, scratch_folder) {
+  lane.prepare_for(task, schedule);
+  for (Lane::Buffers& buffers : lane.buffers) slots_.push_back({.buffers = &buffers});
+  try {
+    for (const Stage stage : {reading, uploading, computing, downloading}) {
+      threads_.emplace_back([this, stage] { run_stage(stage); });
+    }
+  } catch (...) {
+    cancel();
+    throw;
+  }
+}
+
+Pipeline::~Pipeline() { cancel(); }
+
+void Pipeline::cancel() {
+  {
+    const std::scoped_lock lock(mutex_);
+    cancelled_ = true;
+  }
+  changed_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+bool Pipeline::is_ready(Stage stage) const {
+  if (stage == reading) return done_[reading] < done_[taking] + std::ssize(slots_);
+  return done_[stage] < done_[stage - 1];
+}
+
+void Pipeline::advance(Stage stage) {
+  {
+    const std::scoped_lock lock(mutex_);
+    ++done_[stage];
+  }
+  changed_.notify_all();
+}
+
+/// An error travels on with its piece, so the pieces before it are still delivered.
+void Pipeline::run_stage(Stage stage) {
+  constexpr void (Pipeline::* work[])(Slot&) = {&Pipeline::read, &Pipeline::upload,
+                                                &Pipeline::compute, &Pipeline::download};
+  for (bool failed = false; !failed && done_[stage] < count_;) {
+    {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return cancelled_ || is_ready(stage); });
+      if (cancelled_) return;
+    }
+    Slot& slot = slot_of(stage);
+    try {
+      if (!slot.error) (this->*work[stage])(slot);
+    } catch (...) {
+      slot.error = std::current_exception();
+      if (stage == computing) lane_->worker.reset();
+    }
+    failed = slot.error != nullptr;
+    advance(stage);
+  }
+}
+
+Computed Pipeline::take(const StopFlag& stop) {
+  std::unique_lock lock(mutex_);
+  do {
+    throw_if_stopped(stop);
+  } while (
+      !changed_.wait_for(lock, std::chrono::milliseconds(20), [&] { return is_ready(taking); }));
+  Slot& slot = slot_of(taking);
+  if (slot.error) std::rethrow_exception(slot.error);
+  return {slot.buffers->result.host().data(), std::move(slot.outcome)};
+}
+
+void Pipeline::release() { advance(taking); }
+
+void Pipeline::read(Slot& slot) {
+  const Piece piece = schedule_.at(first_ + done_[reading] * step_);
+  const std::span<std::byte> values = slot.buffers->values.host();
+  const Stopwatch busy;
+  const bool same_geometry =
+      geometry_ && piece.terms == geometry_piece_.terms &&
+      piece.outputs == geometry_piece_.outputs &&
+      (!task_->layout().geometry_per_item || piece.items == geometry_piece_.items);
+  if (!same_geometry) {
+    slot.geometry = geometry_ = task_->read_geometry(piece, geometry_.get());
+    geometry_piece_ = piece;
+  }
+  slot.needs_upload =
+      !slot.holds_values || piece.items != slot.piece.items || piece.terms != slot.piece.terms;
+  slot.piece = piece;
+  if (slot.needs_upload) reader_.read(piece, values);
+  slot.holds_values = true;
+  timings_.reading += busy.seconds();
+}
+
+void Pipeline::upload(Slot& slot) {
+  // Allocating here keeps it off the thread that computes.
+  slot.buffers->result.host();
+  slot.buffers->result.on_device();
+  std::byte* values = slot.buffers->values.on_device();
+  if (!lane_->upload) return;
+  const Stopwatch busy;
+  const Layout& layout = task_->layout();
+  const std::int64_t bytes = slot.piece.items.count * slot.piece.terms.count *
+                             layout.values_per_term * layout.complex_bytes();
+  if (slot.needs_upload && bytes > 0) {
+    lane_->upload->copy(values, slot.buffers->values.host().data(), bytes);
+  }
+  lane_->upload->wait();
+  slot.upload_seconds = busy.seconds();
+}
+
+void Pipeline::compute(Slot& slot) {
+  const Stopwatch planning;
+  if (!lane_->worker) lane_->worker = task_->make_worker(*lane_->device, schedule_.setting);
+  if (slot.geometry) lane_->worker->set_geometry(slot.piece, std::exchange(slot.geometry, nullptr));
+  timings_.planning += planning.seconds();
+
+  const Stopwatch busy;
+  slot.outcome = lane_->worker->compute(slot.piece, slot.buffers->values.on_device(),
+                                        slot.buffers->result.on_device());
+  lane_->device->wait();
+  timings_.computing += busy.seconds();
+}
+
+void Pipeline::download(Slot& slot) {
+  const Piece& piece = slot.piece;
+  const io::Element element{.is_double = task_->layout().is_double, .is_complex = true};
+  const std::int64_t count = piece.items.count * piece.outputs.count;
+  std::byte* result = slot.buffers->result.host().data();
+  if (lane_->download) {
+    const Stopwatch busy;
+    lane_->download->copy(result, slot.buffers->result.on_device(), count * element.bytes());
+    lane_->download->wait();
+    timings_.copying += slot.upload_seconds + busy.seconds();
+  }
+  if (const auto index = find_non_finite(result, element, count)) {
+    refuse_overflow(piece.items.first + *index / piece.outputs.count, element);
+  }
+}
+
+}  // namespace nufft::job

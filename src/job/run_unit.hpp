@@ -1,0 +1,12 @@
+#pragma once
+
+#include "job/crew.hpp"
+#include "job/run.hpp"
+
+namespace nufft::job {
+
+/// Makes one result, with all of the crew's ranks. Progress is that of this unit, on the root.
+Report run_unit(const Job& job, const Unit& unit, Crew& crew, const RunOptions& options,
+                const ProgressListener& listener);
+
+}  // namespace nufft::job

@@ -1,0 +1,288 @@
+#include "job/schedule.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
+
+#include "nufft/errors.hpp"
+
+namespace nufft::job {
+namespace {
+
+/// Large enough to hide the cost of a piece, and small enough that the first read and the last
+/// write, which overlap nothing, are short.
+constexpr double preferred_piece_bytes = 32 << 20;
+/// One that has this many times more terms than outputs, or the reverse, is worth cutting.
+constexpr double lopsided = 8;
+/// Items that share a sorting of the points, when those go in pieces.
+constexpr std::int64_t items_per_sorting = 32;
+constexpr double least_values_to_share = 1 << 20;
+
+using Side = std::int64_t Extent::*;
+constexpr Side sides[] = {&Extent::items, &Extent::terms, &Extent::outputs};
+
+std::int64_t blocks(std::int64_t total, std::int64_t piece) {
+  return piece > 0 ? divide_up(total, piece) : 0;
+}
+
+double product(std::int64_t left, std::int64_t right) {
+  return static_cast<double>(left) * static_cast<double>(right);
+}
+
+class Scheduler {
+ public:
+  Scheduler(const Task& task, const Budget& budget, bool root_sum_of_squares)
+      : task_(task),
+        layout_(task.layout()),
+        total_(layout_.extent()),
+        budget_(budget),
+        root_sum_of_squares_(root_sum_of_squares) {}
+
+  [[nodiscard]] Schedule choose() const {
+    const Extent finest = unit({});
+    if (!fit(finest, 1) && !fit({finest.items, total_.terms, total_.outputs}, 1)) refuse(finest);
+    // Reading, computing and writing; on a GPU, the copies too.
+    for (int slots = budget_.hardware.is_gpu ? 4 : 3; slots > 1; --slots) {
+      if (const auto schedule = cut_somehow(slots, finest);
+          schedule && is_efficient(schedule->piece)) {
+        return share(*schedule);
+      }
+    }
+    return share(cut_somehow(1, finest).value());
+  }
+
+ private:
+  [[nodiscard]] double value_bytes(const Extent& piece) const {
+    return product(piece.items, piece.terms) *
+           product(layout_.values_per_term, layout_.complex_bytes());
+  }
+  [[nodiscard]] double result_bytes(const Extent& piece) const {
+    return product(piece.items, piece.outputs) * static_cast<double>(layout_.complex_bytes());
+  }
+
+  /// The smallest piece that keeps to the task's multiples and to `chunk`.
+  [[nodiscard]] Extent unit(const Extent& chunk) const {
+    Extent result;
+    for (const Side side : sides) {
+      const std::int64_t multiple = std::max<std::int64_t>(layout_.multiple.*side, 1);
+      const std::int64_t grain = std::max<std::int64_t>(chunk.*side, 1);
+      const bool whole =
+          product(multiple / std::gcd(multiple, grain), grain) >= static_cast<double>(total_.*side);
+      result.*side = whole ? total_.*side : std::lcm(multiple, grain);
+    }
+    result.items = std::max<std::int64_t>(result.items, 1);
+    if (!layout_.splits_terms) result.terms = total_.terms;
+    if (!layout_.splits_outputs) result.outputs = total_.outputs;
+    return result;
+  }
+
+  /// The memory that pieces of this size take, whether or not it is there. Throws a ResourceError
+  /// where the task finds that it is not.
+  [[nodiscard]] Schedule measure(const Extent& piece, int slots, const Budget& budget) const {
+    Schedule schedule{.total = total_, .piece = piece};
+    schedule.slots = static_cast<int>(std::clamp<std::int64_t>(schedule.count(), 1, slots));
+    const double buffers = schedule.slots * (value_bytes(piece) + result_bytes(piece));
+    double collector = piece.terms < total_.terms ? 16 * product(piece.items, piece.outputs) : 0;
+    if (root_sum_of_squares_) collector += product(piece.outputs, 16);
+    if (budget.all_lanes > budget.lanes) collector += result_bytes(piece);
+    schedule.host_bytes = budget.lanes * buffers + collector;
+
+    const bool on_gpu = budget.hardware.is_gpu;
+    const bool geometry_changes = piece.terms < total_.terms || piece.outputs < total_.outputs ||
+                                  (layout_.geometry_per_item && piece.items < total_.items);
+    const int geometries = budget.lanes * (geometry_changes ? schedule.slots + 1 : 1);
+    schedule.setting = {.hardware = budget.hardware, .direct = budget.direct, .piece = piece};
+    double& available = schedule.setting.device_bytes;
+    available = std::max(
+        1.0, on_gpu ? budget.device_bytes - buffers : budget.host_bytes - schedule.host_bytes);
+    Method method = task_.plan(schedule.setting);
+    schedule.host_bytes += geometries * method.geometry_bytes;
+    if (!on_gpu && schedule.host_bytes + method.device_bytes > budget.host_bytes) {
+      available = std::max(1.0, budget.host_bytes - schedule.host_bytes);
+      method = task_.plan(schedule.setting);
+    }
+    if (on_gpu) schedule.device_bytes = buffers + method.device_bytes;
+    if (!on_gpu) schedule.host_bytes += method.device_bytes;
+    return schedule;
+  }
+
+  [[nodiscard]] std::optional<Schedule> fit(const Extent& piece, int slots) const {
+    if (value_bytes(piece) + result_bytes(piece) > budget_.host_bytes) return std::nullopt;
+    try {
+      const Schedule schedule = measure(piece, slots, budget_);
+      if (schedule.host_bytes <= budget_.host_bytes &&
+          schedule.device_bytes <= budget_.device_bytes) {
+        return schedule;
+      }
+    } catch (const ResourceError&) {
+      return std::nullopt;
+    }
+    return std::nullopt;
+  }
+
+  /// Halves one side, keeping to multiples of the unit's. False when it is that small already.
+  static bool halve(Extent& piece, Side side, const Extent& unit) {
+    if (piece.*side <= unit.*side) return false;
+    piece.*side = round_up(divide_up<std::int64_t>(piece.*side, 2), unit.*side);
+    return true;
+  }
+
+  /// Halves the terms or the outputs, whichever take more memory and can be halved.
+  bool halve_item(Extent& piece, const Extent& unit) const {
+    if (value_bytes(piece) >= result_bytes(piece)) {
+      return halve(piece, &Extent::terms, unit) || halve(piece, &Extent::outputs, unit);
+    }
+    return halve(piece, &Extent::outputs, unit) || halve(piece, &Extent::terms, unit);
+  }
+
+  /// A piece of whole items, where one unit of them fits.
+  [[nodiscard]] std::optional<Schedule> cut_between_items(int slots, const Extent& unit) const {
+    Extent piece{unit.items, total_.terms, total_.outputs};
+    const double units = preferred_piece_bytes / (value_bytes(piece) + result_bytes(piece) + 1);
+    piece.items = std::min(unit.items * std::max<std::int64_t>(std::llround(units), 1),
+                           std::max<std::int64_t>(total_.items, 1));
+    if (piece.items >= total_.items) {
+      // Nothing would be sorted twice, so cut what is large, for overlap and to resume from.
+      while (value_bytes(piece) >
+                 std::max(2 * preferred_piece_bytes, 2 * lopsided * result_bytes(piece)) &&
+             halve(piece, &Extent::terms, unit)) {
+      }
+      while (result_bytes(piece) >
+                 std::max(2 * preferred_piece_bytes, 2 * lopsided * value_bytes(piece)) &&
+             halve(piece, &Extent::outputs, unit)) {
+      }
+    }
+    do {
+      if (auto schedule = fit(piece, slots)) return schedule;
+    } while (halve(piece, &Extent::items, unit));
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Schedule> cut_within_items(int slots, const Extent& unit) const {
+    Extent first{unit.items, total_.terms, total_.outputs};
+    if (!layout_.geometry_per_item && !layout_.splits_outputs) {
+      // With its slots and its sum in double, a result takes up to 6 times its own size.
+      const double memory = budget_.hardware.is_gpu
+                                ? std::min(budget_.host_bytes, budget_.device_bytes)
+                                : budget_.host_bytes;
+      const double units = std::min<double>(memory / 24 / (result_bytes(first) + 1),
+                                            divide_up(items_per_sorting, unit.items));
+      first.items = std::min(unit.items * std::max<std::int64_t>(std::llround(units), 1),
+                             std::max<std::int64_t>(total_.items, 1));
+    }
+    for (const std::int64_t items : {first.items, unit.items}) {
+      Extent piece{items, total_.terms, total_.outputs};
+      while (halve_item(piece, unit)) {
+        if (auto schedule = fit(piece, slots)) return schedule;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Whether the cost of each piece, such as a whole FFT for a few points, stays in proportion.
+  [[nodiscard]] bool is_efficient(const Extent& piece) const {
+    const double values = value_bytes(piece);
+    const double results = result_bytes(piece);
+    return (piece.terms == total_.terms || lopsided * values >= results) &&
+           (piece.outputs == total_.outputs || lopsided * results >= values);
+  }
+
+  [[nodiscard]] std::optional<Schedule> cut(int slots, const Extent& unit) const {
+    const auto schedule = cut_between_items(slots, unit);
+    return schedule ? schedule : cut_within_items(slots, unit);
+  }
+
+  /// Along the file's chunks where that fits, and else across them.
+  [[nodiscard]] std::optional<Schedule> cut_somehow(int slots, const Extent& finest) const {
+    if (const Extent chunked = unit(layout_.chunk); chunked != finest) {
+      if (const auto schedule = cut(slots, chunked); schedule && is_efficient(schedule->piece))
+        return schedule;
+    }
+    auto schedule = cut(slots, finest);
+    if (schedule && layout_.reads_any_terms) {
+      schedule->unpacks = std::min(layout_.chunk.items, total_.items) > schedule->piece.items ||
+                          std::min(layout_.chunk.terms, total_.terms) > schedule->piece.terms;
+    }
+    return schedule;
+  }
+
+  /// Cuts further, until every lane has a piece.
+  [[nodiscard]] Schedule share(Schedule schedule) const {
+    // Cutting the terms changes the order of the sum, and is the only cut that changes bits.
+    const bool shares_terms =
+        !budget_.hardware.deterministic &&
+        product(total_.terms, layout_.values_per_term) >= least_values_to_share;
+    const Extent finest = unit({});
+    for (const Side side : {&Extent::items, &Extent::outputs, &Extent::terms}) {
+      if (schedule.count() == 0 || schedule.count() >= budget_.all_lanes) break;
+      if (finest.*side >= total_.*side || (side == &Extent::terms && !shares_terms)) continue;
+      const std::int64_t others = schedule.count() / blocks(total_.*side, schedule.piece.*side);
+      const std::int64_t wanted = divide_up<std::int64_t>(budget_.all_lanes, others);
+      const std::int64_t units = divide_up(total_.*side, finest.*side);
+      const std::int64_t even = divide_up(units, wanted);
+      const std::int64_t size =
+          divide_up(units, even) >= wanted ? even : std::max<std::int64_t>(even - 1, 1);
+      schedule.piece.*side = std::min(schedule.piece.*side, size * finest.*side);
+    }
+    return schedule;
+  }
+
+  /// Finds, to about a tenth, the least memory that would do.
+  [[noreturn]] void refuse(const Extent& finest) const {
+    const bool on_gpu = budget_.hardware.is_gpu;
+    Budget ample = budget_;
+    ample.host_bytes = ample.device_bytes = 0x1p80;
+    Schedule least = measure(finest, 1, ample);
+    for (int step = 0; step < 8; ++step) {
+      (on_gpu ? ample.device_bytes : ample.host_bytes) =
+          0.9 * (on_gpu ? least.device_bytes : least.host_bytes);
+      const auto tighter = Scheduler(task_, ample, root_sum_of_squares_).fit(finest, 1);
+      if (!tighter) break;
+      least = *tighter;
+    }
+    const bool gpu_is_short = least.device_bytes > budget_.device_bytes;
+    const double needed = gpu_is_short ? least.device_bytes : least.host_bytes;
+    const double available = gpu_is_short ? budget_.device_bytes : budget_.host_bytes;
+    throw ResourceError(fmt::format(
+        "the smallest piece of this job ({}) needs {} ({:.0f} bytes) of {} memory, but {} is "
+        "available; make the result smaller, or allow more in compute.memory_limit",
+        layout_.description, format_bytes(needed), std::ceil(needed), gpu_is_short ? "GPU" : "host",
+        format_bytes(available)));
+  }
+
+  const Task& task_;
+  const Layout& layout_;
+  Extent total_;
+  Budget budget_;
+  bool root_sum_of_squares_;
+};
+
+}  // namespace
+
+std::int64_t Schedule::count() const {
+  // With no terms at all, the sum is still a piece: of zeros.
+  return checked_product({blocks(total.items, piece.items), blocks(total.outputs, piece.outputs),
+                          std::max<std::int64_t>(blocks(total.terms, piece.terms), 1)},
+                         "the job's pieces");
+}
+
+Piece Schedule::at(std::int64_t index) const {
+  const auto next = [&](Side side) {
+    const std::int64_t count = std::max<std::int64_t>(blocks(total.*side, piece.*side), 1);
+    const std::int64_t first = index % count * piece.*side;
+    index /= count;
+    return Range{first, std::min(piece.*side, total.*side - first)};
+  };
+  const Range terms = next(&Extent::terms);
+  const Range items = next(&Extent::items);
+  return {items, terms, next(&Extent::outputs)};
+}
+
+Schedule make_schedule(const Task& task, const Budget& budget, bool root_sum_of_squares) {
+  return Scheduler(task, budget, root_sum_of_squares).choose();
+}
+
+}  // namespace nufft::job
