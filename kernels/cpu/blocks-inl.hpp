@@ -32,21 +32,13 @@ class VisitList {
 
   /// Returns false when no runs are left.
   bool advance() {
-    const TileAxis across = tiling_.axes[CpuTiling::row_axis];
-    const TileAxis along = tiling_.axes[CpuTiling::column_axis];
     const int dimensions = tiling_.dimensions;
-    const int row_step = 2 * across.block * tiling_.row_pitch;
-    const auto& coordinates = segment_.coordinates;
     int size = 0;
     int run = run_;
     int point = point_;
     for (; run < stage_.run_count && size < stage_capacity; ++run) {
-      const int first = stage_.first + point;
-      int place = 2 * along.block * block_of(coordinates[CpuTiling::column_axis][first], along);
-      if (dimensions > 1) {
-        place += row_step * block_of(coordinates[CpuTiling::row_axis][first], across);
-      }
-      const Visit whole{point, point + stage_.runs[run], place, 0};
+      const Run next = stage_.runs[run];
+      const Visit whole{point, point + next.count(), 2 * next.place(), 0};
       if (dimensions == 3) {
         size = add_planes(whole, size);
       } else {
@@ -66,20 +58,16 @@ class VisitList {
  private:
   static constexpr int most_planes = max_tile_planes + max_width<Real>;
 
-  static int block_of(Bits<Real> coordinate, const TileAxis& axis) {
-    return static_cast<int>(coordinate >> (fraction_bits<Real> + axis.shift));
-  }
-
   int add_planes(const Visit run, int size) {
     const Bits<Real>* coordinates = segment_.coordinates[CpuTiling::plane_axis] + stage_.first;
     const int width = tiling_.width;
     const int pitch = 2 * tiling_.plane_pitch;
-    const auto lowest = static_cast<int>(coordinates[run.first] >> fraction_bits<Real>);
-    const auto highest = static_cast<int>(coordinates[run.end - 1] >> fraction_bits<Real>);
+    const int lowest = cell_of<Real>(coordinates[run.first]);
+    const int highest = cell_of<Real>(coordinates[run.end - 1]);
     // ends[width + p] is the end of the points that start on plane p, or 0 if there are none.
     std::uint8_t ends[most_planes + max_width<Real>] = {};
     for (int point = run.first; point < run.end; ++point) {
-      ends[width + (coordinates[point] >> fraction_bits<Real>)] = point + 1;
+      ends[width + cell_of<Real>(coordinates[point])] = point + 1;
     }
     int first = run.first;
     int end = run.first;

@@ -28,52 +28,84 @@ template <typename Coordinate>
 void read_coordinates(const void* data, std::int64_t first, std::int64_t stride, int count,
                       double* HWY_RESTRICT coordinates) {
   const Coordinate* from = static_cast<const Coordinate*>(data) + first * stride;
-  for (int point = 0; point < count; ++point) coordinates[point] = from[point * stride];
+  const auto read = [&](auto step) HWY_ATTR {
+    for (int point = 0; point < count; ++point) coordinates[point] = from[point * step];
+  };
+  // The usual strides as constants, for vector loads.
+  if (stride == 1) return read(std::integral_constant<std::int64_t, 1>());
+  if (stride == 2) return read(std::integral_constant<std::int64_t, 2>());
+  if (stride == 3) return read(std::integral_constant<std::int64_t, 3>());
+  read(stride);
 }
 
-bool all_usable(const double* coordinates, int count, const CoordinateMap map) {
-  std::int64_t failures = 0;
-  for (int point = 0; point < count; ++point)
-    failures += is_usable(coordinates[point], map) ? 0 : 1;
+/// One axis of a batch, and the numbers that add up over the axes.
+struct alignas(64) Lanes {
+  static constexpr int capacity = LocatedBatch<float>::capacity;
+  double cells[capacity];  ///< At first the coordinates.
+  double fractions[capacity];
+  double tiles[capacity];
+  double bins[capacity];
+};
+
+template <typename Real>
+bool find_cells(Lanes& lanes, int count, const CoordinateMap map, const CellMap cell_map) {
+  // So narrow a type makes the compiler work on four vectors at once, which hides the latency of
+  // this long chain of operations.
+  std::uint16_t failures = 0;
+  for (int point = 0; point < count; ++point) {
+    failures += is_usable(lanes.cells[point], map) ? 0 : 1;
+    const auto [cell, fraction] = locate_in_doubles<Real>(lanes.cells[point], cell_map);
+    lanes.cells[point] = cell;
+    lanes.fractions[point] = fraction;
+  }
   return failures == 0;
 }
 
+/// Finds only the tiles where `packed` is null.
 template <typename Real>
-void locate_on_axis(const double* coordinates, int count, const CellMap map, const TileAxis& axis,
-                    double* HWY_RESTRICT tiles, Bits<Real>* HWY_RESTRICT packed) {
+void find_tiles(Lanes& lanes, int count, const CpuTiling& tiling, int index,
+                Bits<Real>* HWY_RESTRICT packed) {
+  const TileAxis& axis = tiling.axes[index];
   const auto tile_count = static_cast<double>(axis.tiles);
   const double edge = axis.edge;
   const double inverse_edge = 1 / edge;
-  const double inverse_block = 1.0 / axis.block;
-  const double unused_codes = (1 << axis.shift) - axis.block;
   for (int point = 0; point < count; ++point) {
-    const auto [cell, fraction] = locate_in_doubles<Real>(coordinates[point], map);
-    const double tile = quotient(cell, inverse_edge);
-    const double local = cell - tile * edge;
-    const double code = local + quotient(local, inverse_block) * unused_codes;
-    tiles[point] = tiles[point] * tile_count + tile;
-    packed[point] =
-        static_cast<Bits<Real>>(to_integer(code) << fraction_bits<Real> | to_integer(fraction));
+    const double tile = quotient(lanes.cells[point], inverse_edge);
+    lanes.cells[point] -= tile * edge;
+    lanes.tiles[point] = lanes.tiles[point] * tile_count + tile;
+  }
+  if (packed == nullptr) return;
+
+  const double inverse_block = 1.0 / axis.block;
+  const double block_cells = index == CpuTiling::plane_axis ? 0 : axis.block;
+  const double stride = bin_strides(tiling)[index];
+  for (int point = 0; point < count; ++point) {
+    const double block = quotient(lanes.cells[point], inverse_block);
+    lanes.bins[point] += block * stride;
+    packed[point] = static_cast<Bits<Real>>(to_integer(lanes.cells[point] - block * block_cells)
+                                                << fraction_bits<Real> |
+                                            to_integer(lanes.fractions[point]));
   }
 }
 
 template <typename Real>
 bool locate_batch(const Locator<Real>& locator, std::int64_t first, LocatedBatch<Real>& batch) {
-  alignas(64) double coordinates[LocatedBatch<Real>::capacity];
-  alignas(64) double tiles[LocatedBatch<Real>::capacity] = {};
   const Points& points = locator.points;
   const int count = batch.count;
+  Lanes lanes;
+  std::fill_n(lanes.tiles, count, 0);
+  std::fill_n(lanes.bins, count, 0);
   for (int axis = 0; axis < locator.plan.dimensions; ++axis) {
     const GridAxis& grid_axis = locator.plan.axes[axis];
     const auto read = points.is_double ? read_coordinates<double> : read_coordinates<float>;
-    read(points.axes[grid_axis.coordinate], first, points.stride, count, coordinates);
-    if (!all_usable(coordinates, count, grid_axis.map)) return false;
-    locate_on_axis<Real>(coordinates, count, locator.maps[axis],
-                         locator.tiling.axes[locator.tiling.first_axis() + axis], tiles,
-                         batch.coordinates[axis]);
+    read(points.axes[grid_axis.coordinate], first, points.stride, count, lanes.cells);
+    if (!find_cells<Real>(lanes, count, grid_axis.map, locator.maps[axis])) return false;
+    find_tiles<Real>(lanes, count, locator.tiling, locator.tiling.first_axis() + axis,
+                     batch.tiles_only ? nullptr : batch.coordinates[axis]);
   }
   for (int point = 0; point < count; ++point) {
-    batch.tiles[point] = static_cast<std::int64_t>(to_integer(tiles[point]));
+    batch.tiles[point] = static_cast<std::int64_t>(to_integer(lanes.tiles[point]));
+    batch.bins[point] = static_cast<std::int32_t>(lanes.bins[point]);
   }
   return true;
 }

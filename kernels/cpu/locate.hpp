@@ -8,12 +8,21 @@
 
 namespace nufft::cpu {
 
+/// Numbers the blocks of a tile in the order in which kernels visit them: by rows, then columns,
+/// and fastest by planes.
+inline std::array<int, max_dimensions> bin_strides(const CpuTiling& tiling) {
+  const int planes = tiling.axes[CpuTiling::plane_axis].blocks();
+  return {1, planes * tiling.axes[CpuTiling::column_axis].blocks(), planes};
+}
+
 template <typename Real>
 struct LocatedBatch {
   static constexpr int capacity = 256;
 
   int count = 0;
+  bool tiles_only = false;
   alignas(64) std::int64_t tiles[capacity];
+  alignas(64) std::uint32_t bins[capacity];  ///< Within the tile, as `bin_strides` numbers them.
   /// On the plan's axes, packed as in SegmentView.
   alignas(64) Bits<Real> coordinates[max_dimensions][capacity];
 };

@@ -4,80 +4,18 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <utility>
 
 #include "core/dispatch.hpp"
 #include "cpu/locate.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/segment_sort.hpp"
 
 namespace nufft::cpu {
 namespace {
 
 constexpr double seconds_per_point = 4e-9;
 constexpr std::int64_t longest_segment = 32768;
-/// A cell takes a few plain additions from a block of this many points.
-constexpr std::uint32_t crowded_block = 128;
-
-/// Numbers the bins of a tile in the order in which kernels visit them: planes are the fastest.
-template <typename Real>
-struct BinKey {
-  explicit BinKey(const CpuTiling& tiling) {
-    for (const int axis : {CpuTiling::plane_axis, CpuTiling::column_axis, CpuTiling::row_axis}) {
-      if (axis < tiling.first_axis()) continue;
-      shifts[axis - tiling.first_axis()] = fraction_bits<Real> + tiling.axes[axis].shift;
-      strides[axis - tiling.first_axis()] = bins;
-      bins *= tiling.axes[axis].blocks();
-    }
-    planes = tiling.axes[CpuTiling::plane_axis].blocks();
-  }
-
-  std::array<int, max_dimensions> shifts{};
-  std::array<std::uint32_t, max_dimensions> strides{};
-  std::uint32_t bins = 1;
-  std::uint32_t planes = 1;
-};
-
-/// Turns counts into starts, and lists the runs. Returns whether any bin is crowded.
-bool scan_bins(std::uint32_t* bins, std::uint32_t bin_count, std::uint32_t planes,
-               std::uint32_t longest_run, std::uint8_t* runs) {
-  std::uint32_t total = 0;
-  std::uint32_t fullest = 0;
-  for (std::uint32_t block = 0; block < bin_count; block += planes) {
-    const std::uint32_t start = total;
-    for (std::uint32_t bin = block; bin < block + planes; ++bin) {
-      fullest = std::max(fullest, bins[bin]);
-      total += std::exchange(bins[bin], total);
-    }
-    std::uint32_t left = total - start;
-    for (; left > longest_run; left -= longest_run) *runs++ = longest_run;
-    if (left > 0) *runs++ = left;
-  }
-  return fullest > crowded_block;
-}
-
-/// Sorts the records [point][word] at `words` into arrays [word][point].
-template <int Dimensions, typename Real>
-bool sort_segment(const BinKey<Real> key, std::int64_t count, Bits<Real>* words, std::uint8_t* runs,
-                  Bits<Real>* records, std::uint32_t* keys, std::uint32_t* bins) {
-  constexpr int record = Dimensions + 1;
-  std::fill_n(bins, key.bins, 0);
-  std::memcpy(records, words, count * record * sizeof *words);
-  for (std::int64_t point = 0; point < count; ++point) {
-    std::uint32_t bin = 0;
-    for (int axis = 0; axis < Dimensions; ++axis) {
-      bin += (records[point * record + axis] >> key.shifts[axis]) * key.strides[axis];
-    }
-    keys[point] = bin;
-    ++bins[bin];
-  }
-  const bool is_crowded = scan_bins(bins, key.bins, key.planes, max_run(Dimensions), runs);
-  for (std::int64_t point = 0; point < count; ++point) {
-    const std::int64_t place = bins[keys[point]]++;
-    for (int word = 0; word < record; ++word) {
-      words[word * count + place] = records[point * record + word];
-    }
-  }
-  return is_crowded;
-}
 
 }  // namespace
 
@@ -98,14 +36,26 @@ class SortedPoints<Real>::Distribution {
         // No more counters than an eighth of the points.
         chunks_(std::clamp<std::int64_t>(count_ / (8 * tiles_ * slabs_), 1,
                                          divide_up<std::int64_t>(threads_, sets_))),
-        places_(checked_product({sets_, slabs_, chunks_, tiles_}, "the table of tiles")) {}
+        places_(checked_product({sets_, slabs_, chunks_, tiles_ + padding}, "the table of tiles")) {
+  }
 
   [[nodiscard]] std::int64_t slabs() const { return slabs_; }
 
+  /// Whether most points lie in another tile than the point before them.
+  [[nodiscard]] bool is_scattered() const { return 2 * jumps_ > count_; }
+
   [[nodiscard]] bool count() {
-    return for_each_batch([](const LocatedBatch<Real>& batch, std::int64_t, std::int64_t* counts) {
-      for (int point = 0; point < batch.count; ++point) ++counts[batch.tiles[point]];
-    });
+    return for_each_batch(true,
+                          [](const LocatedBatch<Real>& batch, std::int64_t, std::int64_t* counts) {
+                            int jumps = 0;
+                            std::int64_t last = 0;
+                            for (int point = 0, count = batch.count; point < count; ++point) {
+                              const std::int64_t tile = batch.tiles[point];
+                              jumps += tile != std::exchange(last, tile) ? 1 : 0;
+                              ++counts[tile];
+                            }
+                            return jumps;
+                          });
   }
 
   /// Turns the counts into places. Returns where each bucket ends: [sets, tiles, slabs].
@@ -117,7 +67,7 @@ class SortedPoints<Real>::Distribution {
       for (std::int64_t tile = 0; tile < tiles_; ++tile) {
         for (std::int64_t slab = set * slabs_; slab < (set + 1) * slabs_; ++slab) {
           for (std::int64_t chunk = slab * chunks_; chunk < (slab + 1) * chunks_; ++chunk) {
-            total += std::exchange(places_[chunk * tiles_ + tile], total);
+            total += std::exchange(counters(chunk)[tile], total);
           }
           ends[bucket++] = total;
         }
@@ -126,24 +76,32 @@ class SortedPoints<Real>::Distribution {
     return ends;
   }
 
+  /// With `bucket_places`, a record's index is its own place, and that array leads to it.
   template <int Dimensions>
-  void scatter(Bits<Real>* words) {
-    for_each_batch(
-        [words](const LocatedBatch<Real>& batch, std::int64_t index, std::int64_t* places) {
-          for (int point = 0; point < batch.count; ++point) {
-            Bits<Real>* record = words + places[batch.tiles[point]]++ * (Dimensions + 1);
-            __builtin_prefetch(record + 64 / sizeof *record, 1, 2);
-            for (int axis = 0; axis < Dimensions; ++axis)
-              record[axis] = batch.coordinates[axis][point];
-            record[Dimensions] = static_cast<Bits<Real>>(index + point);
-          }
-        });
+  void scatter(std::byte* bytes, std::uint32_t* bucket_places) {
+    auto* records = reinterpret_cast<Record<Real, Dimensions>*>(bytes);
+    for_each_batch(false, [=](const LocatedBatch<Real>& batch, std::int64_t index,
+                              std::int64_t* places) {
+      for (int point = 0, count = batch.count; point < count; ++point) {
+        const std::int64_t place = places[batch.tiles[point]]++;
+        Record<Real, Dimensions>& record = records[place];
+        __builtin_prefetch(reinterpret_cast<std::byte*>(&record + 1) + 64);
+        for (int axis = 0; axis < Dimensions; ++axis) {
+          record.coordinates[axis] = batch.coordinates[axis][point];
+        }
+        record.bin = batch.bins[point];
+        record.index = static_cast<std::uint32_t>(bucket_places != nullptr ? place : index + point);
+        if (bucket_places != nullptr)
+          bucket_places[index + point] = static_cast<std::uint32_t>(place);
+      }
+      return 0;
+    });
   }
 
  private:
-  /// Calls `use(batch, its first index within the slab, its chunk's counters)`.
+  /// Adds `use(batch, its first index within the slab, its chunk's counters)` to the jumps.
   template <typename Use>
-  bool for_each_batch(const Use& use) {
+  bool for_each_batch(bool tiles_only, const Use& use) {
     std::atomic<bool> usable = true;
     for_each_item(threads_, sets_ * slabs_ * chunks_, [&](int, std::int64_t item) {
       const std::int64_t set = item / (slabs_ * chunks_);
@@ -152,28 +110,40 @@ class SortedPoints<Real>::Distribution {
       const std::int64_t chunk = item % chunks_;
       const std::int64_t end = length * (chunk + 1) / chunks_;
       LocatedBatch<Real> batch;
+      batch.tiles_only = tiles_only;
+      std::int64_t jumps = 0;
       for (std::int64_t index = length * chunk / chunks_; index < end; index += batch.count) {
         batch.count = static_cast<int>(std::min<std::int64_t>(batch.capacity, end - index));
         if (!locator_.locate(set * count_ + origin + index, batch)) {
           usable = false;
           return;
         }
-        use(batch, index, places_.data() + item * tiles_);
+        jumps += use(batch, index, counters(item));
       }
+      jumps_ += jumps;
     });
     return usable;
   }
+
+  /// Keeps the counters of two threads out of one cache line.
+  static constexpr std::int64_t padding = 16;
+  std::int64_t* counters(std::int64_t chunk) { return places_.data() + chunk * (tiles_ + padding); }
 
   Locator<Real> locator_;
   std::int64_t sets_, count_, tiles_, slab_points_, slabs_;
   int threads_;
   std::int64_t chunks_;
   std::vector<std::int64_t> places_;  ///< [sets, slabs, chunks, tiles]
+  std::atomic<std::int64_t> jumps_ = 0;
 };
 
 template <typename Real>
 SortedPoints<Real>::SortedPoints(Device& device, int index_bits)
-    : device_(&device), index_bits_(index_bits), words_(device), runs_(device), weights_(device) {}
+    : device_(&device),
+      index_bits_(index_bits),
+      records_(device),
+      bucket_places_(device),
+      weights_(device) {}
 
 template <typename Real>
 bool SortedPoints<Real>::assign(const Points& points, const GridPlan& plan,
@@ -181,19 +151,25 @@ bool SortedPoints<Real>::assign(const Points& points, const GridPlan& plan,
   sets_ = count_ = 0;
   segments_.clear();
   weights_.resize(0);
+  bucket_places_.resize(0);
   if (points.sets == 0) return true;
   Distribution distribution(*this, points, plan, tiling);
   if (!distribution.count()) return false;
 
-  constexpr std::int64_t overrun = 128 / sizeof(Bits<Real>);
-  const std::int64_t words =
-      checked_product({points.sets, points.count, plan.dimensions + 1}, "the sorted points");
-  words_.resize(words + overrun);
-  std::fill_n(words_.data() + words, overrun, 0);
-  runs_.resize(points.sets * points.count);
+  constexpr std::int64_t overrun = 64;
+  const std::int64_t bytes =
+      checked_product({points.sets, points.count, SegmentSort<Real>::point_bytes(plan.dimensions)},
+                      "the sorted points");
+  records_.resize(bytes + overrun);
+  std::memset(records_.data() + bytes, 0, overrun);
+  if (distribution.slabs() == 1 && distribution.is_scattered() &&
+      is_worth_bucketing(tiling, sizeof(Real) == 8, points.count, points.sets)) {
+    bucket_places_.resize(points.count);
+  }
   const std::vector<std::int64_t> bucket_ends = distribution.scan();
   with_constant<1, max_dimensions>(plan.dimensions, [&](auto dimensions) {
-    distribution.template scatter<dimensions>(words_.data());
+    distribution.template scatter<dimensions>(records_.data(),
+                                              has_buckets() ? bucket_places_.data() : nullptr);
   });
 
   dimensions_ = plan.dimensions;
@@ -229,24 +205,15 @@ void SortedPoints<Real>::cut_into_segments(std::span<const std::int64_t> bucket_
 template <typename Real>
 void SortedPoints<Real>::sort_segments(const CpuTiling& tiling) {
   if (segments_.empty()) return;
-  const BinKey<Real> key(tiling);
-  const std::int64_t longest = std::ranges::max(segments_, {}, &Segment::count).count;
-  const std::int64_t record_words = round_up<std::int64_t>(longest * (dimensions_ + 1), 32);
-  const std::int64_t counter_words = round_up<std::int64_t>(longest + key.bins, 32);
-  const int threads = threads_for(*device_, seconds_per_point * runs_.size());
-  const int workers = worker_count(threads, std::ssize(segments_));
-  const Buffer<Bits<Real>> records(*device_, workers * record_words);
-  const Buffer<std::uint32_t> counters(*device_, workers * counter_words);
-
-  with_constant<1, max_dimensions>(dimensions_, [&](auto dimensions) {
-    for_each_item(threads, std::ssize(segments_), [&](int worker, std::int64_t index) {
-      Segment& segment = segments_[index];
-      std::uint32_t* keys = counters.data() + worker * counter_words;
-      segment.is_crowded = sort_segment<decltype(dimensions)::value, Real>(
-          key, segment.count, words_.data() + segment.first * (dimensions_ + 1),
-          runs_.data() + segment.first, records.data() + worker * record_words, keys,
-          keys + longest);
-    });
+  const SegmentSort<Real> sort(tiling);
+  const std::int64_t bytes =
+      sort.scratch_bytes(std::ranges::max(segments_, {}, &Segment::count).count);
+  const int threads = threads_for(*device_, seconds_per_point * segments_.back().first);
+  const Buffer<std::byte> scratch(*device_, worker_count(threads, std::ssize(segments_)) * bytes);
+  for_each_item(threads, std::ssize(segments_), [&](int worker, std::int64_t index) {
+    Segment& segment = segments_[index];
+    segment.is_crowded = sort(records_.data() + segment.first * sort.point_bytes(dimensions_),
+                              segment.count, scratch.data() + worker * bytes);
   });
 }
 
@@ -254,11 +221,12 @@ template <typename Real>
 void SortedPoints<Real>::set_weights(const Real* weights) {
   weights_.resize(weights == nullptr ? 0 : sets_ * count_);
   if (weights_.empty()) return;
+  if (has_buckets()) return device_->copy(weights_.data(), weights, weights_.bytes());
   const int threads = threads_for(*device_, seconds_per_point * weights_.size());
   for_each_item(threads, std::ssize(segments_), [&](int, std::int64_t index) {
     const Segment& segment = segments_[index];
     const Real* from = weights + segment.set * count_ + segment.origin;
-    const Bits<Real>* indices = view(segment).indices;
+    const std::uint32_t* indices = view(segment).indices;
     Real* to = weights_.data() + segment.first;
     for (int point = 0; point < segment.count; ++point) to[point] = from[indices[point]];
   });
@@ -266,16 +234,50 @@ void SortedPoints<Real>::set_weights(const Real* weights) {
 
 template <typename Real>
 SegmentView<Real> SortedPoints<Real>::view(const Segment& segment) const {
-  SegmentView<Real> result{.runs = runs_.data() + segment.first,
-                           .weights = weights_.empty() ? nullptr : weights_.data() + segment.first,
-                           .count = segment.count};
-  const Bits<Real>* words = words_.data() + segment.first * (dimensions_ + 1);
-  for (int axis = max_dimensions - dimensions_; axis < max_dimensions; ++axis) {
-    result.coordinates[axis] = words;
-    words += segment.count;
-  }
-  result.indices = words;
+  SegmentView<Real> result = SegmentSort<Real>::view(
+      records_.data() + segment.first * SegmentSort<Real>::point_bytes(dimensions_), segment.count,
+      dimensions_);
+  if (!weights_.empty() && !has_buckets()) result.weights = weights_.data() + segment.first;
   return result;
+}
+
+template <typename Real>
+template <typename Move>
+void SortedPoints<Real>::for_each_bucket_place(const std::complex<Real>* buckets,
+                                               const Move& move) const {
+  const int threads = device_->hardware().threads;
+  const std::int64_t pieces = threads == 1 ? 1 : 2 * threads;
+  for_each_item(threads, pieces, [&](int, std::int64_t piece) {
+    const std::uint32_t* places = bucket_places_.data();
+    const Move own_move = move;
+    const std::complex<Real>* next_lines = buckets + 64 / sizeof *buckets;
+    const std::int64_t end = count_ * (piece + 1) / pieces;
+    for (std::int64_t point = count_ * piece / pieces; point < end; ++point) {
+      __builtin_prefetch(next_lines + places[point]);
+      own_move(point, places[point]);
+    }
+  });
+}
+
+template <typename Real>
+void SortedPoints<Real>::fill_buckets(const std::complex<Real>* values,
+                                      std::complex<Real>* buckets) const {
+  const Real* weights = weights_.empty() ? nullptr : weights_.data();
+  for_each_bucket_place(buckets, [=](std::int64_t point, std::int64_t place) {
+    if (weights == nullptr) {
+      std::memcpy(buckets + place, values + point, sizeof *values);
+    } else {
+      buckets[place] = values[point] * weights[point];
+    }
+  });
+}
+
+template <typename Real>
+void SortedPoints<Real>::empty_buckets(const std::complex<Real>* buckets,
+                                       std::complex<Real>* values) const {
+  for_each_bucket_place(buckets, [=](std::int64_t point, std::int64_t place) {
+    std::memcpy(values + point, buckets + place, sizeof *values);
+  });
 }
 
 template class SortedPoints<float>;

@@ -1,40 +1,17 @@
 #pragma once
 
-#include <array>
+#include <complex>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "backend/buffer.hpp"
+#include "cpu/segment.hpp"
 #include "nufft/points.hpp"
 #include "plan/cpu_tiling.hpp"
 
 namespace nufft::cpu {
-
-/// The most points that are summed in registers before the sum goes to memory. It bounds the
-/// rounding error of a cluster, which grows with the length of a plain sum.
-constexpr int max_run(int dimensions) { return dimensions == 3 ? 64 : 32; }
-
-/// Some points of one tile, sorted by block, and in 3D then by plane.
-struct Segment {
-  std::int64_t first = 0;   ///< Its place among all sorted points.
-  std::int64_t origin = 0;  ///< The point of its set from which its indices count.
-  std::int64_t set = 0;
-  std::int32_t count = 0;
-  bool is_crowded = false;  ///< Some block has so many points that sums need compensation.
-};
-
-/// What kernels read of a segment.
-template <typename Real>
-struct SegmentView {
-  /// From the top: the block within the tile, the cell within the block, the fraction. Null on the
-  /// axes that the grid lacks. A vector's worth past the end may be read.
-  std::array<const Bits<Real>*, max_dimensions> coordinates{};
-  const Bits<Real>* indices = nullptr;
-  const std::uint8_t* runs = nullptr;  ///< Lengths of successive runs of points of one block.
-  const Real* weights = nullptr;       ///< Or null.
-  int count = 0;
-};
 
 /// Points located on the fine grid and grouped by set and tile. The order depends on the points
 /// alone, not on the threads that sorted them.
@@ -57,11 +34,22 @@ class SortedPoints {
   }
   [[nodiscard]] SegmentView<Real> view(const Segment& segment) const;
 
+  /// Whether segments index the values in buckets, not in the caller's order. The results are the
+  /// same either way. Buckets are as long as a vector of values, and `fill_buckets` also weights.
+  [[nodiscard]] bool has_buckets() const { return !bucket_places_.empty(); }
+  [[nodiscard]] std::int64_t bucket_place(std::int64_t point) const {
+    return has_buckets() ? bucket_places_.data()[point] : point;
+  }
+  void fill_buckets(const std::complex<Real>* values, std::complex<Real>* buckets) const;
+  void empty_buckets(const std::complex<Real>* buckets, std::complex<Real>* values) const;
+
  private:
   class Distribution;
 
   void cut_into_segments(std::span<const std::int64_t> bucket_ends, std::int64_t slabs);
   void sort_segments(const CpuTiling& tiling);
+  template <typename Move>
+  void for_each_bucket_place(const std::complex<Real>* buckets, const Move& move) const;
 
   Device* device_;
   int index_bits_;
@@ -69,9 +57,9 @@ class SortedPoints {
   std::int64_t sets_ = 0;
   std::int64_t count_ = 0;
   std::int64_t tiles_ = 0;
-  Buffer<Bits<Real>> words_;  ///< Segment after segment: each coordinate's array, then the indices.
-  Buffer<std::uint8_t> runs_;
-  Buffer<Real> weights_;
+  Buffer<std::byte> records_;  ///< Segment after segment, as SegmentSort leaves them.
+  Buffer<std::uint32_t> bucket_places_;
+  Buffer<Real> weights_;  ///< In sorted order, or with buckets in the caller's.
   std::vector<Segment> segments_;
   std::vector<std::int64_t> first_segments_;  ///< [sets, tiles], and the end.
 };

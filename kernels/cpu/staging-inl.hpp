@@ -49,7 +49,7 @@ struct Stage {
 
   int first = 0;  ///< Within the segment.
   int count = 0;
-  const std::uint8_t* runs = nullptr;
+  const Run* runs = nullptr;
   int run_count = 0;
 
   /// Moves on to the next runs. Returns false when there are none.
@@ -59,7 +59,7 @@ struct Stage {
     const int room = HWY_MIN(stage_capacity, segment.count - first);
     int points = 0;
     int taken = 0;
-    while (points < room && points + runs[taken] <= room) points += runs[taken++];
+    while (points < room && points + runs[taken].count() <= room) points += runs[taken++].count();
     count = points;
     run_count = taken;
     return count > 0;
@@ -75,11 +75,6 @@ struct Stage {
                 (axis.footprint - tiling.width) * tap_pitch * sizeof(Real));
   }
 };
-
-template <typename Real>
-HWY_INLINE int cell_in_block(Bits<Real> coordinate, int shift) {
-  return static_cast<int>(coordinate >> fraction_bits<Real>) & ((1 << shift) - 1);
-}
 
 /// `window_offset` of a vector of points.
 template <typename Real>
@@ -148,11 +143,10 @@ HWY_NOINLINE void stage_columns(const TileSetup<Real>& setup, const SegmentView<
   const TileAxis& axis = setup.tiling.axes[CpuTiling::column_axis];
   const int vectors = 2 * axis.footprint / lanes<Real>;
   const int table_pitch = (vectors + 1) / 2 * polynomial;
-  const int shift = axis.shift;
   const int count = stage.count;
   const Real* table = setup.column_table;
   const Bits<Real>* coordinates = segment.coordinates[CpuTiling::column_axis] + stage.first;
-  const Bits<Real>* indices = segment.indices + stage.first;
+  const std::uint32_t* indices = segment.indices + stage.first;
   const Real* weights = segment.weights == nullptr ? nullptr : segment.weights + stage.first;
   const int fetchable = segment.count - stage.first - stage_capacity;
 
@@ -169,7 +163,7 @@ HWY_NOINLINE void stage_columns(const TileSetup<Real>& setup, const SegmentView<
     }
     const Vector<Real> offset = hn::Set(tag, stage.offsets[point]);
     const Vector<Real> square = hn::Mul(offset, offset);
-    const Real* coefficients = table + cell_in_block<Real>(coordinates[point], shift) * table_pitch;
+    const Real* coefficients = table + cell_of<Real>(coordinates[point]) * table_pitch;
     for (int left = vectors; left > 0; left -= 2, coefficients += polynomial) {
       const auto taps =
           hn::MulAdd(offset, half_polynomial<top_odd(Degree), false>(coefficients, square),
@@ -194,12 +188,10 @@ void stage_windows(const TileSetup<Real>& setup, const SegmentView<Real>& segmen
   if (tiling.dimensions == 1) return;
 
   const Bits<Real>* rows = segment.coordinates[CpuTiling::row_axis] + stage.first;
-  const int shift = tiling.axes[CpuTiling::row_axis].shift;
   stage_taps<Degree>(setup.windows[CpuTiling::row_axis], tiling.width, rows, count,
                      stage.row_taps + tap_margin * tap_pitch);
   for (int point = 0; point < count; ++point) {
-    stage.row_starts[point] =
-        point + (tap_margin - cell_in_block<Real>(rows[point], shift)) * tap_pitch;
+    stage.row_starts[point] = point + (tap_margin - cell_of<Real>(rows[point])) * tap_pitch;
   }
   if (tiling.dimensions == 2) return;
 
@@ -207,8 +199,7 @@ void stage_windows(const TileSetup<Real>& setup, const SegmentView<Real>& segmen
   stage_taps<Degree>(setup.windows[CpuTiling::plane_axis], tiling.width, planes, count,
                      stage.plane_taps);
   for (int point = 0; point < count; ++point) {
-    stage.plane_starts[point] =
-        point - static_cast<int>(planes[point] >> fraction_bits<Real>) * tap_pitch;
+    stage.plane_starts[point] = point - cell_of<Real>(planes[point]) * tap_pitch;
   }
 }
 

@@ -100,7 +100,7 @@ void interpolate(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
     for (VisitList<Real> visits(setup.tiling, segment, stage); visits.advance();) {
       grid(setup.tiling, visits, stage, cells, nullptr);
     }
-    const Bits<Real>* indices = segment.indices + stage.first;
+    const std::uint32_t* indices = segment.indices + stage.first;
     for (int point = 0, count = stage.count; point < count; ++point) {
       Real* sum = stage.sums + point * lanes<Real>;
       store_sum(tag, hn::Load(tag, sum), values + indices[point]);
@@ -119,8 +119,7 @@ void probe(const TileSetup<Real>& setup, const SegmentView<Real>& segment, int p
   stage.count = 1;
   stage_kernel<false, Real>(tiling.width)(setup, no_more, nullptr, stage);
 
-  const int column = cell_in_block<Real>(segment.coordinates[CpuTiling::column_axis][point],
-                                         tiling.axes[CpuTiling::column_axis].shift);
+  const int column = cell_of<Real>(segment.coordinates[CpuTiling::column_axis][point]);
   for (int tap = 0; tap < tiling.width; ++tap) {
     Real* last = taps + (tiling.dimensions - 1) * tiling.width + tap;
     *last = stage.columns[2 * (column + tap)];

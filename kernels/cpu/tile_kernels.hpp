@@ -4,7 +4,7 @@
 #include <complex>
 #include <cstdint>
 
-#include "cpu/sorted_points.hpp"
+#include "cpu/segment.hpp"
 #include "plan/cpu_tiling.hpp"
 
 namespace nufft::cpu {

@@ -4,23 +4,10 @@
 #include <complex>
 #include <cstdint>
 
+#include "cpu/tile_order.hpp"
 #include "plan/cpu_tiling.hpp"
 
 namespace nufft::cpu {
-
-/// A tile's number on each axis.
-using TilePlace = std::array<std::int64_t, max_dimensions>;
-
-inline TilePlace place_of_tile(const CpuTiling& tiling, std::int64_t tile) {
-  if (tiling.dimensions == 1) return {0, 0, tile};
-  const std::int64_t row = tile / tiling.axes[2].tiles;
-  return {row / tiling.axes[1].tiles, row % tiling.axes[1].tiles, tile % tiling.axes[2].tiles};
-}
-
-/// Tiles of one colour never overlap, halos included.
-inline int colour_of_tile(const TilePlace& place) {
-  return static_cast<int>((place[0] & 1) << 2 | (place[1] & 1) << 1 | (place[2] & 1));
-}
 
 /// Moves cells between a fine grid and the buffer of one tile.
 ///

@@ -1,7 +1,6 @@
 #include "plan/cpu_tiling.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 #include <stdexcept>
@@ -22,7 +21,6 @@ std::span<const RegisterShape> shapes_for(int vector_bytes) {
 void set_footprint(TileAxis& axis, int footprint) {
   axis.footprint = footprint;
   axis.block = std::min(footprint - axis.halo, max_block);
-  axis.shift = std::bit_width(static_cast<unsigned>(axis.block - 1));
 }
 
 /// A larger footprint costs each point more arithmetic, but lets more points share one visit to
@@ -96,12 +94,21 @@ void cut_into_tiles(TileAxis& axis, int wanted, int longest) {
 int wanted_edge(const CpuTiling& tiling, int axis) {
   const std::int64_t cells = tiling.axes[axis].cells;
   if (tiling.dimensions == 1)
-    return static_cast<int>(std::clamp<std::int64_t>(cells / 64, 256, 2048));
+    return static_cast<int>(std::clamp<std::int64_t>(cells / 192, 256, 8192));
   if (tiling.dimensions == 2) return static_cast<int>(std::clamp<std::int64_t>(cells / 12, 32, 96));
   return static_cast<int>(std::clamp<std::int64_t>(cells / 6, 16, 36));
 }
 
 }  // namespace
+
+bool is_worth_bucketing(const CpuTiling& tiling, bool is_double, std::int64_t points,
+                        std::int64_t sets) {
+  constexpr std::int64_t cached_bytes = 8 << 20;
+  constexpr std::int64_t most_tiles = 8192;
+  const double tiles = static_cast<double>(tiling.axes[0].tiles) *
+                       static_cast<double>(tiling.axes[1].tiles * tiling.axes[2].tiles);
+  return sets == 1 && points > cached_bytes / (is_double ? 16 : 8) && tiles <= most_tiles;
+}
 
 CpuTiling choose_cpu_tiling(const GridPlan& plan, bool is_double, std::int64_t points,
                             int vector_bytes) {
@@ -115,12 +122,9 @@ CpuTiling choose_cpu_tiling(const GridPlan& plan, bool is_double, std::int64_t p
   }
   tiling = cheapest_blocks(tiling, is_double, static_cast<double>(points) / cells, vector_bytes);
 
-  // A sorted coordinate keeps its block and its cell in the bits above its fraction.
-  const int spare_bits = is_double ? 64 - fraction_bits<double> : 32 - fraction_bits<float>;
   for (int index = tiling.first_axis(); index < max_dimensions; ++index) {
     TileAxis& axis = tiling.axes[index];
-    const int longest =
-        index == plane_axis ? max_tile_planes : axis.block << (spare_bits - axis.shift);
+    const int longest = tiling.dimensions == 1 ? 1 << 14 : max_tile_planes;
     cut_into_tiles(axis, round_up(wanted_edge(tiling, index), axis.block), longest);
   }
 

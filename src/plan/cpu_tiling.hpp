@@ -59,7 +59,6 @@ struct TileAxis {
   int edge = 1;       ///< Cells per tile. The last may have fewer, but no fewer than `halo`.
   int halo = 0;       ///< Cells by which windows reach past a tile.
   int block = 1;      ///< Cells per block.
-  int shift = 0;      ///< Bits that number the cells of a block.
   int footprint = 1;  ///< At least block + halo.
 
   [[nodiscard]] int blocks() const { return divide_up(edge, block); }
@@ -88,6 +87,12 @@ struct CpuTiling {
     return std::int64_t{axes[plane_axis].extent()} * plane_pitch;
   }
 };
+
+/// Whether values in random order are best copied into their tiles' buckets in a pass of its own.
+/// That pass keeps one cache line open for each tile, where fetching values one by one would miss
+/// the cache every time.
+bool is_worth_bucketing(const CpuTiling& tiling, bool is_double, std::int64_t points,
+                        std::int64_t sets);
 
 /// The cheapest tiling for `points` points per grid. It does not depend on the number of threads,
 /// which is why results do not either.

@@ -77,8 +77,7 @@ TEST(CpuTiling, CutsEveryGridIntoTilesThatColoursKeepApart) {
           for (int index = tiling.first_axis(); index < max_dimensions; ++index) {
             const TileAxis& axis = tiling.axes[index];
             const std::int64_t last = axis.cells - (axis.tiles - 1) * axis.edge;
-            ASSERT_TRUE(axis.tiles % 2 == 0 && last >= width - 1 && last <= axis.edge &&
-                        axis.blocks() << axis.shift <= (is_double ? 4096 : 512))
+            ASSERT_TRUE(axis.tiles % 2 == 0 && last >= width - 1 && last <= axis.edge)
                 << format_shape(shape) << " at width " << width;
           }
         }

@@ -193,6 +193,23 @@ TYPED_TEST(CpuSpreader, ProbesTheBitsOfTheSharedMathematics) {
   }
 }
 
+TEST(CpuSortedPoints, TakesManyScatteredValuesThroughBuckets) {
+  Problem<double> problem({3000}, 2, 600'000, 1.5, 1, 2);
+  problem.weights = random_reals<double>(problem.count, 4);
+  const auto device = open_host(2);
+  cpu::SortedPoints<double> sorted(*device);
+  ASSERT_TRUE(sorted.assign(problem.points(), problem.plan,
+                            choose_cpu_tiling(problem.plan, true, problem.count, 32)));
+  ASSERT_TRUE(sorted.has_buckets());
+  problem.expect_plain_results_on_every_target(3);
+
+  const auto spreader = make_spreader<double>(*device, problem.plan, problem.windows);
+  ASSERT_TRUE(spreader->set_points(problem.points()));
+  PointProbe<double> expected;
+  for (int point = 0; point < 20; ++point) problem.locate_plainly(point, expected);
+  EXPECT_EQ(spreader->probe(20).cells, expected.cells);
+}
+
 TEST(CpuSortedPoints, RefusesUnusableCoordinatesAndThenHoldsNone) {
   Problem<float> problem({40, 40}, 4, 1000);
   const auto device = open_host(1);
