@@ -97,7 +97,8 @@ Picture<std::uint8_t> draw_curve(const std::vector<double>& levels) {
   return picture;
 }
 
-Picture<std::uint8_t> draw_side_by_side(std::vector<Picture<double>>& slices, bool y_upward) {
+Picture<std::uint8_t> draw_side_by_side(std::vector<Picture<double>>& slices,
+                                        const PreviewStyle& style) {
   std::int64_t rows = 0;
   std::int64_t columns = -slice_gap;
   for (const auto& slice : slices) {
@@ -109,7 +110,8 @@ Picture<std::uint8_t> draw_side_by_side(std::vector<Picture<double>>& slices, bo
   for (auto& slice : slices) {
     for (std::int64_t row = 0; row < slice.rows; ++row) {
       for (std::int64_t column = 0; column < slice.columns; ++column) {
-        picture.at(y_upward ? rows - 1 - row : row, left + column) =
+        picture.at(style.y_upward ? rows - 1 - row : row,
+                   left + (style.x_leftward ? slice.columns - 1 - column : column)) =
             static_cast<std::uint8_t>(std::lround(255 * slice.at(row, column)));
       }
     }
@@ -161,7 +163,7 @@ std::string preview_png(const ArrayPointer& array, int dimensions, const Preview
   }
   normalise(pictures, style);
   return encode(shown->rank() == 1 ? draw_curve(pictures.front().pixels)
-                                   : draw_side_by_side(pictures, style.y_upward));
+                                   : draw_side_by_side(pictures, style));
 }
 
 }  // namespace nufft::io

@@ -12,6 +12,8 @@ struct PreviewStyle {
   double decibels = 0;
   /// Draw the first row at the bottom, as a map has it.
   bool y_upward = false;
+  /// Draw the first column on the right.
+  bool x_leftward = false;
   /// Mode 0 is stored first, and is to be drawn in the centre.
   bool fft_order = false;
   /// The magnitude that is drawn brightest; 0 for the largest that is shown.

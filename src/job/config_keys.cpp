@@ -65,6 +65,7 @@ constexpr std::string_view keys[] = {
     "backprojection.frequency_model",
     "backprojection.taper",
     "backprojection.interpolation",
+    "backprojection.skip_invalid",
 
     "compute.backend",
     "compute.threads",

@@ -16,12 +16,6 @@ namespace {
 
 constexpr int most_axes = 32;  // HDF5's limit.
 
-io::Datasets locate_all(const InputFile& file, const std::vector<DatasetName>& names) {
-  io::Datasets paths;
-  for (const DatasetName& name : names) paths.push_back(file.locate(name));
-  return paths;
-}
-
 std::optional<int> read_axis(Config& config, const std::string& key) {
   if (!config.has(key)) return std::nullopt;
   return static_cast<int>(config.integer(key, -most_axes, most_axes - 1));
@@ -69,7 +63,7 @@ AxisKeys AxisKeys::read(Config& config) {
 
 io::Layout AxisKeys::layout(const InputFile& file) const {
   io::Layout result = axes;
-  result.transpose = locate_all(file, transpose);
+  result.transpose = file.locate(transpose);
   return result;
 }
 
@@ -84,10 +78,10 @@ io::Inputs PointKeys::open(std::span<const InputFile> files, const Shape& modes,
                            bool values_are_modes) const {
   std::vector<io::InputRequest> requests;
   for (const InputFile& file : files) {
-    requests.push_back({.points = locate_all(file, points),
-                        .values = locate_all(file, values),
-                        .targets = locate_all(file, targets),
-                        .coil_maps = locate_all(file, coil_maps),
+    requests.push_back({.points = file.locate(points),
+                        .values = file.locate(values),
+                        .targets = file.locate(targets),
+                        .coil_maps = file.locate(coil_maps),
                         .modes = modes,
                         .values_are_modes = values_are_modes,
                         .layout = axes.layout(file)});

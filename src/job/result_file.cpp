@@ -196,7 +196,8 @@ std::string make_preview(const fs::path& path, const std::string& dataset, const
   const int dimensions = std::clamp(static_cast<int>(layout.output_shape.size()), 1, 3);
   std::string png = io::preview_png(io::open_array({path, dataset}), dimensions,
                                     {.decibels = radar ? radar_decibels : 0,
-                                     .y_upward = radar,
+                                     .y_upward = radar && !layout.falling_axes[0],
+                                     .x_leftward = layout.falling_axes[1],
                                      .fft_order = layout.preview == PreviewStyle::fft_order});
   return png.insert(png_header_bytes, preview_mark);
 }

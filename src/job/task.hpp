@@ -13,6 +13,7 @@
 // memory, adding up their partial sums (in double), sharing them over devices and ranks, resuming
 // and the result file are written once, over this interface.
 
+#include <array>
 #include <complex>
 #include <cstdint>
 #include <filesystem>
@@ -64,6 +65,7 @@ struct Layout {
   bool is_double = false;            ///< The working precision, of values and result.
   double tolerance = 0;
   bool promises_tolerance = true;
+  double agreement = 0;  ///< Where it does not: the most by which two backends may differ.
 
   bool splits_terms = false;  ///< Whether a piece may hold only some of the terms.
   bool splits_outputs = false;
@@ -73,6 +75,7 @@ struct Layout {
   bool geometry_per_item = false;  ///< Whether `read_geometry` depends on the piece's items.
 
   PreviewStyle preview = PreviewStyle::magnitude;
+  std::array<bool, 2> falling_axes{};  ///< For `radar`: whether y, and x, fall with the index.
   std::vector<ExtraDataset> extras{};
   std::string description{};  ///< For the summary, such as "20 x 16740 points to [192, 192]".
   std::vector<std::string> notes{};            ///< For the summary, such as records left out.
@@ -131,6 +134,13 @@ struct Outcome {
   void members(auto& visit) { visit(extras, warnings); }
 };
 
+/// The numbers after one stage of a task, for the consistency check.
+struct StageSample {
+  std::string name;
+  std::vector<std::complex<double>> numbers;
+  double bound = 0;  ///< The most relative l2 difference between backends; 0 for identical bits.
+};
+
 /// Computes pieces on one device, from one thread.
 class Worker {
  public:
@@ -174,6 +184,12 @@ class Task {
   /// For a task that has no exact sum, since it solves for its result: the tasks that it is built
   /// from, whose exact sums judge it.
   [[nodiscard]] virtual std::vector<std::shared_ptr<const Task>> operators() const { return {}; }
+  /// The stages of its own, over the start of the piece. They have the same sizes on any device.
+  [[nodiscard]] virtual std::vector<StageSample> intermediates(Device& /*device*/,
+                                                               const Setting& /*setting*/,
+                                                               const Piece& /*piece*/) const {
+    return {};
+  }
 };
 
 /// One file of `input.file`; its path is empty where every dataset names its own.
@@ -182,6 +198,7 @@ struct InputFile {
   /// `text` with this file's name, less its extension, in place of each "{stem}".
   [[nodiscard]] std::string fill_in(std::string text) const;
   [[nodiscard]] io::DatasetPath locate(const DatasetName& name) const;
+  [[nodiscard]] std::vector<io::DatasetPath> locate(const std::vector<DatasetName>& names) const;
 };
 
 /// Opens one data set: one file, or with `input.join` several, to be joined in order. It checks
@@ -194,6 +211,7 @@ using TaskOpener = std::function<std::unique_ptr<Task>(std::span<const InputFile
 TaskOpener read_task(Config& config);
 TaskOpener read_type1(Config& config);
 TaskOpener read_type2(Config& config);
+TaskOpener read_backproject(Config& config);
 
 /// `transform.tolerance`, and the working precision that goes with `transform.precision`.
 struct Accuracy {

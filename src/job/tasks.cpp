@@ -11,6 +11,7 @@ TaskOpener read_task(Config& config) {
   const std::initializer_list<std::pair<std::string_view, Reader>> tasks = {
       {"type1", read_type1},
       {"type2", read_type2},
+      {"backproject", read_backproject},
   };
   return config.choice("task", tasks)(config);
 }
@@ -39,6 +40,12 @@ std::string InputFile::fill_in(std::string text) const {
 io::DatasetPath InputFile::locate(const DatasetName& name) const {
   if (name.file.empty()) return {path, name.dataset};
   return {fill_in(name.file.string()), name.dataset};
+}
+
+std::vector<io::DatasetPath> InputFile::locate(const std::vector<DatasetName>& names) const {
+  std::vector<io::DatasetPath> paths;
+  for (const DatasetName& name : names) paths.push_back(locate(name));
+  return paths;
 }
 
 }  // namespace nufft::job

@@ -25,9 +25,12 @@ constexpr double most_chosen_oversampling = 16;
 constexpr double most_oversampling = 64;
 constexpr double lagrange_oversampling = 8;
 constexpr double most_cells = 1 << 26;
-constexpr double tightest_double = 1e-12;
 /// The part of the interpolation's budget that the window's aliases may take.
 constexpr double alias_share = 0.15;
+
+double tolerance_floor(bool is_double) {
+  return is_double ? 1e-12 : tightest_single_backprojection;
+}
 
 int lagrange_width(Interpolation interpolation) {
   if (interpolation == Interpolation::nearest) return 1;
@@ -55,7 +58,7 @@ class Designer {
 
   /// The cheapest that keeps `tolerance`, if any does.
   [[nodiscard]] std::optional<Design> search(double tolerance) const {
-    if (tolerance < (is_double_ ? tightest_double : tightest_single_backprojection)) return {};
+    if (tolerance < tolerance_floor(is_double_)) return {};
     std::optional<Design> best;
     const auto consider = [&](std::optional<Design> design) {
       if (design && design->tiled && !fits_shared_memory(*design)) return;
@@ -228,7 +231,7 @@ class Designer {
 
 [[noreturn]] void refuse(const Designer& designer, const BackprojectionOptions& options,
                          bool is_double) {
-  const double floor = is_double ? tightest_double : tightest_single_backprojection;
+  const double floor = tolerance_floor(is_double);
   double best = rounded_up(std::max(options.tolerance, floor));
   while (best < 1 && !designer.search(std::max(best, floor))) best = rounded_up(best * 1.1);
   const bool forced = options.width != 0 || options.oversampling != 0;
@@ -279,7 +282,7 @@ Design choose_design(const Survey& survey, const Band& band, const Backprojectio
 
   const Designer designer(survey, band, options, is_double, hardware);
   const bool promises = options.interpolation == Interpolation::kaiser_bessel;
-  const double floor = is_double ? tightest_double : tightest_single_backprojection;
+  const double floor = tolerance_floor(is_double);
   std::optional<Design> design =
       designer.search(promises ? options.tolerance : std::max(options.tolerance, floor));
   if (!design) {
@@ -302,6 +305,16 @@ Design choose_design(const Survey& survey, const Band& band, const Backprojectio
   const std::int64_t centre_sample = design->samples() / 2;
   design->scale.centre_cell = static_cast<double>(centre_sample) - (design->width - 1) / 2.0;
   return *design;
+}
+
+double backend_agreement(const BackprojectionOptions& options, bool is_double) {
+  const double kept = std::max(options.tolerance, tolerance_floor(is_double));
+  if (options.interpolation != Interpolation::nearest) return 2 * kept;
+  // Ranges that differ by a fraction e of a cell fall into different cells once in 1 / e terms, and
+  // such a term is off by the profile's angle per cell; e times that angle is the error of ranges.
+  const double angle =
+      pi / (options.oversampling != 0 ? options.oversampling : lagrange_oversampling);
+  return 2 * std::sqrt(kept * angle) + 2 * kept;
 }
 
 BackprojectionInfo describe(const Design& design, const Survey& survey, const Band& band,

@@ -44,6 +44,9 @@ void validate(const BackprojectionOptions& options, bool is_double);
 Design choose_design(const Survey& survey, const Band& band, const BackprojectionOptions& options,
                      bool is_double, const Hardware& hardware);
 
+/// The most relative l2 difference between the images of two backends.
+double backend_agreement(const BackprojectionOptions& options, bool is_double);
+
 /// All but `memory_bytes`.
 BackprojectionInfo describe(const Design& design, const Survey& survey, const Band& band,
                             const BackprojectionOptions& options, const Hardware& hardware);

@@ -1,6 +1,7 @@
 #include "sar/imager.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "sar/cell_fit.hpp"
 
@@ -13,7 +14,8 @@ constexpr std::int64_t host_block_pulses = 64;
 }  // namespace
 
 Footprint choose_footprint(const Problem& problem, const Design& design, const Hardware& hardware,
-                           std::int64_t pulses, std::int64_t pixels, double available_bytes) {
+                           std::int64_t pulses, std::int64_t pixels, double available_bytes,
+                           std::int64_t least_block) {
   const double complex_bytes = design.is_double ? 16 : 8;
   const auto tones = static_cast<double>(problem.band.size());
   double fixed = tones * sizeof(Tone) + static_cast<double>(pulses) * sizeof(Pulse);
@@ -30,7 +32,8 @@ Footprint choose_footprint(const Problem& problem, const Design& design, const H
     const double bytes = fixed + static_cast<double>(block) * per_pulse +
                          compressor_bytes(design, problem.band, hardware, block);
     // A block of more than 2 GiB gains nothing.
-    if (block == 1 || bytes <= std::min(available_bytes, fixed + 0x1p31)) return {block, bytes};
+    if (block > 1 && bytes > fixed + 0x1p31) continue;
+    if (block <= least_block || bytes <= available_bytes) return {block, bytes};
   }
 }
 
@@ -41,6 +44,7 @@ Imager<Real>::Imager(Device& device, const Problem& problem, const Design& desig
       kernels_(make_backprojection_kernels<Real>(device)),
       sign_(problem.options.sign),
       block_(block),
+      nufft_tolerance_(design.nufft_tolerance),
       tones_(device, deconvolved_tones(design, problem.band)),
       pulses_(device),
       coordinates_(device),
@@ -125,7 +129,7 @@ void Imager<Real>::add(std::int64_t first, std::int64_t count, const Complex* va
 }
 
 template <typename Real>
-typename Imager<Real>::Stages Imager<Real>::probe(const Complex* values) {
+Stages Imager<Real>::probe(const Complex* values) {
   if (!compressor_) return {};
   const std::int64_t count = std::min(block_, pulses_.size());
   const Profiles<Real> profiles = fill_table(history(0, count, values));
@@ -136,7 +140,9 @@ typename Imager<Real>::Stages Imager<Real>::probe(const Complex* values) {
     device_->wait();
     to.insert(to.end(), numbers.begin(), numbers.end());
   };
+  // Each backend plans a NUFFT of its own; two FFTs differ by a few roundings in each pass.
   Stages stages;
+  stages.bound = 2 * nufft_tolerance_ + 32 * std::numeric_limits<Real>::epsilon();
   append(stages.weighted, weighted_.data(), count * tones_.size());
   const std::vector<Slot<Real>> slots = slots_.download();
   const int planes = table_.planes();

@@ -26,12 +26,20 @@ struct Problem {
 /// How an Imager uses its device's memory.
 struct Footprint {
   std::int64_t block = 1;  ///< Pulses compressed at a time.
-  double bytes = 0;        ///< More than is available only when one pulse does not fit.
+  double bytes = 0;        ///< More than is available only when the least block does not fit.
 };
 
 /// For parts with at most this many pulses and pixels.
 Footprint choose_footprint(const Problem& problem, const Design& design, const Hardware& hardware,
-                           std::int64_t pulses, std::int64_t pixels, double available_bytes);
+                           std::int64_t pulses, std::int64_t pixels, double available_bytes,
+                           std::int64_t least_block = 1);
+
+/// The numbers before projection, laid out alike for every backend.
+struct Stages {
+  std::vector<std::complex<double>> weighted;  ///< The same bits on every backend.
+  std::vector<std::complex<double>> profiles, coefficients;
+  double bound = 0;  ///< On the relative l2 difference of those two between backends.
+};
 
 /// Backprojects any part of an aperture onto any part of a scene, over one device's memory. The
 /// window is fitted once, here.
@@ -51,10 +59,7 @@ class Imager {
   /// Adds `count` of the pulses, from `first` on, whose samples are `values`.
   void add(std::int64_t first, std::int64_t count, const Complex* values, Complex* image);
 
-  /// The stages before projection, for the first block of the pulses.
-  struct Stages {
-    std::vector<std::complex<double>> weighted, profiles, coefficients;
-  };
+  /// For the first block of the pulses.
   Stages probe(const Complex* values);
 
  private:
@@ -66,6 +71,7 @@ class Imager {
   std::unique_ptr<BackprojectionKernels<Real>> kernels_;
   int sign_;
   std::int64_t block_;
+  double nufft_tolerance_;
   Buffer<Tone> tones_;
   Buffer<Pulse> pulses_;
   Buffer<double> coordinates_;

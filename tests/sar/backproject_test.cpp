@@ -9,7 +9,7 @@
 #include <numbers>
 #include <string>
 
-#include "sar/design.hpp"
+#include "sar/imager.hpp"
 #include "sar/scenario.hpp"
 #include "support/backends.hpp"
 
@@ -84,6 +84,13 @@ std::map<std::string, Scenario> scenarios() {
                                     it.x.start += 3;
                                   })},
   };
+}
+
+sar::Problem surveyed(const Scenario& scenario) {
+  sar::Problem problem{sar::Survey(false), sar::Band(scenario.frequencies, {}), {}};
+  problem.survey.add_pixels(sar::whole_scene(scenario.scene()));
+  problem.survey.add_pulses(sar::whole_aperture(scenario.aperture()));
+  return problem;
 }
 
 std::string refusal(const std::function<void()>& work) {
@@ -253,6 +260,35 @@ TEST_P(Backprojection, RefusesWithTheBestToleranceWhichIsThenKept) {
   EXPECT_THROW(static_cast<void>(scenario.image<float>({.tolerance = 1e-6})), InputError);
 }
 
+TEST(BackprojectionStages, AgreeBetweenBackends) {
+  NUFFT_REQUIRE_GPU();
+  for (const Scenario& scenario : {changed({}, add_receiver), changed({}, scatter_frequencies)}) {
+    const sar::Problem problem = surveyed(scenario);
+    const sar::Design design =
+        sar::choose_design(problem.survey, problem.band, {}, false, {.is_gpu = true});
+    const auto stages_on = [&](Backend backend) {
+      const auto device = open_device({.backend = backend});
+      sar::Imager<float> imager(*device, problem, design, 8);
+      imager.set_pulses(
+          sar::make_pulses(sar::whole_aperture(scenario.aperture()), problem.survey.centre(), {}));
+      const Buffer<std::complex<float>> values(*device, scenario.values);
+      return imager.probe(values.data());
+    };
+    const sar::Stages gpu = stages_on(Backend::gpu);
+    const sar::Stages cpu = stages_on(Backend::cpu);
+    EXPECT_EQ(relative_error(gpu.weighted, cpu.weighted), 0);
+    EXPECT_LE(relative_error(gpu.profiles, cpu.profiles), gpu.bound);
+    EXPECT_LE(relative_error(gpu.coefficients, cpu.coefficients), gpu.bound);
+    for (const auto interpolation : {Interpolation::nearest, Interpolation::linear}) {
+      const BackprojectionOptions options{.interpolation = interpolation};
+      EXPECT_LE(relative_error(scenario.image<float>(options),
+                               scenario.image<float>({.interpolation = interpolation,
+                                                      .compute = {.backend = Backend::cpu}})),
+                sar::backend_agreement(options, false));
+    }
+  }
+}
+
 TEST(BackprojectionInput, IsRefusedWithItsName) {
   const auto expect = [](const std::function<void(Scenario&)>& change, const std::string& words) {
     expect_refusal(changed({}, change), {}, words);
@@ -292,12 +328,9 @@ TEST(BackprojectionInput, IsAmbiguousOnlyBeyondTheUnambiguousRange) {
 
 TEST(BackprojectionDesign, UsesTheRangePolynomialOnlyWhereItsBoundFits) {
   const auto is_tiled = [](const Scenario::Settings& settings, double tolerance, bool is_gpu) {
-    const Scenario scenario(settings);
-    sar::Survey survey(false);
-    survey.add_pixels(sar::whole_scene(scenario.scene()));
-    survey.add_pulses(sar::whole_aperture(scenario.aperture()));
-    return sar::choose_design(survey, sar::Band(scenario.frequencies, {}), {.tolerance = tolerance},
-                              false, {.is_gpu = is_gpu})
+    const sar::Problem problem = surveyed(Scenario(settings));
+    return sar::choose_design(problem.survey, problem.band, {.tolerance = tolerance}, false,
+                              {.is_gpu = is_gpu})
         .tiled;
   };
   for (const bool is_gpu : {false, true}) {

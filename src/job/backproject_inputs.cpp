@@ -1,0 +1,190 @@
+#include "job/backproject_inputs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/layout.hpp"
+#include "io/views.hpp"
+#include "sar/band.hpp"
+
+namespace nufft::job {
+namespace {
+
+/// The axes of everything but the values, which alone can be complex.
+io::Layout real_layout(const BackprojectKeys& keys, const InputFile& file) {
+  io::Layout layout = keys.axes.layout(file);
+  layout.complex_axis.reset();
+  return layout;
+}
+
+/// Where several axes have length 3, the last holds the coordinates, as documented.
+io::Coordinates open_positions(const std::vector<DatasetName>& names, const BackprojectKeys& keys,
+                               const InputFile& file, std::string_view key) {
+  const io::Datasets datasets = file.locate(names);
+  if (datasets.size() == 1) {
+    const io::ArrayPointer array = io::open_array(datasets.front());
+    if (array->is_complex() || std::ranges::count(array->shape(), 3) == 0) {
+      throw InputError(
+          fmt::format("{}, {} {}, must be real with an axis for x, y and z; store it as [..., 3], "
+                      "or list three datasets",
+                      key, array->name(), format_shape(array->shape())));
+    }
+  }
+  io::Coordinates positions =
+      io::coordinate_readings(datasets, 3, real_layout(keys, file), key).front();
+  positions.array = io::rearranged(positions.array, {{0, 1}, {2}});
+  return positions;
+}
+
+/// One part for each file.
+class Joined {
+ public:
+  /// Takes null, for an array that was not asked for.
+  void add(io::ArrayPointer part, const io::Array& positions, std::string_view key) {
+    if (!part) return;
+    if (part->shape()[0] != positions.shape()[0]) {
+      throw InputError(fmt::format("{}, {}, has {} pulses, but {} has {}", key, part->name(),
+                                   part->shape()[0], positions.name(), positions.shape()[0]));
+    }
+    parts_.push_back(std::move(part));
+  }
+  [[nodiscard]] io::ArrayPointer whole() const {
+    if (parts_.empty()) return nullptr;
+    return parts_.size() == 1 ? parts_.front() : io::concatenated(parts_, 0);
+  }
+
+ private:
+  std::vector<io::ArrayPointer> parts_;
+};
+
+/// Some of the first axis, and all of any other.
+std::vector<double> read_range(const io::ArrayPointer& array, Range range) {
+  if (!array) return {};
+  Shape start(array->rank(), 0);
+  Shape count = array->shape();
+  start[0] = range.first;
+  count[0] = range.count;
+  std::vector<double> numbers(checked_product(count, array->name()));
+  array->read(start, count, std::span(numbers));
+  return numbers;
+}
+
+}  // namespace
+
+sar::AperturePart PulseNumbers::part() const {
+  return {{{}, positions, receiver_positions, reference_range, range_correction, phase_correction},
+          first,
+          total};
+}
+
+sar::ScenePart PixelNumbers::part() const {
+  return {{grid.x, grid.y, grid.z, heights, pixels}, range.first, range.count, columns};
+}
+
+BackprojectInputs::BackprojectInputs(const BackprojectKeys& keys, std::span<const InputFile> files)
+    : grid_(keys.grid) {
+  Joined samples, positions, receivers, references, ranges, phases;
+  for (const InputFile& file : files) {
+    open_frequencies(keys, file);
+    const io::ArrayPointer track =
+        open_positions(keys.positions, keys, file, "input.positions").array;
+    positions.add(track, *track, "input.positions");
+    const auto add_vector = [&](Joined& to, const std::optional<DatasetName>& name,
+                                std::string_view key) {
+      if (name)
+        to.add(io::open_vector(file.locate(*name), real_layout(keys, file), key), *track, key);
+    };
+    add_vector(references, keys.reference_range, "input.reference_range");
+    add_vector(ranges, keys.range_correction, "input.range_correction");
+    add_vector(phases, keys.phase_correction, "input.phase_correction");
+    if (!keys.receiver_positions.empty()) {
+      const std::string_view key = "input.receiver_positions";
+      receivers.add(open_positions(keys.receiver_positions, keys, file, key).array, *track, key);
+    }
+    const io::ItemShape item{.shape = {track->shape()[0], std::ssize(frequencies)},
+                             .origin = fmt::format("the pulses of {} and the frequencies of {}",
+                                                   track->name(), frequency_arrays_.back()->name()),
+                             .allow_batch = false};
+    const io::Batch batch =
+        io::open_batch(file.locate(keys.values), item, keys.axes.layout(file), "input.values");
+    samples.add(io::rearranged(batch.items, {{1}, {2}}), *track, "input.values");
+  }
+  values = samples.whole();
+  positions_ = positions.whole();
+  receiver_positions_ = receivers.whole();
+  reference_range_ = references.whole();
+  range_correction_ = ranges.whole();
+  phase_correction_ = phases.whole();
+  open_scene(keys, files.front());
+}
+
+void BackprojectInputs::open_frequencies(const BackprojectKeys& keys, const InputFile& file) {
+  const io::ArrayPointer array =
+      io::open_vector(file.locate(keys.frequencies), real_layout(keys, file), "input.frequencies");
+  const std::vector<double> numbers = array->read_all<double>();
+  frequency_arrays_.push_back(array);
+  if (frequency_arrays_.size() == 1) {
+    frequencies = numbers;
+    frequencies_name = array->name();
+    sar::validate_frequencies(frequencies, frequencies_name);
+  } else if (numbers != frequencies) {
+    const auto index = std::ranges::mismatch(numbers, frequencies).in1 - numbers.begin();
+    throw InputError(
+        fmt::format("{} differs from {} at index {}; joined files must share their frequencies",
+                    array->name(), frequencies_name, index));
+  }
+}
+
+void BackprojectInputs::open_scene(const BackprojectKeys& keys, const InputFile& file) {
+  if (!keys.pixels.empty()) {
+    const io::Coordinates pixels = open_positions(keys.pixels, keys, file, "input.pixels");
+    pixels_ = pixels.array;
+    image_shape = pixels.stored_shape.empty() ? Shape{1} : pixels.stored_shape;
+    if (pixels_->size() == 0) {
+      throw InputError(fmt::format("input.pixels, {}, is empty", pixels_->name()));
+    }
+    return;
+  }
+  image_shape = {grid_.y.count, grid_.x.count};
+  if (!keys.heights) return;
+  const io::ItemShape item{.shape = image_shape,
+                           .origin = "the image, [y.count, x.count]",
+                           .allow_batch = false,
+                           .must_be_real = true};
+  const io::Batch heights =
+      io::open_batch({file.locate(*keys.heights)}, item, real_layout(keys, file), "input.heights");
+  heights_ = io::rearranged(heights.array, {{1}});
+}
+
+PulseNumbers BackprojectInputs::read_pulses(Range pulses) const {
+  return {pulses.first,
+          pulse_count(),
+          read_range(positions_, pulses),
+          read_range(receiver_positions_, pulses),
+          read_range(reference_range_, pulses),
+          read_range(range_correction_, pulses),
+          read_range(phase_correction_, pulses)};
+}
+
+PixelNumbers BackprojectInputs::read_pixels(Range pixels) const {
+  return {pixels, grid_, columns(), read_range(heights_, pixels), read_range(pixels_, pixels)};
+}
+
+sar::ArrayNames BackprojectInputs::names() const {
+  const auto name = [](const io::ArrayPointer& array) { return array ? array->name() : ""; };
+  return {name(pixels_),           name(heights_),
+          name(positions_),        name(receiver_positions_),
+          name(reference_range_),  name(range_correction_),
+          name(phase_correction_), "backprojection.skip_invalid = true"};
+}
+
+std::vector<io::ArrayPointer> BackprojectInputs::arrays() const {
+  std::vector<io::ArrayPointer> all = frequency_arrays_;
+  all.insert(all.end(), {values, positions_, receiver_positions_, reference_range_,
+                         range_correction_, phase_correction_, heights_, pixels_});
+  std::erase(all, nullptr);
+  return all;
+}
+
+}  // namespace nufft::job
