@@ -11,7 +11,7 @@
 #include "backend/reductions.hpp"
 #include "math/kaiser_bessel.hpp"
 #include "nufft/i0.hpp"
-#include "plan/grid_plan.hpp"
+#include "plan/type3_planner.hpp"
 
 namespace nufft {
 
@@ -27,19 +27,15 @@ struct FindBounds : Largest {
   NUFFT_HOST_DEVICE void finish(std::int64_t row, double total) const { bounds[row] = total; }
 };
 
-/// Row a copies coordinate a of `count` points. Where there are more, the golden ratio picks them,
-/// since no regular pattern of points keeps in step with it.
+/// Row a copies coordinate a of `count` of the points.
 struct SampleCoordinates {
   Points points;
   std::int64_t count;
   double* sample;  ///< [dimensions, count]
 
   NUFFT_HOST_DEVICE void operator()(std::int64_t axis, std::int64_t index) const {
-    const double turns = 0.6180339887498949 * static_cast<double>(index);
-    const auto picked =
-        static_cast<std::int64_t>((turns - std::floor(turns)) * static_cast<double>(points.count));
     sample[axis * count + index] =
-        coordinate_of(points, count < points.count ? picked : index, static_cast<int>(axis));
+        coordinate_of(points, sampled_index(index, count, points.count), static_cast<int>(axis));
   }
 };
 

@@ -50,25 +50,13 @@ std::int64_t read_memory_limit(Config& config) {
   return static_cast<std::int64_t>(bytes);
 }
 
-void read_compute(Job& job) {
-  Config& config = job.config;
-  job.compute.backend = config.choice<Backend>("compute.backend", {{"auto", Backend::automatic},
-                                                                   {"gpu", Backend::gpu},
-                                                                   {"cpu", Backend::cpu},
-                                                                   {"direct", Backend::direct}});
-  if (config.has("compute.threads")) {
-    job.compute.threads = static_cast<int>(config.integer("compute.threads", 0, most_threads));
+std::vector<int> read_devices(Config& config) {
+  if (!config.has("compute.devices")) return {};
+  const Shape devices = config.integers("compute.devices", 0, std::numeric_limits<int>::max());
+  if (devices.size() > most_devices) {
+    config.fail("compute.devices", fmt::format("may list {} at most", most_devices));
   }
-  if (config.has("compute.devices")) {
-    const Shape devices = config.integers("compute.devices", 0, std::numeric_limits<int>::max());
-    if (devices.size() > most_devices) {
-      config.fail("compute.devices", fmt::format("may list {} at most", most_devices));
-    }
-    job.devices.assign(devices.begin(), devices.end());
-    job.compute.device = job.devices.front();
-  }
-  job.compute.memory_limit = read_memory_limit(config);
-  job.compute.deterministic = config.flag("compute.deterministic", false);
+  return {devices.begin(), devices.end()};
 }
 
 std::string read_dataset_name(Config& config) {
@@ -145,11 +133,28 @@ void require_distinct_outputs(const Job& job) {
 
 }  // namespace
 
+Compute read_compute(Config& config) {
+  Compute compute{.backend =
+                      config.choice<Backend>("compute.backend", {{"auto", Backend::automatic},
+                                                                 {"gpu", Backend::gpu},
+                                                                 {"cpu", Backend::cpu},
+                                                                 {"direct", Backend::direct}})};
+  if (config.has("compute.threads")) {
+    compute.threads = static_cast<int>(config.integer("compute.threads", 0, most_threads));
+  }
+  if (const std::vector<int> devices = read_devices(config); !devices.empty())
+    compute.device = devices.front();
+  compute.memory_limit = read_memory_limit(config);
+  compute.deterministic = config.flag("compute.deterministic", false);
+  return compute;
+}
+
 Job read_job(Config config) {
   Job job{.config = std::move(config)};
   job.open = read_task(job.config);
   job.task_name = job.config.text("task");
-  read_compute(job);
+  job.compute = read_compute(job.config);
+  job.devices = read_devices(job.config);
   job.dataset = read_dataset_name(job.config);
   job.root_sum_of_squares =
       job.config.choice<bool>("output.combine", {{"none", false}, {"rss", true}});

@@ -38,6 +38,9 @@ struct Job {
   [[nodiscard]] std::vector<std::filesystem::path> named_inputs(const Unit& unit) const;
 };
 
+/// The keys of [compute]. `device` is the first that is listed.
+Compute read_compute(Config& config);
+
 /// Throws an InputError for any key that is wrong or unused, and for two inputs with one output.
 Job read_job(Config config);
 

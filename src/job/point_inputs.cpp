@@ -9,6 +9,7 @@
 
 #include "job/finite.hpp"
 #include "plan/planner.hpp"
+#include "plan/type3_planner.hpp"
 #include "transform/device_points.hpp"
 
 namespace nufft::job {
@@ -37,10 +38,31 @@ double read_scale(Config& config, const Shape& modes) {
   if (config.has(key) && !config.is_text(key)) return config.number(key);
   const std::string name = config.text(key, "none");
   if (name == "none") return 1;
+  if (modes.empty())
+    config.fail(key, R"(must be "none" or a number, as there are no modes to count)");
   if (name != "unitary") {
     config.fail(key, fmt::format(R"(must be "none", "unitary" or a number, not "{}")", name));
   }
   return 1 / std::sqrt(static_cast<double>(checked_product(modes, "transform.modes")));
+}
+
+/// Adds `width` and `oversampling`, and judges the whole.
+Options with_window_keys(Config& config, const Accuracy& accuracy, Options options,
+                         void (*judge)(const Options&, bool)) {
+  if (config.has("transform.width")) {
+    options.width =
+        static_cast<int>(config.integer("transform.width", min_width, max_width<double>));
+  }
+  if (config.has("transform.oversampling")) {
+    options.oversampling = config.number("transform.oversampling");
+    if (options.oversampling <= 1) config.fail("transform.oversampling", "must be above 1");
+  }
+  try {
+    judge(options, accuracy.precision != Accuracy::Choice::single);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: in [transform], {}", config.name(), error.what()));
+  }
+  return options;
 }
 
 }  // namespace
@@ -123,20 +145,50 @@ Options read_transform_options(Config& config, const Accuracy& accuracy, bool si
   options.mode_order = config.choice<ModeOrder>(
       "transform.mode_order", {{"centered", ModeOrder::centered}, {"fft", ModeOrder::fft}});
   options.scale = read_scale(config, options.modes);
-  if (config.has("transform.width")) {
-    options.width =
-        static_cast<int>(config.integer("transform.width", min_width, max_width<double>));
-  }
-  if (config.has("transform.oversampling")) {
-    options.oversampling = config.number("transform.oversampling");
-    if (options.oversampling <= 1) config.fail("transform.oversampling", "must be above 1");
-  }
-  try {
-    validate(options, accuracy.precision != Accuracy::Choice::single);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: in [transform], {}", config.name(), error.what()));
-  }
-  return options;
+  return with_window_keys(config, accuracy, options, validate);
+}
+
+Options read_type3_options(Config& config, const Accuracy& accuracy) {
+  Options options{.tolerance = accuracy.tolerance,
+                  .strict = config.flag("transform.strict", false),
+                  .sign = read_sign(config, +1),
+                  .units = config.choice<Units>(
+                      "transform.units", {{"radians", Units::radians}, {"cycles", Units::cycles}}),
+                  .scale = read_scale(config, {})};
+  if (config.has("transform.origin")) options.origin = config.numbers("transform.origin");
+  return with_window_keys(config, accuracy, options, validate_type3);
+}
+
+Layout point_layout(const io::Inputs& inputs, const Options& options, bool is_double) {
+  const bool own_points = inputs.sets() > 1;
+  const Shape& chunk = inputs.values->chunk();
+  return {.batch_shape = inputs.batch_shape,
+          .output_shape = options.modes,
+          .terms = inputs.values->shape()[1],
+          .is_double = is_double,
+          .tolerance = options.tolerance,
+          .multiple = {own_points ? std::max<std::int64_t>(inputs.items() / inputs.sets(), 1) : 1},
+          .chunk = {chunk[0], chunk[1]},
+          .geometry_per_item = own_points,
+          .preview = options.mode_order == ModeOrder::fft ? PreviewStyle::fft_order
+                                                          : PreviewStyle::magnitude,
+          .notes = inputs.notes(),
+          .files = inputs.files()};
+}
+
+Range sets_of(const Layout& layout, const Range& items) {
+  if (!layout.geometry_per_item) return {0, 1};
+  return {items.first / layout.multiple.items, items.count / layout.multiple.items};
+}
+
+Workload workload_of(const Layout& layout, std::int64_t items, std::int64_t points) {
+  const std::int64_t sets = std::max<std::int64_t>(sets_of(layout, {0, items}).count, 1);
+  return {layout.is_double, points, sets, std::max<std::int64_t>(items / sets, 1)};
+}
+
+Gridding gridding_over(const PointGeometry& geometry, const GridPlan& plan, Gridding::Input input) {
+  const std::span<const std::byte> weights = geometry.weights<std::byte>();
+  return {plan, geometry.points(), weights.empty() ? nullptr : weights.data(), input};
 }
 
 bool needs_double(const Accuracy& accuracy, const Options& options, const io::Array& values) {

@@ -14,6 +14,7 @@
 #include "nufft/options.hpp"
 #include "nufft/plan.hpp"
 #include "nufft/points.hpp"
+#include "plan/cost_model.hpp"
 
 namespace nufft::job {
 
@@ -45,6 +46,17 @@ int read_sign(Config& config, int fallback);
 /// The keys of [transform] that go with `modes`, checked. `Options::sign` is type 1's, so the
 /// opposite of the key where `sign_is_of_type2`.
 Options read_transform_options(Config& config, const Accuracy& accuracy, bool sign_is_of_type2);
+
+/// Those of type 3, which has no modes.
+Options read_type3_options(Config& config, const Accuracy& accuracy);
+
+/// The layout of a task from the points' values to `options.modes` that cannot be cut within an
+/// item.
+Layout point_layout(const io::Inputs& inputs, const Options& options, bool is_double);
+/// The sets of points that these items use.
+Range sets_of(const Layout& layout, const Range& items);
+/// Of a piece with this many items, and points per set.
+Workload workload_of(const Layout& layout, std::int64_t items, std::int64_t points);
 
 /// The working precision of a transform with these options over these values.
 bool needs_double(const Accuracy& accuracy, const Options& options, const io::Array& values);
@@ -78,5 +90,7 @@ class PointGeometry : public Geometry {
   std::unique_ptr<std::byte[]> coordinates_, weights_;
   Points points_;
 };
+
+Gridding gridding_over(const PointGeometry& geometry, const GridPlan& plan, Gridding::Input input);
 
 }  // namespace nufft::job

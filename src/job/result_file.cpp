@@ -167,10 +167,12 @@ void add_extra_dataset(const fs::path& path, const ExtraDataset& extra, const Fi
   writer.close();
 
   const File file(path, O_WRONLY);
+  double last = 0;
   for_each_block(numbers, count, [&](std::vector<double>& block, std::int64_t index) {
     std::int64_t filled = 0;
     for (const double number : block) {
-      if (index++ % row < kept) block[filled++] = number;
+      if (!extra.trim || index % row == 0 || !std::isnan(number)) last = number;
+      if (index++ % row < kept) block[filled++] = last;
     }
     file.write(offset, block.data(), filled * 8);
     offset += filled * 8;

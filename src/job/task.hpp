@@ -28,6 +28,8 @@
 #include "core/sizes.hpp"
 #include "io/files.hpp"
 #include "job/config.hpp"
+#include "nufft/points.hpp"
+#include "plan/grid_plan.hpp"
 
 namespace nufft::job {
 
@@ -51,7 +53,8 @@ struct Extent {
 struct ExtraDataset {
   std::string name;  ///< Such as "/weights".
   Shape shape;
-  bool trim = false;  ///< Cut the last axis down to the longest row that was filled.
+  /// Cut the last axis down to the longest row that was filled. Shorter rows repeat their last.
+  bool trim = false;
 };
 
 enum class PreviewStyle { none, magnitude, fft_order, radar };
@@ -119,6 +122,19 @@ class Geometry {
   virtual ~Geometry() = default;
 };
 
+/// One use of a window by a task, which the consistency check follows stage by stage.
+struct Gridding {
+  /// Where the start of an item's values enters, if it does.
+  enum class Input { none, at_points, at_modes };
+
+  GridPlan plan{};
+  Points points{};                ///< Within a Geometry, like the weights.
+  const void* weights = nullptr;  ///< In the working precision.
+  Input input = Input::none;
+  bool has_fft = true;
+  std::string label{};  ///< Where a task has several.
+};
+
 /// What computing a piece yields beside the result.
 struct Outcome {
   struct Block {
@@ -177,6 +193,12 @@ class Task {
   /// Into host memory, as `Worker::compute` takes them.
   virtual void read_values(const Piece& piece, void* values) const = 0;
 
+  /// How the workers of this setting grid the points of a geometry from `read_geometry`.
+  [[nodiscard]] virtual std::vector<Gridding> griddings(const Setting& /*setting*/,
+                                                        const Geometry& /*geometry*/) const {
+    return {};
+  }
+
   /// The sum over the piece's terms, each in double from the stored numbers, as [items, outputs].
   /// `outputs` count from the start of an item, and stand in for `piece.outputs`.
   [[nodiscard]] virtual std::vector<std::complex<double>> exact(
@@ -209,6 +231,8 @@ using TaskOpener = std::function<std::unique_ptr<Task>(std::span<const InputFile
 // and opens no file, so that a wrong config stops a batch at its start. The keys `task`,
 // `input.file`, `input.join`, `compute.*` and `output.*` are read for it.
 TaskOpener read_task(Config& config);
+TaskOpener read_inverse(Config& config);
+TaskOpener read_type3(Config& config);
 TaskOpener read_type1(Config& config);
 TaskOpener read_type2(Config& config);
 TaskOpener read_backproject(Config& config);

@@ -11,6 +11,8 @@ TaskOpener read_task(Config& config) {
   const std::initializer_list<std::pair<std::string_view, Reader>> tasks = {
       {"type1", read_type1},
       {"type2", read_type2},
+      {"type3", read_type3},
+      {"inverse", read_inverse},
       {"backproject", read_backproject},
   };
   return config.choice("task", tasks)(config);

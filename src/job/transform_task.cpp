@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "job/density.hpp"
+#include "job/exact_sum.hpp"
 #include "job/finite.hpp"
 #include "transform/transform.hpp"
 
@@ -58,10 +60,13 @@ TaskOpener read_transform(Config& config, bool is_type2) {
   if (!is_type2) keys.weights = config.optional_dataset("input.weights");
   const Accuracy accuracy = Accuracy::read(config);
   const Options options = read_transform_options(config, accuracy, is_type2);
+  const DensityKeys density = is_type2 ? DensityKeys{} : DensityKeys::read(config);
   return [=](std::span<const InputFile> files) {
     io::Inputs inputs = keys.open(files, options.modes, is_type2);
     const bool is_double = needs_double(accuracy, options, *inputs.values);
-    return std::make_unique<TransformTask>(std::move(inputs), options, is_type2, is_double);
+    return density.apply(std::move(inputs), options, is_double, [&](io::Inputs weighted) {
+      return std::make_unique<TransformTask>(std::move(weighted), options, is_type2, is_double);
+    });
   };
 }
 
@@ -72,37 +77,19 @@ TaskOpener read_type2(Config& config) { return read_transform(config, true); }
 
 TransformTask::TransformTask(io::Inputs inputs, Options options, bool is_type2, bool is_double)
     : inputs_(std::move(inputs)), options_(std::move(options)), is_type2_(is_type2) {
-  const Shape& chunk = inputs_.values->chunk();
-  const bool own_points = inputs_.sets() > 1;
-  layout_.batch_shape = inputs_.batch_shape;
-  layout_.output_shape = is_type2 ? inputs_.point_shape : options_.modes;
-  layout_.terms = inputs_.values->shape()[1];
-  layout_.is_double = is_double;
-  layout_.tolerance = options_.tolerance;
+  layout_ = point_layout(inputs_, options_, is_double);
   layout_.splits_terms = !is_type2;
   layout_.splits_outputs = is_type2;
-  layout_.multiple.items =
-      own_points ? std::max<std::int64_t>(inputs_.items() / inputs_.sets(), 1) : 1;
-  layout_.chunk = {chunk[0], chunk[1], is_type2 ? inputs_.points->chunk()[1] : 1};
   layout_.reads_any_terms = true;
-  layout_.geometry_per_item = own_points;
-  if (!is_type2 && options_.mode_order == ModeOrder::fft) layout_.preview = PreviewStyle::fft_order;
   layout_.description = describe_shapes(inputs_, options_.modes, is_type2);
-  layout_.notes = inputs_.notes();
-  layout_.files = inputs_.files();
+  if (!is_type2) return;
+  layout_.output_shape = inputs_.point_shape;
+  layout_.chunk.outputs = inputs_.points->chunk()[1];
+  layout_.preview = PreviewStyle::magnitude;
 }
 
 Workload TransformTask::workload(const Extent& piece) const {
-  const std::int64_t sets = std::max<std::int64_t>(sets_of({0, piece.items}).count, 1);
-  return {.is_double = layout_.is_double,
-          .points = is_type2_ ? piece.outputs : piece.terms,
-          .sets = sets,
-          .batch = std::max<std::int64_t>(piece.items / sets, 1)};
-}
-
-Range TransformTask::sets_of(const Range& items) const {
-  if (!layout_.geometry_per_item) return {0, 1};
-  return {items.first / layout_.multiple.items, items.count / layout_.multiple.items};
+  return workload_of(layout_, piece.items, is_type2_ ? piece.outputs : piece.terms);
 }
 
 Options TransformTask::options(const Setting& setting) const {
@@ -144,7 +131,7 @@ bool TransformTask::can_reuse(const Worker& worker) const {
 std::shared_ptr<const Geometry> TransformTask::read_geometry(const Piece& piece,
                                                              const Geometry* /*previous*/) const {
   return std::make_shared<PointGeometry>(
-      *inputs_.points, inputs_.weights.get(), sets_of(piece.items),
+      *inputs_.points, inputs_.weights.get(), sets_of(layout_, piece.items),
       is_type2_ ? piece.outputs : piece.terms, layout_.is_double);
 }
 
@@ -170,30 +157,24 @@ std::vector<std::complex<double>> TransformTask::exact(
     range = {least, most - least + 1};
     for (std::int64_t& output : selection) output -= least;
   }
-  const PointGeometry geometry(*inputs_.points, inputs_.weights.get(), sets_of(piece.items), range,
-                               true);
+  const PointGeometry geometry(*inputs_.points, inputs_.weights.get(),
+                               sets_of(layout_, piece.items), range, true);
   geometry.naming_errors(
       [&] { require_usable(device, geometry.points(), coordinate_maps(options_), "points"); });
   std::vector<Complex> values(piece.items.count * piece.terms.count);
   read_values(piece, values.data(), true);
 
-  DevicePoints points(device);
-  points.assign(geometry.points());
-  const Buffer<Complex> input(device, std::span<const Complex>(values));
-  const Buffer<double> weights(device, geometry.weights<double>());
-  const Buffer<std::int64_t> selected(device, std::span<const std::int64_t>(selection));
-  const Buffer<Complex> result(device, piece.items.count * selected.size());
-  auto sum = direct_sum_for<double, double>(options_, points.view());
+  auto sum = direct_sum_for<double, double>(options_, geometry.points());
   sum.towards_points = is_type2_;
   if (is_type2_) sum.sign = -sum.sign;
-  if (!weights.empty()) sum.weights = weights.data();
-  sum.selection = selected.data();
-  sum.outputs = selected.size();
   sum.vectors = piece.items.count / geometry.points().sets;
-  sum.input = input.data();
-  sum.output = result.data();
-  sum_directly(device, sum);
-  return result.download();
+  return sum_selected(device, sum, geometry.weights<double>(), values, selection);
+}
+
+std::vector<Gridding> TransformTask::griddings(const Setting& setting,
+                                               const Geometry& geometry) const {
+  return {gridding_over(static_cast<const PointGeometry&>(geometry), design(setting).grid,
+                        is_type2_ ? Gridding::Input::at_modes : Gridding::Input::at_points)};
 }
 
 }  // namespace nufft::job

@@ -22,6 +22,9 @@ class TransformTask : public Task {
   [[nodiscard]] std::vector<std::complex<double>> exact(
       Device& device, const Piece& piece, std::span<const std::int64_t> outputs) const override;
 
+  [[nodiscard]] std::vector<Gridding> griddings(const Setting& setting,
+                                                const Geometry& geometry) const override;
+
   [[nodiscard]] bool is_type2() const { return is_type2_; }
   [[nodiscard]] const io::Inputs& inputs() const { return inputs_; }
   /// What the workers of this setting give their Transform, and the design that they follow.
@@ -30,7 +33,7 @@ class TransformTask : public Task {
 
  private:
   [[nodiscard]] Workload workload(const Extent& piece) const;
-  [[nodiscard]] Range sets_of(const Range& items) const;
+
   void read_values(const Piece& piece, void* values, bool is_double) const;
 
   io::Inputs inputs_;

@@ -113,7 +113,7 @@ GridPlan evaluation_plan(const Problem& problem, const GridPlan& spreading,
 /// Points, weights, and a phase or factor and a value for each.
 double point_bytes(const Problem& problem) {
   const Workload& work = problem.spreading_work;
-  return static_cast<double>(problem.sources.count + problem.targets.count) *
+  return static_cast<double>(work.points + problem.evaluation_work.points) *
          (8 * problem.sources.dimensions + 2 * work.complex_bytes());
 }
 
@@ -169,7 +169,10 @@ Search search_designs(const Problem& problem, const Hardware& hardware, double a
           predict_type3_error(first, second, static_cast<int>(problem.axes.size()), is_double);
       search.least_error = std::min(search.least_error, error);
       if (error > tolerance) continue;
-      Type3Design design{.spreading = spreading_plan(problem, first), .predicted_error = error};
+      Type3Design design{.spreading = spreading_plan(problem, first),
+                         .source_centre = problem.sources.centre,
+                         .target_centre = problem.targets.centre,
+                         .predicted_error = error};
       design.evaluation = evaluation_plan(problem, design.spreading, first, second);
       const double seconds = gridding_seconds(design, problem, hardware);
       if (seconds >= search.seconds) continue;
@@ -228,6 +231,15 @@ Options with_axes(Options options, std::size_t axes) {
 
 }  // namespace
 
+void Cloud::enclose(int axis, double low, double high) {
+  // A centre near the origin is taken as the origin: a slightly larger grid costs less than a pass
+  // over the values to shift their phases.
+  constexpr double near_origin = 0.01;
+  const double middle = low / 2 + high / 2;
+  centre[axis] = std::fabs(middle) <= near_origin * (high - middle) ? 0 : middle;
+  reach[axis] = std::max(high - centre[axis], centre[axis] - low);
+}
+
 void validate_type3(const Options& options, bool is_double) {
   if (!options.modes.empty())
     throw InputError("type 3 has targets in place of modes; leave modes empty");
@@ -250,15 +262,15 @@ std::array<CoordinateMap, max_dimensions> source_maps(const Options& options, in
 }
 
 Type3Design choose_type3_design(const Options& options, const Cloud& sources, const Cloud& targets,
-                                bool is_double, const Hardware& hardware, double available_bytes) {
+                                const Type3Workload& workload, const Hardware& hardware,
+                                double available_bytes) {
   require_resolvable_phases(options, sources, targets);
-  Problem problem{
-      .options = options,
-      .sources = sources,
-      .targets = targets,
-      .unit = source_maps(options, sources.dimensions)[0].cycles_per_unit,
-      .spreading_work = {.is_double = is_double, .points = sources.count, .batch = options.batch},
-      .evaluation_work = {.is_double = is_double, .points = targets.count, .batch = options.batch}};
+  Problem problem{.options = options,
+                  .sources = sources,
+                  .targets = targets,
+                  .unit = source_maps(options, sources.dimensions)[0].cycles_per_unit,
+                  .spreading_work = {workload.is_double, workload.sources, 1, options.batch},
+                  .evaluation_work = {workload.is_double, workload.targets, 1, options.batch}};
   problem.axes = gridded_axes(problem);
   const double terms = static_cast<double>(sources.count) * static_cast<double>(targets.count);
   if (options.compute.backend == Backend::direct || terms == 0)
@@ -273,7 +285,7 @@ Type3Design choose_type3_design(const Options& options, const Cloud& sources, co
   if (options.width == 0 && options.oversampling == 0) {
     // Modes share most of their phasors, and targets none, so a term costs several times as much.
     const double sum_seconds =
-        4 * cost_model(hardware).direct_seconds(targets.count, problem.spreading_work, hardware);
+        4 * cost_model(hardware).direct_seconds(workload.targets, problem.spreading_work, hardware);
     const bool sum_is_better =
         search.best ? sum_seconds <= search.seconds : terms <= affordable_terms(hardware);
     if (sum_is_better) return direct_design(problem, available_bytes);

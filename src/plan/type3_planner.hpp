@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -14,12 +15,33 @@ namespace nufft {
 
 /// Where the sources or the targets of a type 3 lie.
 struct Cloud {
+  static constexpr std::int64_t most_sampled = 1024;
+
   int dimensions = 0;
   std::int64_t count = 0;
   std::array<double, max_dimensions> centre{};
   std::array<double, max_dimensions> reach{};  ///< No point is farther from the centre.
   /// Some of the points, by axis. Errors grow towards the rim, so it matters how many lie there.
   std::array<std::vector<double>, max_dimensions> sample{};
+
+  /// Sets the centre and reach of an axis from its least and largest coordinate.
+  void enclose(int axis, double low, double high);
+};
+
+/// Which of `total` points is number `index` of a sample of `count`. The golden ratio picks them,
+/// since no regular pattern of points keeps in step with it.
+NUFFT_HOST_DEVICE std::int64_t sampled_index(std::int64_t index, std::int64_t count,
+                                             std::int64_t total) {
+  if (count == total) return index;
+  const double turns = 0.6180339887498949 * static_cast<double>(index);
+  return static_cast<std::int64_t>((turns - std::floor(turns)) * static_cast<double>(total));
+}
+
+/// How much of the two clouds is transformed at a time.
+struct Type3Workload {
+  bool is_double = false;
+  std::int64_t sources = 0;
+  std::int64_t targets = 0;
 };
 
 /// With x and t measured from their centres, type 3 spreads the sources onto a grid, takes its
@@ -28,6 +50,8 @@ struct Cloud {
 struct Type3Design {
   GridPlan spreading{};   ///< Its cells are any even numbers, and it is never transformed.
   GridPlan evaluation{};  ///< The type 2.
+  std::array<double, max_dimensions> source_centre{};
+  std::array<double, max_dimensions> target_centre{};
   bool gridding = true;
   std::int64_t vectors_per_pass = 1;
   double predicted_error = 0;
@@ -44,7 +68,8 @@ std::array<CoordinateMap, max_dimensions> source_maps(const Options& options, in
 /// direct sum. Throws an InputError with the best tolerance that can be met, or a ResourceError
 /// with the size of the grid.
 Type3Design choose_type3_design(const Options& options, const Cloud& sources, const Cloud& targets,
-                                bool is_double, const Hardware& hardware, double available_bytes);
+                                const Type3Workload& workload, const Hardware& hardware,
+                                double available_bytes);
 
 PlanInfo describe(const Type3Design& design, const Options& options, int dimensions,
                   const Hardware& hardware);

@@ -10,7 +10,6 @@
 namespace nufft {
 namespace {
 
-constexpr int max_iterations = 1'000'000;
 /// Asking a GPU whether any system still runs empties its queue, so small problems ask seldom.
 /// Systems that have stopped stand still meanwhile, and the result is the same.
 constexpr std::int64_t small_problem = 1 << 16;

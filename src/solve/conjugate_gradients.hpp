@@ -10,6 +10,8 @@
 
 namespace nufft {
 
+inline constexpr int max_iterations = 1'000'000;
+
 /// Throws an InputError that names the first option out of range.
 void validate(const SolverOptions& solver);
 

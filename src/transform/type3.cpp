@@ -60,38 +60,42 @@ void Type3<Real>::set_points(const Points& sources, const Points& targets) {
   stages_.reset();
   weights_.clear();
   validate_pair(sources, targets);
-  const double available = available_bytes(*device_, options_.compute);
+
   sources_.assign(sources);
   targets_.assign(targets);
-  const Cloud source_cloud = measure_cloud(*device_, sources_.view(), "points");
-  const Cloud target_cloud = measure_cloud(*device_, targets_.view(), "targets");
-  const Type3Design design =
-      fixed_design_ ? *fixed_design_
-                    : choose_type3_design(options_, source_cloud, target_cloud, sizeof(Real) == 8,
-                                          device_->hardware(), available);
-  if (design.gridding) make_stages(design, source_cloud, target_cloud);
+  const auto choose = [&] {
+    const Cloud source_cloud = measure_cloud(*device_, sources_.view(), "points");
+    const Cloud target_cloud = measure_cloud(*device_, targets_.view(), "targets");
+    return choose_type3_design(options_, source_cloud, target_cloud,
+                               {sizeof(Real) == 8, sources.count, targets.count},
+                               device_->hardware(), available_bytes(*device_, options_.compute));
+  };
+  const Type3Design design = fixed_design_ ? *fixed_design_ : choose();
+  if (design.gridding) make_stages(design);
   design_ = design;
   if (design.gridding) prepare(options_.batch);
 }
 
 // t.x = (t - T).(x - X) + T.(x - X) + t.X, for centres X and T. The grids give the first term.
 template <typename Real>
-void Type3<Real>::make_stages(const Type3Design& design, const Cloud& sources,
-                              const Cloud& targets) {
+void Type3<Real>::make_stages(const Type3Design& design) {
+  const Points& sources = sources_.view();
+  const Points& targets = targets_.view();
   Stages& stages = stages_.emplace(*device_);
-  stages.spreader = sorted_points<Real>(*device_, design.spreading, sources_.view());
-  stages.interpolator = sorted_points<Real>(*device_, design.evaluation, targets_.view());
+  stages.spreader = sorted_points<Real>(*device_, design.spreading, sources);
+  stages.interpolator = sorted_points<Real>(*device_, design.evaluation, targets);
   stages.spectrum = make_spectrum<Real>(*device_, design.evaluation,
                                         deconvolution_factors<Real>(design.evaluation));
 
-  PointPhases<Real> phases{sources_.view(), source_maps(options_, sources.dimensions), {}, nullptr};
-  TargetFactors<Real> factors{targets_.view(), {},     design.spreading, design.evaluation,
-                              options_.scale,  nullptr};
+  PointPhases<Real> phases{sources, source_maps(options_, sources.dimensions), {}, nullptr};
+  TargetFactors<Real> factors{targets,        {},     design.spreading, design.evaluation,
+                              options_.scale, nullptr};
   const double sign = options_.sign;
   for (int axis = 0; axis < sources.dimensions; ++axis) {
-    factors.shift[axis] = multiply(to_cycles(sources.centre[axis], phases.maps[axis]), {sign, 0});
-    phases.maps[axis].origin = sources.centre[axis];
-    phases.frequency[axis] = sign * targets.centre[axis];
+    factors.shift[axis] =
+        multiply(to_cycles(design.source_centre[axis], phases.maps[axis]), {sign, 0});
+    phases.maps[axis].origin = design.source_centre[axis];
+    phases.frequency[axis] = sign * design.target_centre[axis];
   }
   for (int axis = 0; axis < design.spreading.dimensions; ++axis) {
     const double beta = design.spreading.axes[axis].beta;

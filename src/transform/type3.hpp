@@ -24,7 +24,7 @@ class Type3 {
  public:
   using Complex = std::complex<Real>;
 
-  /// With `fixed_design` it computes by that design, which was chosen for the same points.
+  /// With `fixed_design` it computes by that design, whose clouds must hold the points.
   Type3(Device& device, Options options, std::optional<Type3Design> fixed_design = std::nullopt);
 
   /// Points and weights may be in host memory too. Throws a CoordinateError.
@@ -55,7 +55,7 @@ class Type3 {
     std::int64_t prepared_batch = 0;
   };
 
-  void make_stages(const Type3Design& design, const Cloud& sources, const Cloud& targets);
+  void make_stages(const Type3Design& design);
   void prepare(std::int64_t batch);
   void run_pass(const Complex* values, Complex* results, std::int64_t vectors);
   [[nodiscard]] GridLayout layout_of(const GridPlan& plan) const;
