@@ -50,3 +50,10 @@ def real_data() -> Path:
     if not folder or not Path(folder).is_dir():
         pytest.skip("NUFFT_TEST_DATA names no folder of test data")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def matlab5(nufft: Program) -> None:
+    """Skips the test where the program cannot read MATLAB 5 files."""
+    if "without matio" in nufft("info").stdout:
+        pytest.skip("this build has no matio")
