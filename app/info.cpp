@@ -41,20 +41,26 @@ std::string remark(std::string_view message, const io::DatasetPath& path) {
   return "      " + one_line(message);
 }
 
-void print_row(std::string_view label, std::string_view text) { fmt::print("{:<9} {}\n", label, text); }
+void print_row(std::string_view label, std::string_view text) {
+  fmt::print("{:<9} {}\n", label, text);
+}
 
 void print_gpus() {
   const GpuSurvey& survey = survey_gpus();
   if (built_with_cuda) {
-    const auto or_none = [](const std::string& version) { return version.empty() ? "none" : version; };
-    print_row("CUDA", fmt::format("runtime {}, driver {}, cuFFT {}", or_none(survey.runtime_version),
-                                  or_none(survey.driver_version), or_none(survey.cufft_version)));
+    const auto or_none = [](const std::string& version) {
+      return version.empty() ? "none" : version;
+    };
+    print_row("CUDA",
+              fmt::format("runtime {}, driver {}, cuFFT {}", or_none(survey.runtime_version),
+                          or_none(survey.driver_version), or_none(survey.cufft_version)));
   }
   for (std::size_t index = 0; index < survey.gpus.size(); ++index) {
     const GpuInfo& gpu = survey.gpus[index];
     print_row(fmt::format("GPU {}", index),
               fmt::format("{}, compute capability {}.{}, {}", gpu.name, gpu.compute_capability / 10,
-                          gpu.compute_capability % 10, format_bytes(static_cast<double>(gpu.memory_bytes))));
+                          gpu.compute_capability % 10,
+                          format_bytes(static_cast<double>(gpu.memory_bytes))));
   }
   if (!survey.obstacle.empty()) print_row("GPU", "none is usable: " + survey.obstacle);
 }
@@ -62,7 +68,8 @@ void print_gpus() {
 void print_system() {
   const auto host = open_device({.backend = Backend::cpu});
   print_row("nufft", version_text);
-  print_row("CPU", fmt::format("{}, {} free", host->name(), format_bytes(static_cast<double>(host->free_bytes()))));
+  print_row("CPU", fmt::format("{}, {} free", host->name(),
+                               format_bytes(static_cast<double>(host->free_bytes()))));
   print_gpus();
   print_row("libraries", fmt::format("{}, HDF5 {}.{}.{}", cpu::library_versions(), H5_VERS_MAJOR,
                                      H5_VERS_MINOR, H5_VERS_RELEASE));
@@ -92,7 +99,8 @@ const CommandRegistration registered(make_info);
 
 }  // namespace
 
-std::vector<std::string> listing_lines(const std::filesystem::path& file, const io::FileListing& listing) {
+std::vector<std::string> listing_lines(const std::filesystem::path& file,
+                                       const io::FileListing& listing) {
   const bool reversed = listing.format.starts_with("MATLAB") || listing.format == "Octave";
   const std::size_t count = listing.datasets.size();
   std::vector lines{fmt::format("{}: {}, {} dataset{}{}", one_line(file.string()), listing.format,
@@ -106,12 +114,14 @@ std::vector<std::string> listing_lines(const std::filesystem::path& file, const 
   }
   for (const io::ListedDataset& listed : listing.datasets) {
     const std::string name = name_of(file, listed);
-    lines.push_back(fmt::format("  {}{}  {:<{}}  {}{}", name, std::string(name_width - width_of(name), ' '),
-                                shape_of(listed), shape_width, one_line(listed.type),
+    lines.push_back(fmt::format("  {}{}  {:<{}}  {}{}", name,
+                                std::string(name_width - width_of(name), ' '), shape_of(listed),
+                                shape_width, one_line(listed.type),
                                 listed.storage.empty() ? "" : "; " + one_line(listed.storage)));
     const io::DatasetPath path{file, listed.dataset};
     // The type says enough of text and the like.
-    if (!listed.problem.empty() && (listed.type.empty() || !listed.problem.ends_with(listed.type))) {
+    if (!listed.problem.empty() &&
+        (listed.type.empty() || !listed.problem.ends_with(listed.type))) {
       lines.push_back(remark(listed.problem, path));
     }
     for (const std::string& note : listed.notes) lines.push_back(remark(note, path));

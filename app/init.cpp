@@ -27,7 +27,8 @@ std::string toml_text(const std::string& text) { return job::format_value(text);
 std::string datasets(const std::vector<std::string>& names, const fs::path& file) {
   std::vector<std::string> texts;
   texts.reserve(names.size());
-  for (const std::string& name : names) texts.push_back(toml_text(name.empty() ? file.string() : name));
+  for (const std::string& name : names)
+    texts.push_back(toml_text(name.empty() ? file.string() : name));
   return texts.size() == 1 ? texts.front() : fmt::format("[{}]", fmt::join(texts, ", "));
 }
 
@@ -38,14 +39,16 @@ void print_input_head(const fs::path& file) {
 
 void print_output(const fs::path& file) {
   fmt::print("\n[output]\n");
-  print_line("file = " + toml_text(file.stem().string() + "_result.h5"), "Relative to this config.");
+  print_line("file = " + toml_text(file.stem().string() + "_result.h5"),
+             "Relative to this config.");
   print_line("preview = " + toml_text(file.stem().string() + "_result.png"), "Optional.");
 }
 
 void print_inputs(const fs::path& file, const io::TransformRoles& roles) {
   print_input_head(file);
   if (!roles.points.empty()) {
-    print_line("points = " + datasets(roles.points, file), "Coordinate a drives axis a of the modes.");
+    print_line("points = " + datasets(roles.points, file),
+               "Coordinate a drives axis a of the modes.");
   } else if (!roles.coordinates) {
     print_line(R"(points = "CHOOSE")", R"([M, d]. From another file: "traj.h5:/k" or "traj.npy".)");
   }
@@ -53,11 +56,12 @@ void print_inputs(const fs::path& file, const io::TransformRoles& roles) {
     print_line(R"(values = "CHOOSE")", R"([batch..., M]. From another file: "scan.h5:/data".)");
   } else {
     print_line("values = " + datasets(roles.values, file),
-               roles.points.empty() && roles.coordinates ? "The records supply the points too."
-                                                         : "[batch..., M]; for type2, [batch..., modes...].");
+               roles.points.empty() && roles.coordinates
+                   ? "The records supply the points too."
+                   : "[batch..., M]; for type2, [batch..., modes...].");
   }
   if (roles.weights) print_line("weights = " + toml_text(*roles.weights), "Optional.");
-  if (!roles.objection.empty()) print_line("# To settle:", roles.objection);
+  if (!roles.objection.empty()) print_line("", "To settle: " + roles.objection);
 }
 
 void print_units(const io::TransformRoles& roles) {
@@ -67,13 +71,14 @@ void print_units(const io::TransformRoles& roles) {
       ranges.push_back(fmt::format("{:.6g} to {:.6g}", least, most));
     }
   }
-  print_line(R"(units = "CHOOSE")",
-             ranges.empty() ? "The period of a coordinate:"
-                            : fmt::format("The coordinates range from {}.", fmt::join(ranges, ", ")));
+  print_line(R"(units = "CHOOSE")", ranges.empty() ? "The period of a coordinate:"
+                                                   : fmt::format("The coordinates range from {}.",
+                                                                 fmt::join(ranges, ", ")));
   print_line("", R"("radians": the period is 2 pi, as from -3.14 to 3.14.)");
   print_line("", R"("cycles": the period is 1, as from -0.5 to 0.5.)");
   print_line("", R"("cycles-per-fov": the period is N, the number of modes.)");
-  print_line("# spacing = 0.002", "In place of units, for such as 1/m or days: the step between modes.");
+  print_line("# spacing = 0.002",
+             "In place of units, for such as 1/m or days: the step between modes.");
 }
 
 void print_transform_job(const fs::path& file, const io::TransformRoles& roles) {
@@ -127,7 +132,9 @@ ExitStatus run(const Arguments& arguments) {
 Command make_init() {
   return {.name = "init",
           .summary = "Print a starter config for the datasets in a file",
-          .parameters = {{.name = "FILE", .help = "HDF5, MATLAB, netCDF-4, ISMRMRD or .npy", .required = true}},
+          .parameters = {{.name = "FILE",
+                          .help = "HDF5, MATLAB, netCDF-4, ISMRMRD or .npy",
+                          .required = true}},
           .examples = {"nufft init scan.h5 > config.toml"},
           .run = run};
 }

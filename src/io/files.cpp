@@ -71,10 +71,9 @@ Format format_of(const fs::path& file) {
   for (const auto& [magic, advice] : other_formats) {
     if (bytes.starts_with(magic)) throw InputError(fmt::format("{} {}", file.string(), advice));
   }
-  // Version 4 has no signature, but starts with a small integer.
-  const bool is_matlab4 = file.extension() == ".mat" && bytes.find('\0') < 4;
-  if (bytes.starts_with("MATLAB 5") || is_matlab4) return Format::matlab5;
-  throw InputError(fmt::format("{} is not an HDF5, netCDF-4, MATLAB or .npy file", file.string()));
+  if (bytes.starts_with("MATLAB 5")) return Format::matlab5;
+  throw InputError(
+      fmt::format("{} is not an HDF5, netCDF-4, MATLAB (5 or later) or .npy file", file.string()));
 }
 
 std::vector<std::string> path_components(std::string_view dataset) {

@@ -40,10 +40,12 @@ class Hdf5Array final : public EncodedArray {
   Hdf5Handle type_;
 };
 
+constexpr const char* empty_array = "empty array";
+
 /// What a dataset of numbers stands for, where that is not those numbers; else empty.
 std::string disguise_of(hid_t dataset) {
   if (has_attribute(dataset, "MATLAB_empty") || has_attribute(dataset, "OCTAVE_EMPTY_MATRIX")) {
-    return "empty array";
+    return empty_array;
   }
   if (has_attribute(dataset, "MATLAB_object_decode")) return "MATLAB object";
   const std::string matlab_class = text_attribute(dataset, "MATLAB_class");
@@ -105,6 +107,7 @@ ListedDataset describe(const DatasetPath& path) {
     listed.is_acquisitions = holds_acquisitions(path);
     const std::string disguise = listed.is_acquisitions ? "ISMRMRD records" : disguise_of(dataset);
     listed.type = disguise.empty() ? type_name(type) : disguise;
+    if (disguise == empty_array) listed.shape = Shape{0};  // What is stored is its shape.
     const ArrayPointer array = open_hdf5_array(path);
     listed.is_complex = array->is_complex();
     listed.notes = array->notes();

@@ -1,4 +1,4 @@
-// MATLAB files up to version 7, through matio. A variable is compressed as a whole, and so is
+// MATLAB files of versions 5 to 7, through matio. A variable is compressed as a whole, and so is
 // read as a whole.
 
 #include <fmt/format.h>
@@ -10,6 +10,7 @@
 
 #include <matio.h>
 
+#include <fstream>
 #include <map>
 #include <mutex>
 
@@ -26,9 +27,30 @@ using Variable = std::shared_ptr<matvar_t>;
 /// matio reports damage to a log, and may return what it has read so far all the same.
 thread_local std::string first_complaint;
 
+/// matio reads a variable that is cut short without a word. After the 128 bytes of the header, each
+/// starts with two 32-bit words: its kind, and the bytes that follow.
+void require_whole(const fs::path& file) {
+  const auto size = static_cast<std::int64_t>(fs::file_size(file));
+  std::ifstream stream(file, std::ios::binary);
+  const bool big_endian = stream.seekg(126).get() == 'M';
+  std::int64_t end = 128;
+  while (end + 8 <= size) {
+    stream.seekg(end + 4);
+    end += 8;
+    for (int byte = 0; byte < 4; ++byte) {
+      end += std::int64_t{stream.get() & 0xff} << (8 * (big_endian ? 3 - byte : byte));
+    }
+  }
+  if (end > size) {
+    throw InputError(
+        fmt::format("{} is truncated: it has {} of at least {} bytes", file.string(), size, end));
+  }
+}
+
 class MatFile {
  public:
   explicit MatFile(const fs::path& path) : path_(path) {
+    require_whole(path);
     static std::once_flag once;
     std::call_once(once, [] {
       Mat_LogInitFunc("nufft", [](int level, char* message) {

@@ -25,14 +25,15 @@ constexpr std::size_t most_tried = 12;
 
 struct Candidate {
   Names names;
-  Shape shape;  ///< Without axes of length 1.
+  Shape shape;          ///< Without axes of length 1.
   std::string label{};  ///< The last part of the name, in lower case.
   bool is_complex = false;
 
   [[nodiscard]] std::int64_t size() const { return checked_product(shape, label); }
   [[nodiscard]] bool is_called(Words words) const {
     return std::ranges::any_of(words, [&](std::string_view word) {
-      return word.starts_with('*') ? label.find(word.substr(1)) != std::string::npos : label == word;
+      return word.starts_with('*') ? label.find(word.substr(1)) != std::string::npos
+                                   : label == word;
     });
   }
 };
@@ -46,7 +47,8 @@ Candidates readable(const fs::path& file, const FileListing& listing) {
     Names parts = path_components(listed.dataset);
     if (listing.format == "Octave") parts.pop_back();
     std::string label = parts.empty() ? file.stem().string() : parts.back();
-    for (char& letter : label) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    for (char& letter : label)
+      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     found.push_back({{listed.dataset}, without_ones(*listed.shape), label, listed.is_complex});
   }
   return found;
@@ -82,19 +84,23 @@ int merit_as_points(const Candidate& candidate) {
   const Shape& shape = candidate.shape;
   const bool has_axis = shape.size() > 1 && std::min(shape.front(), shape.back()) <= max_dimensions;
   if (has_axis) return is_named ? 4 : 2;
-  if (is_named) return candidate.is_complex ? 4 : 2;
-  return shape.size() == 1 ? 1 : 0;
+  if (candidate.is_complex) return 4;
+  if (shape.size() > 1) return 0;
+  return is_named ? 2 : 1;
 }
 
 int merit_as_values(const Candidate& candidate) {
   if (sounds_like_weights(candidate) || merit_as_points(candidate) > 2) return 0;
-  const bool is_named = candidate.is_called({"*dat", "*val", "*vis", "*ksp", "*sig", "*sampl", "*flux", "y", "iq"});
+  const bool is_named =
+      candidate.is_called({"*dat", "*val", "*vis", "*ksp", "*sig", "*sampl", "*flux", "y", "iq"});
   return 1 + (candidate.is_complex ? 2 : 0) + (is_named ? 1 : 0);
 }
 
 Candidates best_first(Candidates all, int (*merit)(const Candidate&)) {
   std::erase_if(all, [&](const Candidate& each) { return merit(each) == 0; });
-  std::ranges::stable_sort(all, std::greater{}, [&](const Candidate& each) { return std::pair(merit(each), each.size()); });
+  std::ranges::stable_sort(all, std::greater{}, [&](const Candidate& each) {
+    return std::pair(merit(each), each.size());
+  });
   all.resize(std::min(all.size(), most_tried));
   return all;
 }
@@ -106,16 +112,20 @@ Datasets in_file(const fs::path& file, const Names& names) {
 }
 
 /// The first reading of `points` that `values` match; without values, the first of all.
-std::optional<Coordinates> matching(const fs::path& file, const Names& points, const Names& values) {
-  for (const Coordinates& reading : coordinate_readings(in_file(file, points), 0, {}, "input.points")) {
-    if (values.empty() || batch_fits(in_file(file, values), {.shape = reading.stored_shape}, {}, "input.values")) {
+std::optional<Coordinates> matching(const fs::path& file, const Names& points,
+                                    const Names& values) {
+  for (const Coordinates& reading :
+       coordinate_readings(in_file(file, points), 0, {}, "input.points")) {
+    if (values.empty() ||
+        batch_fits(in_file(file, values), {.shape = reading.stored_shape}, {}, "input.values")) {
       return reading;
     }
   }
   return std::nullopt;
 }
 
-void choose_pair(const fs::path& file, const Candidates& points, const Candidates& values, TransformRoles& roles) {
+void choose_pair(const fs::path& file, const Candidates& points, const Candidates& values,
+                 TransformRoles& roles) {
   for (const Candidate& value : values) {
     for (const Candidate& point : points) {
       if (std::ranges::count(point.names, value.names.front()) > 0) continue;
@@ -160,14 +170,18 @@ TransformRoles guess_transform(const fs::path& file, const FileListing& listing)
       if (const auto members = family(all, labels)) points.push_back(*members);
     }
     for (const Words labels : {Words{"real", "imag"}, Words{"re", "im"}, Words{"i", "q"}}) {
-      if (const auto parts = family(all, labels)) values.push_back({parts->names, parts->shape, "values", true});
+      if (const auto parts = family(all, labels))
+        values.push_back({parts->names, parts->shape, "values", true});
     }
-    const auto value_merit = [](const Candidate& each) { return each.names.size() > 1 ? 4 : merit_as_values(each); };
+    const auto value_merit = [](const Candidate& each) {
+      return each.names.size() > 1 ? 4 : merit_as_values(each);
+    };
     choose_pair(file, best_first(points, merit_as_points), best_first(values, value_merit), roles);
     if (roles.points.empty() || roles.values.empty()) return roles;
 
     for (const Candidate& each : all) {
-      if (!roles.weights && !each.is_complex && sounds_like_weights(each) && each.shape == roles.coordinates->point_shape) {
+      if (!roles.weights && !each.is_complex && sounds_like_weights(each) &&
+          each.shape == roles.coordinates->point_shape) {
         roles.weights = each.names.front();
       }
     }
@@ -203,14 +217,15 @@ std::vector<Extent> coordinate_extents(const Array& points) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   std::vector<Extent> extents(points.shape()[2], {infinity, -infinity});
   std::vector<double> numbers;
-  for_each_slab({{0, 0, 0}, points.shape()}, points.chunk(), slab_bytes / 8, [&](const Block& slab) {
-    numbers.resize(slab.size());
-    points.read(slab.start, slab.count, std::span(numbers));
-    for (std::int64_t index = 0; index < std::ssize(numbers); ++index) {
-      Extent& extent = extents[slab.start[2] + index % slab.count[2]];
-      extent = {std::min(extent.least, numbers[index]), std::max(extent.most, numbers[index])};
-    }
-  });
+  for_each_slab(
+      {{0, 0, 0}, points.shape()}, points.chunk(), slab_bytes / 8, [&](const Block& slab) {
+        numbers.resize(slab.size());
+        points.read(slab.start, slab.count, std::span(numbers));
+        for (std::int64_t index = 0; index < std::ssize(numbers); ++index) {
+          Extent& extent = extents[slab.start[2] + index % slab.count[2]];
+          extent = {std::min(extent.least, numbers[index]), std::max(extent.most, numbers[index])};
+        }
+      });
   return extents;
 }
 

@@ -30,7 +30,8 @@ struct RadarRoles {
 };
 
 /// Empty unless there are frequencies, positions, and a phase history that matches both.
-std::optional<RadarRoles> guess_radar(const std::filesystem::path& file, const FileListing& listing);
+std::optional<RadarRoles> guess_radar(const std::filesystem::path& file,
+                                      const FileListing& listing);
 
 struct Extent {
   double least;

@@ -33,7 +33,8 @@ Block random_block(std::mt19937& random, const Shape& shape) {
 
 Shape index_of(std::int64_t flat, const Shape& shape) {
   Shape index(shape.size());
-  for (std::size_t axis = shape.size(); axis-- > 0; flat /= shape[axis]) index[axis] = flat % shape[axis];
+  for (std::size_t axis = shape.size(); axis-- > 0; flat /= shape[axis])
+    index[axis] = flat % shape[axis];
   return index;
 }
 
@@ -48,7 +49,8 @@ std::vector<double> counting(const Shape& shape) {
   return numbers;
 }
 
-void expect_blocks(std::mt19937& random, const Array& array, const std::function<double(const Shape&)>& expected_at) {
+void expect_blocks(std::mt19937& random, const Array& array,
+                   const std::function<double(const Shape&)>& expected_at) {
   for (int trial = 0; trial < 8; ++trial) {
     const Block block = random_block(random, array.shape());
     std::vector<double> numbers(block.size(), -1);
@@ -94,7 +96,8 @@ TEST(Views, JoinedPartsAndComplexPairsKeepEveryElementInItsPlace) {
   const std::vector<double> numbers = counting(shape);
   const ArrayPointer part = array_over(std::span(numbers), shape);
   const ArrayPointer empty = array_over(std::span(numbers), {3, 0, 2});
-  const ArrayPointer view = parts_of_complex(complex_from_parts(concatenated({part, empty, part, part}, 1)));
+  const ArrayPointer view =
+      parts_of_complex(complex_from_parts(concatenated({part, empty, part, part}, 1)));
   ASSERT_EQ(view->shape(), (Shape{3, 12, 2}));
   for (int trial = 0; trial < 20; ++trial) {
     expect_blocks(random, *view, [&](const Shape& index) {
@@ -119,7 +122,8 @@ TEST(Views, SlabsCoverABlockOnceAndCutNoChunk) {
       EXPECT_LE(slab.size(), std::max(most, checked_product(chunk, "a test")));
       for (std::int64_t flat = 0; flat < slab.size(); ++flat) {
         Shape index = index_of(flat, slab.count);
-        for (int axis = 0; axis < 3; ++axis) index[axis] = (index[axis] + slab.start[axis]) / chunk[axis];
+        for (int axis = 0; axis < 3; ++axis)
+          index[axis] = (index[axis] + slab.start[axis]) / chunk[axis];
         int& owner = slab_of_chunk[flat_of(index, shape)];
         ASSERT_TRUE(owner == 0 || owner == number);
         owner = number;
@@ -146,7 +150,8 @@ class FileOfNumbers : public testing::Test {
 
 TEST_F(FileOfNumbers, ReadsBlocksAcrossShortAndLongGaps) {
   std::mt19937 random(4);
-  for (const Shape& shape : {Shape{7, 5, 3}, Shape{4, 3, 2000}, Shape{3, 700, 4}, Shape{100'000, 3}}) {
+  for (const Shape& shape :
+       {Shape{7, 5, 3}, Shape{4, 3, 2000}, Shape{3, 700, 4}, Shape{100'000, 3}}) {
     expect_blocks(random, *write(shape), [&](const Shape& index) { return flat_of(index, shape); });
   }
 }

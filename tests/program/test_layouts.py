@@ -84,7 +84,9 @@ def test_what_is_ambiguous_or_mismatched_is_named(nufft, datasets, keys, advice)
 @pytest.mark.parametrize(("axis", "points"), [(-1, K[:2]), (0, K[:2].T)])
 def test_coordinate_axis_settles_a_square(nufft, axis, points):
     job = tables(nufft, {"k": K[:2], "v": V[0, :2]}, {"coordinate_axis": axis})
-    assert relative_error(nufft.result("type1", **job), exact_type1(points, V[0, :2], MODES)) < 1e-12
+    assert (
+        relative_error(nufft.result("type1", **job), exact_type1(points, V[0, :2], MODES)) < 1e-12
+    )
 
 
 @pytest.mark.parametrize("points", [K, K.T])

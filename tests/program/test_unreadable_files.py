@@ -58,7 +58,7 @@ def test_hdf5_datasets_without_usable_numbers(nufft, write, cause):
         write(file)
     message = refusal(nufft, "in.h5:/v")
     assert cause in message and "in.h5" in message
-    assert "in.h5: HDF5" in nufft("info", "in.h5").stdout
+    assert "  /" in nufft("info", "in.h5").stdout
 
 
 def test_newer_hdf5_is_read_or_the_remedy_is_named(nufft):
@@ -116,13 +116,17 @@ def test_truncated_files(nufft, request, name, kept):
         (b"CDF\x01\0\0\0\0", "netCDF-3"),
         (b"PK\x03\x04", ".npz"),
         (b"# Created by Octave 7.3.0", "save -hdf5"),
-        (b"\x93NUMPY\x01\x00\x10\x00{'descr': '<f8'}", "damaged"),
     ],
 )
 def test_other_formats(nufft, content, cause):
     (nufft.folder / "in.dat").write_bytes(content)
     assert cause in refusal(nufft, "in.dat:/v")
     assert cause in nufft.refusal("info", "in.dat")
+
+
+def test_damaged_npy_header(nufft):
+    (nufft.folder / "in.npy").write_bytes(b"\x93NUMPY\x01\x00\x10\x00{'descr': '<f8'}")
+    assert "damaged" in refusal(nufft, "in.npy")
 
 
 def test_npy_of_objects_is_never_unpickled(nufft):
