@@ -9,7 +9,7 @@
 #include "core/build_info.hpp"
 #include "io/files.hpp"
 #include "io/hdf5.hpp"
-#include "io/preview.hpp"
+#include "job/preview_style.hpp"
 #include "nufft/errors.hpp"
 
 namespace nufft::job {
@@ -193,14 +193,9 @@ std::optional<Identity> read_identity(const fs::path& path) {
 }
 
 std::string make_preview(const fs::path& path, const std::string& dataset, const Layout& layout) {
-  constexpr double radar_decibels = 50;
-  const bool radar = layout.preview == PreviewStyle::radar;
   const int dimensions = std::clamp(static_cast<int>(layout.output_shape.size()), 1, 3);
-  std::string png = io::preview_png(io::open_array({path, dataset}), dimensions,
-                                    {.decibels = radar ? radar_decibels : 0,
-                                     .y_upward = radar && !layout.falling_axes[0],
-                                     .x_leftward = layout.falling_axes[1],
-                                     .fft_order = layout.preview == PreviewStyle::fft_order});
+  std::string png =
+      io::preview_png(io::open_array({path, dataset}), dimensions, preview_style(layout));
   return png.insert(png_header_bytes, preview_mark);
 }
 

@@ -1,0 +1,92 @@
+#include "check/sample.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <queue>
+
+#include "core/noise.hpp"
+
+namespace nufft::check {
+namespace {
+
+/// Gridding one point or one output costs about as much as this many terms of the exact sum.
+constexpr double terms_per_gridded_number = 64;
+/// Fewer would estimate a relative l2 error to no better than a tenth of itself.
+constexpr double least_outputs = 64;
+
+/// The `count` outputs with the largest size in any item. A NaN is the largest of all.
+std::vector<std::int64_t> largest(std::int64_t total, std::int64_t length, std::int64_t count,
+                                  const std::function<std::complex<double>(std::int64_t)>& number) {
+  using Entry = std::pair<double, std::int64_t>;
+  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> best;
+  for (std::int64_t output = 0; output < length; ++output) {
+    double most = 0;
+    for (std::int64_t index = output; index < total; index += length) {
+      const std::complex<double> value = number(index);
+      const double size = std::fabs(value.real()) + std::fabs(value.imag());
+      most = std::max(most, std::isnan(size) ? HUGE_VAL : size);
+    }
+    if (std::ssize(best) == count && most <= best.top().first) continue;
+    best.emplace(most, output);
+    if (std::ssize(best) > count) best.pop();
+  }
+  std::vector<std::int64_t> outputs;
+  for (; !best.empty(); best.pop()) outputs.push_back(best.top().second);
+  return outputs;
+}
+
+}  // namespace
+
+Numbers Sample::pick(const Numbers& all, std::int64_t length) const {
+  Numbers picked;
+  for (std::int64_t start = 0; start < std::ssize(all); start += length) {
+    for (const std::int64_t output : outputs) picked.push_back(all[start + output]);
+  }
+  return picked;
+}
+
+std::int64_t sample_size(const job::Layout& layout, const job::Piece& piece, double least_terms) {
+  const job::Extent whole = layout.extent();
+  const double numbers = static_cast<double>(whole.items) *
+                         static_cast<double>(whole.terms * layout.values_per_term + whole.outputs);
+  const double terms_per_output = static_cast<double>(piece.items.count) *
+                                  static_cast<double>(piece.terms.count * layout.values_per_term);
+  const double affordable =
+      std::max(least_terms, terms_per_gridded_number * numbers) / std::max(terms_per_output, 1.0);
+  return static_cast<std::int64_t>(
+      std::min(std::max(affordable, least_outputs), static_cast<double>(piece.outputs.count)));
+}
+
+Sample choose_sample(const Numbers& result, const Numbers* other, std::int64_t length,
+                     std::int64_t size) {
+  Sample sample;
+  if (size >= length) {
+    for (std::int64_t output = 0; output < length; ++output) sample.outputs.push_back(output);
+    sample.counts.assign(length, 1);
+    return sample;
+  }
+
+  std::map<std::int64_t, double> counts;
+  const std::int64_t share = std::max<std::int64_t>(1, size / 8);
+  for (const std::int64_t output : largest(std::ssize(result), length, share,
+                                           [&](std::int64_t index) { return result[index]; }))
+    counts[output] = 1;
+  if (other != nullptr) {
+    for (const std::int64_t output :
+         largest(std::ssize(result), length, share,
+                 [&](std::int64_t index) { return (*other)[index] - result[index]; }))
+      counts[output] = 1;
+  }
+  const std::int64_t certain = std::ssize(counts);
+  const double count = static_cast<double>(length - certain) / static_cast<double>(size - certain);
+  for (Noise noise(2); std::ssize(counts) < size;) counts.emplace(noise.index(length), count);
+  for (const auto& [output, stands_for] : counts) {
+    sample.outputs.push_back(output);
+    sample.counts.push_back(stands_for);
+  }
+  return sample;
+}
+
+}  // namespace nufft::check
