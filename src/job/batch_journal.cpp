@@ -42,7 +42,7 @@ void BatchJournal::require_same_inputs() const {
   };
   for (const Unit& unit : job_->units) {
     std::optional<Identity> identity;
-    if (const auto checkpoint = load_checkpoint(WorkFolder::path_for(unit.output) / "state")) {
+    if (const auto checkpoint = load_checkpoint(WorkFolder::path_for(unit.output))) {
       identity = checkpoint->identity;
     } else if (is_recent(unit.output)) {
       identity = read_identity(unit.output);

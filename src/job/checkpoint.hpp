@@ -30,12 +30,16 @@ struct PartialSums {
   std::vector<double> squares;              ///< [outputs] of a piece; or empty.
 };
 
-/// Replaces the file all at once; `durably`, even if the power fails.
-void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint,
+/// Saves into a work folder, all at once. A durable checkpoint waits for the disk and survives a
+/// power failure. Any other counts only until this host restarts, since it relies on its cache.
+void save_checkpoint(const std::filesystem::path& folder, const Checkpoint& checkpoint,
                      const PartialSums& sums, bool durably);
-/// Nothing where there is none. Throws an InputError for one that is damaged or of another version.
-std::optional<Checkpoint> load_checkpoint(const std::filesystem::path& path,
+/// The furthest one that counts, if there is one. Throws an InputError where the durable one is
+/// damaged or of another version.
+std::optional<Checkpoint> load_checkpoint(const std::filesystem::path& folder,
                                           PartialSums* sums = nullptr);
+bool has_checkpoint(const std::filesystem::path& folder);
+void remove_checkpoints(const std::filesystem::path& folder);
 
 /// FNV-1a, which unlike std::hash is the same in every build.
 std::uint64_t stable_hash(std::string_view bytes);

@@ -49,7 +49,7 @@ void Collector::open_files(int flags) {
 
 bool Collector::resume(bool on_gpu) {
   if (!fs::exists(folder_ / "result")) return false;
-  auto saved = load_checkpoint(folder_ / "state", &sums_);
+  auto saved = load_checkpoint(folder_.path(), &sums_);
   if (!saved) return false;
   const std::string output = unit_->output.string();
   require_unchanged(config_change(saved->identity.config, description_.identity.config), output);
@@ -83,7 +83,7 @@ void Collector::begin(const Schedule& schedule) {
   for (std::size_t extra = 0; extra < extras_.size(); ++extra) {
     fill_with_nan(extras_[extra], checked_product(layout_->extras[extra].shape, "a dataset"));
   }
-  save_checkpoint(folder_ / "state", checkpoint_, sums_, false);
+  save_checkpoint(folder_.path(), checkpoint_, sums_, false);
 }
 
 void Collector::write_rows(std::int64_t row, std::int64_t rows, const Range& outputs,
@@ -163,25 +163,31 @@ void Collector::add(std::byte* numbers, const Outcome& outcome) {
   ++checkpoint_.finished;
   sums_are_whole_ = true;
 
-  // Saving waits for the disk, so it gets a twentieth of the time at most.
-  const bool is_due = since_saving_.seconds() >= std::max(0.05, 20 * saving_seconds_);
-  if (is_due && checkpoint_.finished < checkpoint_.schedule.count()) save();
+  // After the last piece too, unless it is the only one: the wait for the disk can be long.
+  if (checkpoint_.schedule.count() == 1) return;
+  if (durable_saves_.is_due()) return save(true);
+  if (quick_saves_.is_due()) save(false);
 }
 
-void Collector::save() {
+void Collector::save(bool durably) {
   const Stopwatch saving;
-  result_.sync();
-  for (const File& extra : extras_) extra.sync();
-  save_checkpoint(folder_ / "state", checkpoint_, sums_, true);
-  saving_seconds_ = saving.seconds();
-  since_saving_ = {};
+  if (durably) {
+    result_.sync();
+    for (const File& extra : extras_) extra.sync();
+  }
+  save_checkpoint(folder_.path(), checkpoint_, sums_, durably);
+  Pace& pace = durably ? durable_saves_ : quick_saves_;
+  pace.last_seconds = saving.seconds();
+  pace.since = {};
 }
 
 void Collector::suspend() noexcept {
   try {
-    if (!result_.is_open() || !fs::exists(folder_ / "state")) return;
+    if (!result_.is_open() || !has_checkpoint(folder_.path())) return;
     folder_.keep = true;
-    if (sums_are_whole_) save();
+    if (!sums_are_whole_) return;
+    save(false);
+    save(true);
   } catch (...) {
     return;  // The last checkpoint stands.
   }
@@ -194,7 +200,7 @@ void Collector::finish() {
     const double bytes = extra_bytes(*layout_) + spare_bytes;
     require_room(unit_->output, static_cast<double>(result_.size()) + bytes, bytes);
     // While HDF5 changes the file's structures, no later run could trust it.
-    fs::remove(folder_ / "state");
+    remove_checkpoints(folder_.path());
     folder_.keep = false;
     set_ranks(result, description_.dataset, std::max(description_.ranks, checkpoint_.ranks));
     for (std::size_t extra = 0; extra < extras_.size(); ++extra) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -34,6 +35,16 @@ class Collector {
   void finish();
 
  private:
+  /// Gives a recurring chore a twentieth of the time at most.
+  struct Pace {
+    double least_seconds;
+    double last_seconds = 0;
+    Stopwatch since{};
+    [[nodiscard]] bool is_due() const {
+      return since.seconds() >= std::max(least_seconds, 20 * last_seconds);
+    }
+  };
+
   template <typename Real>
   void add_numbers(const Piece& piece, std::complex<Real>* numbers);
   template <typename Real>
@@ -41,7 +52,7 @@ class Collector {
   void write_rows(std::int64_t row, std::int64_t rows, const Range& outputs,
                   const void* numbers) const;
   void open_files(int flags);
-  void save();
+  void save(bool durably);
 
   const Unit* unit_;
   const Layout* layout_;
@@ -52,8 +63,8 @@ class Collector {
   Checkpoint checkpoint_;
   PartialSums sums_;
   bool sums_are_whole_ = true;  ///< False from the start of `add` until it has succeeded.
-  Stopwatch since_saving_;
-  double saving_seconds_ = 0;
+  Pace quick_saves_{0};
+  Pace durable_saves_{10};
 };
 
 }  // namespace nufft::job

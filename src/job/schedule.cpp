@@ -20,6 +20,8 @@ constexpr double lopsided = 8;
 /// Items that share a sorting of the points, when those go in pieces.
 constexpr std::int64_t items_per_sorting = 32;
 constexpr double least_values_to_share = 1 << 20;
+/// The program itself, its libraries and the readers' slabs, left aside where the job allows.
+constexpr double process_bytes = 32 << 20;
 
 using Side = std::int64_t Extent::*;
 constexpr Side sides[] = {&Extent::items, &Extent::terms, &Extent::outputs};
@@ -41,20 +43,29 @@ class Scheduler {
         budget_(budget),
         root_sum_of_squares_(root_sum_of_squares) {}
 
-  [[nodiscard]] Schedule choose() const {
+  /// A schedule that overlaps its stages and wastes little, if one fits.
+  [[nodiscard]] std::optional<Schedule> choose_fast() const {
     const Extent finest = unit({});
-    if (!fit(finest, 1) && !fit({finest.items, total_.terms, total_.outputs}, 1)) refuse(finest);
+    if (!anything_fits()) return std::nullopt;
     // Reading, computing and writing; on a GPU, the copies too.
     for (int slots = budget_.hardware.is_gpu ? 4 : 3; slots > 1; --slots) {
-      if (const auto schedule = cut_somehow(slots, finest);
-          schedule && is_efficient(schedule->piece)) {
-        return share(*schedule);
-      }
+      const auto schedule = cut_somehow(slots, finest);
+      if (schedule && is_efficient(schedule->piece)) return share(*schedule);
     }
-    return share(cut_somehow(1, finest).value());
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Schedule choose_frugal() const {
+    if (!anything_fits()) refuse(unit({}));
+    return share(cut_somehow(1, unit({})).value());
   }
 
  private:
+  [[nodiscard]] bool anything_fits() const {
+    const Extent finest = unit({});
+    return fit(finest, 1) || fit({finest.items, total_.terms, total_.outputs}, 1);
+  }
+
   [[nodiscard]] double value_bytes(const Extent& piece) const {
     return product(piece.items, piece.terms) *
            product(layout_.values_per_term, layout_.complex_bytes());
@@ -282,7 +293,10 @@ Piece Schedule::at(std::int64_t index) const {
 }
 
 Schedule make_schedule(const Task& task, const Budget& budget, bool root_sum_of_squares) {
-  return Scheduler(task, budget, root_sum_of_squares).choose();
+  Budget modest = budget;
+  modest.host_bytes -= std::min(process_bytes, budget.host_bytes / 2);
+  const auto fast = Scheduler(task, modest, root_sum_of_squares).choose_fast();
+  return fast ? *fast : Scheduler(task, budget, root_sum_of_squares).choose_frugal();
 }
 
 }  // namespace nufft::job

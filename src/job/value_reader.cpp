@@ -47,8 +47,9 @@ void ValueReader::read_in_parallel(const Piece& piece, std::byte* values) const 
   std::vector<std::future<void>> reads;
   for (std::int64_t first = 0; first < whole.count; first += step) {
     Piece part = piece;
-    (by_terms ? part.terms : part.items) = {whole.first + first,
-                                            std::min(step, whole.count - first)};
+    Range& cut = by_terms ? part.terms : part.items;
+    cut.first += first;
+    cut.count = std::min(step, whole.count - first);
     reads.push_back(std::async(std::launch::async, [this, part, to = values + first * unit_bytes] {
       task_->read_values(part, to);
     }));

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 
+#include "job/checkpoint.hpp"
 #include "job/globs.hpp"
 #include "job/result_file.hpp"
 #include "nufft/errors.hpp"
@@ -39,14 +40,13 @@ WorkFolder::WorkFolder(const fs::path& output) : path_(path_for(output)) {
     fstat(lock_.descriptor(), &held);
     if (stat((path_ / "lock").c_str(), &named) == 0 && named.st_ino == held.st_ino) break;
   }
-  keep = fs::exists(path_ / "state");
+  keep = has_checkpoint(path_);
 }
 
 void WorkFolder::clear() const {
-  std::error_code ignored;
-  // The state goes first, since it vouches for the rest.
-  for (const char* name : {"state", "state.new", "result"}) fs::remove(path_ / name, ignored);
-  for (int extra = 0; fs::remove(path_ / fmt::format("extra{}", extra), ignored);) ++extra;
+  remove_checkpoints(path_);  // First, since they vouch for the rest.
+  fs::remove(path_ / "result");
+  for (int extra = 0; fs::remove(path_ / fmt::format("extra{}", extra));) ++extra;
 }
 
 WorkFolder::~WorkFolder() {

@@ -21,6 +21,7 @@ class WorkFolder {
   [[nodiscard]] std::filesystem::path operator/(const std::string& name) const {
     return path_ / name;
   }
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   /// Removes what an earlier run left.
   void clear() const;
   /// At first true where an earlier run left something.

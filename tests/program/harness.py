@@ -16,12 +16,18 @@ TIMEOUT_SECONDS = 120
 
 def toml_value(value):
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {toml_value(v)}" for key, v in value.items()) + " }"
+        return (
+            "{ "
+            + ", ".join(f"{key} = {toml_value(v)}" for key, v in value.items())
+            + " }"
+        )
     if isinstance(value, (list, tuple)):
         return "[" + ", ".join(map(toml_value, value)) + "]"
     if isinstance(value, np.generic):
         value = value.item()
-    return json.dumps(str(value) if isinstance(value, Path) else value, ensure_ascii=False)
+    return json.dumps(
+        str(value) if isinstance(value, Path) else value, ensure_ascii=False
+    )
 
 
 def write_h5(path, **datasets):
@@ -43,7 +49,9 @@ def read_attributes(path, dataset="result"):
 
 def relative_error(actual, expected):
     assert np.shape(actual) == np.shape(expected)
-    return np.linalg.norm(np.ravel(actual - expected)) / np.linalg.norm(np.ravel(expected))
+    return np.linalg.norm(np.ravel(actual - expected)) / np.linalg.norm(
+        np.ravel(expected)
+    )
 
 
 def random_complex(rng, shape, dtype=np.complex128):
@@ -61,7 +69,9 @@ def exact_type1(points, values, modes, sign=+1):
 
 
 def exact_type2(points, coefficients, modes, sign=-1):
-    return np.tensordot(coefficients, np.moveaxis(phasors(points, modes, sign), 0, -1), len(modes))
+    return np.tensordot(
+        coefficients, np.moveaxis(phasors(points, modes, sign), 0, -1), len(modes)
+    )
 
 
 @dataclass
@@ -76,13 +86,33 @@ class Program:
                 pytest.skip("mpirun is not installed")
             if "MPI" not in self("--version").stdout:
                 pytest.skip("this build has no MPI")
-            launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)]
-            launcher += ["--bind-to", "none", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
+            launcher = [
+                "mpirun",
+                "--allow-run-as-root",
+                "--oversubscribe",
+                "-n",
+                str(ranks),
+            ]
+            launcher += [
+                "--bind-to",
+                "none",
+                "--mca",
+                "pml",
+                "ob1",
+                "--mca",
+                "btl",
+                "self,vader",
+            ]
         return [*launcher, str(self.path), *map(str, words)]
 
     def options(self, env=None):
         environment = {**os.environ, "OMP_WAIT_POLICY": "passive", **(env or {})}
-        return {"cwd": self.folder, "env": environment, "text": True, "errors": "replace"}
+        return {
+            "cwd": self.folder,
+            "env": environment,
+            "text": True,
+            "errors": "replace",
+        }
 
     def __call__(self, *words, status=0, ranks=0, env=None, **options):
         """Runs a command to its end, and checks its exit status unless that is None."""
@@ -94,19 +124,26 @@ class Program:
             **self.options(env),
             **options,
         )
-        assert status in (None, done.returncode), f"status {done.returncode}: {done.stderr}"
+        assert status in (None, done.returncode), (
+            f"status {done.returncode}: {done.stderr}"
+        )
         return done
 
     def start(self, *words, ranks=0):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(self.command(*words, ranks=ranks), **pipes, **self.options())
+        return subprocess.Popen(
+            self.command(*words, ranks=ranks), **pipes, **self.options()
+        )
 
     def config(self, task, name="config.toml", **tables):
         """Writes a config from one dict per table. The result goes to out.h5 by default."""
         tables["output"] = {"file": "out.h5", **tables.get("output", {})}
         lines = [f'task = "{task}"']
         for table, keys in tables.items():
-            lines += [f"[{table}]", *(f"{key} = {toml_value(v)}" for key, v in keys.items())]
+            lines += [
+                f"[{table}]",
+                *(f"{key} = {toml_value(v)}" for key, v in keys.items()),
+            ]
         (self.folder / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
         return self.folder / name
 

@@ -1,0 +1,133 @@
+"""Globs, lists and `join`."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import exact_type1, read_attributes, read_h5, relative_error, write_h5
+from scans import make_scan
+
+
+@pytest.fixture
+def scans(nufft):
+    """Four files: the same points twice, other points of that number, and other shapes."""
+    first = make_scan(nufft.folder / "a.h5")
+    again = make_scan(nufft.folder / "b b.h5", batch=(3,))
+    again.values = 1j * again.values
+    write_h5(again.file, x=again.points, c=again.values)
+    scans = [
+        first,
+        again,
+        make_scan(nufft.folder / "c.h5", seed=1),
+        make_scan(nufft.folder / "d.h5", (2, 2), 77, seed=2, dtype=complex),
+    ]
+    nufft.config(
+        "type1",
+        **first.tables(
+            input={"file": "*.h5"},
+            transform={"oversampling": 2},
+            output={"file": "{stem}_image.h5", "preview": "{stem}.png"},
+        ),
+    )
+    return scans
+
+
+def assert_results(scans):
+    for scan in scans:
+        result = scan.file.with_name(f"{scan.file.stem}_image.h5")
+        assert relative_error(read_h5(result), scan.exact()) <= 1e-5
+        assert f'file = "{scan.file}"' in read_attributes(result, "/")["config"]
+        assert scan.file.with_suffix(".png").exists()
+
+
+def test_glob_does_not_pick_up_its_own_results(nufft, scans, backend):
+    for _ in range(2):
+        assert "4 done" in nufft("run", "config.toml", "--backend", backend).stdout
+        assert_results(scans)
+        assert len(os.listdir(nufft.folder)) == 13
+
+
+def test_bad_files_do_not_stop_the_rest(nufft, scans):
+    (nufft.folder / "a0.h5").write_text("not HDF5")
+    write_h5(nufft.folder / "bb.h5", x=np.full((500, 2), 1e300), c=scans[0].values)
+    failures = nufft("run", "config.toml", status=1).stderr.splitlines()
+    assert (
+        "a0.h5" in failures[0]
+        and "bb.h5" in failures[1]
+        and "2 of 6 files" in failures[2]
+    )
+    assert_results(scans)
+    assert len(os.listdir(nufft.folder)) == 15
+
+    (nufft.folder / "a0.h5").unlink()
+    make_scan(nufft.folder / "bb.h5")
+    assert (
+        "1 done, 4 finished earlier" in nufft("run", "config.toml", "--resume").stdout
+    )
+
+
+def test_missing_file_of_a_list_fails_alone(nufft, scans):
+    assert (
+        "gone.h5"
+        in nufft(
+            "run", "config.toml", '--set=input.file=["gone.h5", "a.h5"]', status=1
+        ).stderr
+    )
+    assert_results(scans[:1])
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["output.file=one.h5", "output.preview=one.png", 'input.file=["a.h5", "b/a.h5"]'],
+)
+def test_two_inputs_with_one_output_are_refused_at_the_start(nufft, scans, setting):
+    assert "for both" in nufft.refusal(
+        "run", "config.toml", "--set", setting, "--set", "task=type1"
+    )
+    assert len(os.listdir(nufft.folder)) == 5
+
+
+def test_one_files_output_may_not_be_anothers_input(nufft, scans):
+    make_scan(nufft.folder / "a_image.h5")
+    assert "never written" in nufft.refusal("run", "config.toml", "--force")
+
+
+def test_stem_names_a_companion_file(nufft, scans):
+    for scan in scans:
+        np.save(scan.file.with_suffix(".npy"), scan.points)
+    nufft("run", "config.toml", "--set", "input.points={stem}.npy")
+    assert_results(scans)
+
+
+def test_join_makes_one_data_set(nufft, scans):
+    parts = scans[:3]
+    tables = parts[0].tables(
+        input={"file": "[abc]*.h5", "join": True},
+        compute={"memory_limit": "40KiB", "backend": "direct"},
+    )
+    points, values = (
+        np.concatenate([part.points for part in parts]),
+        np.hstack([part.values for part in parts]),
+    )
+    assert (
+        relative_error(
+            nufft.result("type1", **tables), exact_type1(points, values, (12, 9))
+        )
+        <= 1e-5
+    )
+
+
+def test_batch_script(nufft, scans):
+    script = Path(__file__).parents[2] / "scripts/batch.sh"
+    options = nufft.options({"NUFFT": str(nufft.path)})
+    for summary in ("4 done", "4 finished earlier"):
+        done = subprocess.run(
+            [script, "config.toml", "--backend", "cpu"],
+            capture_output=True,
+            check=True,
+            **options,
+        )
+        assert summary in done.stdout
+    assert_results(scans)
