@@ -39,7 +39,7 @@ ProgressDisplay::~ProgressDisplay() {
 void ProgressDisplay::show(const job::Progress& progress) {
   const double seconds = elapsed_.seconds();
   const double advance = progress.done - progress.skipped;
-  if (seconds < next_seconds_ || advance <= 0) return;
+  if (seconds < next_seconds_ || advance < 1e-9) return;
   // A log gets its lines ever more slowly, down to one a minute.
   next_seconds_ = seconds + (on_terminal_ ? 0.1 : std::min(seconds, 60.0));
 

@@ -164,6 +164,7 @@ void Collector::add(std::byte* numbers, const Outcome& outcome) {
   sums_are_whole_ = true;
 
   // After the last piece too, unless it is the only one: the wait for the disk can be long.
+  if (checkpoint_.finished == checkpoint_.schedule.count()) sums_ = {};
   if (checkpoint_.schedule.count() == 1) return;
   if (durable_saves_.is_due()) return save(true);
   if (quick_saves_.is_due()) save(false);

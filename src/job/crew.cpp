@@ -83,6 +83,20 @@ Crew::Crew(const Job& job, const Ranks& world) : ranks(world.stop()) {
   }
 }
 
+Crew::Crew(const Crew& whole, Lane lane)
+    : ranks(whole.ranks), budget(whole.budget), lane_ranks{0}, backend(whole.backend) {
+  lanes.push_back(std::move(lane));
+  budget.host_bytes /= budget.lanes;
+  budget.lanes = budget.all_lanes = 1;
+}
+
+std::vector<Crew> Crew::split() {
+  std::vector<Crew> crews;
+  for (Lane& lane : lanes) crews.push_back(Crew(*this, std::move(lane)));
+  lanes.clear();
+  return crews;
+}
+
 void Crew::share_with(const Ranks& world) {
   ranks = world;
   const std::vector<Budget> budgets = world.broadcast(world.gather(budget));

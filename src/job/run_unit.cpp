@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
+#include <utility>
 
 #include "job/collector.hpp"
 #include "job/outputs.hpp"
@@ -32,18 +34,27 @@ class UnitRun {
   UnitRun(const Job& job, const Unit& unit, Crew& crew, const RunOptions& options)
       : job_(job), unit_(unit), crew_(crew), ranks_(crew.ranks), options_(options) {}
 
-  Report run(const ProgressListener& listener) {
+  void compute(const ProgressListener& listener) {
     try {
       report_.failure = attempt_all(listener);
     } catch (const Interrupted&) {
       if (collector_) collector_->suspend();
       throw;
     }
-    if (report_.failure && streaming_ && collector_) {
-      // More memory or disk lets the job go on; mending the input does not.
-      const bool can_go_on =
-          report_.failure->kind == Failure::Kind::resource && collector_->checkpoint().finished > 0;
-      can_go_on ? collector_->suspend() : collector_->abandon();
+    pipelines_.clear();
+    received_ = std::vector<std::byte>();
+  }
+
+  /// Needs neither the lanes nor the other ranks.
+  Report finish() {
+    if (!streaming_ || !collector_) return report_;
+    if (!report_.failure) report_.failure = ranks_.attempt([&] { publish(); });
+    if (!report_.failure) return report_;
+    // More memory or disk lets the job go on; mending the input does not.
+    if (report_.failure->kind == Failure::Kind::resource && collector_->checkpoint().finished > 0) {
+      collector_->suspend();
+    } else {
+      collector_->abandon();
     }
     return report_;
   }
@@ -201,15 +212,18 @@ class UnitRun {
     const auto failure = ranks_.attempt([&] { collect_pieces(listener); });
     for (int rank = 1; rank < ranks_.size(); ++rank) ranks_.send(rank, std::int64_t{-1});
     if (failure) failure->raise();
+    const double writing = report_.timings.writing;
+    report_.timings = pipelines_.front().timings();
+    report_.timings.writing = writing;
+  }
 
+  void publish() {
     if (const auto change = input_change(collector_->checkpoint().identity.inputs)) {
       throw InputError(*change + " while it was being read; run again once it is complete");
     }
     const Stopwatch writing;
     collector_->finish();
-    const double writing_seconds = report_.timings.writing + writing.seconds();
-    report_.timings = pipelines_.front().timings();
-    report_.timings.writing = writing_seconds;
+    report_.timings.writing += writing.seconds();
     for (const auto& [text, count] : collector_->checkpoint().warnings) {
       std::string warning = text;
       if (const auto at = warning.find("{}"); at != warning.npos)
@@ -235,10 +249,13 @@ class UnitRun {
 
 }  // namespace
 
-Report run_unit(const Job& job, const Unit& unit, Crew& crew, const RunOptions& options,
-                const ProgressListener& listener) {
+std::future<Report> run_unit(const Job& job, const Unit& unit, Crew& crew,
+                             const RunOptions& options, const ProgressListener& listener) {
   throw_if_stopped(crew.ranks.stop());
-  return UnitRun(job, unit, crew, options).run(listener);
+  auto run = std::make_unique<UnitRun>(job, unit, crew, options);
+  run->compute(listener);
+  return std::async(std::launch::async,
+                    [run = std::move(run)]() mutable { return std::exchange(run, {})->finish(); });
 }
 
 }  // namespace nufft::job

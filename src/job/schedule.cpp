@@ -98,7 +98,8 @@ class Scheduler {
     const double buffers = schedule.slots * (value_bytes(piece) + result_bytes(piece));
     double collector = piece.terms < total_.terms ? 16 * product(piece.items, piece.outputs) : 0;
     if (root_sum_of_squares_) collector += product(piece.outputs, 16);
-    if (budget.all_lanes > budget.lanes) collector += result_bytes(piece);
+    // Room for another rank's piece, even with none, so that the cut does not depend on the ranks.
+    if (schedule.count() > 1) collector += result_bytes(piece);
     schedule.host_bytes = budget.lanes * buffers + collector;
 
     const bool on_gpu = budget.hardware.is_gpu;
@@ -222,13 +223,16 @@ class Scheduler {
 
   /// Cuts further, until every lane has a piece.
   [[nodiscard]] Schedule share(Schedule schedule) const {
-    // Cutting the terms changes the order of the sum, and is the only cut that changes bits.
+    // A cut within items changes the rounding, so `deterministic` makes one only where a job of
+    // one item could not be shared otherwise.
+    const bool may_round = !budget_.hardware.deterministic;
+    const bool shares_outputs = may_round || total_.items == 1;
     const bool shares_terms =
-        !budget_.hardware.deterministic &&
-        product(total_.terms, layout_.values_per_term) >= least_values_to_share;
+        may_round && product(total_.terms, layout_.values_per_term) >= least_values_to_share;
     const Extent finest = unit({});
     for (const Side side : {&Extent::items, &Extent::outputs, &Extent::terms}) {
       if (schedule.count() == 0 || schedule.count() >= budget_.all_lanes) break;
+      if (side == &Extent::outputs && !shares_outputs) continue;
       if (finest.*side >= total_.*side || (side == &Extent::terms && !shares_terms)) continue;
       const std::int64_t others = schedule.count() / blocks(total_.*side, schedule.piece.*side);
       const std::int64_t wanted = divide_up<std::int64_t>(budget_.all_lanes, others);

@@ -153,7 +153,8 @@ def test_truncated_file(nufft, scan):
 @pytest.mark.parametrize("modes", ["[1e6, 1e6]", "[4e9, 4e9]", f"[{2**62}, {2**62}]"])
 def test_grid_that_cannot_fit(nufft, scan, modes):
     assert re.search(
-        r"needs .*bytes|too large", refusal(nufft, f"transform.modes={modes}", status=3)
+        r"needs .*bytes|cannot fit",
+        refusal(nufft, f"transform.modes={modes}", status=3),
     )
 
 

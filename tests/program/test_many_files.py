@@ -49,6 +49,11 @@ def test_glob_does_not_pick_up_its_own_results(nufft, scans, backend):
         assert len(os.listdir(nufft.folder)) == 13
 
 
+def test_files_are_shared_over_devices(nufft, scans, gpu):
+    nufft("run", "config.toml", "--backend", "gpu", "--set", "compute.devices=[0, 0]")
+    assert_results(scans)
+
+
 def test_bad_files_do_not_stop_the_rest(nufft, scans):
     (nufft.folder / "a0.h5").write_text("not HDF5")
     write_h5(nufft.folder / "bb.h5", x=np.full((500, 2), 1e300), c=scans[0].values)

@@ -11,13 +11,13 @@ from scans import make_scan
 COMPUTE = {"backend": "cpu", "deterministic": True}
 
 
-def assert_equal_for_any_ranks(nufft, task, tables):
+def assert_equal_for_any_ranks(nufft, task, tables, rounding=0):
     config, results = nufft.config(task, **tables), []
     for ranks in (1, 2, 3):
         assert nufft("run", config, ranks=ranks).stdout.count("wrote") == 1
         assert read_attributes(nufft.folder / "out.h5")["ranks"] == ranks
         results.append(read_h5(nufft.folder / "out.h5"))
-        assert np.array_equal(results[-1], results[0])
+        assert relative_error(results[-1], results[0]) <= rounding
     assert len(os.listdir(nufft.folder)) == 3
     return results[0]
 
@@ -41,7 +41,7 @@ def test_the_points_of_one_item_are_shared(nufft):
         "transform": {"modes": [24, 20]},
         "compute": COMPUTE,
     }
-    assert_equal_for_any_ranks(nufft, "type2", tables)
+    assert_equal_for_any_ranks(nufft, "type2", tables, rounding=4 * np.finfo(float).eps)
 
 
 def test_each_rank_takes_a_gpu(nufft, gpu):
