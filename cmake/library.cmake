@@ -30,5 +30,7 @@ if(NUFFT_CUDA)
   add_library(nufft_cuda_objects OBJECT ${cuda_sources})
   target_link_libraries(nufft_cuda_objects
     PUBLIC nufft_headers CUDA::cudart_static ${CMAKE_DL_LIBS})
+  set_source_files_properties(kernels/cuda/cufft.cpp PROPERTIES
+    COMPILE_DEFINITIONS "NUFFT_TOOLKIT_LIBRARIES=\"${CUDAToolkit_LIBRARY_DIR}\"")
   target_link_libraries(nufft_internal PUBLIC nufft_cuda_objects)
 endif()

@@ -11,10 +11,14 @@ void check(cudaError_t status, const char* doing);
 /// Call after every launch: a failed one must never pass for a result.
 inline void check_launch(const char* doing) { check(cudaGetLastError(), doing); }
 
+/// The architecture whose code the current device runs: 75 on any card given only sm_75's PTX.
+int compiled_capability();
+
 /// Makes a GPU from `cuda::open_device` current until the end of the scope, and gives its stream.
 class DeviceScope {
  public:
   explicit DeviceScope(const Device& device);
+  DeviceScope(int ordinal, cudaStream_t stream) noexcept;
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
   ~DeviceScope();

@@ -24,29 +24,40 @@ struct WindowPolynomial {
   Real coefficients[window_degree(max_width<Real>) + 1][max_width<Real> / 2];  ///< [power][tap]
 };
 
-/// The window at each of its taps. Mirror taps share the even and odd halves of one polynomial.
-/// Every step is an explicit fma, so the host and the device round alike.
+template <typename Real>
+struct TapPair {
+  Real tap;
+  Real mirror;
+};
+
+/// Tap `tap` and its mirror, which share the even and odd halves of one polynomial. Every step is
+/// an explicit fma, so the host and the device round alike; and since unused powers are zero, any
+/// `Degree` from the window's own up gives the same bits. A middle tap is its own mirror.
+template <int Degree, typename Real>
+NUFFT_HOST_DEVICE TapPair<Real> evaluate_tap_pair(const WindowPolynomial<Real>& window, Real offset,
+                                                  int tap) {
+  constexpr int top_even = Degree / 2 * 2;
+  constexpr int top_odd = (Degree - 1) / 2 * 2 + 1;
+  const Real square = offset * offset;
+  Real even = window.coefficients[top_even][tap];
+  for (int power = top_even - 2; power >= 0; power -= 2) {
+    even = std::fma(even, square, window.coefficients[power][tap]);
+  }
+  Real odd = window.coefficients[top_odd][tap];
+  for (int power = top_odd - 2; power >= 0; power -= 2) {
+    odd = std::fma(odd, square, window.coefficients[power][tap]);
+  }
+  return {std::fma(offset, odd, even), std::fma(-offset, odd, even)};
+}
+
+/// The window at each of its taps.
 template <int Width, typename Real>
 NUFFT_HOST_DEVICE void evaluate_window(const WindowPolynomial<Real>& window, Real offset,
                                        Real (&taps)[Width]) {
-  constexpr int top_even = window_degree(Width) / 2 * 2;
-  constexpr int top_odd = (window_degree(Width) - 1) / 2 * 2 + 1;
-  const Real square = offset * offset;
   for (int tap = 0; tap < (Width + 1) / 2; ++tap) {
-    Real even = window.coefficients[top_even][tap];
-    for (int power = top_even - 2; power >= 0; power -= 2) {
-      even = std::fma(even, square, window.coefficients[power][tap]);
-    }
-    if (2 * tap + 1 == Width) {  // The middle tap is even: its odd coefficients are zero.
-      taps[tap] = even;
-      continue;
-    }
-    Real odd = window.coefficients[top_odd][tap];
-    for (int power = top_odd - 2; power >= 0; power -= 2) {
-      odd = std::fma(odd, square, window.coefficients[power][tap]);
-    }
-    taps[tap] = std::fma(offset, odd, even);
-    taps[Width - 1 - tap] = std::fma(-offset, odd, even);
+    const TapPair<Real> pair = evaluate_tap_pair<window_degree(Width)>(window, offset, tap);
+    taps[Width - 1 - tap] = pair.mirror;
+    taps[tap] = pair.tap;
   }
 }
 

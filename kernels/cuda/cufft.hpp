@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "core/sizes.hpp"
+
+namespace nufft::cuda {
+
+/// Loads cuFFT at first use, so that programs start without it. Empty, or why that failed.
+const std::string& cufft_obstacle();
+/// Empty where it is absent.
+std::string cufft_version();
+
+/// A batch of in-place complex transforms, on the device that is current.
+class FftPlan {
+ public:
+  struct Layout {
+    Shape sizes;
+    std::int64_t stride = 1;    ///< Between the elements of the last axis.
+    std::int64_t distance = 0;  ///< Between transforms.
+    std::int64_t count = 1;
+  };
+
+  FftPlan(Layout layout, bool is_double, cudaStream_t stream);
+  FftPlan(const FftPlan&) = delete;
+  FftPlan& operator=(const FftPlan&) = delete;
+  ~FftPlan();
+
+  [[nodiscard]] std::int64_t scratch_bytes() const { return scratch_bytes_; }
+  void run(void* data, int sign, std::byte* scratch) const;
+
+ private:
+  int handle_ = 0;
+  bool is_double_;
+  std::int64_t scratch_bytes_ = 0;
+};
+
+}  // namespace nufft::cuda

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <type_traits>
+
+#include "cuda/complex.cuh"
+#include "cuda/launch.cuh"
+#include "cuda/sorted_points.cuh"
+
+namespace nufft::cuda {
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
+inline constexpr bool compiling_for_hopper = false;
+#else
+inline constexpr bool compiling_for_hopper = true;
+#endif
+
+/// (first, second) += a b on the tensor cores, where a is 16 x 4 and b is 4 x 8. Lane 4 g + t gives
+/// a[g][t], a[g + 8][t] and b[t][g]. Its `first` is columns 2 t and 2 t + 1 of row g, and its
+/// `second` those of row g + 8.
+__device__ __forceinline__ void multiply_add(Pair<double>& first, Pair<double>& second, double a_first, double a_second, double b) {
+  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3},{%4,%5},{%6},{%0,%1,%2,%3};"
+      : "+d"(first.real), "+d"(first.imaginary), "+d"(second.real), "+d"(second.imaginary)
+      : "d"(a_first), "d"(a_second), "d"(b));
+}
+
+template <typename To, typename From>
+__device__ __forceinline__ Pair<To> convert(Pair<From> value) {
+  return {static_cast<To>(value.real), static_cast<To>(value.imaginary)};
+}
+
+/// Which cells of a tile a thread holds, in the pattern of the tensor cores' operands: two along x
+/// for each of its quads and layers. The portable kernels use the same pattern.
+template <typename Real, int Dimensions, int Capacity>
+struct TileThread {
+  static constexpr TileShape shape = tile_shape(Dimensions, Capacity);
+  static constexpr int quads = shape.quads;
+  static constexpr int layers = shape.layers;
+  static constexpr int step_layers = shape.step_planes / shape.layer_planes;
+  /// Steps until the tile holds none of its present planes.
+  static constexpr int depth = divide_up(layers, step_layers);
+  /// In single precision the two cells are neighbours, and move as one 16-byte word.
+  static constexpr int x_gap = sizeof(Real) == 4 ? 1 : 8;
+
+  __device__ TileThread(const Tiling& tiling, const Column& column)
+      : warp(shape.warps() == 1 ? 0 : static_cast<int>(threadIdx.x) / warp_size),
+        lane(static_cast<int>(threadIdx.x) % warp_size),
+        x(warp % shape.warps_x * 16 + lane / 4 * (x_gap == 1 ? 2 : 1)),
+        first_y(warp / shape.warps_x * 4 * quads),
+        first_plane_(column.plane + (Dimensions == 3 ? 0 : lane % 4)) {
+    for (int quad = 0; quad < quads; ++quad) {
+      const int row = Dimensions == 3 ? (column.y + first_y + 4 * quad + lane % 4) % tiling.cells_y * tiling.cells_x : 0;
+      for (int side = 0; side < 2; ++side) {
+        const int across = column.x + x + side * x_gap;
+        offsets_[quad][side] = Dimensions == 1 ? across : row + across % tiling.cells_x;
+      }
+    }
+  }
+
+  /// Where in the grid the thread's plane of a layer starts, with the tile at `step`.
+  [[nodiscard]] __device__ __forceinline__ std::int64_t plane(const Tiling& tiling, int step, int layer) const {
+    const std::int64_t start = (first_plane_ + max(step * shape.step_planes + layer * shape.layer_planes, 0)) * tiling.plane_pitch;
+    return Dimensions == 1 ? start : wrap(tiling, start);
+  }
+  [[nodiscard]] __device__ __forceinline__ std::int64_t cell(const Tiling& tiling, std::int64_t plane, int quad, int side) const {
+    return Dimensions == 1 ? wrap(tiling, plane + offsets_[quad][side]) : plane + offsets_[quad][side];
+  }
+
+  int warp;
+  int lane;
+  int x;        ///< Of the first of its two cells, within the tile.
+  int first_y;  ///< Of its warp, within the tile.
+
+ private:
+  /// A tile may be several times as long as a small grid.
+  static __device__ __forceinline__ std::int64_t wrap(const Tiling& tiling, std::int64_t cell) {
+#pragma unroll 1
+    while (cell >= tiling.grid_cells) cell -= tiling.grid_cells;
+    return cell;
+  }
+
+  std::int64_t first_plane_;
+  int offsets_[quads][2] = {};
+};
+
+/// The run of a batch's points, from slot `first` on, that share a step.
+struct Run {
+  /// Each lane gives the step of its own slot.
+  __device__ Run(int lane_step, int first, int count)
+      : step(__shfl_sync(whole_warp, lane_step, first)),
+        end(min(__popc(__ballot_sync(whole_warp, lane_step <= step)), count)) {}
+
+  int step;
+  int end;
+};
+
+/// Blocks to keep on a multiprocessor, given the registers that the tile alone takes.
+constexpr int resident_blocks(const TileShape& shape, int sum_bytes, int spare_registers) {
+  const int registers = round_up(shape.layers * shape.quads * sum_bytes + spare_registers, 8);
+  return std::clamp(16384 / (registers * warp_size) * 4 / shape.warps(), 1, compiling_for_hopper ? 32 : 16);
+}
+
+/// What a launch over tiles or points needs beside the arrays. Blocks are (item, vector).
+template <typename Real>
+struct Sweep {
+  PointRecords<Real> records;
+  Windows<Real> windows;
+  std::int64_t vectors;       ///< Per set.
+  std::int64_t first_vector;  ///< Of this launch.
+
+  /// The number of a block's grid.
+  [[nodiscard]] __device__ std::int64_t grid(const Column& column) const {
+    return column.set * vectors + first_vector + blockIdx.y;
+  }
+  /// What to add to `PointRecords::places` for a block's values.
+  [[nodiscard]] __device__ std::int64_t value_offset(const Column& column) const {
+    return (grid(column) - column.set) * records.points;
+  }
+};
+
+}  // namespace nufft::cuda

@@ -1,0 +1,222 @@
+#include <bit>
+#include <string>
+
+#include "backend/direct_sum.hpp"
+#include "core/dispatch.hpp"
+#include "cuda/launch.cuh"
+#include "cuda/sort.hpp"
+#include "cuda/sorted_points.cuh"
+#include "nufft/errors.hpp"
+
+namespace nufft::cuda {
+namespace {
+
+struct Findings {
+  unsigned unusable;
+  unsigned crowded;
+  unsigned jumps;  ///< Among the sampled points, those far from the one before.
+};
+
+/// One block in this many counts its jumps.
+constexpr int jump_sampling = 64;
+
+struct Placement {
+  Tiling tiling;
+  Points points;  ///< With its axes in the plan's order.
+  CoordinateMap maps[max_dimensions];
+  CellMap cell_maps[max_dimensions];
+  double inverse_bins[max_dimensions];  ///< 1 over the cells of a bin.
+  unsigned total;
+};
+
+template <typename Real, int Dimensions>
+struct Placed {
+  unsigned key;
+  Bits<Real> words[Dimensions];
+  std::int64_t cells[Dimensions];
+  bool usable;
+};
+
+template <typename Real, int Dimensions>
+__device__ __forceinline__ Placed<Real, Dimensions> place_point(const Placement& placement, unsigned index) {
+  const Tiling& tiling = placement.tiling;
+  Placed<Real, Dimensions> placed{.usable = true};
+  double coordinates[Dimensions];
+  for (int axis = 0; axis < Dimensions; ++axis) coordinates[axis] = coordinate_of(placement.points, index, axis);
+
+  const unsigned set = placement.points.sets == 1 ? 0 : index / static_cast<unsigned>(placement.points.count);
+  unsigned step = 0;
+  for (int axis = 0; axis < Dimensions; ++axis) {
+    placed.usable = placed.usable && is_usable(coordinates[axis], placement.maps[axis]);
+    const Location<Real> location = locate<Real>(placed.usable ? coordinates[axis] : placement.maps[axis].origin, placement.cell_maps[axis]);
+    placed.cells[axis] = location.cell;
+    std::int64_t bin = location.cell;
+    unsigned within = 0;
+    if (axis > 0 || Dimensions == 1) {
+      bin = static_cast<std::int64_t>((static_cast<double>(location.cell) + 0.5) * placement.inverse_bins[axis]);
+      within = static_cast<unsigned>(location.cell - bin * (axis == Dimensions - 1 ? tiling.bin_x : tiling.bin_y));
+    }
+    if (axis == 0) {
+      const auto plane = static_cast<unsigned>(bin & (tiling.slab_planes - 1));
+      within |= plane << (Dimensions == 1 ? line_bits<Real> : 0);
+      step = plane / tile_shape(Dimensions, min_width).step_planes;
+      placed.key = set * tiling.slabs + static_cast<unsigned>(bin >> (__ffs(tiling.slab_planes) - 1));
+    } else {
+      placed.key = placed.key * (axis == Dimensions - 1 ? tiling.bins_x : tiling.bins_y) + static_cast<unsigned>(bin);
+    }
+    placed.words[axis] = Bits<Real>{within} << fraction_bits<Real> | location.fraction;
+  }
+  placed.key = placed.key * (tiling.slab_planes / tile_shape(Dimensions, min_width).step_planes) + step;
+  return placed;
+}
+
+template <typename Real, int Dimensions>
+__global__ void __launch_bounds__(plain_block)
+    make_keys(const __grid_constant__ Placement placement, unsigned* keys, unsigned* indices, Findings* findings) {
+  const auto index = static_cast<unsigned>(min(thread_index(), std::int64_t{placement.total} - 1));
+  const auto placed = place_point<Real, Dimensions>(placement, index);
+  if (index == thread_index()) {
+    keys[index] = placed.key;
+    indices[index] = index;
+  }
+  if (!placed.usable) atomicOr(&findings->unusable, 1);
+  if (blockIdx.x % jump_sampling != 0) return;
+  constexpr int near = Dimensions == 1 ? 1024 : 16;
+  bool jumps = false;
+  for (const std::int64_t cell : placed.cells) {
+    const std::int64_t distance = cell - __shfl_up_sync(whole_warp, cell, 1);
+    jumps = jumps || distance > near || distance < -near;
+  }
+  const int count = __popc(__ballot_sync(whole_warp, jumps));
+  if (threadIdx.x % warp_size == 0) atomicAdd(&findings->jumps, count);
+}
+
+template <typename Real, int Dimensions>
+__global__ void __launch_bounds__(plain_block)
+    make_words(const __grid_constant__ Placement placement, const unsigned* indices, Bits<Real>* words, std::int64_t pitch) {
+  const std::int64_t index = thread_index();
+  if (index >= placement.total) return;
+  const auto placed = place_point<Real, Dimensions>(placement, indices[index]);
+  for (int axis = 0; axis < Dimensions; ++axis) words[axis * pitch + index] = placed.words[axis];
+}
+
+__device__ unsigned first_not_below(const unsigned* keys, unsigned low, unsigned high, std::int64_t key) {
+  while (low < high) {
+    const unsigned middle = low + (high - low) / 2;
+    if (keys[middle] < key) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+/// A column's items start at `column + begin / item_points`, which leaves each column room enough
+/// without a scan. Places that it does not need get empty items.
+__global__ void make_items(const unsigned* keys, unsigned total, std::int64_t columns, int steps, GpuPolicy policy, WorkItem* items, Findings* findings) {
+  const std::int64_t column = thread_index();
+  if (column >= columns) return;
+  const unsigned begin = first_not_below(keys, 0, total, column * steps);
+  const unsigned end = first_not_below(keys, begin, total, (column + 1) * steps);
+  const unsigned most = policy.item_points;
+  const unsigned size = round_up<unsigned>(divide_up(end - begin, max(divide_up(end - begin, most), 1U)), warp_size);
+  const std::int64_t crowd = std::int64_t{policy.safe_terms} * size;
+  unsigned first = begin;
+  for (std::int64_t item = column + begin / most; item <= column + end / most; ++item) {
+    const unsigned last = min(first + size, end);
+    items[item] = {first, last, static_cast<unsigned>(column)};
+    if (first + crowd < end && keys[first] == keys[first + crowd]) atomicOr(&findings->crowded, 1);
+    first = last;
+  }
+}
+
+Placement make_placement(const GridPlan& plan, const Tiling& tiling, const Points& points) {
+  Placement placement{.tiling = tiling, .points = points, .total = static_cast<unsigned>(points.count * points.sets)};
+  for (int axis = 0; axis < plan.dimensions; ++axis) {
+    placement.points.axes[axis] = points.axes[plan.axes[axis].coordinate];
+    placement.maps[axis] = plan.axes[axis].map;
+    placement.cell_maps[axis] = plan.cell_map(axis);
+    placement.inverse_bins[axis] = 1.0 / (axis == plan.dimensions - 1 ? tiling.bin_x : tiling.bin_y);
+  }
+  return placement;
+}
+
+void require_within_limits(const Tiling& tiling, const Points& points) {
+  constexpr std::int64_t limit = std::int64_t{1} << 30;
+  if (points.count * points.sets >= 2 * limit) {
+    throw ResourceError("a GPU plan takes fewer than 2^31 points at a time, but was given " + std::to_string(points.count * points.sets) + "; pass them in pieces");
+  }
+  const double columns = static_cast<double>(tiling.columns()) * static_cast<double>(points.sets);
+  if (tiling.plane_pitch >= limit || columns >= limit || columns * tiling.slab_steps() > 4.0 * limit) {
+    throw ResourceError("the fine grids, " + std::to_string(points.sets) + " of " + std::to_string(tiling.grid_cells) +
+                        " cells, are too large for a GPU plan; use fewer sets, or put the longest axis first");
+  }
+}
+
+}  // namespace
+
+template <typename Real>
+SortedPoints<Real>::SortedPoints(Device& device, const GridPlan& plan)
+    : device_(&device), plan_(plan), storage_(device), items_(device) {
+  records_.tiling = make_tiling(plan, sizeof(Real) == 8);
+}
+
+template <typename Real>
+bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
+  const Tiling& tiling = records_.tiling;
+  total_ = records_.points = 0;
+  scattered_ = crowded_ = false;
+  items_.resize(0);
+  require_within_limits(tiling, points);
+  const std::int64_t total = points.count * points.sets;
+  if (total == 0) return true;
+
+  const DeviceScope scope(*device_);
+  const std::int64_t columns = tiling.columns() * points.sets;
+  const int key_bits = std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(columns * tiling.slab_steps() - 1))));
+  // The sort's scratch lies where the words then go.
+  const std::int64_t pitch = round_up<std::int64_t>(total, 64);
+  const std::int64_t word_bytes = std::max(pitch * plan_.dimensions * std::int64_t{sizeof(Real)}, round_up<std::int64_t>(sort_scratch_bytes(total, key_bits), 256));
+  storage_.resize(word_bytes + 4 * pitch * std::int64_t{sizeof(unsigned)} + std::int64_t{sizeof(Findings)});
+  items_.resize(columns + total / policy.item_points);
+  auto* words = reinterpret_cast<Bits<Real>*>(storage_.data());
+  auto* numbers = reinterpret_cast<unsigned*>(storage_.data() + word_bytes);
+  auto* findings = reinterpret_cast<Findings*>(numbers + 4 * pitch);
+  SortArrays keys{numbers, numbers + pitch};
+  SortArrays indices{numbers + 2 * pitch, numbers + 3 * pitch};
+
+  const Placement placement = make_placement(plan_, tiling, points);
+  const Launch over_points = launch_over("locating the points", scope.stream(), total);
+  device_->zero(findings, sizeof(Findings));
+  with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
+    over_points(make_keys<Real, dimensions>, placement, keys.current, indices.current, findings);
+    sort_by_key(keys, indices, total, key_bits, words, scope.stream());
+    over_points(make_words<Real, dimensions>, placement, indices.current, words, pitch);
+  });
+  launch_over("dividing the work", scope.stream(), columns)(make_items, keys.current, placement.total, columns, tiling.slab_steps(), policy, items_.data(), findings);
+  Findings found{};
+  device_->copy(&found, findings, sizeof found);
+  device_->wait();
+  if (found.unusable != 0) {
+    items_.resize(0);
+    return false;
+  }
+
+  total_ = total;
+  scattered_ = std::int64_t{found.jumps} * jump_sampling > total / 4;
+  crowded_ = found.crowded != 0;
+  spares_[0] = keys.current;
+  spares_[1] = keys.spare;
+  spares_[2] = indices.spare;
+  records_.items = items_.data();
+  records_.places = indices.current;
+  records_.points = points.count;
+  for (int axis = 0; axis < plan_.dimensions; ++axis) records_.words[axis] = words + axis * pitch;
+  return true;
+}
+
+template class SortedPoints<float>;
+template class SortedPoints<double>;
+
+}  // namespace nufft::cuda

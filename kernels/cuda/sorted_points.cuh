@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+
+#include "backend/buffer.hpp"
+#include "nufft/points.hpp"
+#include "plan/gpu_policy.hpp"
+
+namespace nufft::cuda {
+
+/// Consecutive sorted points of one column: what one block takes. It may be empty.
+struct WorkItem {
+  unsigned begin;
+  unsigned end;
+  unsigned column;  ///< Counting on through the sets.
+};
+
+/// Sorted points as kernels read them.
+template <typename Real>
+struct PointRecords {
+  Tiling tiling;
+  const WorkItem* items;
+  const Bits<Real>* words[max_dimensions];  ///< By the plan's axes; see `line_bits`.
+  const unsigned* places;                   ///< Of each point's value, counting on through the sets.
+  const Real* weights;                      ///< In sorted order, or null.
+  std::int64_t points;                      ///< Per set.
+};
+
+/// Where a column lies.
+struct Column {
+  __device__ Column(const Tiling& tiling, unsigned column) {
+    x = static_cast<int>(column % tiling.bins_x) * tiling.bin_x;
+    column /= tiling.bins_x;
+    y = static_cast<int>(column % tiling.bins_y) * tiling.bin_y;
+    column /= tiling.bins_y;
+    plane = std::int64_t{column % tiling.slabs} * tiling.slab_planes;
+    set = column / tiling.slabs;
+  }
+
+  int x;
+  int y;
+  std::int64_t plane;
+  std::int64_t set;
+};
+
+template <typename Real>
+__device__ __forceinline__ int cell_of_word(Bits<Real> word) {
+  return static_cast<int>(word >> fraction_bits<Real>);
+}
+
+/// The plane within the slab, from the word of the slowest axis.
+template <typename Real>
+__device__ __forceinline__ int plane_of_word(Bits<Real> word, int dimensions) {
+  return cell_of_word<Real>(word) >> (dimensions == 1 ? line_bits<Real> : 0);
+}
+
+/// The cell within the bin, from the word of the fastest axis.
+template <typename Real>
+__device__ __forceinline__ int x_of_word(Bits<Real> word, int dimensions) {
+  return dimensions == 1 ? cell_of_word<Real>(word) % (1 << line_bits<Real>) : cell_of_word<Real>(word);
+}
+
+/// The first cell of a point's window on one of the plan's axes.
+template <typename Real>
+__device__ __forceinline__ std::int64_t first_cell(const Tiling& tiling, const Column& column, Bits<Real> word, int axis, int dimensions) {
+  if (dimensions == 1) return (column.plane + plane_of_word<Real>(word, 1)) * tiling.bin_x + x_of_word<Real>(word, 1);
+  return cell_of_word<Real>(word) + (axis == 0 ? column.plane : axis == dimensions - 1 ? column.x : column.y);
+}
+
+/// Points sorted by column and step, and cut into work items. The sort is stable, so the same
+/// points always give the same items.
+template <typename Real>
+class SortedPoints {
+ public:
+  SortedPoints(Device& device, const GridPlan& plan);
+
+  /// False when a coordinate is not usable.
+  [[nodiscard]] bool assign(const Points& points, const GpuPolicy& policy);
+
+  /// Without weights, and with places in the caller's order.
+  [[nodiscard]] const PointRecords<Real>& records() const { return records_; }
+  [[nodiscard]] std::int64_t items() const { return items_.size(); }
+  [[nodiscard]] std::int64_t total() const { return total_; }
+  /// Whether most points lie far from the one before them in the caller's order.
+  [[nodiscard]] bool scattered() const { return scattered_; }
+  /// Whether more than `GpuPolicy::safe_terms` work items add to the same cells.
+  [[nodiscard]] bool crowded() const { return crowded_; }
+  /// Arrays of `total` numbers that the sort has finished with. There are three.
+  [[nodiscard]] unsigned* spare(int which) const { return spares_[which]; }
+
+ private:
+  Device* device_;
+  GridPlan plan_;
+  PointRecords<Real> records_{};
+  std::int64_t total_ = 0;
+  bool scattered_ = false;
+  bool crowded_ = false;
+  unsigned* spares_[3] = {};
+  Buffer<std::byte> storage_;
+  Buffer<WorkItem> items_;
+};
+
+}  // namespace nufft::cuda

@@ -1,0 +1,39 @@
+#include "plan/gpu_tiling.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace nufft {
+
+Tiling make_tiling(const GridPlan& plan, bool is_double) {
+  const auto narrow = [](std::int64_t count) { return static_cast<int>(std::min<std::int64_t>(count, 1 << 30)); };
+  Tiling tiling{.dimensions = plan.dimensions,
+                .width = plan.width,
+                .capacity = tile_capacity(plan.dimensions, is_double, plan.width),
+                .grid_cells = plan.cell_count()};
+  tiling.shape = tile_shape(plan.dimensions, tiling.capacity);
+  // An even bin keeps tiles on 16-byte boundaries in single precision, and 32-byte ones in double.
+  tiling.bin_x = (tiling.shape.cells_x() - plan.width + 1) / 2 * 2;
+
+  std::int64_t planes = plan.axes[0].cells;
+  std::int64_t most_planes = 128;
+  if (plan.dimensions == 1) {
+    planes = divide_up<std::int64_t>(planes, tiling.bin_x);
+    tiling.plane_pitch = tiling.bin_x;
+    if (!is_double) most_planes = 1 << (32 - fraction_bits<float> - line_bits<float>);
+  } else {
+    tiling.plane_pitch = tiling.grid_cells / planes;
+    tiling.cells_x = narrow(plan.axes[plan.dimensions - 1].cells);
+    tiling.bins_x = divide_up(tiling.cells_x, tiling.bin_x);
+  }
+  if (plan.dimensions == 3) {
+    tiling.bin_y = tiling.shape.cells_y() - plan.width + 1;
+    tiling.cells_y = narrow(plan.axes[1].cells);
+    tiling.bins_y = divide_up(tiling.cells_y, tiling.bin_y);
+  }
+  tiling.slab_planes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(planes, 4, most_planes))));
+  tiling.slabs = narrow(divide_up<std::int64_t>(planes, tiling.slab_planes));
+  return tiling;
+}
+
+}  // namespace nufft

@@ -1,0 +1,79 @@
+#pragma once
+
+// How the GPU cuts up a fine grid.
+//
+// A block of threads holds a tile of cells in registers and sweeps it along the slowest axis, z, a
+// step of a few planes at a time. The points whose windows start in one bin of the cross-section
+// (x, y) lie wholly within that bin's tile, so neighbouring tiles overlap by width - 1 cells. A
+// column is one bin over one slab of planes. A 1D grid is swept as if each bin were a plane.
+
+#include <cstdint>
+
+#include "nufft/macros.hpp"
+#include "plan/grid_plan.hpp"
+
+namespace nufft {
+
+/// Kernels are compiled for a few capacities, and each takes any width up to its own.
+NUFFT_HOST_DEVICE constexpr int tile_capacity(int dimensions, bool is_double, int width) {
+  if (!is_double) return dimensions == 1 || width > 7 ? 8 : width < 3 ? 3 : width | 1;
+  if (width > (dimensions == 1 ? 11 : 13)) return 16;
+  return dimensions == 1 ? 11 : width < 5 ? 5 : width | 1;
+}
+
+/// A warp holds 16 cells along x by `quads` groups of 4 along y by `layers` planes. With no y axis
+/// the groups of 4 lie along z, one to a layer.
+struct TileShape {
+  int warps_x = 1;
+  int warps_y = 1;
+  int quads = 1;
+  int layers = 1;
+  int layer_planes = 1;
+  int step_planes = 1;
+
+  [[nodiscard]] NUFFT_HOST_DEVICE constexpr int warps() const { return warps_x * warps_y; }
+  [[nodiscard]] NUFFT_HOST_DEVICE constexpr int cells_x() const { return 16 * warps_x; }
+  [[nodiscard]] NUFFT_HOST_DEVICE constexpr int cells_y() const { return 4 * quads * warps_y / layer_planes; }
+  [[nodiscard]] NUFFT_HOST_DEVICE constexpr int planes() const { return layers * layer_planes; }
+};
+
+#ifndef LAB_SPLIT
+#define LAB_SPLIT 0
+#endif
+NUFFT_HOST_DEVICE constexpr TileShape tile_shape(int dimensions, int capacity) {
+  const int warps_x = capacity > 13 ? 2 : 1;
+  if (dimensions < 3) {
+    const int depth = dimensions == 1 ? 1 : capacity;
+    return {.warps_x = warps_x, .layers = (depth + 6) / 4, .layer_planes = 4, .step_planes = 4};
+  }
+  const bool one_warp = capacity <= 7 && !LAB_SPLIT;
+  const int warps_y = one_warp ? 1 : capacity <= 7 ? 2 : capacity <= 9 ? 3 : capacity <= 13 ? 4 : 5;
+  return {.warps_x = warps_x, .warps_y = warps_y, .quads = one_warp ? 2 : 1, .layers = capacity + 1, .step_planes = 2};
+}
+
+/// A sorted point has a word per axis, with its cell within its column above its fraction. In 1D
+/// that is its plane, and below it this many bits of its cell within the plane.
+template <typename Real>
+inline constexpr int line_bits = sizeof(Real) == 4 ? 4 : 5;
+
+struct Tiling {
+  int dimensions = 0;
+  int width = 0;
+  int capacity = 0;
+  TileShape shape{};
+  int bin_x = 1, bin_y = 1;    ///< Cells.
+  int bins_x = 1, bins_y = 1;  ///< Across the grid.
+  int slab_planes = 0;         ///< A power of two.
+  int slabs = 0;
+  int cells_x = 1, cells_y = 1;  ///< Of one plane; 1D grids wrap as a whole instead.
+  std::int64_t plane_pitch = 0;
+  std::int64_t grid_cells = 0;
+
+  /// Of one grid.
+  [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t columns() const { return std::int64_t{slabs} * bins_y * bins_x; }
+  [[nodiscard]] NUFFT_HOST_DEVICE int slab_steps() const { return slab_planes / shape.step_planes; }
+};
+
+Tiling make_tiling(const GridPlan& plan, bool is_double);
+
+}  // namespace nufft
