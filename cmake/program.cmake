@@ -41,3 +41,12 @@ nufft_optimise_lightly(nufft_program)
 set_target_properties(nufft_program PROPERTIES OUTPUT_NAME nufft)
 target_include_directories(nufft_program PRIVATE app)
 target_link_libraries(nufft_program PRIVATE nufft_jobs CLI11::CLI11)
+
+set(NUFFT_CUFINUFFT "" CACHE PATH "Where a shared cuFINUFFT is installed, for nufft bench")
+if(NUFFT_CUFINUFFT AND NUFFT_CUDA)
+  find_library(peer_library cufinufft PATHS "${NUFFT_CUFINUFFT}" PATH_SUFFIXES lib lib64
+    NO_DEFAULT_PATH NO_CACHE REQUIRED)
+  set_source_files_properties(app/bench/peer.cpp PROPERTIES
+    COMPILE_DEFINITIONS "NUFFT_PEER_LIBRARY=\"${peer_library}\""
+    COMPILE_OPTIONS "-isystem${NUFFT_CUFINUFFT}/include")
+endif()

@@ -11,18 +11,21 @@
 namespace nufft::cuda {
 
 struct Buckets {
-  unsigned* places = nullptr;  ///< In the bucketed array, of each sorted point.
+  unsigned* places = nullptr;   ///< In the bucketed array, of each sorted point.
   unsigned* sources = nullptr;  ///< In the caller's order, of each place.
   unsigned* returns = nullptr;  ///< The inverse of `sources`.
 };
 
 /// Fills `buckets` from the caller's index of each sorted point. There are at most 4096 buckets.
-void make_buckets(const Buckets& buckets, const unsigned* indices, std::int64_t count, int bucket_bits, cudaStream_t stream);
+void make_buckets(const Buckets& buckets, const unsigned* indices, std::int64_t count,
+                  int bucket_bits, cudaStream_t stream);
 
 /// to[i] = from[indices[i]], for elements of 4, 8 or 16 bytes.
 template <typename Element>
-void gather(const Element* from, const unsigned* indices, Element* to, std::int64_t count, cudaStream_t stream);
+void gather(const Element* from, const unsigned* indices, Element* to, std::int64_t count,
+            cudaStream_t stream);
 template <typename Element>
-void scatter(const Element* from, const unsigned* indices, Element* to, std::int64_t count, cudaStream_t stream);
+void scatter(const Element* from, const unsigned* indices, Element* to, std::int64_t count,
+             cudaStream_t stream);
 
 }  // namespace nufft::cuda

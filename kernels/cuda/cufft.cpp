@@ -84,10 +84,11 @@ FftPlan::FftPlan(Layout layout, bool is_double, cudaStream_t stream) : is_double
         fmt::format("planning {} transforms of {}", layout.count, format_shape(layout.sizes));
     std::size_t bytes = 0;
     check(cufft().set_auto_allocation(handle_, 0), doing);
-    check(cufft().make_plan(handle_, static_cast<int>(sizes.size()), sizes.data(), sizes.data(),
-                            layout.stride, layout.distance, sizes.data(), layout.stride,
-                            layout.distance, is_double ? CUFFT_Z2Z : CUFFT_C2C, layout.count, &bytes),
-          doing);
+    check(
+        cufft().make_plan(handle_, static_cast<int>(sizes.size()), sizes.data(), sizes.data(),
+                          layout.stride, layout.distance, sizes.data(), layout.stride,
+                          layout.distance, is_double ? CUFFT_Z2Z : CUFFT_C2C, layout.count, &bytes),
+        doing);
     check(cufft().set_stream(handle_, stream), doing);
     scratch_bytes_ = static_cast<std::int64_t>(bytes);
   } catch (...) {

@@ -36,7 +36,10 @@ class Event {
 class Gpu final : public Device {
  public:
   Gpu(const Hardware& hardware, const Compute& compute, bool own_stream)
-      : Device(hardware), ordinal(compute.device), stream(static_cast<cudaStream_t>(compute.stream)), own_stream_(own_stream) {
+      : Device(hardware),
+        ordinal(compute.device),
+        stream(static_cast<cudaStream_t>(compute.stream)),
+        own_stream_(own_stream) {
     if (!own_stream) return;
     const DeviceScope scope(*this);
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
@@ -47,7 +50,9 @@ class Gpu final : public Device {
     if (own_stream_) cudaStreamDestroy(stream);
   }
 
-  [[nodiscard]] std::string name() const override { return nufft::survey_gpus().gpus[ordinal].name; }
+  [[nodiscard]] std::string name() const override {
+    return nufft::survey_gpus().gpus[ordinal].name;
+  }
 
   [[nodiscard]] std::int64_t free_bytes() const override {
     const DeviceScope scope(*this);
@@ -61,7 +66,8 @@ class Gpu final : public Device {
     cudaPointerAttributes attributes{};
     check(cudaPointerGetAttributes(&attributes, pointer), "looking up an array");
     if (attributes.type == cudaMemoryTypeDevice && attributes.device != ordinal) {
-      throw InputError(fmt::format("an array is on GPU {}, but the plan is on GPU {}", attributes.device, ordinal));
+      throw InputError(fmt::format("an array is on GPU {}, but the plan is on GPU {}",
+                                   attributes.device, ordinal));
     }
     return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
   }
@@ -135,13 +141,15 @@ class Gpu final : public Device {
 void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Or the next launch would report it again.
-  const std::string message = fmt::format("the GPU failed while {}: {}", doing, cudaGetErrorString(status));
+  const std::string message =
+      fmt::format("the GPU failed while {}: {}", doing, cudaGetErrorString(status));
   if (status == cudaErrorMemoryAllocation) throw ResourceError(message);
   throw DeviceError(message);
 }
 
 DeviceScope::DeviceScope(const Device& device)
-    : DeviceScope(static_cast<const Gpu&>(device).ordinal, static_cast<const Gpu&>(device).stream) {}
+    : DeviceScope(static_cast<const Gpu&>(device).ordinal, static_cast<const Gpu&>(device).stream) {
+}
 
 // A failure here comes back from the first call within the scope.
 DeviceScope::DeviceScope(int ordinal, cudaStream_t stream) noexcept : stream_(stream) {
@@ -167,11 +175,11 @@ GpuSurvey survey_gpus() {
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess || count == 0) {
     cudaGetLastError();
-    survey.obstacle =
-        driver == 0 ? "no NVIDIA driver is installed"
-        : status == cudaErrorInsufficientDriver
-            ? fmt::format("the driver supports CUDA {}, but this build needs {}", survey.driver_version, survey.runtime_version)
-            : fmt::format("the driver offers none ({})", cudaGetErrorString(status));
+    survey.obstacle = driver == 0 ? "no NVIDIA driver is installed"
+                      : status == cudaErrorInsufficientDriver
+                          ? fmt::format("the driver supports CUDA {}, but this build needs {}",
+                                        survey.driver_version, survey.runtime_version)
+                          : fmt::format("the driver offers none ({})", cudaGetErrorString(status));
     return survey;
   }
   bool recent = false;
@@ -183,7 +191,8 @@ GpuSurvey survey_gpus() {
     recent = recent || survey.gpus.back().compute_capability >= oldest_capability;
   }
   survey.cufft_version = cufft_version();
-  survey.obstacle = recent ? cufft_obstacle() : fmt::format("every card is older than sm_{}", oldest_capability);
+  survey.obstacle =
+      recent ? cufft_obstacle() : fmt::format("every card is older than sm_{}", oldest_capability);
   return survey;
 }
 
@@ -191,11 +200,13 @@ std::unique_ptr<Device> open_device(const Compute& compute, const GpuSettings& s
   const std::vector<GpuInfo>& gpus = nufft::survey_gpus().gpus;
   const int ordinal = compute.device;
   if (ordinal < 0 || ordinal >= std::ssize(gpus)) {
-    throw DeviceError(fmt::format("there is no GPU {}; this machine has {}, numbered from 0", ordinal, gpus.size()));
+    throw DeviceError(fmt::format("there is no GPU {}; this machine has {}, numbered from 0",
+                                  ordinal, gpus.size()));
   }
   const int capability = gpus[ordinal].compute_capability;
   if (capability < oldest_capability) {
-    throw DeviceError(fmt::format("GPU {} ({}) is sm_{}, and the oldest that works is sm_{}", ordinal, gpus[ordinal].name, capability, oldest_capability));
+    throw DeviceError(fmt::format("GPU {} ({}) is sm_{}, and the oldest that works is sm_{}",
+                                  ordinal, gpus[ordinal].name, capability, oldest_capability));
   }
   const DeviceScope scope(ordinal, nullptr);
   const Hardware hardware{

@@ -70,7 +70,8 @@ __device__ Pair<double> sum_terms(const DirectSum<Input, Output>& sum, std::int6
 /// `team` threads, a power of two, share the terms of each output.
 template <typename Input, typename Output>
 __global__ void __launch_bounds__(plain_block)
-    sum_outputs(const __grid_constant__ DirectSum<Input, Output> sum, int team, std::int64_t first) {
+    sum_outputs(const __grid_constant__ DirectSum<Input, Output> sum, int team,
+                std::int64_t first) {
   __shared__ Pair<double> parts[plain_block];
   const std::int64_t index = first + thread_index() / team;
   const int member = static_cast<int>(threadIdx.x) % team;
@@ -78,7 +79,8 @@ __global__ void __launch_bounds__(plain_block)
   Pair<double> total{};
   if (wanted) {
     const std::int64_t output = index % sum.outputs;
-    total = sum_terms(sum, index / sum.outputs, sum.selection != nullptr ? sum.selection[output] : output, member, team);
+    total = sum_terms(sum, index / sum.outputs,
+                      sum.selection != nullptr ? sum.selection[output] : output, member, team);
   }
   for (int half = team / 2; half > 0; half /= 2) {
     if (member >= half && member < 2 * half) parts[threadIdx.x] = total;
@@ -86,7 +88,8 @@ __global__ void __launch_bounds__(plain_block)
     if (member < half) total = total + parts[threadIdx.x + half];
   }
   if (wanted && member == 0) {
-    as_pairs(sum.output)[index] = {static_cast<Output>(total.real * sum.scale), static_cast<Output>(total.imaginary * sum.scale)};
+    as_pairs(sum.output)[index] = {static_cast<Output>(total.real * sum.scale),
+                                   static_cast<Output>(total.imaginary * sum.scale)};
   }
 }
 
@@ -97,13 +100,16 @@ void sum_directly(Device& device, const DirectSum<Input, Output>& sum) {
   // The team follows from one vector's sizes alone, so that its bits do not depend on the batch.
   constexpr std::int64_t enough_threads = 1 << 18;
   constexpr std::int64_t outputs_per_launch = 1 << 30;
-  const std::int64_t useful = std::min(sum.inputs() / 4, enough_threads / std::max<std::int64_t>(sum.outputs, 1));
-  const auto team = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(useful, 1, plain_block))));
+  const std::int64_t useful =
+      std::min(sum.inputs() / 4, enough_threads / std::max<std::int64_t>(sum.outputs, 1));
+  const auto team = static_cast<int>(
+      std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(useful, 1, plain_block))));
   const DeviceScope scope(device);
   const std::int64_t outputs = sum.points.sets * sum.vectors * sum.outputs;
   for (std::int64_t first = 0; first < outputs; first += outputs_per_launch) {
-    launch_over("summing directly", scope.stream(), std::min(outputs_per_launch, outputs - first) * team)(
-        sum_outputs<Input, Output>, sum, team, first);
+    launch_over("summing directly", scope.stream(),
+                std::min(outputs_per_launch, outputs - first) * team)(sum_outputs<Input, Output>,
+                                                                      sum, team, first);
   }
 }
 

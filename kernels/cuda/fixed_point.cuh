@@ -37,7 +37,8 @@ struct FixedPointGrids {
 
   /// Clears the sums, and sets each exponent from the sum of the magnitudes of that grid's values.
   /// The weights, if any, are in the caller's order.
-  void begin(const Pair<Real>* values, const Real* weights, std::int64_t points, std::int64_t vectors, cudaStream_t stream) const;
+  void begin(const Pair<Real>* values, const Real* weights, std::int64_t points,
+             std::int64_t vectors, cudaStream_t stream) const;
   /// Turns the sums into floating point.
   void finish(Pair<Real>* result, cudaStream_t stream) const;
 
@@ -50,7 +51,8 @@ struct FixedPointGrids {
       atomicAdd(words + (number & 3) * (cells / 2) + (number >> 2), whole);
     } else {
       atomicAdd(words + number, whole);
-      if (low_words != nullptr) atomicAdd(low_words + number, llrint((sum - rint(sum)) * (1LL << low_word_bits)));
+      if (low_words != nullptr)
+        atomicAdd(low_words + number, llrint((sum - rint(sum)) * (1LL << low_word_bits)));
     }
   }
 };

@@ -23,10 +23,13 @@ struct GridSums {
 
   /// In single precision the second cell follows the first, which is even.
   template <typename Sum>
-  __device__ __forceinline__ void add_cells(std::int64_t first, std::int64_t second, const Pair<Sum> (&sums)[2]) const {
+  __device__ __forceinline__ void add_cells(std::int64_t first, std::int64_t second,
+                                            const Pair<Sum> (&sums)[2]) const {
     if constexpr (sizeof(Real) == 4) {
       if (fixed.words != nullptr) {
-        for (int part = 0; part < 4; ++part) fixed.add(first / 2 * 4 + part, part % 2 == 0 ? sums[part / 2].real : sums[part / 2].imaginary);
+        for (int part = 0; part < 4; ++part)
+          fixed.add(first / 2 * 4 + part,
+                    part % 2 == 0 ? sums[part / 2].real : sums[part / 2].imaginary);
         return;
       }
       const Pair<float> left = convert<float>(sums[0]);
@@ -58,11 +61,13 @@ struct SweepLaunch {
   cudaStream_t stream;
 
   template <typename Kernel, typename... Arguments>
-  void operator()(Kernel kernel, unsigned threads, int shared_bytes, const Arguments&... arguments) const {
+  void operator()(Kernel kernel, unsigned threads, int shared_bytes,
+                  const Arguments&... arguments) const {
     Sweep<Real> part = sweep;
     in_block_rows(sweep.vectors, [&](std::int64_t first, unsigned rows) {
       part.first_vector = sweep.first_vector + first;
-      Launch{"gridding", stream, dim3(static_cast<unsigned>(items), rows), threads, shared_bytes}(kernel, part, arguments...);
+      Launch{"gridding", stream, dim3(static_cast<unsigned>(items), rows), threads, shared_bytes}(
+          kernel, part, arguments...);
     });
   }
 };
@@ -72,19 +77,23 @@ template <typename Real, int First, typename Function>
 void with_capacity(const Tiling& tiling, Function function) {
   with_constant<First, max_dimensions>(tiling.dimensions, [&](auto dimensions) {
     with_constant<min_width, max_width<Real>>(tiling.width, [&](auto width) {
-      function(dimensions, std::integral_constant<int, tile_capacity(decltype(dimensions)::value, sizeof(Real) == 8, width)>{});
+      function(dimensions, std::integral_constant<int, tile_capacity(decltype(dimensions)::value,
+                                                                     sizeof(Real) == 8, width)>{});
     });
   });
 }
 
 template <typename Real, bool Tensor>
-void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values, const GridSums<Real>& grids);
+void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values,
+                     const GridSums<Real>& grids);
 
 /// In 3D; or in 2D too, with the tensor cores.
 template <typename Real, bool Tensor>
-void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* grids, Pair<Real>* values);
+void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
+                          Pair<Real>* values);
 
 template <typename Real>
-void interpolate_by_points(const SweepLaunch<Real>& launch, const Pair<Real>* grids, Pair<Real>* values);
+void interpolate_by_points(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
+                           Pair<Real>* values);
 
 }  // namespace nufft::cuda

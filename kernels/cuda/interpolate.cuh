@@ -34,8 +34,9 @@ class TileCells {
 #pragma unroll
         for (int index = 0; index < 2 * quads; ++index) {
           const int from = layer + Thread::step_layers;
-          cells_[layer][index / 2][index % 2] = from < layers ? cells_[min(from, layers - 1)][index / 2][index % 2]
-                                                              : convert<Sum>(next_[max(from - layers, 0)][index / 2][index % 2]);
+          cells_[layer][index / 2][index % 2] =
+              from < layers ? cells_[min(from, layers - 1)][index / 2][index % 2]
+                            : convert<Sum>(next_[max(from - layers, 0)][index / 2][index % 2]);
         }
       }
       ++step_;
@@ -44,7 +45,8 @@ class TileCells {
   }
 
   /// Writes this warp's part of each point's value to its slot.
-  __device__ __forceinline__ void read(const Table& table, int first, int end, Pair<Real>* results) const {
+  __device__ __forceinline__ void read(const Table& table, int first, int end,
+                                       Pair<Real>* results) const {
 #pragma unroll 1
     for (int slot = first; slot < end; slot += group_points) {
       if constexpr (Tensor) {
@@ -85,10 +87,13 @@ class TileCells {
   }
 
   /// This order of points over the product's columns keeps both reads of the table in 32 banks.
-  static __device__ __forceinline__ int point_of_column(int column) { return 0x57463120 >> (4 * column) & 7; }
+  static __device__ __forceinline__ int point_of_column(int column) {
+    return 0x57463120 >> (4 * column) & 7;
+  }
 
   /// Rows of the product are x, real and then imaginary; its columns are the points.
-  __device__ __forceinline__ void read_eight(const Table& table, int group, int end, Real* results) const {
+  __device__ __forceinline__ void read_eight(const Table& table, int group, int end,
+                                             Real* results) const {
     const int quarter = thread.lane % 4;
     const int slot = (group + point_of_column(thread.lane / 4)) % batch_points;
     const typename Table::Starts starts = table.starts(slot);
@@ -116,7 +121,9 @@ class TileCells {
       const int point = (group + point_of_column(2 * quarter + which)) % batch_points;
       const auto across = table.weights(point, table.starts(point).x + thread.x);
       const auto sum_of = [&](int side) {
-        return convert<Real>(which == 0 ? Pair<double>{reals[side].real, imaginaries[side].real} : Pair<double>{reals[side].imaginary, imaginaries[side].imaginary});
+        return convert<Real>(
+            which == 0 ? Pair<double>{reals[side].real, imaginaries[side].real}
+                       : Pair<double>{reals[side].imaginary, imaginaries[side].imaginary});
       };
       Pair<Real> sum = sum_of(0) * across[0];
       add_scaled(sum, sum_of(1), across[Thread::x_gap]);
@@ -141,14 +148,16 @@ class TileCells {
       for (int side = 0; side < 2; ++side) {
         Pair<Real> line{};
 #pragma unroll
-        for (int layer = 0; layer < layers; ++layer) add_scaled(line, cells_[layer][quad][side], along[layer]);
+        for (int layer = 0; layer < layers; ++layer)
+          add_scaled(line, cells_[layer][quad][side], along[layer]);
         add_scaled(row, line, across[side * Thread::x_gap]);
       }
       add_scaled(sum, row, between[4 * quad]);
     }
     Real total = fold(sum.real, sum.imaginary, 16);
 #pragma unroll
-    for (int distance = 8; distance > 0; distance /= 2) total += __shfl_xor_sync(whole_warp, total, distance);
+    for (int distance = 8; distance > 0; distance /= 2)
+      total += __shfl_xor_sync(whole_warp, total, distance);
     if (thread.lane % 16 == 0) results[2 * slot + thread.lane / 16] = total;
   }
 
@@ -160,7 +169,8 @@ class TileCells {
 };
 
 template <typename Real, int Dimensions, int Capacity, bool Tensor>
-__device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const WorkItem& item, const Pair<Real>* grids, Pair<Real>* values) {
+__device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const WorkItem& item,
+                                                 const Pair<Real>* grids, Pair<Real>* values) {
   using Cells = TileCells<Real, Dimensions, Capacity, Tensor>;
   using Table = typename Cells::Table;
   constexpr int warps = Table::shape.warps();
@@ -192,7 +202,7 @@ __device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const
     Table::synchronise();
 
     for (int first = 0; first < count;) {
-      const Run run(lane_step, first, count);
+      const Run run = find_run(lane_step, first, count);
       cells.move_to(run.step);
       cells.read(table, first, run.end, results[warp]);
       first = run.end;
@@ -209,19 +219,26 @@ __device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const
 
 template <typename Real, int Dimensions, int Capacity, bool Tensor>
 __global__ void __launch_bounds__(tile_shape(Dimensions, Capacity).warps() * warp_size,
-                                  resident_blocks(tile_shape(Dimensions, Capacity), Tensor ? 8 : sizeof(Real), Dimensions == 3 ? LAB_SPARE2 - 8 : LAB_SPARE2 - 16))
-    interpolate_tiles(const __grid_constant__ Sweep<Real> sweep, const Pair<Real>* __restrict__ grids, Pair<Real>* __restrict__ values) {
+                                  resident_blocks(tile_shape(Dimensions, Capacity),
+                                                  Tensor ? 8 : sizeof(Real),
+                                                  Dimensions == 3 ? LAB_SPARE2 - 8
+                                                                  : LAB_SPARE2 - 16))
+    interpolate_tiles(const __grid_constant__ Sweep<Real> sweep,
+                      const Pair<Real>* __restrict__ grids, Pair<Real>* __restrict__ values) {
   if constexpr (compiling_for_hopper || !Tensor) {
     const WorkItem item = sweep.records.items[blockIdx.x];
-    if (item.begin < item.end) interpolate_item<Real, Dimensions, Capacity, Tensor>(sweep, item, grids, values);
+    if (item.begin < item.end)
+      interpolate_item<Real, Dimensions, Capacity, Tensor>(sweep, item, grids, values);
   } else {
     __trap();
   }
 }
 
 template <typename Real, bool Tensor>
-void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* grids, Pair<Real>* values) {
-  with_capacity<Real, Tensor ? 2 : 3>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
+void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
+                          Pair<Real>* values) {
+  with_capacity<Real, Tensor ? 2 : 3>(launch.sweep.records.tiling, [&](auto dimensions,
+                                                                       auto capacity) {
     using Table = TapTable<Real, dimensions, capacity>;
     launch(interpolate_tiles<Real, dimensions, capacity, Tensor>, Table::shape.warps() * warp_size,
            Table::shared_bytes(launch.sweep.records.tiling.width), grids, values);

@@ -12,17 +12,21 @@ constexpr int block_points = 128;
 template <typename Real, int Capacity, typename Index>
 class RowWindow {
  public:
-  __device__ RowWindow(const WindowPolynomial<Real>& window, Bits<Real> word, int width, Index first, Index cells) : width_(width) {
+  __device__ RowWindow(const WindowPolynomial<Real>& window, Bits<Real> word, int width,
+                       Index first, Index cells)
+      : width_(width) {
     const auto wrap = [&](Index cell) { return cell < cells ? cell : cell - cells; };
 #pragma unroll
     for (int tap = 0; tap < pairs; ++tap) {
-      taps_[tap] = evaluate_tap_pair<window_degree(Capacity)>(window, window_offset<Real>(word), tap);
+      taps_[tap] =
+          evaluate_tap_pair<window_degree(Capacity)>(window, window_offset<Real>(word), tap);
       fronts_[tap] = wrap(first + tap);
       backs_[tap] = wrap(first + width - 1 - tap);
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ Pair<Real> apply(const Pair<Real>* __restrict__ row) const {
+  [[nodiscard]] __device__ __forceinline__ Pair<Real> apply(
+      const Pair<Real>* __restrict__ row) const {
     Pair<Real> sum{};
 #pragma unroll
     for (int tap = 0; tap < pairs; ++tap) {
@@ -44,7 +48,9 @@ class RowWindow {
 
 /// The sum over an outer axis of the window times `inner(cell offset)`.
 template <int Capacity, typename Real, typename Index, typename Inner>
-__device__ __forceinline__ Pair<Real> sum_along(const WindowPolynomial<Real>& window, Bits<Real> word, int width, Index first, Index pitch, Index extent, Inner inner) {
+__device__ __forceinline__ Pair<Real> sum_along(const WindowPolynomial<Real>& window,
+                                                Bits<Real> word, int width, Index first,
+                                                Index pitch, Index extent, Inner inner) {
   const auto at = [&](int tap) {
     const Index offset = (first + tap) * pitch;
     return inner(offset < extent ? offset : offset - extent);
@@ -52,7 +58,8 @@ __device__ __forceinline__ Pair<Real> sum_along(const WindowPolynomial<Real>& wi
   Pair<Real> sum{};
 #pragma unroll 1
   for (int tap = 0; 2 * tap < width; ++tap) {
-    const TapPair<Real> pair = evaluate_tap_pair<window_degree(Capacity)>(window, window_offset<Real>(word), tap);
+    const TapPair<Real> pair =
+        evaluate_tap_pair<window_degree(Capacity)>(window, window_offset<Real>(word), tap);
     add_scaled(sum, at(tap), pair.tap);
     if (2 * tap + 1 < width) add_scaled(sum, at(width - 1 - tap), pair.mirror);
   }
@@ -61,7 +68,8 @@ __device__ __forceinline__ Pair<Real> sum_along(const WindowPolynomial<Real>& wi
 
 template <typename Real, int Dimensions, int Capacity>
 __global__ void __launch_bounds__(block_points)
-    interpolate_points(const __grid_constant__ Sweep<Real> sweep, const Pair<Real>* __restrict__ grids, Pair<Real>* __restrict__ values) {
+    interpolate_points(const __grid_constant__ Sweep<Real> sweep,
+                       const Pair<Real>* __restrict__ grids, Pair<Real>* __restrict__ values) {
   const PointRecords<Real>& records = sweep.records;
   const Tiling& tiling = records.tiling;
   const WorkItem item = records.items[blockIdx.x];
@@ -76,21 +84,27 @@ __global__ void __launch_bounds__(block_points)
     Bits<Real> words[Dimensions];
     for (int axis = 0; axis < Dimensions; ++axis) words[axis] = __ldcs(records.words[axis] + point);
     const unsigned place = __ldcs(records.places + point);
-    const auto first = [&](int axis) { return first_cell<Real>(tiling, column, words[axis], axis, Dimensions); };
-    const RowWindow<Real, Capacity, Index> row(sweep.windows[last], words[last], tiling.width, static_cast<Index>(first(last)),
-                                               static_cast<Index>(Dimensions == 1 ? tiling.grid_cells : tiling.cells_x));
+    const auto first = [&](int axis) {
+      return first_cell<Real>(tiling, column, words[axis], axis, Dimensions);
+    };
+    const RowWindow<Real, Capacity, Index> row(
+        sweep.windows[last], words[last], tiling.width, static_cast<Index>(first(last)),
+        static_cast<Index>(Dimensions == 1 ? tiling.grid_cells : tiling.cells_x));
     const auto plane = [&](std::int64_t start) {
       if constexpr (Dimensions < 3) {
         return row.apply(grid + start);
       } else {
-        return sum_along<Capacity>(sweep.windows[1], words[1], tiling.width, static_cast<int>(first(1)), tiling.cells_x,
-                                   static_cast<int>(tiling.plane_pitch), [&](int offset) { return row.apply(grid + start + offset); });
+        return sum_along<Capacity>(sweep.windows[1], words[1], tiling.width,
+                                   static_cast<int>(first(1)), tiling.cells_x,
+                                   static_cast<int>(tiling.plane_pitch),
+                                   [&](int offset) { return row.apply(grid + start + offset); });
       }
     };
     if constexpr (Dimensions == 1) {
       values[place] = plane(0);
     } else {
-      values[place] = sum_along<Capacity>(sweep.windows[0], words[0], tiling.width, first(0), tiling.plane_pitch, tiling.grid_cells, plane);
+      values[place] = sum_along<Capacity>(sweep.windows[0], words[0], tiling.width, first(0),
+                                          tiling.plane_pitch, tiling.grid_cells, plane);
     }
   }
 }
@@ -98,7 +112,8 @@ __global__ void __launch_bounds__(block_points)
 }  // namespace
 
 template <typename Real>
-void interpolate_by_points(const SweepLaunch<Real>& launch, const Pair<Real>* grids, Pair<Real>* values) {
+void interpolate_by_points(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
+                           Pair<Real>* values) {
   with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
     // Only in 2D is this kernel ever bound by arithmetic, and worth compiling for each capacity.
     constexpr int widest = tile_capacity(dimensions == 2 ? 2 : 1, sizeof(Real) == 8, capacity);

@@ -17,7 +17,8 @@ inline constexpr bool compiling_for_hopper = true;
 /// (first, second) += a b on the tensor cores, where a is 16 x 4 and b is 4 x 8. Lane 4 g + t gives
 /// a[g][t], a[g + 8][t] and b[t][g]. Its `first` is columns 2 t and 2 t + 1 of row g, and its
 /// `second` those of row g + 8.
-__device__ __forceinline__ void multiply_add(Pair<double>& first, Pair<double>& second, double a_first, double a_second, double b) {
+__device__ __forceinline__ void multiply_add(Pair<double>& first, Pair<double>& second,
+                                             double a_first, double a_second, double b) {
   asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3},{%4,%5},{%6},{%0,%1,%2,%3};"
       : "+d"(first.real), "+d"(first.imaginary), "+d"(second.real), "+d"(second.imaginary)
       : "d"(a_first), "d"(a_second), "d"(b));
@@ -48,7 +49,9 @@ struct TileThread {
         first_y(warp / shape.warps_x * 4 * quads),
         first_plane_(column.plane + (Dimensions == 3 ? 0 : lane % 4)) {
     for (int quad = 0; quad < quads; ++quad) {
-      const int row = Dimensions == 3 ? (column.y + first_y + 4 * quad + lane % 4) % tiling.cells_y * tiling.cells_x : 0;
+      const int row = Dimensions == 3 ? (column.y + first_y + 4 * quad + lane % 4) %
+                                            tiling.cells_y * tiling.cells_x
+                                      : 0;
       for (int side = 0; side < 2; ++side) {
         const int across = column.x + x + side * x_gap;
         offsets_[quad][side] = Dimensions == 1 ? across : row + across % tiling.cells_x;
@@ -57,12 +60,18 @@ struct TileThread {
   }
 
   /// Where in the grid the thread's plane of a layer starts, with the tile at `step`.
-  [[nodiscard]] __device__ __forceinline__ std::int64_t plane(const Tiling& tiling, int step, int layer) const {
-    const std::int64_t start = (first_plane_ + max(step * shape.step_planes + layer * shape.layer_planes, 0)) * tiling.plane_pitch;
+  [[nodiscard]] __device__ __forceinline__ std::int64_t plane(const Tiling& tiling, int step,
+                                                              int layer) const {
+    const std::int64_t start =
+        (first_plane_ + max(step * shape.step_planes + layer * shape.layer_planes, 0)) *
+        tiling.plane_pitch;
     return Dimensions == 1 ? start : wrap(tiling, start);
   }
-  [[nodiscard]] __device__ __forceinline__ std::int64_t cell(const Tiling& tiling, std::int64_t plane, int quad, int side) const {
-    return Dimensions == 1 ? wrap(tiling, plane + offsets_[quad][side]) : plane + offsets_[quad][side];
+  [[nodiscard]] __device__ __forceinline__ std::int64_t cell(const Tiling& tiling,
+                                                             std::int64_t plane, int quad,
+                                                             int side) const {
+    return Dimensions == 1 ? wrap(tiling, plane + offsets_[quad][side])
+                           : plane + offsets_[quad][side];
   }
 
   int warp;
@@ -84,19 +93,21 @@ struct TileThread {
 
 /// The run of a batch's points, from slot `first` on, that share a step.
 struct Run {
-  /// Each lane gives the step of its own slot.
-  __device__ Run(int lane_step, int first, int count)
-      : step(__shfl_sync(whole_warp, lane_step, first)),
-        end(min(__popc(__ballot_sync(whole_warp, lane_step <= step)), count)) {}
-
   int step;
   int end;
 };
 
+/// Each lane gives the step of its own slot.
+__device__ __forceinline__ Run find_run(int lane_step, int first, int count) {
+  const int step = __shfl_sync(whole_warp, lane_step, first);
+  return {step, min(__popc(__ballot_sync(whole_warp, lane_step <= step)), count)};
+}
+
 /// Blocks to keep on a multiprocessor, given the registers that the tile alone takes.
 constexpr int resident_blocks(const TileShape& shape, int sum_bytes, int spare_registers) {
   const int registers = round_up(shape.layers * shape.quads * sum_bytes + spare_registers, 8);
-  return std::clamp(16384 / (registers * warp_size) * 4 / shape.warps(), 1, compiling_for_hopper ? 32 : 16);
+  return std::clamp(16384 / (registers * warp_size) * 4 / shape.warps(), 1,
+                    compiling_for_hopper ? 32 : 16);
 }
 
 /// What a launch over tiles or points needs beside the arrays. Blocks are (item, vector).

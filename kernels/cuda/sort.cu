@@ -8,8 +8,11 @@ namespace {
 
 using Arrays = cub::DoubleBuffer<unsigned>;
 
-std::size_t call(Arrays& keys, Arrays& values, std::int64_t count, int key_bits, void* scratch, std::size_t bytes, cudaStream_t stream) {
-  check(cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, values, static_cast<unsigned>(count), 0, key_bits, stream), "sorting the points");
+std::size_t call(Arrays& keys, Arrays& values, std::int64_t count, int key_bits, void* scratch,
+                 std::size_t bytes, cudaStream_t stream) {
+  check(cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, values, static_cast<unsigned>(count),
+                                        0, key_bits, stream),
+        "sorting the points");
   return bytes;
 }
 
@@ -20,10 +23,12 @@ std::int64_t sort_scratch_bytes(std::int64_t count, int key_bits) {
   return static_cast<std::int64_t>(call(none, none, count, key_bits, nullptr, 0, nullptr));
 }
 
-void sort_by_key(SortArrays& keys, SortArrays& values, std::int64_t count, int key_bits, void* scratch, cudaStream_t stream) {
+void sort_by_key(SortArrays& keys, SortArrays& values, std::int64_t count, int key_bits,
+                 void* scratch, cudaStream_t stream) {
   Arrays key_arrays(keys.current, keys.spare);
   Arrays value_arrays(values.current, values.spare);
-  call(key_arrays, value_arrays, count, key_bits, scratch, sort_scratch_bytes(count, key_bits), stream);
+  call(key_arrays, value_arrays, count, key_bits, scratch, sort_scratch_bytes(count, key_bits),
+       stream);
   keys = {key_arrays.Current(), key_arrays.Alternate()};
   values = {value_arrays.Current(), value_arrays.Alternate()};
 }

@@ -38,41 +38,51 @@ struct Placed {
 };
 
 template <typename Real, int Dimensions>
-__device__ __forceinline__ Placed<Real, Dimensions> place_point(const Placement& placement, unsigned index) {
+__device__ __forceinline__ Placed<Real, Dimensions> place_point(const Placement& placement,
+                                                                unsigned index) {
   const Tiling& tiling = placement.tiling;
   Placed<Real, Dimensions> placed{.usable = true};
   double coordinates[Dimensions];
-  for (int axis = 0; axis < Dimensions; ++axis) coordinates[axis] = coordinate_of(placement.points, index, axis);
+  for (int axis = 0; axis < Dimensions; ++axis)
+    coordinates[axis] = coordinate_of(placement.points, index, axis);
 
-  const unsigned set = placement.points.sets == 1 ? 0 : index / static_cast<unsigned>(placement.points.count);
+  const unsigned set =
+      placement.points.sets == 1 ? 0 : index / static_cast<unsigned>(placement.points.count);
   unsigned step = 0;
   for (int axis = 0; axis < Dimensions; ++axis) {
     placed.usable = placed.usable && is_usable(coordinates[axis], placement.maps[axis]);
-    const Location<Real> location = locate<Real>(placed.usable ? coordinates[axis] : placement.maps[axis].origin, placement.cell_maps[axis]);
+    const Location<Real> location = locate<Real>(
+        placed.usable ? coordinates[axis] : placement.maps[axis].origin, placement.cell_maps[axis]);
     placed.cells[axis] = location.cell;
     std::int64_t bin = location.cell;
     unsigned within = 0;
     if (axis > 0 || Dimensions == 1) {
-      bin = static_cast<std::int64_t>((static_cast<double>(location.cell) + 0.5) * placement.inverse_bins[axis]);
-      within = static_cast<unsigned>(location.cell - bin * (axis == Dimensions - 1 ? tiling.bin_x : tiling.bin_y));
+      bin = static_cast<std::int64_t>((static_cast<double>(location.cell) + 0.5) *
+                                      placement.inverse_bins[axis]);
+      within = static_cast<unsigned>(location.cell -
+                                     bin * (axis == Dimensions - 1 ? tiling.bin_x : tiling.bin_y));
     }
     if (axis == 0) {
       const auto plane = static_cast<unsigned>(bin & (tiling.slab_planes - 1));
       within |= plane << (Dimensions == 1 ? line_bits<Real> : 0);
       step = plane / tile_shape(Dimensions, min_width).step_planes;
-      placed.key = set * tiling.slabs + static_cast<unsigned>(bin >> (__ffs(tiling.slab_planes) - 1));
+      placed.key =
+          set * tiling.slabs + static_cast<unsigned>(bin >> (__ffs(tiling.slab_planes) - 1));
     } else {
-      placed.key = placed.key * (axis == Dimensions - 1 ? tiling.bins_x : tiling.bins_y) + static_cast<unsigned>(bin);
+      placed.key = placed.key * (axis == Dimensions - 1 ? tiling.bins_x : tiling.bins_y) +
+                   static_cast<unsigned>(bin);
     }
     placed.words[axis] = Bits<Real>{within} << fraction_bits<Real> | location.fraction;
   }
-  placed.key = placed.key * (tiling.slab_planes / tile_shape(Dimensions, min_width).step_planes) + step;
+  placed.key =
+      placed.key * (tiling.slab_planes / tile_shape(Dimensions, min_width).step_planes) + step;
   return placed;
 }
 
 template <typename Real, int Dimensions>
 __global__ void __launch_bounds__(plain_block)
-    make_keys(const __grid_constant__ Placement placement, unsigned* keys, unsigned* indices, Findings* findings) {
+    make_keys(const __grid_constant__ Placement placement, unsigned* keys, unsigned* indices,
+              Findings* findings) {
   const auto index = static_cast<unsigned>(min(thread_index(), std::int64_t{placement.total} - 1));
   const auto placed = place_point<Real, Dimensions>(placement, index);
   if (index == thread_index()) {
@@ -93,14 +103,16 @@ __global__ void __launch_bounds__(plain_block)
 
 template <typename Real, int Dimensions>
 __global__ void __launch_bounds__(plain_block)
-    make_words(const __grid_constant__ Placement placement, const unsigned* indices, Bits<Real>* words, std::int64_t pitch) {
+    make_words(const __grid_constant__ Placement placement, const unsigned* indices,
+               Bits<Real>* words, std::int64_t pitch) {
   const std::int64_t index = thread_index();
   if (index >= placement.total) return;
   const auto placed = place_point<Real, Dimensions>(placement, indices[index]);
   for (int axis = 0; axis < Dimensions; ++axis) words[axis * pitch + index] = placed.words[axis];
 }
 
-__device__ unsigned first_not_below(const unsigned* keys, unsigned low, unsigned high, std::int64_t key) {
+__device__ unsigned first_not_below(const unsigned* keys, unsigned low, unsigned high,
+                                    std::int64_t key) {
   while (low < high) {
     const unsigned middle = low + (high - low) / 2;
     if (keys[middle] < key) {
@@ -114,13 +126,15 @@ __device__ unsigned first_not_below(const unsigned* keys, unsigned low, unsigned
 
 /// A column's items start at `column + begin / item_points`, which leaves each column room enough
 /// without a scan. Places that it does not need get empty items.
-__global__ void make_items(const unsigned* keys, unsigned total, std::int64_t columns, int steps, GpuPolicy policy, WorkItem* items, Findings* findings) {
+__global__ void make_items(const unsigned* keys, unsigned total, std::int64_t columns, int steps,
+                           GpuPolicy policy, WorkItem* items, Findings* findings) {
   const std::int64_t column = thread_index();
   if (column >= columns) return;
   const unsigned begin = first_not_below(keys, 0, total, column * steps);
   const unsigned end = first_not_below(keys, begin, total, (column + 1) * steps);
   const unsigned most = policy.item_points;
-  const unsigned size = round_up<unsigned>(divide_up(end - begin, max(divide_up(end - begin, most), 1U)), warp_size);
+  const unsigned size =
+      round_up<unsigned>(divide_up(end - begin, max(divide_up(end - begin, most), 1U)), warp_size);
   const std::int64_t crowd = std::int64_t{policy.safe_terms} * size;
   unsigned first = begin;
   for (std::int64_t item = column + begin / most; item <= column + end / most; ++item) {
@@ -132,12 +146,15 @@ __global__ void make_items(const unsigned* keys, unsigned total, std::int64_t co
 }
 
 Placement make_placement(const GridPlan& plan, const Tiling& tiling, const Points& points) {
-  Placement placement{.tiling = tiling, .points = points, .total = static_cast<unsigned>(points.count * points.sets)};
+  Placement placement{.tiling = tiling,
+                      .points = points,
+                      .total = static_cast<unsigned>(points.count * points.sets)};
   for (int axis = 0; axis < plan.dimensions; ++axis) {
     placement.points.axes[axis] = points.axes[plan.axes[axis].coordinate];
     placement.maps[axis] = plan.axes[axis].map;
     placement.cell_maps[axis] = plan.cell_map(axis);
-    placement.inverse_bins[axis] = 1.0 / (axis == plan.dimensions - 1 ? tiling.bin_x : tiling.bin_y);
+    placement.inverse_bins[axis] =
+        1.0 / (axis == plan.dimensions - 1 ? tiling.bin_x : tiling.bin_y);
   }
   return placement;
 }
@@ -145,12 +162,16 @@ Placement make_placement(const GridPlan& plan, const Tiling& tiling, const Point
 void require_within_limits(const Tiling& tiling, const Points& points) {
   constexpr std::int64_t limit = std::int64_t{1} << 30;
   if (points.count * points.sets >= 2 * limit) {
-    throw ResourceError("a GPU plan takes fewer than 2^31 points at a time, but was given " + std::to_string(points.count * points.sets) + "; pass them in pieces");
+    throw ResourceError("a GPU plan takes fewer than 2^31 points at a time, but was given " +
+                        std::to_string(points.count * points.sets) + "; pass them in pieces");
   }
   const double columns = static_cast<double>(tiling.columns()) * static_cast<double>(points.sets);
-  if (tiling.plane_pitch >= limit || columns >= limit || columns * tiling.slab_steps() > 4.0 * limit) {
-    throw ResourceError("the fine grids, " + std::to_string(points.sets) + " of " + std::to_string(tiling.grid_cells) +
-                        " cells, are too large for a GPU plan; use fewer sets, or put the longest axis first");
+  if (tiling.plane_pitch >= limit || columns >= limit ||
+      columns * tiling.slab_steps() > 4.0 * limit) {
+    throw ResourceError(
+        "the fine grids, " + std::to_string(points.sets) + " of " +
+        std::to_string(tiling.grid_cells) +
+        " cells, are too large for a GPU plan; use fewer sets, or put the longest axis first");
   }
 }
 
@@ -174,11 +195,15 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
 
   const DeviceScope scope(*device_);
   const std::int64_t columns = tiling.columns() * points.sets;
-  const int key_bits = std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(columns * tiling.slab_steps() - 1))));
+  const int key_bits = std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(
+                                       columns * tiling.slab_steps() - 1))));
   // The sort's scratch lies where the words then go.
   const std::int64_t pitch = round_up<std::int64_t>(total, 64);
-  const std::int64_t word_bytes = std::max(pitch * plan_.dimensions * std::int64_t{sizeof(Real)}, round_up<std::int64_t>(sort_scratch_bytes(total, key_bits), 256));
-  storage_.resize(word_bytes + 4 * pitch * std::int64_t{sizeof(unsigned)} + std::int64_t{sizeof(Findings)});
+  const std::int64_t word_bytes =
+      std::max(pitch * plan_.dimensions * std::int64_t{sizeof(Real)},
+               round_up<std::int64_t>(sort_scratch_bytes(total, key_bits), 256));
+  storage_.resize(word_bytes + 4 * pitch * std::int64_t{sizeof(unsigned)} +
+                  std::int64_t{sizeof(Findings)});
   items_.resize(columns + total / policy.item_points);
   auto* words = reinterpret_cast<Bits<Real>*>(storage_.data());
   auto* numbers = reinterpret_cast<unsigned*>(storage_.data() + word_bytes);
@@ -194,7 +219,9 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
     sort_by_key(keys, indices, total, key_bits, words, scope.stream());
     over_points(make_words<Real, dimensions>, placement, indices.current, words, pitch);
   });
-  launch_over("dividing the work", scope.stream(), columns)(make_items, keys.current, placement.total, columns, tiling.slab_steps(), policy, items_.data(), findings);
+  launch_over("dividing the work", scope.stream(), columns)(
+      make_items, keys.current, placement.total, columns, tiling.slab_steps(), policy,
+      items_.data(), findings);
   Findings found{};
   device_->copy(&found, findings, sizeof found);
   device_->wait();

@@ -21,9 +21,9 @@ struct PointRecords {
   Tiling tiling;
   const WorkItem* items;
   const Bits<Real>* words[max_dimensions];  ///< By the plan's axes; see `line_bits`.
-  const unsigned* places;                   ///< Of each point's value, counting on through the sets.
-  const Real* weights;                      ///< In sorted order, or null.
-  std::int64_t points;                      ///< Per set.
+  const unsigned* places;  ///< Of each point's value, counting on through the sets.
+  const Real* weights;     ///< In sorted order, or null.
+  std::int64_t points;     ///< Per set.
 };
 
 /// Where a column lies.
@@ -57,14 +57,19 @@ __device__ __forceinline__ int plane_of_word(Bits<Real> word, int dimensions) {
 /// The cell within the bin, from the word of the fastest axis.
 template <typename Real>
 __device__ __forceinline__ int x_of_word(Bits<Real> word, int dimensions) {
-  return dimensions == 1 ? cell_of_word<Real>(word) % (1 << line_bits<Real>) : cell_of_word<Real>(word);
+  return dimensions == 1 ? cell_of_word<Real>(word) % (1 << line_bits<Real>)
+                         : cell_of_word<Real>(word);
 }
 
 /// The first cell of a point's window on one of the plan's axes.
 template <typename Real>
-__device__ __forceinline__ std::int64_t first_cell(const Tiling& tiling, const Column& column, Bits<Real> word, int axis, int dimensions) {
-  if (dimensions == 1) return (column.plane + plane_of_word<Real>(word, 1)) * tiling.bin_x + x_of_word<Real>(word, 1);
-  return cell_of_word<Real>(word) + (axis == 0 ? column.plane : axis == dimensions - 1 ? column.x : column.y);
+__device__ __forceinline__ std::int64_t first_cell(const Tiling& tiling, const Column& column,
+                                                   Bits<Real> word, int axis, int dimensions) {
+  if (dimensions == 1)
+    return (column.plane + plane_of_word<Real>(word, 1)) * tiling.bin_x + x_of_word<Real>(word, 1);
+  return cell_of_word<Real>(word) + (axis == 0                ? column.plane
+                                     : axis == dimensions - 1 ? column.x
+                                                              : column.y);
 }
 
 /// Points sorted by column and step, and cut into work items. The sort is stable, so the same

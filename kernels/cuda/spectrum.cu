@@ -31,10 +31,13 @@ struct Row {
   bool has_modes;
 };
 
-__device__ __forceinline__ std::int64_t magnitude(std::int64_t mode) { return mode < 0 ? -mode : mode; }
+__device__ __forceinline__ std::int64_t magnitude(std::int64_t mode) {
+  return mode < 0 ? -mode : mode;
+}
 
 /// The mode at a cell; if that is `modes` or more, the cell has none.
-__device__ __forceinline__ std::int64_t mode_at_cell(std::int64_t cell, std::int64_t modes, std::int64_t cells) {
+__device__ __forceinline__ std::int64_t mode_at_cell(std::int64_t cell, std::int64_t modes,
+                                                     std::int64_t cells) {
   if (cell < (modes + 1) / 2) return cell;
   return cell >= cells - modes / 2 ? cell - cells : modes;
 }
@@ -51,9 +54,11 @@ __device__ Row<Real> match_row(const ModeMap<Real>& map, unsigned row) {
     const auto length = static_cast<unsigned>(FromCells ? cells : modes);
     const std::int64_t index = row % length;
     row /= length;
-    const std::int64_t mode = FromCells ? mode_at_cell(index, modes, cells) : mode_at_index(index, modes, map.order);
+    const std::int64_t mode =
+        FromCells ? mode_at_cell(index, modes, cells) : mode_at_index(index, modes, map.order);
     if (mode == modes) return {0, 0, false};
-    result.other += pitch * (FromCells ? index_of_mode(mode, modes, map.order) : cell_of_mode(mode, cells));
+    result.other +=
+        pitch * (FromCells ? index_of_mode(mode, modes, map.order) : cell_of_mode(mode, cells));
     result.factor *= map.factors[axis][magnitude(mode)];
     pitch *= FromCells ? modes : cells;
   }
@@ -68,15 +73,19 @@ struct RowWalk {
   unsigned rows;
   unsigned stretches;
 
-  [[nodiscard]] __device__ unsigned row() const { return blockIdx.x / stretches * blockDim.y + threadIdx.y; }
+  [[nodiscard]] __device__ unsigned row() const {
+    return blockIdx.x / stretches * blockDim.y + threadIdx.y;
+  }
   [[nodiscard]] __device__ std::int64_t column(int turn) const {
-    return (std::int64_t{blockIdx.x % stretches} * columns_per_thread + turn) * blockDim.x + threadIdx.x;
+    return (std::int64_t{blockIdx.x % stretches} * columns_per_thread + turn) * blockDim.x +
+           threadIdx.x;
   }
 };
 
 template <typename Real>
 __global__ void __launch_bounds__(plain_block)
-    crop_rows(ModeMap<Real> map, RowWalk walk, const Pair<Real>* __restrict__ grids, Pair<Real>* __restrict__ coefficients) {
+    crop_rows(ModeMap<Real> map, RowWalk walk, const Pair<Real>* __restrict__ grids,
+              Pair<Real>* __restrict__ coefficients) {
   if (walk.row() >= walk.rows) return;
   const Row<Real> row = match_row<false>(map, walk.row());
   const std::int64_t modes = map.modes[2];
@@ -84,17 +93,20 @@ __global__ void __launch_bounds__(plain_block)
 #pragma unroll
   for (int turn = 0; turn < columns_per_thread; ++turn) {
     const std::int64_t mode = mode_at_index(min(walk.column(turn), modes - 1), modes, map.order);
-    results[turn] = grids[row.other * map.cells[2] + cell_of_mode(mode, map.cells[2])] * (row.factor * __ldg(map.factors[2] + magnitude(mode)));
+    results[turn] = grids[row.other * map.cells[2] + cell_of_mode(mode, map.cells[2])] *
+                    (row.factor * __ldg(map.factors[2] + magnitude(mode)));
   }
 #pragma unroll
   for (int turn = 0; turn < columns_per_thread; ++turn) {
-    if (walk.column(turn) < modes) coefficients[walk.row() * modes + walk.column(turn)] = results[turn];
+    if (walk.column(turn) < modes)
+      coefficients[walk.row() * modes + walk.column(turn)] = results[turn];
   }
 }
 
 template <typename Real>
 __global__ void __launch_bounds__(plain_block)
-    pad_rows(ModeMap<Real> map, RowWalk walk, const Pair<Real>* __restrict__ coefficients, Pair<Real>* __restrict__ grids) {
+    pad_rows(ModeMap<Real> map, RowWalk walk, const Pair<Real>* __restrict__ coefficients,
+             Pair<Real>* __restrict__ grids) {
   if (walk.row() >= walk.rows) return;
   const Row<Real> row = match_row<true>(map, walk.row());
   const std::int64_t modes = map.modes[2];
@@ -104,7 +116,8 @@ __global__ void __launch_bounds__(plain_block)
   for (int turn = 0; turn < columns_per_thread; ++turn) {
     const std::int64_t mode = mode_at_cell(walk.column(turn), modes, cells);
     if (row.has_modes && mode != modes && walk.column(turn) < cells) {
-      results[turn] = coefficients[row.other * modes + index_of_mode(mode, modes, map.order)] * (row.factor * __ldg(map.factors[2] + magnitude(mode)));
+      results[turn] = coefficients[row.other * modes + index_of_mode(mode, modes, map.order)] *
+                      (row.factor * __ldg(map.factors[2] + magnitude(mode)));
     }
   }
 #pragma unroll
@@ -130,7 +143,8 @@ class GpuSpectrum final : public Spectrum<Real> {
       map_.modes[place] = plan.axes[axis].modes;
       map_.cells[place] = plan.axes[axis].cells;
       map_.factors[place] = next;
-      device.copy(next, factors[axis].data(), std::ssize(factors[axis]) * std::int64_t{sizeof(Real)});
+      device.copy(next, factors[axis].data(),
+                  std::ssize(factors[axis]) * std::int64_t{sizeof(Real)});
       next += factors[axis].size();
     }
     device.wait();
@@ -150,12 +164,18 @@ class GpuSpectrum final : public Spectrum<Real> {
     for (int axis = 0; axis < plan_.dimensions; ++axis) sizes.push_back(plan_.axes[axis].cells);
     if (!pruned_) {
       const FftPlan::Layout layout{.sizes = sizes, .distance = plan_.cell_count(), .count = count};
-      return whole_.try_emplace(count, layout, is_double, scope.stream()).first->second.scratch_bytes();
+      return whole_.try_emplace(count, layout, is_double, scope.stream())
+          .first->second.scratch_bytes();
     }
     if (!within_) {
-      across_.emplace(FftPlan::Layout{.sizes = {sizes[0]}, .stride = plane_cells(), .distance = 1, .count = plane_cells()}, is_double, scope.stream());
+      across_.emplace(
+          FftPlan::Layout{
+              .sizes = {sizes[0]}, .stride = plane_cells(), .distance = 1, .count = plane_cells()},
+          is_double, scope.stream());
       sizes.erase(sizes.begin());
-      within_.emplace(FftPlan::Layout{.sizes = sizes, .distance = plane_cells(), .count = end_planes()}, is_double, scope.stream());
+      within_.emplace(
+          FftPlan::Layout{.sizes = sizes, .distance = plane_cells(), .count = end_planes()},
+          is_double, scope.stream());
     }
     return std::max(across_->scratch_bytes(), within_->scratch_bytes());
   }
@@ -177,7 +197,9 @@ class GpuSpectrum final : public Spectrum<Real> {
  private:
   static constexpr bool is_double = sizeof(Real) == 8;
 
-  [[nodiscard]] std::int64_t plane_cells() const { return plan_.cell_count() / plan_.axes[0].cells; }
+  [[nodiscard]] std::int64_t plane_cells() const {
+    return plan_.cell_count() / plan_.axes[0].cells;
+  }
   /// The planes at each end of the slowest axis that hold its modes.
   [[nodiscard]] std::int64_t end_planes() const { return (plan_.axes[0].modes + 1) / 2; }
 
@@ -200,15 +222,18 @@ class GpuSpectrum final : public Spectrum<Real> {
     const DeviceScope scope(*device_);
     const std::int64_t rows = to_shape[0] * to_shape[1];
     const std::int64_t columns = divide_up<std::int64_t>(to_shape[2], columns_per_thread);
-    const unsigned width = std::bit_ceil(static_cast<unsigned>(std::min<std::int64_t>(columns, plain_block / 4)));
+    const unsigned width =
+        std::bit_ceil(static_cast<unsigned>(std::min<std::int64_t>(columns, plain_block / 4)));
     const unsigned height = rows * count < 4 ? 1 : plain_block / width;
     const dim3 threads(height == 1 ? plain_block : width, height);
     const auto stretches = static_cast<unsigned>(divide_up<std::int64_t>(columns, threads.x));
     const std::int64_t grids_per_launch = std::max<std::int64_t>(1, (1 << 30) / (rows * stretches));
     for (std::int64_t first = 0; first < count; first += grids_per_launch) {
-      const RowWalk walk{static_cast<unsigned>(std::min(grids_per_launch, count - first) * rows), stretches};
+      const RowWalk walk{static_cast<unsigned>(std::min(grids_per_launch, count - first) * rows),
+                         stretches};
       Launch{"deconvolving", scope.stream(), divide_up(walk.rows, threads.y) * stretches, threads}(
-          kernel, map_, walk, as_pairs(from + first * from_size), as_pairs(to + first * rows * to_shape[2]));
+          kernel, map_, walk, as_pairs(from + first * from_size),
+          as_pairs(to + first * rows * to_shape[2]));
     }
   }
 
@@ -225,11 +250,14 @@ class GpuSpectrum final : public Spectrum<Real> {
 }  // namespace
 
 template <typename Real>
-std::unique_ptr<Spectrum<Real>> make_spectrum(Device& device, const GridPlan& plan, const Deconvolution<Real>& factors) {
+std::unique_ptr<Spectrum<Real>> make_spectrum(Device& device, const GridPlan& plan,
+                                              const Deconvolution<Real>& factors) {
   return std::make_unique<GpuSpectrum<Real>>(device, plan, factors);
 }
 
-template std::unique_ptr<Spectrum<float>> make_spectrum(Device&, const GridPlan&, const Deconvolution<float>&);
-template std::unique_ptr<Spectrum<double>> make_spectrum(Device&, const GridPlan&, const Deconvolution<double>&);
+template std::unique_ptr<Spectrum<float>> make_spectrum(Device&, const GridPlan&,
+                                                        const Deconvolution<float>&);
+template std::unique_ptr<Spectrum<double>> make_spectrum(Device&, const GridPlan&,
+                                                         const Deconvolution<double>&);
 
 }  // namespace nufft::cuda

@@ -25,20 +25,25 @@ class TileSums {
   /// Whether a long run of points could make the sums drift.
   static constexpr bool can_drift = std::is_same_v<Sum, Real>;
   /// With x and y exchanged, four lanes hold the four doubles of a 32-byte sector.
-  static constexpr bool exchanged = LAB_EXCHANGE && Tensor && sizeof(Real) == 8 && Dimensions == 3 && Thread::shape.cells_y() == Thread::shape.cells_x();
+  static constexpr bool exchanged = LAB_EXCHANGE && Tensor && sizeof(Real) == 8 &&
+                                    Dimensions == 3 &&
+                                    Thread::shape.cells_y() == Thread::shape.cells_x();
 
   __device__ TileSums(const Tiling& tiling, const Column& column) : thread(tiling, column) {
     if constexpr (exchanged) {
       for (int side = 0; side < 2; ++side) {
         rows_[side] = 2 * ((column.y + thread.x + 8 * side) % tiling.cells_y * tiling.cells_x);
-        columns_[side] = 2 * ((column.x + thread.first_y + 2 * side) % tiling.cells_x) + thread.lane % 4;
+        columns_[side] =
+            2 * ((column.x + thread.first_y + 2 * side) % tiling.cells_x) + thread.lane % 4;
       }
     }
   }
 
-  __device__ __forceinline__ void add(const Table& table, const Pair<Real>* values, int first, int end) {
+  __device__ __forceinline__ void add(const Table& table, const Pair<Real>* values, int first,
+                                      int end) {
     if constexpr (Tensor) {
-      for (int group = first; group < end; group += 4) add_four(table, values, group + thread.lane % 4, end);
+      for (int group = first; group < end; group += 4)
+        add_four(table, values, group + thread.lane % 4, end);
     } else {
 #pragma unroll 1
       for (int slot = first; slot < end; ++slot) add_one(table, values[slot], slot);
@@ -46,7 +51,8 @@ class TileSums {
   }
 
   /// Adds the planes of the tile's first step to the grid, and moves the others up.
-  __device__ __forceinline__ void advance(const Tiling& tiling, int step, const GridSums<Real>& grids, std::int64_t grid_start) {
+  __device__ __forceinline__ void advance(const Tiling& tiling, int step,
+                                          const GridSums<Real>& grids, std::int64_t grid_start) {
 #pragma unroll
     for (int layer = 0; layer < Thread::step_layers; ++layer) {
       const std::int64_t plane = thread.plane(tiling, step, layer);
@@ -60,7 +66,8 @@ class TileSums {
             grids.add_number(row + columns_[1], pair[side].imaginary);
           }
         } else {
-          grids.add_cells(grid_start + thread.cell(tiling, plane, quad, 0), grid_start + thread.cell(tiling, plane, quad, 1), pair);
+          grids.add_cells(grid_start + thread.cell(tiling, plane, quad, 0),
+                          grid_start + thread.cell(tiling, plane, quad, 1), pair);
         }
       }
     }
@@ -95,7 +102,8 @@ class TileSums {
   }
 
   /// Rows of the product are x; its columns are a quad's four cells, each real and imaginary.
-  __device__ __forceinline__ void add_four(const Table& table, const Pair<Real>* values, int point, int end) {
+  __device__ __forceinline__ void add_four(const Table& table, const Pair<Real>* values, int point,
+                                           int end) {
     const int slot = point % batch_points;
     const int column = exchanged ? thread.lane / 8 + thread.lane / 4 % 2 * 4 : thread.lane / 4;
     const typename Table::Starts starts = table.starts(slot);
@@ -104,13 +112,15 @@ class TileSums {
     const double first = across[0];
     const double second = across[Thread::x_gap];
     const auto along = table.weights(slot, starts.z + (Dimensions == 3 ? 0 : column / 2));
-    const auto between = table.weights(slot, (exchanged ? starts.x : starts.y) + thread.first_y + column / 2);
+    const auto between =
+        table.weights(slot, (exchanged ? starts.x : starts.y) + thread.first_y + column / 2);
 #pragma unroll
     for (int quad = 0; quad < quads; ++quad) {
       const Real part = Dimensions == 3 ? value * between[4 * quad] : value;
 #pragma unroll
       for (int layer = 0; layer < layers; ++layer) {
-        multiply_add(sums_[layer][quad][0], sums_[layer][quad][1], first, second, part * along[layer * Thread::shape.layer_planes]);
+        multiply_add(sums_[layer][quad][0], sums_[layer][quad][1], first, second,
+                     part * along[layer * Thread::shape.layer_planes]);
       }
     }
   }
@@ -143,8 +153,12 @@ class TileSums {
 template <typename Real>
 class ValueReader {
  public:
-  __device__ ValueReader(const PointRecords<Real>& records, const Pair<Real>* values, unsigned point, unsigned last)
-      : records_(records), values_(values), last_(last), place_(__ldcs(records.places + min(point, last))) {
+  __device__ ValueReader(const PointRecords<Real>& records, const Pair<Real>* values,
+                         unsigned point, unsigned last)
+      : records_(records),
+        values_(values),
+        last_(last),
+        place_(__ldcs(records.places + min(point, last))) {
     fetch(point);
   }
 
@@ -172,7 +186,8 @@ class ValueReader {
 };
 
 template <typename Real, int Dimensions, int Capacity, bool Tensor>
-__device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const WorkItem& item, const Pair<Real>* values, const GridSums<Real>& grids) {
+__device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const WorkItem& item,
+                                            const Pair<Real>* values, const GridSums<Real>& grids) {
   using Sums = TileSums<Real, Dimensions, Capacity, Tensor>;
   using Table = typename Sums::Table;
   extern __shared__ uint4 table_memory[];
@@ -186,7 +201,8 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Work
   const int lane = sums.thread.lane;
   const bool reads_values = sums.thread.warp == Table::shape.warps() - 1;
   Table table(table_memory, tiling.width, sums.thread.warp, lane);
-  ValueReader<Real> reader(sweep.records, values + sweep.value_offset(column), reads_values ? item.begin + lane : item.end, item.end - 1);
+  ValueReader<Real> reader(sweep.records, values + sweep.value_offset(column),
+                           reads_values ? item.begin + lane : item.end, item.end - 1);
   auto words = table.load(sweep.records, min(item.begin + lane, item.end - 1));
 
   // Sums of a step that many points share go to local memory, where they are added exactly.
@@ -204,19 +220,22 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Work
       table.stage(sweep.windows, words);
       if (reads_values) {
         const Pair<Real> value = reader.take(base + lane);
-        staged_values[lane] = exponent == 0 ? value : Pair<Real>{ldexp(value.real, exponent), ldexp(value.imaginary, exponent)};
+        staged_values[lane] = exponent == 0 ? value
+                                            : Pair<Real>{ldexp(value.real, exponent),
+                                                         ldexp(value.imaginary, exponent)};
       }
       words = table.load(sweep.records, min(base + batch_points + lane, item.end - 1));
       Table::synchronise();
     }
     for (int first = 0; first < count;) {
-      const Run run(lane_step, first, count);
+      const Run run = find_run(lane_step, first, count);
       if (run.step != step) {
         if (Sums::can_drift && is_parked) sums.unpark(parked);
         is_parked = false;
         terms = 0;
 #pragma unroll 1
-        for (const int last = min(run.step, step + Sums::Thread::depth); step < last; ++step) sums.advance(tiling, step, grids, grid_start);
+        for (const int last = min(run.step, step + Sums::Thread::depth); step < last; ++step)
+          sums.advance(tiling, step, grids, grid_start);
         step = run.step;
       } else if (Sums::can_drift && terms + batch_points > grids.safe_terms) {
         sums.park(parked, !is_parked);
@@ -233,18 +252,22 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Work
 
 template <typename Real, int Dimensions, int Capacity, bool Tensor>
 __global__ void __launch_bounds__(tile_shape(Dimensions, Capacity).warps() * warp_size,
-                                  resident_blocks(tile_shape(Dimensions, Capacity), Tensor ? 8 : sizeof(Real), LAB_SPARE1))
-    spread_tiles(const __grid_constant__ Sweep<Real> sweep, const Pair<Real>* values, const __grid_constant__ GridSums<Real> grids) {
+                                  resident_blocks(tile_shape(Dimensions, Capacity),
+                                                  Tensor ? 8 : sizeof(Real), LAB_SPARE1))
+    spread_tiles(const __grid_constant__ Sweep<Real> sweep, const Pair<Real>* values,
+                 const __grid_constant__ GridSums<Real> grids) {
   if constexpr (compiling_for_hopper || !Tensor) {
     const WorkItem item = sweep.records.items[blockIdx.x];
-    if (item.begin < item.end) spread_item<Real, Dimensions, Capacity, Tensor>(sweep, item, values, grids);
+    if (item.begin < item.end)
+      spread_item<Real, Dimensions, Capacity, Tensor>(sweep, item, values, grids);
   } else {
     __trap();
   }
 }
 
 template <typename Real, bool Tensor>
-void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values, const GridSums<Real>& grids) {
+void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values,
+                     const GridSums<Real>& grids) {
   with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
     using Table = TapTable<Real, dimensions, capacity>;
     launch(spread_tiles<Real, dimensions, capacity, Tensor>, Table::shape.warps() * warp_size,

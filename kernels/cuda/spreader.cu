@@ -7,9 +7,11 @@
 namespace nufft::cuda {
 namespace {
 
-/// Writes what is held for those of an item's points that come before `count` in the caller's order.
+/// Writes what is held for those of an item's points that come before `count` in the caller's
+/// order.
 template <typename Real>
-__global__ void probe_points(const __grid_constant__ Sweep<Real> sweep, std::int64_t count, std::int64_t* cells, Real* offsets, Real* taps) {
+__global__ void probe_points(const __grid_constant__ Sweep<Real> sweep, std::int64_t count,
+                             std::int64_t* cells, Real* offsets, Real* taps) {
   const Tiling& tiling = sweep.records.tiling;
   const WorkItem item = sweep.records.items[blockIdx.x];
   const Column column(tiling, item.column);
@@ -21,7 +23,8 @@ __global__ void probe_points(const __grid_constant__ Sweep<Real> sweep, std::int
       cells[index] = first_cell<Real>(tiling, column, word, axis, tiling.dimensions);
       offsets[index] = window_offset<Real>(word);
       for (int tap = 0; 2 * tap < tiling.width; ++tap) {
-        const TapPair<Real> pair = evaluate_tap_pair<window_degree(max_width<Real>)>(sweep.windows[axis], offsets[index], tap);
+        const TapPair<Real> pair = evaluate_tap_pair<window_degree(max_width<Real>)>(
+            sweep.windows[axis], offsets[index], tap);
         taps[(index + 1) * tiling.width - 1 - tap] = pair.mirror;
         taps[index * tiling.width + tap] = pair.tap;
       }
@@ -35,18 +38,27 @@ class GpuSpreader final : public Spreader<Real> {
   using Complex = std::complex<Real>;
 
   GpuSpreader(Device& device, const GridPlan& plan, const Windows<Real>& windows)
-      : device_(&device), plan_(plan), windows_(windows), points_(device, plan), sorted_weights_(device), weights_(device) {}
+      : device_(&device),
+        plan_(plan),
+        windows_(windows),
+        points_(device, plan),
+        sorted_weights_(device),
+        weights_(device) {}
 
   bool set_points(const Points& points) override {
     set_weights(nullptr);
     buckets_ = {};
     sets_ = points.sets;
-    policy_ = choose_gpu_policy(plan_, {.is_double = sizeof(Real) == 8, .points = points.count, .sets = points.sets}, device_->hardware());
+    policy_ = choose_gpu_policy(
+        plan_, {.is_double = sizeof(Real) == 8, .points = points.count, .sets = points.sets},
+        device_->hardware());
     if (!points_.assign(points, policy_)) return false;
-    if (points_.scattered() && (policy_.spread_through_buckets || policy_.interpolate_through_buckets)) {
+    if (points_.scattered() &&
+        (policy_.spread_through_buckets || policy_.interpolate_through_buckets)) {
       const DeviceScope scope(*device_);
       buckets_ = {points_.spare(0), points_.spare(1), points_.spare(2)};
-      make_buckets(buckets_, points_.records().places, points_.total(), policy_.bucket_bits, scope.stream());
+      make_buckets(buckets_, points_.records().places, points_.total(), policy_.bucket_bits,
+                   scope.stream());
     }
     return true;
   }
@@ -62,26 +74,33 @@ class GpuSpreader final : public Spreader<Real> {
   }
 
   std::int64_t prepare(std::int64_t vectors) override {
-    return bucket_bytes() + (in_fixed_point() ? FixedPointGrids<Real>::scratch_bytes(fixed_point_sizes(vectors)) : 0);
+    return bucket_bytes() + (in_fixed_point()
+                                 ? FixedPointGrids<Real>::scratch_bytes(fixed_point_sizes(vectors))
+                                 : 0);
   }
 
-  void spread(const Complex* values, Complex* grids, std::int64_t vectors, std::byte* scratch) override {
+  void spread(const Complex* values, Complex* grids, std::int64_t vectors,
+              std::byte* scratch) override {
     const DeviceScope scope(*device_);
     const bool fixed = in_fixed_point() && points_.total() > 0;
     GridSums<Real> sums{.cells = as_pairs(grids), .fixed = {}, .safe_terms = policy_.safe_terms};
     if (fixed) {
-      sums.fixed = FixedPointGrids<Real>::place(fixed_point_sizes(vectors), sums.cells, scratch + bucket_bytes());
-      sums.fixed.begin(as_pairs(values), weights_.empty() ? nullptr : weights_.data(), points_.records().points, vectors, scope.stream());
+      sums.fixed = FixedPointGrids<Real>::place(fixed_point_sizes(vectors), sums.cells,
+                                                scratch + bucket_bytes());
+      sums.fixed.begin(as_pairs(values), weights_.empty() ? nullptr : weights_.data(),
+                       points_.records().points, vectors, scope.stream());
     } else {
       device_->zero(grids, sets_ * vectors * plan_.cell_count() * std::int64_t{sizeof(Complex)});
     }
     if (points_.total() == 0) return;
 
-    const auto kernel = policy_.tensor_cores ? spread_by_tiles<Real, true> : spread_by_tiles<Real, false>;
+    const auto kernel =
+        policy_.tensor_cores ? spread_by_tiles<Real, true> : spread_by_tiles<Real, false>;
     if (buckets_.places != nullptr && policy_.spread_through_buckets) {
       auto* bucketed = reinterpret_cast<Pair<Real>*>(scratch);
       for (std::int64_t vector = 0; vector < vectors; ++vector) {
-        gather(as_pairs(values) + vector * points_.total(), buckets_.sources, bucketed, points_.total(), scope.stream());
+        gather(as_pairs(values) + vector * points_.total(), buckets_.sources, bucketed,
+               points_.total(), scope.stream());
         kernel(launch_on_buckets(vector, scope), bucketed, sums);
       }
     } else {
@@ -90,7 +109,8 @@ class GpuSpreader final : public Spreader<Real> {
     if (fixed) sums.fixed.finish(sums.cells, scope.stream());
   }
 
-  void interpolate(const Complex* grids, Complex* values, std::int64_t vectors, std::byte* scratch) override {
+  void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
+                   std::byte* scratch) override {
     if (points_.total() == 0) return;
     const DeviceScope scope(*device_);
     const auto kernel = !policy_.interpolate_by_tiles ? interpolate_by_points<Real>
@@ -102,8 +122,12 @@ class GpuSpreader final : public Spreader<Real> {
     auto* bucketed = reinterpret_cast<Pair<Real>*>(scratch);
     for (std::int64_t vector = 0; vector < vectors; ++vector) {
       kernel(launch_on_buckets(vector, scope), as_pairs(grids), bucketed);
-      if (std::getenv("LAB_SCATTER")) scatter(bucketed, buckets_.sources, as_pairs(values) + vector * points_.total(), points_.total(), scope.stream()); else
-      gather(bucketed, buckets_.returns, as_pairs(values) + vector * points_.total(), points_.total(), scope.stream());
+      if (std::getenv("LAB_SCATTER"))
+        scatter(bucketed, buckets_.sources, as_pairs(values) + vector * points_.total(),
+                points_.total(), scope.stream());
+      else
+        gather(bucketed, buckets_.returns, as_pairs(values) + vector * points_.total(),
+               points_.total(), scope.stream());
     }
   }
 
@@ -114,29 +138,38 @@ class GpuSpreader final : public Spreader<Real> {
     const Buffer<std::int64_t> cells(*device_, count * plan_.dimensions);
     const Buffer<Real> offsets(*device_, cells.size());
     const Buffer<Real> taps(*device_, cells.size() * plan_.width);
-    launch(1, scope)(probe_points<Real>, warp_size, 0, count, cells.data(), offsets.data(), taps.data());
+    launch(1, scope)(probe_points<Real>, warp_size, 0, count, cells.data(), offsets.data(),
+                     taps.data());
     return {cells.download(), offsets.download(), taps.download()};
   }
 
  private:
-  [[nodiscard]] bool in_fixed_point() const { return device_->hardware().deterministic || points_.crowded(); }
+  [[nodiscard]] bool in_fixed_point() const {
+    return device_->hardware().deterministic || points_.crowded();
+  }
 
-  [[nodiscard]] typename FixedPointGrids<Real>::Sizes fixed_point_sizes(std::int64_t vectors) const {
-    return {sets_ * vectors, plan_.cell_count(), points_.records().points, policy_.fixed_point_words};
+  [[nodiscard]] typename FixedPointGrids<Real>::Sizes fixed_point_sizes(
+      std::int64_t vectors) const {
+    return {sets_ * vectors, plan_.cell_count(), points_.records().points,
+            policy_.fixed_point_words};
   }
 
   [[nodiscard]] std::int64_t bucket_bytes() const {
-    return buckets_.places == nullptr ? 0 : round_up<std::int64_t>(points_.total() * std::int64_t{sizeof(Complex)}, 256);
+    return buckets_.places == nullptr
+               ? 0
+               : round_up<std::int64_t>(points_.total() * std::int64_t{sizeof(Complex)}, 256);
   }
 
   [[nodiscard]] SweepLaunch<Real> launch(std::int64_t vectors, const DeviceScope& scope) const {
-    SweepLaunch<Real> result{{points_.records(), windows_, vectors, 0}, points_.items(), scope.stream()};
+    SweepLaunch<Real> result{
+        {points_.records(), windows_, vectors, 0}, points_.items(), scope.stream()};
     if (!sorted_weights_.empty()) result.sweep.records.weights = sorted_weights_.data();
     return result;
   }
 
   /// For one vector of the only set, whose values start the bucketed array.
-  [[nodiscard]] SweepLaunch<Real> launch_on_buckets(std::int64_t vector, const DeviceScope& scope) const {
+  [[nodiscard]] SweepLaunch<Real> launch_on_buckets(std::int64_t vector,
+                                                    const DeviceScope& scope) const {
     SweepLaunch<Real> result = launch(1, scope);
     result.sweep.first_vector = vector;
     result.sweep.records.places = buckets_.places;
@@ -158,11 +191,14 @@ class GpuSpreader final : public Spreader<Real> {
 }  // namespace
 
 template <typename Real>
-std::unique_ptr<Spreader<Real>> make_spreader(Device& device, const GridPlan& plan, const Windows<Real>& windows) {
+std::unique_ptr<Spreader<Real>> make_spreader(Device& device, const GridPlan& plan,
+                                              const Windows<Real>& windows) {
   return std::make_unique<GpuSpreader<Real>>(device, plan, windows);
 }
 
-template std::unique_ptr<Spreader<float>> make_spreader(Device&, const GridPlan&, const Windows<float>&);
-template std::unique_ptr<Spreader<double>> make_spreader(Device&, const GridPlan&, const Windows<double>&);
+template std::unique_ptr<Spreader<float>> make_spreader(Device&, const GridPlan&,
+                                                        const Windows<float>&);
+template std::unique_ptr<Spreader<double>> make_spreader(Device&, const GridPlan&,
+                                                         const Windows<double>&);
 
 }  // namespace nufft::cuda

@@ -31,7 +31,9 @@ class TapTable {
     Bits<Real> axes[Dimensions];
   };
 
-  static int shared_bytes(int width) { return header_bytes + rows(width) * pitch * static_cast<int>(sizeof(Real)); }
+  static int shared_bytes(int width) {
+    return header_bytes + rows(width) * pitch * static_cast<int>(sizeof(Real));
+  }
 
   __device__ TapTable(void* memory, int width, int warp, int lane)
       : starts_(static_cast<Starts*>(memory)),
@@ -40,7 +42,8 @@ class TapTable {
         warp_(warp),
         lane_(lane) {
     const int vectors = rows(width) * pitch * static_cast<int>(sizeof(Real)) / 16;
-    for (int index = static_cast<int>(threadIdx.x); index < vectors; index += shape.warps() * warp_size) {
+    for (int index = static_cast<int>(threadIdx.x); index < vectors;
+         index += shape.warps() * warp_size) {
       reinterpret_cast<uint4*>(taps_)[index] = uint4{};
     }
   }
@@ -53,7 +56,8 @@ class TapTable {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ Words load(const PointRecords<Real>& records, unsigned point) const {
+  [[nodiscard]] __device__ __forceinline__ Words load(const PointRecords<Real>& records,
+                                                      unsigned point) const {
     Words words{};
 #pragma unroll
     for (int axis = 0; axis < Dimensions; ++axis) {
@@ -83,13 +87,15 @@ class TapTable {
       } else {
         stage_taps(windows[0], words.axes[0], z_row(width_));
       }
-      starts_[lane_].z = z_row(width_) - plane_of_word<Real>(words.axes[0], Dimensions) % shape.step_planes;
+      starts_[lane_].z =
+          z_row(width_) - plane_of_word<Real>(words.axes[0], Dimensions) % shape.step_planes;
     }
   }
 
   [[nodiscard]] __device__ __forceinline__ Starts starts(int slot) const {
     const unsigned packed = reinterpret_cast<const unsigned*>(starts_)[slot];
-    return {static_cast<unsigned char>(packed), static_cast<unsigned char>(packed >> 8), static_cast<unsigned char>(packed >> 16)};
+    return {static_cast<unsigned char>(packed), static_cast<unsigned char>(packed >> 8),
+            static_cast<unsigned char>(packed >> 16)};
   }
 
   /// A slot's weights along one axis, from a row on.
@@ -97,21 +103,26 @@ class TapTable {
     const Real* first;
     __device__ __forceinline__ Real operator[](int cell) const { return first[cell * pitch]; }
   };
-  [[nodiscard]] __device__ __forceinline__ Weights weights(int slot, int row) const { return {taps_ + row * pitch + slot}; }
+  [[nodiscard]] __device__ __forceinline__ Weights weights(int slot, int row) const {
+    return {taps_ + row * pitch + slot};
+  }
 
  private:
   static constexpr int header_bytes = batch_points * sizeof(Starts);
 
   static NUFFT_HOST_DEVICE int x_row(int width) { return shape.cells_x() - width; }
   static NUFFT_HOST_DEVICE int y_row(int width) { return x_row(width) + shape.cells_x(); }
-  static NUFFT_HOST_DEVICE int z_row(int width) { return y_row(width) + (Dimensions == 3 ? shape.cells_y() : 0); }
+  static NUFFT_HOST_DEVICE int z_row(int width) {
+    return y_row(width) + (Dimensions == 3 ? shape.cells_y() : 0);
+  }
   static NUFFT_HOST_DEVICE int rows(int width) { return z_row(width) + shape.planes(); }
 
   [[nodiscard]] __device__ __forceinline__ bool stages(int axis) const {
     return shape.warps() == 1 || warp_ == axis % shape.warps();
   }
 
-  __device__ __forceinline__ void stage_taps(const WindowPolynomial<Real>& window, Bits<Real> word, int row) {
+  __device__ __forceinline__ void stage_taps(const WindowPolynomial<Real>& window, Bits<Real> word,
+                                             int row) {
     const Real offset = window_offset<Real>(word);
     Real* front = taps_ + row * pitch + lane_;
     Real* back = front + (width_ - 1) * pitch;

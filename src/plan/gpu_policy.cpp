@@ -16,35 +16,50 @@ double summation_budget(const GridPlan& plan) {
   double gain = 1;
   for (int index = 0; index < plan.dimensions; ++index) {
     const GridAxis& axis = plan.axes[index];
-    gain *= window_transform(0, plan.width, axis.beta) /
-            window_transform(0.5 * static_cast<double>(axis.modes) / static_cast<double>(axis.cells), plan.width, axis.beta);
+    gain *=
+        window_transform(0, plan.width, axis.beta) /
+        window_transform(0.5 * static_cast<double>(axis.modes) / static_cast<double>(axis.cells),
+                         plan.width, axis.beta);
   }
   // The rms gain over the modes is below the square root of that at the corner.
   return 0.25 * plan.predicted_error / std::sqrt(std::fabs(gain));
 }
 
-int lab(const char* name, int value) { const char* text = std::getenv(name); return text ? std::atoi(text) : value; }
+int lab(const char* name, int value) {
+  const char* text = std::getenv(name);
+  return text ? std::atoi(text) : value;
+}
 
 }  // namespace
 
-GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
+GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
+                            const Hardware& hardware) {
   const Tiling tiling = make_tiling(plan, workload.is_double);
   const auto points = static_cast<double>(workload.points);
   const auto cells = static_cast<double>(tiling.grid_cells);
   GpuPolicy policy{.tensor_cores = hardware.double_tensor_cores && lab("LAB_TENSOR", 1)};
 
-  const double step_points = points / cells * tiling.bin_x * tiling.bin_y * tiling.shape.step_planes;
-  policy.interpolate_by_tiles = plan.dimensions == 3 ? step_points > 0.5 : plan.dimensions == 2 && policy.tensor_cores && step_points > 4;
+  const double step_points =
+      points / cells * tiling.bin_x * tiling.bin_y * tiling.shape.step_planes;
+  policy.interpolate_by_tiles =
+      plan.dimensions == 3 ? step_points > 0.5
+                           : plan.dimensions == 2 && policy.tensor_cores && step_points > 4;
   policy.interpolate_by_tiles = lab("LAB_TILES", policy.interpolate_by_tiles);
 
   const std::int64_t blocks_wanted = 8 * std::max(hardware.multiprocessors, 1);
-  policy.item_points = lab("LAB_ITEM", static_cast<int>(round_up<std::int64_t>(
-      std::clamp<std::int64_t>(workload.points * workload.sets / blocks_wanted, 32, 1024), 32)));
+  policy.item_points =
+      lab("LAB_ITEM",
+          static_cast<int>(round_up<std::int64_t>(
+              std::clamp<std::int64_t>(workload.points * workload.sets / blocks_wanted, 32, 1024),
+              32)));
 
-  const bool outgrows_cache = workload.sets == 1 && points * workload.complex_bytes() > static_cast<double>(hardware.cache_bytes);
+  const bool outgrows_cache = workload.sets == 1 && points * workload.complex_bytes() >
+                                                        static_cast<double>(hardware.cache_bytes);
   policy.spread_through_buckets = outgrows_cache && lab("LAB_BUCKET1", plan.dimensions == 1);
-  policy.interpolate_through_buckets = outgrows_cache && lab("LAB_BUCKET2", plan.dimensions < 3 || !workload.is_double);
-  const auto bucket = static_cast<std::uint64_t>(std::max(hardware.cache_bytes / 6 / workload.complex_bytes(), workload.points / 2048));
+  policy.interpolate_through_buckets =
+      outgrows_cache && lab("LAB_BUCKET2", plan.dimensions < 3 || !workload.is_double);
+  const auto bucket = static_cast<std::uint64_t>(
+      std::max(hardware.cache_bytes / 6 / workload.complex_bytes(), workload.points / 2048));
   policy.bucket_bits = lab("LAB_BITS", static_cast<int>(std::bit_width(bucket)) - 1);
 
   // Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
@@ -54,8 +69,10 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload, cons
 
   // The quantum is 2^-60 of the sum of magnitudes, itself at most sqrt(points) times the norm.
   const double tile_cells = tiling.shape.cells_x() * tiling.shape.cells_y();
-  const double additions = std::min(points * std::pow(plan.width, plan.dimensions),
-                                    tile_cells * (2 * cells / (tiling.bin_x * tiling.bin_y) + points / policy.item_points * tiling.shape.planes()));
+  const double additions =
+      std::min(points * std::pow(plan.width, plan.dimensions),
+               tile_cells * (2 * cells / (tiling.bin_x * tiling.bin_y) +
+                             points / policy.item_points * tiling.shape.planes()));
   const double noise = 0x1p-60 * std::sqrt(points * additions / 6 / std::pow(2, plan.dimensions));
   policy.fixed_point_words = workload.is_double && noise > budget ? 2 : 1;
   return policy;
@@ -63,8 +80,11 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload, cons
 
 bool prunes_fft(const GridPlan& plan, bool) {
   const GridAxis& slowest = plan.axes[0];
-  const bool pays = plan.dimensions == 3 || (plan.dimensions == 2 && std::has_single_bit(static_cast<std::uint64_t>(slowest.cells)));
-  return lab("LAB_PRUNE", pays && plan.cell_count() >= (1 << 22) && 8 * slowest.modes <= 7 * slowest.cells);
+  const bool pays =
+      plan.dimensions == 3 ||
+      (plan.dimensions == 2 && std::has_single_bit(static_cast<std::uint64_t>(slowest.cells)));
+  return lab("LAB_PRUNE",
+             pays && plan.cell_count() >= (1 << 22) && 8 * slowest.modes <= 7 * slowest.cells);
 }
 
 }  // namespace nufft

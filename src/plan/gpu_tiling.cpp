@@ -6,7 +6,9 @@
 namespace nufft {
 
 Tiling make_tiling(const GridPlan& plan, bool is_double) {
-  const auto narrow = [](std::int64_t count) { return static_cast<int>(std::min<std::int64_t>(count, 1 << 30)); };
+  const auto narrow = [](std::int64_t count) {
+    return static_cast<int>(std::min<std::int64_t>(count, 1 << 30));
+  };
   Tiling tiling{.dimensions = plan.dimensions,
                 .width = plan.width,
                 .capacity = tile_capacity(plan.dimensions, is_double, plan.width),
@@ -31,7 +33,8 @@ Tiling make_tiling(const GridPlan& plan, bool is_double) {
     tiling.cells_y = narrow(plan.axes[1].cells);
     tiling.bins_y = divide_up(tiling.cells_y, tiling.bin_y);
   }
-  tiling.slab_planes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(planes, 4, most_planes))));
+  tiling.slab_planes = static_cast<int>(
+      std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(planes, 4, most_planes))));
   tiling.slabs = narrow(divide_up<std::int64_t>(planes, tiling.slab_planes));
   return tiling;
 }

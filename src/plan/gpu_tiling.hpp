@@ -33,7 +33,9 @@ struct TileShape {
 
   [[nodiscard]] NUFFT_HOST_DEVICE constexpr int warps() const { return warps_x * warps_y; }
   [[nodiscard]] NUFFT_HOST_DEVICE constexpr int cells_x() const { return 16 * warps_x; }
-  [[nodiscard]] NUFFT_HOST_DEVICE constexpr int cells_y() const { return 4 * quads * warps_y / layer_planes; }
+  [[nodiscard]] NUFFT_HOST_DEVICE constexpr int cells_y() const {
+    return 4 * quads * warps_y / layer_planes;
+  }
   [[nodiscard]] NUFFT_HOST_DEVICE constexpr int planes() const { return layers * layer_planes; }
 };
 
@@ -48,7 +50,11 @@ NUFFT_HOST_DEVICE constexpr TileShape tile_shape(int dimensions, int capacity) {
   }
   const bool one_warp = capacity <= 7 && !LAB_SPLIT;
   const int warps_y = one_warp ? 1 : capacity <= 7 ? 2 : capacity <= 9 ? 3 : capacity <= 13 ? 4 : 5;
-  return {.warps_x = warps_x, .warps_y = warps_y, .quads = one_warp ? 2 : 1, .layers = capacity + 1, .step_planes = 2};
+  return {.warps_x = warps_x,
+          .warps_y = warps_y,
+          .quads = one_warp ? 2 : 1,
+          .layers = capacity + 1,
+          .step_planes = 2};
 }
 
 /// A sorted point has a word per axis, with its cell within its column above its fraction. In 1D
@@ -70,7 +76,9 @@ struct Tiling {
   std::int64_t grid_cells = 0;
 
   /// Of one grid.
-  [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t columns() const { return std::int64_t{slabs} * bins_y * bins_x; }
+  [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t columns() const {
+    return std::int64_t{slabs} * bins_y * bins_x;
+  }
   [[nodiscard]] NUFFT_HOST_DEVICE int slab_steps() const { return slab_planes / shape.step_planes; }
 };
 

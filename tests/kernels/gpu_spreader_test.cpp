@@ -1,0 +1,157 @@
+// Every GPU kernel against the CPU's, which are tested against a plain serial gridder.
+
+#include <fmt/format.h>
+
+#include "backend/buffer.hpp"
+#include "math/kaiser_bessel.hpp"
+#include "plan/gpu_policy.hpp"
+#include "support/backends.hpp"
+#include "support/transforms.hpp"
+#include "transform/transform.hpp"
+
+namespace nufft::testing {
+namespace {
+
+GridPlan plan_for(const Shape& cells, int width) {
+  GridPlan plan{.dimensions = static_cast<int>(cells.size()), .width = width};
+  for (int axis = 0; axis < plan.dimensions; ++axis) {
+    plan.axes[axis] = {.coordinate = axis,
+                       .modes = cells[axis] / 2,
+                       .cells = cells[axis],
+                       .beta = choose_beta(width, 2 + 0.1 * axis, false),
+                       .map = {0, cycles_per_radian}};
+  }
+  return plan;
+}
+
+template <typename Real>
+struct Gridded {
+  std::vector<std::complex<Real>> grids;
+  std::vector<std::complex<Real>> values;
+};
+
+template <typename Real>
+Gridded<Real> grid_both_ways(Device& device, const GridPlan& plan, const std::vector<Real>& points,
+                             std::int64_t vectors) {
+  using Complex = std::complex<Real>;
+  const std::int64_t count = std::ssize(points) / plan.dimensions;
+  Transform<Real> transform(device, {.modes = Shape(plan.dimensions, 2), .batch = vectors}, plan);
+  transform.set_points(Points::interleaved(points.data(), count, plan.dimensions));
+  transform.set_weights(random_reals<Real>(count, 2, 0.5, 1));
+  const Buffer<Complex> values(device, random_complex<Real>(vectors * count, 3));
+  Buffer<Complex> grids(device, vectors * plan.cell_count());
+  transform.spread(values.data(), grids.data(), vectors);
+  Gridded<Real> result{.grids = grids.download(), .values = {}};
+  grids.upload(random_complex<Real>(grids.size(), 4));
+  transform.interpolate(grids.data(), values.data(), vectors);
+  result.values = values.download();
+  return result;
+}
+
+template <typename Real>
+void expect_like_cpu(const Shape& cells, int width, std::int64_t count, std::int64_t vectors = 1,
+                     double reach = 4) {
+  const GridPlan plan = plan_for(cells, width);
+  const std::vector<Real> points = random_reals<Real>(count * plan.dimensions, 1, -reach, reach);
+  const Gridded<Real> expected =
+      grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, vectors);
+  const double bound = 8 * std::numeric_limits<Real>::epsilon();
+  for (const bool portable : {false, true}) {
+    for (const bool deterministic : {false, true}) {
+      SCOPED_TRACE(
+          fmt::format("{} bytes, cells {}, width {}, {} points, portable {}, deterministic {}",
+                      sizeof(Real), format_shape(cells), width, count, portable, deterministic));
+      const auto gpu = open_device({.backend = Backend::gpu, .deterministic = deterministic},
+                                   {.portable = portable});
+      const Gridded<Real> actual = grid_both_ways(*gpu, plan, points, vectors);
+      EXPECT_LE(relative_error(actual.grids, expected.grids), bound);
+      EXPECT_LE(relative_error(actual.values, expected.values), bound);
+    }
+  }
+}
+
+template <typename Real>
+void expect_every_width_like_cpu() {
+  for (int width = min_width; width <= max_width<Real>; ++width) {
+    const std::int64_t least = 2 * width;
+    for (const Shape& cells :
+         {Shape{1802}, Shape{134, 38}, Shape{least + 6, least + 2, least + 4}}) {
+      expect_like_cpu<Real>(cells, width, 2500);
+      expect_like_cpu<Real>(cells, width, 9, 2);
+    }
+  }
+}
+
+TEST(GpuSpreader, MatchesTheCpuAtEveryWidth) {
+  NUFFT_REQUIRE_GPU();
+  expect_every_width_like_cpu<float>();
+  expect_every_width_like_cpu<double>();
+}
+
+TEST(GpuSpreader, MatchesTheCpuOnGridsSmallerThanATile) {
+  NUFFT_REQUIRE_GPU();
+  for (const Shape& cells : {Shape{4}, Shape{4, 6}, Shape{6, 4, 4}, Shape{300, 4, 6}}) {
+    expect_like_cpu<float>(cells, 2, 300, 5);
+    expect_like_cpu<double>(cells, 2, 300, 5);
+  }
+}
+
+TEST(GpuSpreader, MatchesTheCpuInLongWorkItems) {
+  NUFFT_REQUIRE_GPU();
+  for (const Shape& cells : {Shape{40000}, Shape{280, 150}, Shape{136, 30, 36}}) {
+    for (const double reach : {4.0, 0.3}) {
+      expect_like_cpu<float>(cells, 7, 150000, 5, reach);
+      expect_like_cpu<double>(cells, 11, 150000, 1, reach);
+    }
+  }
+}
+
+TEST(GpuSpreader, MatchesTheCpuThroughBuckets) {
+  NUFFT_REQUIRE_GPU();
+  const Hardware hardware = open_device({.backend = Backend::gpu})->hardware();
+  const std::int64_t count = hardware.cache_bytes / 8 + 12345;
+  const Shape cells{1 << 22};
+  const GpuPolicy policy = choose_gpu_policy(plan_for(cells, 3), {.points = count}, hardware);
+  ASSERT_TRUE(policy.spread_through_buckets && policy.interpolate_through_buckets);
+  expect_like_cpu<float>(cells, 3, count, 2);
+}
+
+TEST(GpuSpreader, DeterministicRunsGiveTheSameBits) {
+  NUFFT_REQUIRE_GPU();
+  for (const bool is_double : {false, true}) {
+    for (const Shape& modes : {Shape{5000}, Shape{100, 90}, Shape{10, 10, 10}}) {
+      // Along the diagonal, with a third of the points on one spot.
+      std::vector<double> points;
+      for (const double place : random_reals<double>(100000, 6, -3, 6))
+        points.insert(points.end(), modes.size(), std::min(place, 3.0));
+      const Exact values = random_input(100000, 7);
+      Exact first;
+      for (int run = 0; run < 10; ++run) {
+        AnyPlan plan({.modes = modes,
+                      .tolerance = is_double ? 1e-12 : 1e-5,
+                      .oversampling = 2,
+                      .compute = {.backend = Backend::gpu, .deterministic = true}},
+                     is_double);
+        plan.set_points(points);
+        if (run == 0) first = plan.type1(values);
+        ASSERT_TRUE(plan.type1(values) == first) << format_shape(modes);
+      }
+    }
+  }
+}
+
+TEST(GpuSpreader, FixedPointPassesOnZerosAndValuesThatAreNotFinite) {
+  NUFFT_REQUIRE_GPU();
+  AnyPlan plan({.modes = {32},
+                .oversampling = 2,
+                .compute = {.backend = Backend::gpu, .deterministic = true}},
+               false);
+  plan.set_points({0.1, 0.2});
+  const Exact modes = plan.type1({0, 0, 1, NAN, 1e-30, 0}, 3);
+  EXPECT_EQ(modes[16], 0.0);
+  EXPECT_TRUE(std::isnan(modes[32 + 16].real()));
+  EXPECT_NEAR(modes[64 + 16].real(), 1e-30, 1e-35);
+}
+
+}  // namespace
+}  // namespace nufft::testing
