@@ -6,6 +6,11 @@
 #include "cuda/fixed_point.cuh"
 #include "cuda/register_tile.cuh"
 
+#ifdef LAB_ONLY
+#define LAB_CAPACITY sizeof(Real) == 8 ? 11 : 7
+#else
+#define LAB_CAPACITY tile_capacity(sizeof(Real) == 8, width)
+#endif
 namespace nufft::cuda {
 
 /// The grids that tiles are added to.
@@ -61,12 +66,12 @@ struct SweepLaunch {
   cudaStream_t stream;
 
   template <typename Kernel, typename... Arguments>
-  void operator()(Kernel kernel, unsigned threads, int shared_bytes,
+  void operator()(Kernel kernel, unsigned threads,
                   const Arguments&... arguments) const {
     Sweep<Real> part = sweep;
     in_block_rows(sweep.vectors, [&](std::int64_t first, unsigned rows) {
       part.first_vector = sweep.first_vector + first;
-      Launch{"gridding", stream, dim3(static_cast<unsigned>(items), rows), threads, shared_bytes}(
+      Launch{"gridding", stream, dim3(static_cast<unsigned>(items), rows), threads}(
           kernel, part, arguments...);
     });
   }
@@ -77,8 +82,7 @@ template <typename Real, int First, typename Function>
 void with_capacity(const Tiling& tiling, Function function) {
   with_constant<First, max_dimensions>(tiling.dimensions, [&](auto dimensions) {
     with_constant<min_width, max_width<Real>>(tiling.width, [&](auto width) {
-      function(dimensions, std::integral_constant<int, tile_capacity(decltype(dimensions)::value,
-                                                                     sizeof(Real) == 8, width)>{});
+      function(dimensions, std::integral_constant<int, LAB_CAPACITY>{});
     });
   });
 }

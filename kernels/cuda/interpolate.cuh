@@ -95,10 +95,10 @@ class TileCells {
   __device__ __forceinline__ void read_eight(const Table& table, int group, int end,
                                              Real* results) const {
     const int quarter = thread.lane % 4;
-    const int slot = (group + point_of_column(thread.lane / 4)) % batch_points;
+    const int slot = (group + point_of_column(thread.lane / 4)) & (batch_points - 1);
     const typename Table::Starts starts = table.starts(slot);
-    const auto along = table.weights(slot, starts.z + (Dimensions == 3 ? 0 : quarter));
-    const auto between = table.weights(slot, starts.y + thread.first_y + quarter);
+    const auto along = table.weights(starts.z, Dimensions == 3 ? 0 : quarter);
+    const auto between = table.weights(starts.y, thread.first_y + quarter);
     Pair<double> reals[2] = {};  // By side; each holds two points.
     Pair<double> imaginaries[2] = {};
 #pragma unroll
@@ -118,8 +118,8 @@ class TileCells {
     Real parts[2];
 #pragma unroll
     for (int which = 0; which < 2; ++which) {
-      const int point = (group + point_of_column(2 * quarter + which)) % batch_points;
-      const auto across = table.weights(point, table.starts(point).x + thread.x);
+      const int point = (group + point_of_column(2 * quarter + which)) & (batch_points - 1);
+      const auto across = table.weights(table.starts(point).x, thread.x);
       const auto sum_of = [&](int side) {
         return convert<Real>(
             which == 0 ? Pair<double>{reals[side].real, imaginaries[side].real}
@@ -137,9 +137,9 @@ class TileCells {
 
   __device__ __forceinline__ void read_one(const Table& table, int slot, Real* results) const {
     const typename Table::Starts starts = table.starts(slot);
-    const auto across = table.weights(slot, starts.x + thread.x);
-    const auto along = table.weights(slot, starts.z);
-    const auto between = table.weights(slot, starts.y + thread.first_y + thread.lane % 4);
+    const auto across = table.weights(starts.x, thread.x);
+    const auto along = table.weights(starts.z, 0);
+    const auto between = table.weights(starts.y, thread.first_y + thread.lane % 4);
     Pair<Real> sum{};
 #pragma unroll
     for (int quad = 0; quad < quads; ++quad) {
@@ -174,15 +174,15 @@ __device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const
   using Cells = TileCells<Real, Dimensions, Capacity, Tensor>;
   using Table = typename Cells::Table;
   constexpr int warps = Table::shape.warps();
-  extern __shared__ uint4 table_memory[];
-  __shared__ Pair<Real> results[warps][batch_points];
+  __shared__ typename Table::Storage storage;
+  __shared__ Pair<Real> other_results[warps > 1 ? warps - 1 : 1][batch_points];
 
   const Tiling& tiling = sweep.records.tiling;
   const Column column(tiling, item.column);
   Cells cells(tiling, column, grids + sweep.grid(column) * tiling.grid_cells);
   const int warp = cells.thread.warp;
   const int lane = cells.thread.lane;
-  Table table(table_memory, tiling.width, warp, lane);
+  Table table(storage, tiling.width, warp, lane);
   auto words = table.load(sweep.records, min(item.begin + lane, item.end - 1));
   values += sweep.value_offset(column);
   Table::synchronise();
@@ -193,7 +193,7 @@ __device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const
     if (Tensor && base + batch_points < item.end) {
       // Points that would not fill the last group wait for the next batch.
       const int last_step = __shfl_sync(whole_warp, lane_step, batch_points - 1);
-      count -= __popc(__ballot_sync(whole_warp, lane_step == last_step)) % Cells::group_points;
+      count -= __popc(__ballot_sync(whole_warp, lane_step == last_step)) & (Cells::group_points - 1);
     }
     table.stage(sweep.windows, words);
     words = table.load(sweep.records, min(base + count + lane, item.end - 1));
@@ -204,13 +204,13 @@ __device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const
     for (int first = 0; first < count;) {
       const Run run = find_run(lane_step, first, count);
       cells.move_to(run.step);
-      cells.read(table, first, run.end, results[warp]);
+      cells.read(table, first, run.end, warp == 0 ? table.values() : other_results[warp - 1]);
       first = run.end;
     }
     Table::synchronise();
     if (writes) {
-      Pair<Real> total = results[0][lane];
-      for (int other = 1; other < warps; ++other) total = total + results[other][lane];
+      Pair<Real> total = table.values()[lane];
+      for (int other = 1; other < warps; ++other) total = total + other_results[other - 1][lane];
       values[place] = total;
     }
     base += count;
@@ -239,9 +239,7 @@ void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* gri
                           Pair<Real>* values) {
   with_capacity<Real, Tensor ? 2 : 3>(launch.sweep.records.tiling, [&](auto dimensions,
                                                                        auto capacity) {
-    using Table = TapTable<Real, dimensions, capacity>;
-    launch(interpolate_tiles<Real, dimensions, capacity, Tensor>, Table::shape.warps() * warp_size,
-           Table::shared_bytes(launch.sweep.records.tiling.width), grids, values);
+    launch(interpolate_tiles<Real, dimensions, capacity, Tensor>, tile_shape(dimensions, capacity).warps() * warp_size, grids, values);
   });
 }
 

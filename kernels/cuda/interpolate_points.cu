@@ -115,9 +115,9 @@ template <typename Real>
 void interpolate_by_points(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
                            Pair<Real>* values) {
   with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
-    // Only in 2D is this kernel ever bound by arithmetic, and worth compiling for each capacity.
-    constexpr int widest = tile_capacity(dimensions == 2 ? 2 : 1, sizeof(Real) == 8, capacity);
-    launch(interpolate_points<Real, dimensions, widest>, block_points, 0, grids, values);
+    // In 3D only sparse points come here, and one kernel serves every width.
+    constexpr int widest = dimensions == 3 ? max_width<Real> : decltype(capacity)::value;
+    launch(interpolate_points<Real, dimensions, widest>, block_points, grids, values);
   });
 }
 

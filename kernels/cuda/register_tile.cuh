@@ -43,8 +43,8 @@ struct TileThread {
   static constexpr int x_gap = sizeof(Real) == 4 ? 1 : 8;
 
   __device__ TileThread(const Tiling& tiling, const Column& column)
-      : warp(shape.warps() == 1 ? 0 : static_cast<int>(threadIdx.x) / warp_size),
-        lane(static_cast<int>(threadIdx.x) % warp_size),
+      : warp(shape.warps() == 1 ? 0 : static_cast<int>(threadIdx.x / warp_size)),
+        lane(static_cast<int>(threadIdx.x % warp_size)),
         x(warp % shape.warps_x * 16 + lane / 4 * (x_gap == 1 ? 2 : 1)),
         first_y(warp / shape.warps_x * 4 * quads),
         first_plane_(column.plane + (Dimensions == 3 ? 0 : lane % 4)) {

@@ -39,14 +39,14 @@ class TileSums {
     }
   }
 
-  __device__ __forceinline__ void add(const Table& table, const Pair<Real>* values, int first,
-                                      int end) {
-    if constexpr (Tensor) {
+  __device__ __forceinline__ void add(const Table& table, int first, int end) {
+ if constexpr (Tensor) {
+#pragma unroll 1
       for (int group = first; group < end; group += 4)
-        add_four(table, values, group + thread.lane % 4, end);
+        add_four(table, group + thread.lane % 4, end);
     } else {
 #pragma unroll 1
-      for (int slot = first; slot < end; ++slot) add_one(table, values[slot], slot);
+      for (int slot = first; slot < end; ++slot) add_one(table, slot);
     }
   }
 
@@ -79,7 +79,7 @@ class TileSums {
   }
 
   /// Moves the sums to `parked`, and keeps in their place what that addition rounded away.
-  __device__ __forceinline__ void park(volatile Sum* parked, bool first_time) {
+  __device__ __forceinline__ void park(Sum* parked, bool first_time) {
 #pragma unroll
     for (int index = 0; index < numbers; ++index) {
       const Sum before = first_time ? 0 : parked[index];
@@ -88,7 +88,7 @@ class TileSums {
       parked[index] = after;
     }
   }
-  __device__ __forceinline__ void unpark(const volatile Sum* parked) {
+  __device__ __forceinline__ void unpark(const Sum* parked) {
 #pragma unroll
     for (int index = 0; index < numbers; ++index) number(index) += parked[index];
   }
@@ -102,18 +102,16 @@ class TileSums {
   }
 
   /// Rows of the product are x; its columns are a quad's four cells, each real and imaginary.
-  __device__ __forceinline__ void add_four(const Table& table, const Pair<Real>* values, int point,
-                                           int end) {
-    const int slot = point % batch_points;
+  __device__ __forceinline__ void add_four(const Table& table, int slot, int end) {
     const int column = exchanged ? thread.lane / 8 + thread.lane / 4 % 2 * 4 : thread.lane / 4;
     const typename Table::Starts starts = table.starts(slot);
-    const Real value = point < end ? reinterpret_cast<const Real*>(values + slot)[column % 2] : 0;
-    const auto across = table.weights(slot, (exchanged ? starts.y : starts.x) + thread.x);
+    const Real value = slot < end ? reinterpret_cast<const Real*>(table.values() + slot)[column % 2] : 0;
+    const auto across = table.weights(exchanged ? starts.y : starts.x, thread.x);
     const double first = across[0];
     const double second = across[Thread::x_gap];
-    const auto along = table.weights(slot, starts.z + (Dimensions == 3 ? 0 : column / 2));
+    const auto along = table.weights(starts.z, Dimensions == 3 ? 0 : column / 2);
     const auto between =
-        table.weights(slot, (exchanged ? starts.x : starts.y) + thread.first_y + column / 2);
+        table.weights(exchanged ? starts.x : starts.y, thread.first_y + column / 2);
 #pragma unroll
     for (int quad = 0; quad < quads; ++quad) {
       const Real part = Dimensions == 3 ? value * between[4 * quad] : value;
@@ -125,11 +123,12 @@ class TileSums {
     }
   }
 
-  __device__ __forceinline__ void add_one(const Table& table, Pair<Real> value, int slot) {
+  __device__ __forceinline__ void add_one(const Table& table, int slot) {
+ const Pair<Real> value = table.values()[slot];
     const typename Table::Starts starts = table.starts(slot);
-    const auto across = table.weights(slot, starts.x + thread.x);
-    const auto along = table.weights(slot, starts.z + (Dimensions == 3 ? 0 : thread.lane % 4));
-    const auto between = table.weights(slot, starts.y + thread.first_y + thread.lane % 4);
+    const auto across = table.weights(starts.x, thread.x);
+    const auto along = table.weights(starts.z, Dimensions == 3 ? 0 : thread.lane % 4);
+    const auto between = table.weights(starts.y, thread.first_y + thread.lane % 4);
 #pragma unroll
     for (int quad = 0; quad < quads; ++quad) {
       const Pair<Real> row = Dimensions == 3 ? value * between[4 * quad] : value;
@@ -190,8 +189,7 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Work
                                             const Pair<Real>* values, const GridSums<Real>& grids) {
   using Sums = TileSums<Real, Dimensions, Capacity, Tensor>;
   using Table = typename Sums::Table;
-  extern __shared__ uint4 table_memory[];
-  __shared__ Pair<Real> staged_values[batch_points];
+  __shared__ typename Table::Storage storage;
 
   const Tiling& tiling = sweep.records.tiling;
   const Column column(tiling, item.column);
@@ -200,13 +198,15 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Work
   Sums sums(tiling, column);
   const int lane = sums.thread.lane;
   const bool reads_values = sums.thread.warp == Table::shape.warps() - 1;
-  Table table(table_memory, tiling.width, sums.thread.warp, lane);
+  Table table(storage, tiling.width, sums.thread.warp, lane);
   ValueReader<Real> reader(sweep.records, values + sweep.value_offset(column),
                            reads_values ? item.begin + lane : item.end, item.end - 1);
   auto words = table.load(sweep.records, min(item.begin + lane, item.end - 1));
 
   // Sums of a step that many points share go to local memory, where they are added exactly.
-  volatile typename Sums::Sum parked[Sums::can_drift ? Sums::numbers : 1];
+  // An offset that the compiler cannot see to be 0 keeps them out of the registers.
+  typename Sums::Sum local_memory[Sums::can_drift ? Sums::numbers + 1 : 2];
+  typename Sums::Sum* parked = local_memory + (grids.safe_terms < 0 ? 1 : 0);
   bool is_parked = false;
   int terms = 0;
   int step = __shfl_sync(whole_warp, Table::step_of(words), 0);
@@ -220,7 +220,7 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Work
       table.stage(sweep.windows, words);
       if (reads_values) {
         const Pair<Real> value = reader.take(base + lane);
-        staged_values[lane] = exponent == 0 ? value
+        table.values()[lane] = exponent == 0 ? value
                                             : Pair<Real>{ldexp(value.real, exponent),
                                                          ldexp(value.imaginary, exponent)};
       }
@@ -243,7 +243,7 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Work
         terms = 0;
       }
       if (finished) return;
-      sums.add(table, staged_values, first, run.end);
+      sums.add(table, first, run.end);
       terms += run.end - first;
       first = run.end;
     }
@@ -269,9 +269,7 @@ template <typename Real, bool Tensor>
 void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values,
                      const GridSums<Real>& grids) {
   with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
-    using Table = TapTable<Real, dimensions, capacity>;
-    launch(spread_tiles<Real, dimensions, capacity, Tensor>, Table::shape.warps() * warp_size,
-           Table::shared_bytes(launch.sweep.records.tiling.width), values, grids);
+    launch(spread_tiles<Real, dimensions, capacity, Tensor>, tile_shape(dimensions, capacity).warps() * warp_size, values, grids);
   });
 }
 

@@ -138,7 +138,7 @@ class GpuSpreader final : public Spreader<Real> {
     const Buffer<std::int64_t> cells(*device_, count * plan_.dimensions);
     const Buffer<Real> offsets(*device_, cells.size());
     const Buffer<Real> taps(*device_, cells.size() * plan_.width);
-    launch(1, scope)(probe_points<Real>, warp_size, 0, count, cells.data(), offsets.data(),
+    launch(1, scope)(probe_points<Real>, warp_size, count, cells.data(), offsets.data(),
                      taps.data());
     return {cells.download(), offsets.download(), taps.download()};
   }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "cuda/complex.cuh"
 #include "cuda/launch.cuh"
 #include "cuda/sorted_points.cuh"
 
@@ -14,37 +15,51 @@ inline constexpr int batch_points = warp_size;
 ///
 /// Rows of zeros lie around each axis's taps. So a reader finds the weight of any cell of the tile
 /// at that cell's distance from the point's `Starts`, with no test. The pitch keeps the 8 cells by
-/// 4 points that a warp reads at once in different banks, wherever the points lie.
+/// 4 points that a warp reads at once in different banks, wherever the points lie. The slots past
+/// the batch may be read too.
 template <typename Real, int Dimensions, int Capacity>
 class TapTable {
  public:
   static constexpr TileShape shape = tile_shape(Dimensions, Capacity);
   static constexpr int pitch = batch_points + 4;
+  static constexpr int row_bytes = pitch * sizeof(Real);
 
-  /// For each axis, the row that holds a point's weight on the tile's first cell.
-  struct alignas(4) Starts {
-    unsigned char x, y, z;
+  /// For each axis, the bytes into the table of a point's weight on the tile's first cell.
+  struct Starts {
+    unsigned x, y, z;
   };
-
-  /// A lane's words of one point. A warp loads those that it stages, and always the first.
+  struct Weights {
+    const Real* first;
+    __device__ __forceinline__ Real operator[](int cell) const { return first[cell * pitch]; }
+  };
+  /// A lane's words of one point: of the slowest axis, and of those that its warp stages.
   struct Words {
-    Bits<Real> axes[Dimensions];
+    Bits<Real> slowest;
+    Bits<Real> others[shape.warps() >= Dimensions ? 1 : 2];
   };
 
-  static int shared_bytes(int width) {
-    return header_bytes + rows(width) * pitch * static_cast<int>(sizeof(Real));
-  }
+ private:
+  static constexpr int narrowest = Capacity <= 5 ? min_width : Capacity == 16 ? 14 : Capacity == 8 ? 8 : Capacity - 1;
+  static constexpr int x_row = shape.cells_x() - narrowest;
+  static constexpr int y_row = x_row + shape.cells_x();
+  static constexpr int z_row = y_row + (Dimensions == 3 ? shape.cells_y() : 0);
+  static constexpr int rows = z_row + shape.planes();
+  static constexpr int start_count = Dimensions == 3 ? 4 : 2;
 
-  __device__ TapTable(void* memory, int width, int warp, int lane)
-      : starts_(static_cast<Starts*>(memory)),
-        taps_(reinterpret_cast<Real*>(static_cast<char*>(memory) + header_bytes)),
-        width_(width),
-        warp_(warp),
-        lane_(lane) {
-    const int vectors = rows(width) * pitch * static_cast<int>(sizeof(Real)) / 16;
-    for (int index = static_cast<int>(threadIdx.x); index < vectors;
-         index += shape.warps() * warp_size) {
-      reinterpret_cast<uint4*>(taps_)[index] = uint4{};
+ public:
+  struct alignas(16) Storage {
+    Real taps[rows][pitch];
+    unsigned short starts[pitch][start_count];  ///< x, z, y
+    Pair<Real> values[pitch];
+  };
+
+  __device__ TapTable(Storage& storage, int width, int warp, int lane) : width_(width), warp_(warp), lane_(lane) {
+    // The shuffle keeps the address in a register. Left alone, the compiler derives it at each use.
+    storage_ = static_cast<Storage*>(__cvta_shared_to_generic(__shfl_sync(whole_warp, static_cast<unsigned>(__cvta_generic_to_shared(&storage)), 0)));
+    constexpr int threads = shape.warps() * warp_size;
+#pragma unroll
+    for (unsigned first = 0; first < sizeof(Storage) / 16; first += threads) {
+      if (first + threadIdx.x % threads < sizeof(Storage) / 16) reinterpret_cast<uint4*>(storage_)[first + threadIdx.x] = uint4{};
     }
   }
 
@@ -56,86 +71,89 @@ class TapTable {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ Words load(const PointRecords<Real>& records,
-                                                      unsigned point) const {
-    Words words{};
+  [[nodiscard]] __device__ __forceinline__ Words load(const PointRecords<Real>& records, unsigned point) const {
+    Words words{__ldcs(records.words[0] + point)};
 #pragma unroll
-    for (int axis = 0; axis < Dimensions; ++axis) {
-      if (axis == 0 || stages(axis)) words.axes[axis] = __ldcs(records.words[axis] + point);
+    for (int axis = 1; axis < Dimensions; ++axis) {
+      if (stages(axis)) words.others[other(axis)] = __ldcs(records.words[axis] + point);
     }
     return words;
   }
 
   static __device__ __forceinline__ int step_of(const Words& words) {
-    return plane_of_word<Real>(words.axes[0], Dimensions) / shape.step_planes;
+    return static_cast<unsigned>(plane_of_word<Real>(words.slowest, Dimensions)) / shape.step_planes;
   }
 
   /// Every lane fills its own slot. Synchronise before and after.
   __device__ __forceinline__ void stage(const Windows<Real>& windows, const Words& words) {
     constexpr int last = Dimensions - 1;
     if (stages(last)) {
-      stage_taps(windows[last], words.axes[last], x_row(width_));
-      starts_[lane_].x = x_row(width_) - x_of_word<Real>(words.axes[last], Dimensions);
+      const Bits<Real> word = Dimensions == 1 ? words.slowest : words.others[other(last)];
+      stage_taps(windows[last], word, x_row);
+      set_start(0, x_row - x_of_word<Real>(word, Dimensions));
     }
-    if (Dimensions == 3 && stages(1)) {
-      stage_taps(windows[1], words.axes[last / 2], y_row(width_));
-      starts_[lane_].y = y_row(width_) - cell_of_word<Real>(words.axes[last / 2]);
+    if constexpr (Dimensions == 3) {
+      if (stages(1)) {
+        stage_taps(windows[1], words.others[0], y_row);
+        set_start(2, y_row - cell_of_word<Real>(words.others[0]));
+      }
     }
     if (stages(0)) {
       if constexpr (Dimensions == 1) {
-        taps_[z_row(width_) * pitch + lane_] = 1;
+        storage_->taps[z_row][lane_] = 1;
       } else {
-        stage_taps(windows[0], words.axes[0], z_row(width_));
+        stage_taps(windows[0], words.slowest, z_row);
       }
-      starts_[lane_].z =
-          z_row(width_) - plane_of_word<Real>(words.axes[0], Dimensions) % shape.step_planes;
+      set_start(1, z_row - (plane_of_word<Real>(words.slowest, Dimensions) & (shape.step_planes - 1)));
     }
   }
 
   [[nodiscard]] __device__ __forceinline__ Starts starts(int slot) const {
-    const unsigned packed = reinterpret_cast<const unsigned*>(starts_)[slot];
-    return {static_cast<unsigned char>(packed), static_cast<unsigned char>(packed >> 8),
-            static_cast<unsigned char>(packed >> 16)};
+    if constexpr (Dimensions == 3) {
+      const uint2 packed = *reinterpret_cast<const uint2*>(storage_->starts[slot]);
+      return {packed.x & 0xFFFFU, packed.y, packed.x >> 16U};
+    } else {
+      const unsigned packed = *reinterpret_cast<const unsigned*>(storage_->starts[slot]);
+      return {packed & 0xFFFFU, 0, packed >> 16U};
+    }
   }
 
-  /// A slot's weights along one axis, from a row on.
-  struct Weights {
-    const Real* first;
-    __device__ __forceinline__ Real operator[](int cell) const { return first[cell * pitch]; }
-  };
-  [[nodiscard]] __device__ __forceinline__ Weights weights(int slot, int row) const {
-    return {taps_ + row * pitch + slot};
+  /// A point's weights along one axis, from a cell of the tile on.
+  [[nodiscard]] __device__ __forceinline__ Weights weights(unsigned start, int cell) const {
+    return {reinterpret_cast<const Real*>(reinterpret_cast<const char*>(storage_) + cell * row_bytes + start)};
   }
+
+  /// Room for a value in each slot.
+  [[nodiscard]] __device__ __forceinline__ Pair<Real>* values() const { return storage_->values; }
 
  private:
-  static constexpr int header_bytes = batch_points * sizeof(Starts);
-
-  static NUFFT_HOST_DEVICE int x_row(int width) { return shape.cells_x() - width; }
-  static NUFFT_HOST_DEVICE int y_row(int width) { return x_row(width) + shape.cells_x(); }
-  static NUFFT_HOST_DEVICE int z_row(int width) {
-    return y_row(width) + (Dimensions == 3 ? shape.cells_y() : 0);
-  }
-  static NUFFT_HOST_DEVICE int rows(int width) { return z_row(width) + shape.planes(); }
+  static constexpr __device__ int other(int axis) { return shape.warps() >= Dimensions || axis < 2 ? 0 : 1; }
 
   [[nodiscard]] __device__ __forceinline__ bool stages(int axis) const {
     return shape.warps() == 1 || warp_ == axis % shape.warps();
   }
 
-  __device__ __forceinline__ void stage_taps(const WindowPolynomial<Real>& window, Bits<Real> word,
-                                             int row) {
+  __device__ __forceinline__ void set_start(int which, int row) {
+    storage_->starts[lane_][which] = row * row_bytes + lane_ * sizeof(Real);
+  }
+
+  __device__ __forceinline__ void stage_taps(const WindowPolynomial<Real>& window, Bits<Real> word, int row) {
     const Real offset = window_offset<Real>(word);
-    Real* front = taps_ + row * pitch + lane_;
-    Real* back = front + (width_ - 1) * pitch;
-#pragma unroll
-    for (int tap = 0; tap < (Capacity + 1) / 2; ++tap) {
+    const auto stage_pair = [&](int tap, int width) {
       const TapPair<Real> pair = evaluate_tap_pair<window_degree(Capacity)>(window, offset, tap);
-      if (2 * tap < width_) front[tap * pitch] = pair.tap;
-      if (2 * tap + 1 < min(width_, Capacity)) back[-tap * pitch] = pair.mirror;
+      storage_->taps[row + width - 1 - tap][lane_] = pair.mirror;
+      storage_->taps[row + tap][lane_] = pair.tap;
+    };
+    if (narrowest == Capacity || width_ == Capacity) {
+#pragma unroll
+      for (int tap = 0; 2 * tap < Capacity; ++tap) stage_pair(tap, Capacity);
+    } else {
+#pragma unroll 1
+      for (int tap = 0; 2 * tap < width_; ++tap) stage_pair(tap, width_);
     }
   }
 
-  Starts* starts_;
-  Real* taps_;
+  Storage* storage_;
   int width_;
   int warp_;
   int lane_;

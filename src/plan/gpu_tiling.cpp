@@ -11,7 +11,7 @@ Tiling make_tiling(const GridPlan& plan, bool is_double) {
   };
   Tiling tiling{.dimensions = plan.dimensions,
                 .width = plan.width,
-                .capacity = tile_capacity(plan.dimensions, is_double, plan.width),
+                .capacity = tile_capacity(is_double, plan.width),
                 .grid_cells = plan.cell_count()};
   tiling.shape = tile_shape(plan.dimensions, tiling.capacity);
   // An even bin keeps tiles on 16-byte boundaries in single precision, and 32-byte ones in double.

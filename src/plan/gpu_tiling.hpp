@@ -15,10 +15,9 @@
 namespace nufft {
 
 /// Kernels are compiled for a few capacities, and each takes any width up to its own.
-NUFFT_HOST_DEVICE constexpr int tile_capacity(int dimensions, bool is_double, int width) {
-  if (!is_double) return dimensions == 1 || width > 7 ? 8 : width < 3 ? 3 : width | 1;
-  if (width > (dimensions == 1 ? 11 : 13)) return 16;
-  return dimensions == 1 ? 11 : width < 5 ? 5 : width | 1;
+NUFFT_HOST_DEVICE constexpr int tile_capacity(bool is_double, int width) {
+  if (!is_double) return width > 7 ? 8 : width | 1;
+  return width > 13 ? 16 : width < 5 ? 5 : width | 1;
 }
 
 /// A warp holds 16 cells along x by `quads` groups of 4 along y by `layers` planes. With no y axis
