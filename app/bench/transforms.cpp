@@ -5,6 +5,7 @@
 #include <bit>
 #include <numbers>
 #include <set>
+#include <sstream>
 #include <string_view>
 
 #include "bench/peer.hpp"
@@ -81,9 +82,6 @@ class Trial {
         by_axis_(*device_),
         input_(*device_),
         output_(*device_) {
-    if (const char* width = std::getenv("LAB_WIDTH")) options_.width = std::atoi(width);
-    if (const char* cells = std::getenv("LAB_CELLS"))
-      options_.oversampling = std::atof(cells) / problem.modes[0];
     const std::vector<Real> points = make_points<Real>(problem);
     coordinates_.upload(points);
     if (peer_library().empty() || !device_->is_gpu()) return;
@@ -109,6 +107,35 @@ class Trial {
 
     Row row{.name = row_name(problem_, type), .tolerance = problem_.tolerance};
     row.ours = time_ours(options_.compute, &row);
+    // LAB_BEGIN
+    if (const char* text = std::getenv("LAB_VARIANTS")) {
+      std::stringstream all(text);
+      for (std::string variant; std::getline(all, variant, ';');) {
+        const std::size_t colon = variant.find(':');
+        if (row.name.find(variant.substr(0, colon)) == std::string::npos) continue;
+        std::stringstream settings(variant.substr(colon + 1));
+        std::vector<std::string> names;
+        for (std::string name, value; settings >> name >> value;)
+          setenv(names.emplace_back("LAB_" + name).c_str(), value.c_str(), 1);
+        const Options kept = options_;
+        if (const char* width = std::getenv("LAB_WIDTH"))
+          options_.width = std::atoi(width), options_.tolerance = 0.1;
+        if (const char* cells = std::getenv("LAB_CELLS"))
+          options_.oversampling = std::atof(cells) / problem_.modes[0];
+        Compute compute = options_.compute;
+        compute.deterministic = std::getenv("LAB_DET") != nullptr;
+        try {
+          const Timing timing = time_ours(compute, nullptr);
+          fmt::print("   ~ {:<34} {:.3f} set {:.2f} {:.0e} {}\n", variant.substr(colon + 1),
+                     timing.execute * 1e3, timing.set_points * 1e3, timing.error, timing.method);
+        } catch (const std::exception& e) {
+          fmt::print("   ~ {} {}\n", variant, e.what());
+        }
+        options_ = kept;
+        for (const std::string& name : names) unsetenv(name.c_str());
+      }
+    }
+    // LAB_END
     if (problem_.also_deterministic) {
       Compute compute = options_.compute;
       compute.deterministic = true;
@@ -174,6 +201,7 @@ class Trial {
     timing.method =
         info.gridding ? fmt::format("width {}, grid {}", info.width, fmt::join(info.fine_grid, "x"))
                       : "direct sum";
+    if (row == nullptr) return timing;  // LAB
     if (compute.deterministic) {
       if (problem_.pattern == Pattern::radial)
         row->figures["distinct_results_of_20"] = count_distinct_results(transform);

@@ -66,13 +66,12 @@ struct SweepLaunch {
   cudaStream_t stream;
 
   template <typename Kernel, typename... Arguments>
-  void operator()(Kernel kernel, unsigned threads,
-                  const Arguments&... arguments) const {
+  void operator()(Kernel kernel, unsigned threads, const Arguments&... arguments) const {
     Sweep<Real> part = sweep;
     in_block_rows(sweep.vectors, [&](std::int64_t first, unsigned rows) {
       part.first_vector = sweep.first_vector + first;
-      Launch{"gridding", stream, dim3(static_cast<unsigned>(items), rows), threads}(
-          kernel, part, arguments...);
+      Launch{"gridding", stream, dim3(static_cast<unsigned>(items), rows), threads}(kernel, part,
+                                                                                    arguments...);
     });
   }
 };

@@ -193,7 +193,8 @@ __device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const
     if (Tensor && base + batch_points < item.end) {
       // Points that would not fill the last group wait for the next batch.
       const int last_step = __shfl_sync(whole_warp, lane_step, batch_points - 1);
-      count -= __popc(__ballot_sync(whole_warp, lane_step == last_step)) & (Cells::group_points - 1);
+      count -=
+          __popc(__ballot_sync(whole_warp, lane_step == last_step)) & (Cells::group_points - 1);
     }
     table.stage(sweep.windows, words);
     words = table.load(sweep.records, min(base + count + lane, item.end - 1));
@@ -237,10 +238,11 @@ __global__ void __launch_bounds__(tile_shape(Dimensions, Capacity).warps() * war
 template <typename Real, bool Tensor>
 void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
                           Pair<Real>* values) {
-  with_capacity<Real, Tensor ? 2 : 3>(launch.sweep.records.tiling, [&](auto dimensions,
-                                                                       auto capacity) {
-    launch(interpolate_tiles<Real, dimensions, capacity, Tensor>, tile_shape(dimensions, capacity).warps() * warp_size, grids, values);
-  });
+  with_capacity<Real, Tensor ? 2 : 3>(
+      launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
+        launch(interpolate_tiles<Real, dimensions, capacity, Tensor>,
+               tile_shape(dimensions, capacity).warps() * warp_size, grids, values);
+      });
 }
 
 }  // namespace nufft::cuda

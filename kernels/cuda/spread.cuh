@@ -40,7 +40,7 @@ class TileSums {
   }
 
   __device__ __forceinline__ void add(const Table& table, int first, int end) {
- if constexpr (Tensor) {
+    if constexpr (Tensor) {
 #pragma unroll 1
       for (int group = first; group < end; group += 4)
         add_four(table, group + thread.lane % 4, end);
@@ -105,7 +105,8 @@ class TileSums {
   __device__ __forceinline__ void add_four(const Table& table, int slot, int end) {
     const int column = exchanged ? thread.lane / 8 + thread.lane / 4 % 2 * 4 : thread.lane / 4;
     const typename Table::Starts starts = table.starts(slot);
-    const Real value = slot < end ? reinterpret_cast<const Real*>(table.values() + slot)[column % 2] : 0;
+    const Real value =
+        slot < end ? reinterpret_cast<const Real*>(table.values() + slot)[column % 2] : 0;
     const auto across = table.weights(exchanged ? starts.y : starts.x, thread.x);
     const double first = across[0];
     const double second = across[Thread::x_gap];
@@ -124,7 +125,7 @@ class TileSums {
   }
 
   __device__ __forceinline__ void add_one(const Table& table, int slot) {
- const Pair<Real> value = table.values()[slot];
+    const Pair<Real> value = table.values()[slot];
     const typename Table::Starts starts = table.starts(slot);
     const auto across = table.weights(starts.x, thread.x);
     const auto along = table.weights(starts.z, Dimensions == 3 ? 0 : thread.lane % 4);
@@ -221,8 +222,8 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Work
       if (reads_values) {
         const Pair<Real> value = reader.take(base + lane);
         table.values()[lane] = exponent == 0 ? value
-                                            : Pair<Real>{ldexp(value.real, exponent),
-                                                         ldexp(value.imaginary, exponent)};
+                                             : Pair<Real>{ldexp(value.real, exponent),
+                                                          ldexp(value.imaginary, exponent)};
       }
       words = table.load(sweep.records, min(base + batch_points + lane, item.end - 1));
       Table::synchronise();
@@ -269,7 +270,8 @@ template <typename Real, bool Tensor>
 void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values,
                      const GridSums<Real>& grids) {
   with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
-    launch(spread_tiles<Real, dimensions, capacity, Tensor>, tile_shape(dimensions, capacity).warps() * warp_size, values, grids);
+    launch(spread_tiles<Real, dimensions, capacity, Tensor>,
+           tile_shape(dimensions, capacity).warps() * warp_size, values, grids);
   });
 }
 

@@ -39,7 +39,10 @@ class TapTable {
   };
 
  private:
-  static constexpr int narrowest = Capacity <= 5 ? min_width : Capacity == 16 ? 14 : Capacity == 8 ? 8 : Capacity - 1;
+  static constexpr int narrowest = Capacity <= 5    ? min_width
+                                   : Capacity == 16 ? 14
+                                   : Capacity == 8  ? 8
+                                                    : Capacity - 1;
   static constexpr int x_row = shape.cells_x() - narrowest;
   static constexpr int y_row = x_row + shape.cells_x();
   static constexpr int z_row = y_row + (Dimensions == 3 ? shape.cells_y() : 0);
@@ -53,13 +56,16 @@ class TapTable {
     Pair<Real> values[pitch];
   };
 
-  __device__ TapTable(Storage& storage, int width, int warp, int lane) : width_(width), warp_(warp), lane_(lane) {
+  __device__ TapTable(Storage& storage, int width, int warp, int lane)
+      : width_(width), warp_(warp), lane_(lane) {
     // The shuffle keeps the address in a register. Left alone, the compiler derives it at each use.
-    storage_ = static_cast<Storage*>(__cvta_shared_to_generic(__shfl_sync(whole_warp, static_cast<unsigned>(__cvta_generic_to_shared(&storage)), 0)));
+    storage_ = static_cast<Storage*>(__cvta_shared_to_generic(
+        __shfl_sync(whole_warp, static_cast<unsigned>(__cvta_generic_to_shared(&storage)), 0)));
     constexpr int threads = shape.warps() * warp_size;
 #pragma unroll
     for (unsigned first = 0; first < sizeof(Storage) / 16; first += threads) {
-      if (first + threadIdx.x % threads < sizeof(Storage) / 16) reinterpret_cast<uint4*>(storage_)[first + threadIdx.x] = uint4{};
+      if (first + threadIdx.x % threads < sizeof(Storage) / 16)
+        reinterpret_cast<uint4*>(storage_)[first + threadIdx.x] = uint4{};
     }
   }
 
@@ -71,7 +77,8 @@ class TapTable {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ Words load(const PointRecords<Real>& records, unsigned point) const {
+  [[nodiscard]] __device__ __forceinline__ Words load(const PointRecords<Real>& records,
+                                                      unsigned point) const {
     Words words{__ldcs(records.words[0] + point)};
 #pragma unroll
     for (int axis = 1; axis < Dimensions; ++axis) {
@@ -81,7 +88,8 @@ class TapTable {
   }
 
   static __device__ __forceinline__ int step_of(const Words& words) {
-    return static_cast<unsigned>(plane_of_word<Real>(words.slowest, Dimensions)) / shape.step_planes;
+    return static_cast<unsigned>(plane_of_word<Real>(words.slowest, Dimensions)) /
+           shape.step_planes;
   }
 
   /// Every lane fills its own slot. Synchronise before and after.
@@ -104,7 +112,8 @@ class TapTable {
       } else {
         stage_taps(windows[0], words.slowest, z_row);
       }
-      set_start(1, z_row - (plane_of_word<Real>(words.slowest, Dimensions) & (shape.step_planes - 1)));
+      set_start(1,
+                z_row - (plane_of_word<Real>(words.slowest, Dimensions) & (shape.step_planes - 1)));
     }
   }
 
@@ -120,14 +129,17 @@ class TapTable {
 
   /// A point's weights along one axis, from a cell of the tile on.
   [[nodiscard]] __device__ __forceinline__ Weights weights(unsigned start, int cell) const {
-    return {reinterpret_cast<const Real*>(reinterpret_cast<const char*>(storage_) + cell * row_bytes + start)};
+    return {reinterpret_cast<const Real*>(reinterpret_cast<const char*>(storage_) +
+                                          cell * row_bytes + start)};
   }
 
   /// Room for a value in each slot.
   [[nodiscard]] __device__ __forceinline__ Pair<Real>* values() const { return storage_->values; }
 
  private:
-  static constexpr __device__ int other(int axis) { return shape.warps() >= Dimensions || axis < 2 ? 0 : 1; }
+  static constexpr __device__ int other(int axis) {
+    return shape.warps() >= Dimensions || axis < 2 ? 0 : 1;
+  }
 
   [[nodiscard]] __device__ __forceinline__ bool stages(int axis) const {
     return shape.warps() == 1 || warp_ == axis % shape.warps();
@@ -137,7 +149,8 @@ class TapTable {
     storage_->starts[lane_][which] = row * row_bytes + lane_ * sizeof(Real);
   }
 
-  __device__ __forceinline__ void stage_taps(const WindowPolynomial<Real>& window, Bits<Real> word, int row) {
+  __device__ __forceinline__ void stage_taps(const WindowPolynomial<Real>& window, Bits<Real> word,
+                                             int row) {
     const Real offset = window_offset<Real>(word);
     const auto stage_pair = [&](int tap, int width) {
       const TapPair<Real> pair = evaluate_tap_pair<window_degree(Capacity)>(window, offset, tap);
