@@ -46,8 +46,8 @@ job::Setting choose_setting(const job::Task& task, const Sides& sides, const Req
     const double results = static_cast<double>(piece.items) * static_cast<double>(piece.outputs);
     const double buffers = (values + results) * static_cast<double>(layout.complex_bytes());
     try {
-      const job::Setting setting =
-          setting_for(sides, request, piece, std::max(1.0, device - buffers));
+      require_memory("holding the values and the result", buffers + 1, device);
+      const job::Setting setting = setting_for(sides, request, piece, device - buffers);
       const job::Method method = task.plan(setting);
       require_memory("the check", buffers + method.device_bytes, device);
       // Each side's result and the exact sum's values are held in double, and so are stages' grids.

@@ -15,7 +15,7 @@ struct Request {
   bool direct = false;      ///< The backend "direct" stands in for the CPU's gridding.
   bool plan_only = false;   ///< Fill in the method and the sampling, and compute nothing.
   std::int64_t memory_limit = 0;
-  double least_terms = 0x1p27;  ///< Of the exact sum, however small the job.
+  double least_terms = 0x1p28;  ///< Of the exact sum, however small the job.
 };
 
 /// The devices that a check runs on.

@@ -18,7 +18,7 @@ constexpr std::int64_t most_curve_points = 2048;
 constexpr std::int64_t most_bins = 48;
 constexpr std::int64_t modes_per_bin = 48;
 
-/// Modes in bins along the longest axis, at random places on the others.
+/// Modes in bins along the longest axis, and within the central quarter of the others.
 struct ModeSample {
   std::vector<double> centres;
   std::vector<std::int64_t> indices;  ///< [bins, modes_per_bin], into the coefficients.
@@ -42,8 +42,9 @@ ModeSample sample_modes(const GridPlan& plan, int coordinates) {
       double aliasing = 0;
       const auto numbers = sample.numbers.insert(sample.numbers.end(), coordinates, 0);
       for (const GridAxis& axis : std::span(plan.axes).first(plan.dimensions)) {
-        const std::int64_t mode = &axis == &*longest ? lowest + noise.index(count)
-                                                     : noise.index(axis.modes) - axis.modes / 2;
+        const std::int64_t mode = &axis == &*longest
+                                      ? lowest + noise.index(count)
+                                      : noise.index(axis.modes / 4 + 1) - axis.modes / 8;
         index = index * axis.modes + index_of_mode(mode, axis.modes, plan.mode_order);
         numbers[axis.coordinate] = static_cast<double>(mode);
         aliasing = std::hypot(
@@ -177,7 +178,7 @@ Picture difference_picture(const job::Layout& layout, const Numbers& gpu, const 
 
 Picture sampled_error_picture(const job::Layout& layout, const Sample& sample,
                               const Numbers& picked, const Numbers& exact) {
-  constexpr double samples_per_block = 6;
+  constexpr double samples_per_block = 4;
   const Shape& shape = layout.output_shape;
   const double share =
       static_cast<double>(sample.outputs.size()) / static_cast<double>(layout.extent().outputs);
@@ -191,8 +192,8 @@ Picture sampled_error_picture(const job::Layout& layout, const Sample& sample,
 
   std::vector<double> errors(checked_product(blocks, "the picture"));
   std::vector<double> counts(errors.size());
-  for (std::size_t index = 0; index < sample.outputs.size(); ++index) {
-    std::int64_t rest = sample.outputs[index];
+  for (std::size_t index = 0; index < exact.size(); ++index) {
+    std::int64_t rest = sample.outputs[index % sample.outputs.size()];
     std::int64_t block = 0;
     std::int64_t pitch = 1;
     for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
@@ -205,9 +206,8 @@ Picture sampled_error_picture(const job::Layout& layout, const Sample& sample,
   for (std::size_t block = 0; block < errors.size(); ++block)
     errors[block] /= std::sqrt(std::max(counts[block], 1.0));
   const std::string what =
-      edge == 1 ? "Magnitude of the difference"
-                : fmt::format("Rms difference at the sampled outputs, in blocks of about {} a side",
-                              edge);
+      edge == 1 ? "Rms over the items checked"
+                : fmt::format("Rms over the sample, in blocks {} outputs wide", edge);
   return {"CPU minus exact sum", fmt::format("{}, up to {:.2g}.", what, peak_of(errors)),
           png_of(errors, blocks, orientation(layout))};
 }

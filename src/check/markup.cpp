@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 
@@ -100,25 +101,28 @@ std::string chart(std::span<const Curve> curves, const ChartStyle& style) {
   y.high = style.logarithmic ? std::max(std::ceil(y.high), y.low + 1) : std::max(y.high, 1.0);
   x.high = std::max(x.high, x.low + 1);
 
-  std::string svg = fmt::format(R"(<svg viewBox="0 0 400 244" role="img" aria-label="{}">{})",
-                                escaped(style.title), axes(x, y, style));
+  const std::string svg = fmt::format(R"(<svg viewBox="0 0 400 244" role="img" aria-label="{}">{})",
+                                      escaped(style.title), axes(x, y, style));
   std::string legend;
+  std::array<std::string, 2> layers;
   for (std::size_t index = 0; index < curves.size(); ++index) {
-    // Each line is thinner than the one under it, so that those which coincide all show.
-    const std::string classes = style.first_is_dashed && index == 0
-                                    ? "dashed"
-                                    : fmt::format("c{}", index - (style.first_is_dashed ? 1 : 0));
-    svg += fmt::format(R"(<polyline class="{}" points=")", classes);
+    // The dashed line lies on top, and c1 is thinner than c0, so that lines which coincide all
+    // show.
+    const bool is_dashed = style.first_is_dashed && index == 0;
+    std::string& layer = layers[is_dashed ? 1 : 0];
+    const std::string classes =
+        is_dashed ? "dashed" : fmt::format("c{}", index - (style.first_is_dashed ? 1 : 0));
+    layer += fmt::format(R"(<polyline class="{}" points=")", classes);
     for (const auto& [place, value] : curves[index].points) {
       if (std::isfinite(height(value)))
-        svg += fmt::format("{:.1f},{:.1f} ", x(place), y(height(value)));
+        layer += fmt::format("{:.1f},{:.1f} ", x(place), y(height(value)));
     }
-    svg += R"("/>)";
+    layer += R"("/>)";
     legend += fmt::format(
         R"(<li><svg viewBox="0 0 24 8"><polyline class="{}" points="0,4 24,4"/></svg>{}</li>)",
         classes, escaped(curves[index].label));
   }
-  return fmt::format(R"({}</svg><ul class="legend">{}</ul>)", svg, legend);
+  return fmt::format(R"({}</svg><ul class="legend">{}</ul>)", svg + layers[0] + layers[1], legend);
 }
 
 }  // namespace nufft::check

@@ -56,7 +56,7 @@ void judge(const Subject& subject, const Trial& trial, const std::string& name, 
       choose_sample(trial.cpu.numbers, trial.gpu ? &trial.gpu->numbers : nullptr, length, size);
   const Numbers exact =
       subject.task->exact(*subject.sides.cpu.device, subject.piece, sample.outputs);
-  const Numbers picked = sample.pick(trial.cpu.numbers, length);
+
   const Namer place = result_place(subject, &sample.outputs);
   if (layout.output_shape == report.sampling.output_shape) report.sampling.checked.outputs = size;
 
@@ -75,17 +75,17 @@ void judge(const Subject& subject, const Trial& trial, const std::string& name, 
   const auto promise = layout.promises_tolerance ? std::optional(layout.tolerance) : std::nullopt;
   add("GPU against CPU", gpu_against_cpu(subject, trial), promise.value_or(layout.agreement),
       name.empty() ? Pair::gpu_vs_cpu : Pair::none);
-  add("CPU against exact", measure(picked, exact, place, sample.counts), promise,
+  add("CPU against exact", sample.error(trial.cpu.numbers, length, exact, place), promise,
       Pair::cpu_vs_exact);
   add("GPU against exact",
-      trial.gpu ? std::optional(
-                      measure(sample.pick(trial.gpu->numbers, length), exact, place, sample.counts))
+      trial.gpu ? std::optional(sample.error(trial.gpu->numbers, length, exact, place))
                 : std::nullopt,
       promise, Pair::gpu_vs_exact);
 
   if (pictures == nullptr || !can_be_drawn(subject, trial)) return;
   if (name.empty()) draw(subject, trial, *pictures);
-  pictures->push_back(sampled_error_picture(layout, sample, picked, exact));
+  pictures->push_back(
+      sampled_error_picture(layout, sample, sample.pick(trial.cpu.numbers, length), exact));
   if (!name.empty()) pictures->back().title = fmt::format("{} ({})", pictures->back().title, name);
 }
 

@@ -47,11 +47,30 @@ Numbers Sample::pick(const Numbers& all, std::int64_t length) const {
   return picked;
 }
 
+Difference Sample::error(const Numbers& all, std::int64_t length, const Numbers& exact,
+                         const Namer& name) const {
+  Difference difference = measure(pick(all, length), exact, name, counts);
+  if (std::ssize(outputs) == length) return difference;
+  // A sample can miss most of a sparse image's norm. Unless the result is far off, its own norm is
+  // the better figure to divide by.
+  Numbers weighted = exact;
+  for (std::size_t index = 0; index < weighted.size(); ++index)
+    weighted[index] *= std::sqrt(counts[index % counts.size()]);
+  const double correction = norm_of(weighted) / norm_of(all);
+  if (difference.relative * correction < 0.5) {
+    difference.relative *= correction;
+    difference.worst *= correction;
+  }
+  return difference;
+}
+
 std::int64_t sample_size(const job::Layout& layout, const job::Piece& piece, double least_terms) {
   const job::Extent whole = layout.extent();
   const double numbers = static_cast<double>(whole.items) *
                          static_cast<double>(whole.terms * layout.values_per_term + whole.outputs);
-  const double terms_per_output = static_cast<double>(piece.items.count) *
+  // Items with the same points share their phasors, which are most of a term's cost.
+  const double items = static_cast<double>(piece.items.count);
+  const double terms_per_output = (layout.geometry_per_item ? items : 1 + (items - 1) / 4) *
                                   static_cast<double>(piece.terms.count * layout.values_per_term);
   const double affordable =
       std::max(least_terms, terms_per_gridded_number * numbers) / std::max(terms_per_output, 1.0);

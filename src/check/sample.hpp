@@ -15,6 +15,9 @@ struct Sample {
 
   /// From [items, `length`] to [items, outputs].
   [[nodiscard]] Numbers pick(const Numbers& all, std::int64_t length) const;
+  /// Estimates the error of all of a result from the `exact` sums at these outputs.
+  [[nodiscard]] Difference error(const Numbers& all, std::int64_t length, const Numbers& exact,
+                                 const Namer& name) const;
 };
 
 /// As many outputs as cost about what the whole job does on the CPU, and no fewer than

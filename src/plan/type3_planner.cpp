@@ -165,6 +165,9 @@ Search search_designs(const Problem& problem, const Hardware& hardware, double a
   Search search;
   for (const WindowChoice& first : windows) {
     for (const WindowChoice& second : windows) {
+      // The option is the FFT's. The first grid's oversampling makes up for it.
+      if (problem.options.oversampling > 0 && second.oversampling != problem.options.oversampling)
+        continue;
       const double error =
           predict_type3_error(first, second, static_cast<int>(problem.axes.size()), is_double);
       search.least_error = std::min(search.least_error, error);
@@ -278,8 +281,8 @@ Type3Design choose_type3_design(const Options& options, const Cloud& sources, co
 
   double cells = 1;
   for (const int axis : problem.axes) cells *= std::max(1.0, problem.span(axis));
-  const double oversampling = std::max(options.oversampling, 2.0);
-  const bool countable = cells * std::pow(oversampling, 2 * problem.axes.size()) <= max_cells;
+  const double growth = 2 * std::max(options.oversampling, 2.0);
+  const bool countable = cells * std::pow(growth, problem.axes.size()) <= max_cells;
   const Search search = countable ? search_designs(problem, hardware, available_bytes) : Search{};
 
   if (options.width == 0 && options.oversampling == 0) {

@@ -31,7 +31,7 @@ Places places_of(const Cloud& cloud, std::span<const int> axes) {
   return places;
 }
 
-/// One axis's squared errors from the centre of the band to its edge.
+/// One axis's errors from the centre of the band to its edge.
 struct Profile {
   AxisError whole;
   std::array<double, steps + 1> aliasing;
@@ -47,33 +47,34 @@ Profile profile_of(const WindowChoice& window) {
   const double at_edge = unscaled_transform(edge, window.width, window.beta);
   for (int step = 0; step <= steps; ++step) {
     const double frequency = edge * step / steps;
-    profile.aliasing[step] = std::pow(mode_aliasing(frequency, window.width, window.beta), 2);
+    profile.aliasing[step] = mode_aliasing(frequency, window.width, window.beta);
     profile.magnification[step] =
-        std::pow(profile.whole.worst_rounding * at_edge /
-                     unscaled_transform(frequency, window.width, window.beta),
-                 2);
+        profile.whole.worst_rounding * at_edge / unscaled_transform(frequency, window.width, window.beta);
   }
   return profile;
 }
 
-/// The worse of the sampled points and evenly spread ones.
+/// The worse of the sampled points and evenly spread ones. The other cloud may be a lattice, or a few
+/// clusters, whose aliases on the several axes add up in phase.
 StageError error_over(const Profile& profile, const Cloud& cloud, const Places& places,
                       int dimensions, bool strict) {
   double aliasing = 0;
   double magnification = 0;
   for (const auto& place : places) {
-    double product = 1;
+    double sum = 0;
+ double product = 1;
     for (int axis = 0; axis < dimensions; ++axis) {
-      aliasing += profile.aliasing[place[axis]];
+      sum += profile.aliasing[place[axis]];
       product *= profile.magnification[place[axis]];
     }
-    magnification += product;
+    aliasing += sum * sum;
+ magnification += product * product;
   }
   const auto count = static_cast<double>(places.size());
   const AxisError& even = profile.whole;
   const bool at_rim = strict || cloud.count <= few_points;
   return {std::max(std::sqrt(aliasing / count),
-                   std::sqrt(dimensions) * (at_rim ? even.worst_aliasing : even.mean_aliasing)),
+                   at_rim ? dimensions * even.worst_aliasing : std::sqrt(dimensions) * even.mean_aliasing),
           std::max(std::sqrt(magnification / count),
                    std::pow(strict ? even.worst_rounding : even.mean_rounding, dimensions))};
 }
@@ -83,15 +84,16 @@ std::vector<WindowChoice> list_windows(const Options& options, bool is_double) {
                      : is_double       ? max_width<double>
                                        : max_width<float>;
   std::vector<double> oversamplings{1.25, 1.3, 1.4, 1.5, 1.6, 1.75, 2, 2.25, 2.5, 3, 4};
-  if (options.oversampling > 0) oversamplings = {options.oversampling};
+  if (options.oversampling > 0) oversamplings.push_back(options.oversampling);
   const double tolerance = std::min(options.tolerance, loosest_tolerance);
 
   std::vector<WindowChoice> windows;
   for (const double oversampling : oversamplings) {
     int tried = 0;
     for (int width = std::max(options.width, min_width); width <= widest && tried < 4; ++width) {
-      // The most accurate window is always rated, for the message of a refusal.
-      const bool last = width == widest && oversampling == oversamplings.back();
+      // The most accurate windows are always rated, for the message of a refusal.
+      const bool last = width == widest && (oversampling == max_useful_oversampling ||
+                                            oversampling == options.oversampling);
       if (aliasing_estimate(width, oversampling) > tolerance / 2 && !last) continue;
       windows.push_back({width, oversampling, choose_beta(width, oversampling, options.strict)});
       ++tried;

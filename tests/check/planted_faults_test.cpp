@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "check/check.hpp"
+#include "check/sample.hpp"
 #include "io/views.hpp"
 #include "job/forwarding_task.hpp"
 #include "job/inverse_task.hpp"
@@ -182,6 +183,18 @@ TEST_F(PlantedFault, AnErrorJustOverTheToleranceIsAMissWithoutAGpu) {
   EXPECT_EQ(first_miss(std::make_shared<DamagedTask>(type1, cpu.get(), amplify)),
             "CPU against exact");
   EXPECT_FALSE(report.error(Pair::gpu_vs_exact));
+}
+
+TEST(Sample, ASparseImageDoesNotInflateTheError) {
+  constexpr std::int64_t length = 100000;
+  Numbers exact(length, 1e-3);
+  std::fill_n(exact.begin(), 100, 1);
+  Numbers result = exact;
+  for (std::complex<double>& number : result) number += 1e-7;
+  const Sample sample = choose_sample(result, nullptr, length, 64);
+  const double estimate =
+      sample.error(result, length, sample.pick(exact, length), place_in("output", {})).relative;
+  EXPECT_NEAR(estimate / testing::relative_error(result, exact), 1, 1e-3);
 }
 
 TEST_F(PlantedFault, SolutionsThatDifferAreAMissThoughTheOperatorsAgree) {

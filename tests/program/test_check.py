@@ -97,7 +97,7 @@ def test_measured_data_passes(nufft, backend, real_data, name, precision):
 
 def test_the_sample_is_stated_and_estimates_the_true_error(nufft):
     rng = np.random.default_rng(2)
-    x, c = rng.uniform(-np.pi, np.pi, (9000, 2)), 5 + random_complex(rng, (9, 9000))
+    x, c = rng.uniform(-np.pi, np.pi, (40000, 2)), 5 + random_complex(rng, (9, 40000))
     write_h5(nufft.folder / "in.h5", x=x, c=c)
     config = nufft.config("type1", input=INPUT, transform={"modes": [64, 64], "tolerance": 1e-4})
     sampled, text = check(nufft, config, "cpu")

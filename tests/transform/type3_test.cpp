@@ -138,6 +138,18 @@ TEST_P(Type3, KeepsItsToleranceOnRandomProblems) {
   }
 }
 
+TEST_P(Type3, KeepsItsToleranceWhereBothCloudsLieInTheCorners) {
+  const auto corners = [](double reach, std::uint64_t seed) {
+    std::vector<double> cloud = random_reals<double>(3 * 300, seed);
+    for (double& value : cloud) value = std::copysign(reach, value);
+    return cloud;
+  };
+  for (int step = 1; step <= 24; ++step) {
+    const Options options{.tolerance = step % 2 == 0 ? 1e-2 : 1e-4, .strict = step % 3 == 0, .oversampling = 1.5, .compute = compute()};
+    EXPECT_LE(run<double>(options, {3, corners(1, 1), corners(0.4 * step, 2)}).error, options.tolerance) << step;
+  }
+}
+
 TEST_P(Type3, ChoosesGriddingForManyPointsAndKeepsItsTolerance) {
   for (const double tolerance : {1e-4, 1e-10}) {
     for (int dimensions = 1; dimensions <= 3; ++dimensions) {
