@@ -48,35 +48,36 @@ Profile profile_of(const WindowChoice& window) {
   for (int step = 0; step <= steps; ++step) {
     const double frequency = edge * step / steps;
     profile.aliasing[step] = mode_aliasing(frequency, window.width, window.beta);
-    profile.magnification[step] =
-        profile.whole.worst_rounding * at_edge / unscaled_transform(frequency, window.width, window.beta);
+    profile.magnification[step] = profile.whole.worst_rounding * at_edge /
+                                  unscaled_transform(frequency, window.width, window.beta);
   }
   return profile;
 }
 
-/// The worse of the sampled points and evenly spread ones. The other cloud may be a lattice, or a few
-/// clusters, whose aliases on the several axes add up in phase.
+/// The worse of the sampled points and evenly spread ones. The other cloud may be a lattice, or a
+/// few clusters, whose aliases on the several axes add up in phase.
 StageError error_over(const Profile& profile, const Cloud& cloud, const Places& places,
                       int dimensions, bool strict) {
   double aliasing = 0;
   double magnification = 0;
   for (const auto& place : places) {
     double sum = 0;
- double product = 1;
+    double product = 1;
     for (int axis = 0; axis < dimensions; ++axis) {
       sum += profile.aliasing[place[axis]];
       product *= profile.magnification[place[axis]];
     }
     aliasing += sum * sum;
- magnification += product * product;
+    magnification += product * product;
   }
   const auto count = static_cast<double>(places.size());
   const AxisError& even = profile.whole;
   const bool at_rim = strict || cloud.count <= few_points;
-  return {std::max(std::sqrt(aliasing / count),
-                   at_rim ? dimensions * even.worst_aliasing : std::sqrt(dimensions) * even.mean_aliasing),
-          std::max(std::sqrt(magnification / count),
-                   std::pow(strict ? even.worst_rounding : even.mean_rounding, dimensions))};
+  return {
+      std::max(std::sqrt(aliasing / count), at_rim ? dimensions * even.worst_aliasing
+                                                   : std::sqrt(dimensions) * even.mean_aliasing),
+      std::max(std::sqrt(magnification / count),
+               std::pow(strict ? even.worst_rounding : even.mean_rounding, dimensions))};
 }
 
 std::vector<WindowChoice> list_windows(const Options& options, bool is_double) {

@@ -145,8 +145,13 @@ TEST_P(Type3, KeepsItsToleranceWhereBothCloudsLieInTheCorners) {
     return cloud;
   };
   for (int step = 1; step <= 24; ++step) {
-    const Options options{.tolerance = step % 2 == 0 ? 1e-2 : 1e-4, .strict = step % 3 == 0, .oversampling = 1.5, .compute = compute()};
-    EXPECT_LE(run<double>(options, {3, corners(1, 1), corners(0.4 * step, 2)}).error, options.tolerance) << step;
+    const Options options{.tolerance = step % 2 == 0 ? 1e-2 : 1e-4,
+                          .strict = step % 3 == 0,
+                          .oversampling = 1.5,
+                          .compute = compute()};
+    EXPECT_LE(run<double>(options, {3, corners(1, 1), corners(0.4 * step, 2)}).error,
+              options.tolerance)
+        << step;
   }
 }
 
