@@ -2,7 +2,7 @@
 find_package(GTest REQUIRED)
 
 nufft_sources(test_sources tests/core tests/math tests/plan tests/kernels tests/transform
-  tests/solve tests/sar)
+  tests/solve tests/sar tests/bindings)
 if(NUFFT_PROGRAM)
   nufft_sources(job_test_sources tests/io tests/job tests/check)
   list(APPEND test_sources ${job_test_sources})
@@ -13,7 +13,7 @@ nufft_sources(support_sources tests/support)
 add_executable(nufft_tests ${test_sources} ${support_sources})
 nufft_optimise_lightly(nufft_tests)
 target_include_directories(nufft_tests PRIVATE tests)
-target_link_libraries(nufft_tests PRIVATE
+target_link_libraries(nufft_tests PRIVATE nufft_c_objects
   $<IF:$<BOOL:${NUFFT_PROGRAM}>,nufft_jobs,nufft_internal> GTest::gmock GTest::gtest_main)
 
 enable_testing()

@@ -76,7 +76,7 @@ std::string cufft_version() {
   return fmt::format("{}", fmt::join(parts, "."));
 }
 
-FftPlan::FftPlan(Layout layout, bool is_double, cudaStream_t stream) : is_double_(is_double) {
+FftPlan::FftPlan(Layout layout, bool is_double) : is_double_(is_double) {
   check(cufft().create(&handle_), "starting");
   try {
     std::vector<long long> sizes(layout.sizes.begin(), layout.sizes.end());
@@ -89,7 +89,6 @@ FftPlan::FftPlan(Layout layout, bool is_double, cudaStream_t stream) : is_double
                           layout.stride, layout.distance, sizes.data(), layout.stride,
                           layout.distance, is_double ? CUFFT_Z2Z : CUFFT_C2C, layout.count, &bytes),
         doing);
-    check(cufft().set_stream(handle_, stream), doing);
     scratch_bytes_ = static_cast<std::int64_t>(bytes);
   } catch (...) {
     cufft().destroy(handle_);
@@ -99,7 +98,8 @@ FftPlan::FftPlan(Layout layout, bool is_double, cudaStream_t stream) : is_double
 
 FftPlan::~FftPlan() { cufft().destroy(handle_); }
 
-void FftPlan::run(void* data, int sign, std::byte* scratch) const {
+void FftPlan::run(void* data, int sign, std::byte* scratch, cudaStream_t stream) const {
+  check(cufft().set_stream(handle_, stream), "taking its stream");
   if (scratch_bytes_ > 0) check(cufft().set_work_area(handle_, scratch), "taking its work area");
   const int direction = sign < 0 ? CUFFT_FORWARD : CUFFT_INVERSE;
   auto* singles = static_cast<cufftComplex*>(data);

@@ -25,13 +25,13 @@ class FftPlan {
     std::int64_t count = 1;
   };
 
-  FftPlan(Layout layout, bool is_double, cudaStream_t stream);
+  FftPlan(Layout layout, bool is_double);
   FftPlan(const FftPlan&) = delete;
   FftPlan& operator=(const FftPlan&) = delete;
   ~FftPlan();
 
   [[nodiscard]] std::int64_t scratch_bytes() const { return scratch_bytes_; }
-  void run(void* data, int sign, std::byte* scratch) const;
+  void run(void* data, int sign, std::byte* scratch, cudaStream_t stream) const;
 
  private:
   int handle_ = 0;

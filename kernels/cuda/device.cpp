@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backend/stream.hpp"
 #include "core/sizes.hpp"
 #include "cuda/cufft.hpp"
 #include "nufft/errors.hpp"
@@ -136,6 +137,12 @@ class Gpu final : public Device {
   bool own_stream_;
 };
 
+bool is_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus status{};
+  check(cudaStreamIsCapturing(stream, &status), "looking up a stream");
+  return status != cudaStreamCaptureStatusNone;
+}
+
 }  // namespace
 
 void check(cudaError_t status, const char* doing) {
@@ -162,6 +169,20 @@ DeviceScope::DeviceScope(int ordinal, cudaStream_t stream) noexcept : stream_(st
 
 DeviceScope::~DeviceScope() {
   if (previous_ >= 0) cudaSetDevice(previous_);
+}
+
+void set_stream(Device& device, void* stream) {
+  auto& gpu = static_cast<Gpu&>(device);
+  auto* const next = static_cast<cudaStream_t>(stream);
+  if (next == gpu.stream) return;
+  const DeviceScope scope(gpu);
+  // An event cannot cross the edge of a capture.
+  if (!is_capturing(next) && !is_capturing(gpu.stream)) {
+    const Event queued;
+    check(cudaEventRecord(queued.get(), gpu.stream), "changing its stream");
+    check(cudaStreamWaitEvent(next, queued.get()), "changing its stream");
+  }
+  gpu.stream = next;
 }
 
 GpuSurvey survey_gpus() {

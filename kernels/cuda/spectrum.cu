@@ -164,18 +164,17 @@ class GpuSpectrum final : public Spectrum<Real> {
     for (int axis = 0; axis < plan_.dimensions; ++axis) sizes.push_back(plan_.axes[axis].cells);
     if (!pruned_) {
       const FftPlan::Layout layout{.sizes = sizes, .distance = plan_.cell_count(), .count = count};
-      return whole_.try_emplace(count, layout, is_double, scope.stream())
-          .first->second.scratch_bytes();
+      return whole_.try_emplace(count, layout, is_double).first->second.scratch_bytes();
     }
     if (!within_) {
       across_.emplace(
           FftPlan::Layout{
               .sizes = {sizes[0]}, .stride = plane_cells(), .distance = 1, .count = plane_cells()},
-          is_double, scope.stream());
+          is_double);
       sizes.erase(sizes.begin());
       within_.emplace(
           FftPlan::Layout{.sizes = sizes, .distance = plane_cells(), .count = end_planes()},
-          is_double, scope.stream());
+          is_double);
     }
     return std::max(across_->scratch_bytes(), within_->scratch_bytes());
   }
@@ -206,13 +205,14 @@ class GpuSpectrum final : public Spectrum<Real> {
   void transform(Complex* grids, std::int64_t count, std::byte* scratch, bool towards_modes) {
     const DeviceScope scope(*device_);
     const int sign = towards_modes ? plan_.sign : -plan_.sign;
-    if (!pruned_) return whole_.at(count).run(grids, sign, scratch);
+    if (!pruned_) return whole_.at(count).run(grids, sign, scratch, scope.stream());
     for (std::int64_t index = 0; index < count; ++index) {
       Complex* grid = grids + index * plan_.cell_count();
-      if (towards_modes) across_->run(grid, sign, scratch);
-      within_->run(grid, sign, scratch);
-      within_->run(grid + plan_.cell_count() - end_planes() * plane_cells(), sign, scratch);
-      if (!towards_modes) across_->run(grid, sign, scratch);
+      if (towards_modes) across_->run(grid, sign, scratch, scope.stream());
+      within_->run(grid, sign, scratch, scope.stream());
+      within_->run(grid + plan_.cell_count() - end_planes() * plane_cells(), sign, scratch,
+                   scope.stream());
+      if (!towards_modes) across_->run(grid, sign, scratch, scope.stream());
     }
   }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "backend/stream.hpp"
+#include "core/build_info.hpp"
 #include "transform/staging.hpp"
 #include "transform/transform.hpp"
 
@@ -75,6 +77,13 @@ void Plan<Real>::set_weights(std::span<const Real> weights) {
 template <Precision Real>
 void Plan<Real>::set_workspace(std::span<std::byte> workspace) {
   state_->transform.set_workspace(workspace);
+}
+
+template <Precision Real>
+void Plan<Real>::set_stream([[maybe_unused]] void* stream) {
+  if constexpr (built_with_cuda) {
+    if (state_->device->is_gpu()) cuda::set_stream(*state_->device, stream);
+  }
 }
 
 template <Precision Real>

@@ -48,6 +48,9 @@ class NUFFT_EXPORT Plan {
   /// With `Options::external_workspace`: memory of the plan's device, aligned to 256 bytes, of at
   /// least `info().workspace_bytes`. It holds nothing between calls.
   void set_workspace(std::span<std::byte> workspace);
+  /// Later work goes on this cudaStream_t, after what is queued on the one before, which must still
+  /// exist. If either is being captured, that order is yours to keep. A CPU plan has no stream.
+  void set_stream(void* stream);
 
   /// coefficients[k] = scale sum_j weights[j] values[j] exp(sign i k.x_j)
   void type1(std::span<const Complex> values, std::span<Complex> coefficients);

@@ -1,0 +1,59 @@
+"""Times what kbnufft's Python layer adds to a plan's call on GPU arrays.
+
+The baseline is the compiled call beneath it, on arrays that are exported already. Both only queue
+work, so this is the time on the host.
+"""
+
+import importlib
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import kbnufft
+from kbnufft import _core
+
+MODES = (64, 64)
+POINTS = 4096
+
+
+def median_microseconds(
+    call: Callable[[Any], object], make: Callable[[], Any], wait: Callable[[], object]
+) -> float:
+    times = []
+    for _ in range(2000):
+        argument = make()
+        wait()
+        start = time.perf_counter_ns()
+        call(argument)
+        times.append(time.perf_counter_ns() - start)
+    return statistics.median(times) / 1000
+
+
+def report(name: str, to_gpu: Callable[[Any], Any], wait: Callable[[], object]) -> None:
+    points = np.random.default_rng(0).uniform(-3, 3, (POINTS, 2)).astype(np.float32)
+    values = to_gpu(np.ones(POINTS, np.complex64))
+    plan = kbnufft.Plan(MODES, oversampling=2.0)
+    plan.set_points(to_gpu(points))
+    out = plan.type1(values)
+    compiled = _core.Plan({"modes": MODES, "oversampling": 2.0}, False, 0)
+    compiled.set_points(points[None], None)
+
+    base = median_microseconds(
+        lambda capsules: compiled.execute(True, *capsules),
+        lambda: (values.__dlpack__(), out.__dlpack__()),
+        wait,
+    )
+    allocating = median_microseconds(plan.type1, lambda: values, wait)
+    filling = median_microseconds(lambda given: plan.type1(given, out), lambda: values, wait)
+    print(
+        f"{name}: compiled call {base:.1f} us; adds {allocating - base:.1f} us, or {filling - base:.1f} us with out="
+    )
+
+
+if __name__ == "__main__":
+    cupy, torch = importlib.import_module("cupy"), importlib.import_module("torch")
+    report("CuPy", cupy.asarray, cupy.cuda.Device().synchronize)
+    report("PyTorch", lambda array: torch.tensor(array, device="cuda"), torch.cuda.synchronize)

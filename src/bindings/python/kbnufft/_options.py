@@ -1,0 +1,106 @@
+"""The keyword options, which have the names of the config file's keys, and what follows from them."""
+
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, SupportsIndex, TypedDict, TypeVar
+
+from . import _core
+
+Modes = SupportsIndex | Iterable[SupportsIndex]
+Result = TypeVar("Result")
+
+
+class CommonOptions(TypedDict, total=False):
+    tolerance: float
+    precision: Literal["auto", "single", "double"]
+    sign: int
+    scale: Literal["none", "unitary"] | float
+    width: int
+    oversampling: float
+    backend: Literal["auto", "gpu", "cpu", "direct"]
+    device: int
+    threads: int
+    deterministic: bool
+    memory_limit: int
+
+
+class Options(CommonOptions, total=False):
+    strict: bool
+    units: Literal["radians", "cycles", "cycles-per-fov"]
+    spacing: float | Sequence[float]
+    origin: float | Sequence[float]
+    mode_order: Literal["centered", "fft"]
+    points_per_item: bool
+
+
+class InverseOptions(Options, total=False):
+    iterations: int
+    residual: float
+    regularization: float
+    toeplitz: Literal["auto"] | bool
+
+
+class RadarOptions(CommonOptions, total=False):
+    frequency_model: Literal["stored", "uniform"]
+    taper: str | Sequence[str]
+    interpolation: Literal["kaiser-bessel", "nearest", "linear", "cubic"]
+    skip_invalid: bool
+
+
+def read_modes(modes: Any) -> tuple[int, ...]:
+    try:
+        sizes = tuple(map(operator.index, modes if isinstance(modes, Iterable) else [modes]))
+    except TypeError:
+        raise TypeError(f"modes must be one to three integers, not {modes!r}") from None
+    if not 1 <= len(sizes) <= 3 or min(sizes) < 1:
+        raise ValueError(f"modes is {sizes}; give one to three sizes of 1 or more")
+    return sizes
+
+
+def with_sign_of_type2(options: Mapping[str, Any]) -> Any:
+    """A plan's options, from those of a call whose `sign` is that of type 2's own exponent."""
+    sign = options.get("sign", -1)
+    if sign not in (1, -1):
+        raise ValueError(f"sign is {sign!r}; give +1 or -1")
+    return {**options, "sign": -int(sign)}
+
+
+class Settings:
+    """Options, split into those that Python acts on and those that the library does."""
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self.native = dict(options)
+        self.precision = self.native.pop("precision", "auto")
+        if self.precision not in ("auto", "single", "double"):
+            raise ValueError(f"precision is {self.precision!r}; give 'auto', 'single' or 'double'")
+        self.points_per_item = bool(self.native.pop("points_per_item", False))
+        self.backend = self.native.get("backend", "auto")
+        self.device: int | None = self.native.get("device")
+
+    def admit(self, device: int | None, name: str) -> None:
+        """Takes note of the GPU that an array is on, or raises if the work cannot go there."""
+        if device is None:
+            return
+        if self.backend in ("cpu", "direct"):
+            raise ValueError(f"{name} is on a GPU, but the backend is {self.backend!r}")
+        if self.device not in (None, device):
+            raise ValueError(f"{name} is on GPU {device}, but the work is on GPU {self.device}")
+        if self.backend == "auto":
+            try:
+                _core.Plan({"modes": 1, "backend": "gpu", "device": device}, True, 0)
+            except RuntimeError as error:
+                raise ValueError(f"{name} is on a GPU, but {error}") from None
+        self.backend, self.device = "gpu", device
+        self.native.update(backend="gpu", device=device)
+
+    def attempt(self, values_fit_single: bool, work: Callable[[bool], Result]) -> Result:
+        """Calls `work(is_double)`. Single precision goes first where it may do, and refuses a
+        tolerance that it cannot keep; an input that is at fault is refused in double too."""
+        if self.precision != "auto":
+            return work(self.precision == "double")
+        if values_fit_single:
+            try:
+                return work(False)
+            except ValueError:
+                pass
+        return work(True)

@@ -1,0 +1,85 @@
+"""Points, and the shapes that follow from theirs."""
+
+import math
+
+from ._arrays import REAL, Array, Operand, Shape
+from ._options import Settings
+
+
+class Points:
+    """Coordinates [..., d], or [M] in 1D; with `per_item`, the first axis runs over point sets."""
+
+    def __init__(
+        self, points: Array, name: str, dimensions: int | None, per_item: bool, copy: bool = False
+    ) -> None:
+        given = Operand(points, name)
+        given.require_real()
+        shape = given.shape
+        lead = 1 if per_item else 0
+        if len(shape) == lead + 1 and dimensions in (None, 1):
+            shape += (1,)
+        if len(shape) < lead + 2 or shape[-1] not in ([dimensions] if dimensions else [1, 2, 3]):
+            layout = f"[{'B, ' * lead}M, {dimensions or 'd'}]"
+            raise ValueError(
+                f"{name} has the shape {given.shape}; give {layout}"
+                + (", with a coordinate for each axis of the modes" if dimensions else ", d <= 3")
+            )
+        self.dimensions = shape[-1]
+        self.sets: Shape = shape[:lead]
+        self.shape: Shape = shape[lead:-1]
+        self._dtype = REAL[not given.fits_single()]
+        dense = given.kind.dense(given.array, self._dtype, copy)
+        canonical = (math.prod(self.sets), math.prod(self.shape), self.dimensions)
+        self.operand = Operand(dense.reshape(canonical), name)
+
+    def export(self) -> object:
+        return self.operand.export(self._dtype)
+
+    def batch_of(self, operand: Operand, item: Shape, origin: str) -> Shape:
+        """The batch axes of values or coefficients, of which the first is that of the sets."""
+        batch = operand.batch_before(item, origin)
+        if self.sets and batch[:1] != self.sets:
+            raise ValueError(
+                f"{operand.name} has the shape {operand.shape}, which with points_per_item must "
+                f"start with the {self.sets[0]} point sets"
+            )
+        return batch
+
+    def vectors(self, batch: Shape) -> int:
+        """For each set; a plan prepares for at least one."""
+        return max(math.prod(batch[len(self.sets) :]), 1)
+
+    def weights(self, weights: Array | None, copy: bool = False) -> Operand | None:
+        if weights is None:
+            return None
+        given = Operand(weights, "weights")
+        given.require_real()
+        wanted = self.sets + self.shape
+        if given.shape not in (wanted, self.shape):
+            raise ValueError(f"weights has the shape {given.shape}; give {wanted}, as the points")
+        if given.shape == wanted and not copy:
+            return given
+        full = given.empty(wanted, REAL[not given.fits_single()])
+        full[...] = given.array
+        return Operand(full, "weights")
+
+
+def current_stream(settings: Settings, *operands: Operand | None) -> tuple[int, object]:
+    """Checks that the arrays can be used together, and finds the stream of those on a GPU."""
+    found: tuple[int, object] | None = None
+    for operand in operands:
+        if operand is None or operand.device is None:
+            continue
+        settings.admit(operand.device, operand.name)
+        stream = operand.kind.stream(operand.device)
+        if found and found[0] != stream[0]:
+            raise ValueError(
+                f"{operand.name} comes from another library than the other GPU arrays, and their "
+                "current streams differ"
+            )
+        found = stream
+    return found or (0, None)
+
+
+def export_optional(operand: Operand | None, dtype: str) -> object:
+    return None if operand is None else operand.export(dtype)

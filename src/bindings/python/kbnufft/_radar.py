@@ -1,0 +1,98 @@
+"""SAR backprojection."""
+
+import operator
+import warnings
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+from . import _core
+from ._arrays import COMPLEX, NUMPY, Array, Operand, Shape
+from ._options import RadarOptions, Settings
+from ._points import current_stream
+
+Axis = tuple[float, float, int] | Mapping[str, float]
+
+
+def _read_axis(axis: Any, name: str) -> tuple[float, float, int]:
+    try:
+        parts = (
+            [axis[key] for key in ("start", "step", "count")] if isinstance(axis, Mapping) else axis
+        )
+        start, step, count = parts
+        result = float(start), float(step), operator.index(count)
+    except (KeyError, TypeError, ValueError):
+        raise TypeError(f"{name} must be (start, step, count), unless pixels is given") from None
+    if count < 0:
+        raise ValueError(f"{name} has the negative count {count}")
+    return result
+
+
+def _on_host(array: Array, name: str, shape: Shape | None) -> Array:
+    given = Operand(array, name)
+    given.require_real()
+    if shape is not None and given.shape != shape:
+        raise ValueError(f"{name} has the shape {given.shape}, but must have {shape}")
+    return NUMPY.dense(given.kind.to_host(given.array), "float64")
+
+
+def backproject(
+    values: Array,
+    frequencies: Array,
+    positions: Array,
+    *,
+    x: Axis | None = None,
+    y: Axis | None = None,
+    z: float = 0.0,
+    heights: Array | None = None,
+    pixels: Array | None = None,
+    reference_range: Array | None = None,
+    receiver_positions: Array | None = None,
+    range_correction: Array | None = None,
+    phase_correction: Array | None = None,
+    **options: Unpack[RadarOptions],
+) -> Array:
+    """I(q) = sum_p sum_n values[p, n] exp(sign i 4 pi f_n (|a_p - q| - r_p) / c), sign +1.
+
+    Values are [pulses, frequencies] and positions [pulses, 3], in hertz and metres. The image is
+    [ny, nx] over `x` and `y`, each (start, step, count); or it has the shape of `pixels` [..., 3].
+    """
+    settings = Settings(options)
+    source = Operand(values, "values")
+    if len(source.shape) != 2:
+        raise ValueError(f"values has the shape {source.shape}; give [pulses, frequencies]")
+    pulses = source.shape[:1]
+    geometry = {
+        "frequencies": _on_host(frequencies, "frequencies", source.shape[1:]),
+        "positions": _on_host(positions, "positions", (*pulses, 3)),
+    }
+    if pixels is None:
+        grid = {"x": _read_axis(x, "x"), "y": _read_axis(y, "y")}
+        settings.native.update(grid, z=z)
+        shape: Shape = (grid["y"][2], grid["x"][2])
+    elif x is not None or y is not None or heights is not None or z != 0:
+        raise ValueError(
+            "pixels stands in place of x, y, z and heights; give only one or the other"
+        )
+    else:
+        geometry["pixels"] = _on_host(pixels, "pixels", None)
+        shape = Operand(geometry["pixels"], "pixels").batch_before((3,), "points in space do")
+    for name, array, wanted in [
+        ("heights", heights, shape),
+        ("reference_range", reference_range, pulses),
+        ("receiver_positions", receiver_positions, (*pulses, 3)),
+        ("range_correction", range_correction, pulses),
+        ("phase_correction", phase_correction, pulses),
+    ]:
+        if array is not None:
+            geometry[name] = _on_host(array, name, wanted)
+    stream, _ = current_stream(settings, source)
+
+    def work(is_double: bool) -> tuple[Array, str]:
+        out = source.empty(shape, COMPLEX[is_double])
+        samples, target = source.export(COMPLEX[is_double]), source.kind.export(out)
+        return out, _core.backproject(dict(settings.native), stream, geometry, samples, target)
+
+    image, warning = settings.attempt(source.fits_single(), work)
+    if warning:
+        warnings.warn(warning, RuntimeWarning, stacklevel=2)
+    return image

@@ -1,0 +1,25 @@
+#pragma once
+
+// Python's keyword arguments as the library's options.
+
+#include <nanobind/nanobind.h>
+
+#include "nufft/backproject.hpp"
+#include "nufft/inverse.hpp"
+#include "nufft/options.hpp"
+
+namespace nufft::python {
+
+// Each takes its own keys out of `given`, and raises a TypeError or ValueError that names a key
+// whose value does not fit. None stands for the default.
+
+Options take_options(nanobind::dict& given);
+SolverOptions take_solver_options(nanobind::dict& given);
+BackprojectionOptions take_backprojection_options(nanobind::dict& given);
+/// The grid of pixels, without heights.
+Scene take_scene(nanobind::dict& given);
+
+/// Raises a TypeError for a key that is left.
+void require_all_taken(const nanobind::dict& given);
+
+}  // namespace nufft::python

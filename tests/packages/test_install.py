@@ -1,0 +1,170 @@
+"""Installs the build that NUFFT_BUILD names, and uses it as others would, away from the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("NUFFT_BUILD", ROOT / "build")).resolve()
+WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+# By the fence of the manual's example: its page, file name, compiler, CMake language and output.
+EXAMPLES = {
+    "cpp": ("cpp.md", "example.cpp", ["g++", "-std=c++20", *WARNINGS], "CXX", r"6\ntolerance .*"),
+    "c": ("c.md", "example.c", ["gcc", "-std=c99", "-pedantic", *WARNINGS], "C", "6"),
+    "fortran": ("fortran.md", "example.f90", ["gfortran", "-std=f2018"], "Fortran", r"3\.4310"),
+    "cuda": ("cpp.md", "example.cu", ["nvcc", "-std=c++20"], "CUDA", r"2\.279585 0\.652479\n.*"),
+}
+
+
+def run(*words, cwd=None, env=None):
+    if not shutil.which(words[0]):
+        pytest.skip(f"{words[0]} is not installed")
+    environment = {**os.environ, **(env or {})}
+    done = subprocess.run(
+        words, cwd=cwd, env=environment, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """It has been moved since it was installed."""
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "prefix")
+
+
+@pytest.fixture(scope="module")
+def libraries(prefix):
+    return next(prefix.rglob("libnufft.so")).parent
+
+
+def write_example(fence, folder):
+    page, name = EXAMPLES[fence][:2]
+    code = re.search(f"```{fence}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    (folder / name).write_text(code[1])
+    return folder / name
+
+
+def assert_runs(program, fence, static, libraries):
+    assert ("libnufft" in run("readelf", "-d", program)) != static
+    search = {"LD_LIBRARY_PATH": f"{libraries}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
+    output = run(program, env=search).strip()
+    assert re.fullmatch(EXAMPLES[fence][4], output)
+    return output
+
+
+@pytest.mark.parametrize(
+    ("fence", "options"), [*((fence, []) for fence in EXAMPLES), ("cuda", ["-rdc=true"])]
+)
+def test_manual_examples_link_through_pkg_config(prefix, libraries, tmp_path, fence, options):
+    def flags(*words):
+        search = {"PKG_CONFIG_PATH": str(libraries / "pkgconfig")}
+        return run("pkg-config", *words, "nufft", env=search).split()
+
+    if fence == "cuda" and "-lcudart_static" not in flags("--libs", "--static"):
+        pytest.skip("this build has no CUDA backend")
+    compiler = [*EXAMPLES[fence][2], *options]
+    module = [prefix / "include/nufft/nufft.f90"] if fence == "fortran" else []
+    run(*compiler, "-c", *module, write_example(fence, tmp_path), *flags("--cflags"), cwd=tmp_path)
+    objects = sorted(tmp_path.glob("*.o"))
+    static_flags = [
+        flag.replace("-lnufft", "-l:libnufft.a") for flag in flags("--libs", "--static")
+    ]
+    outputs = []
+    for static, linked in [(False, flags("--libs")), (True, static_flags)]:
+        run(*compiler, *objects, *linked, "-o", tmp_path / "example")
+        outputs.append(assert_runs(tmp_path / "example", fence, static, libraries))
+    if fence == "cuda":
+        if outputs[0].endswith("no GPU"):
+            pytest.skip("linked and ran its host code, but there is no GPU for its kernel")
+        assert all(output.endswith("0.1912") for output in outputs)
+
+
+@pytest.mark.parametrize("fence", ["cpp", "c", "fortran"])
+def test_manual_examples_link_through_cmake(prefix, libraries, tmp_path, fence):
+    shutil.copy(Path(__file__).parent / "consumer/CMakeLists.txt", tmp_path)
+    settings = [f"-DLANGUAGE={EXAMPLES[fence][3]}", f"-DSOURCE={write_example(fence, tmp_path)}"]
+    run(EXAMPLES[fence][2][0], "--version")
+    run("cmake", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", *settings, cwd=tmp_path)
+    run("cmake", "--build", tmp_path / "build")
+    assert_runs(tmp_path / "build/with_nufft", fence, False, libraries)
+    assert_runs(tmp_path / "build/with_static", fence, True, libraries)
+
+
+def test_headers_need_only_the_standard_library(prefix):
+    headers = sorted((prefix / "include/nufft").glob("*.h*"))
+    included = {
+        name for file in headers for name in re.findall("#include <(.*)>", file.read_text())
+    }
+    assert {name for name in included if "." in name or "/" in name} == {"stdint.h"}
+    run(
+        "g++",
+        "-std=c++20",
+        "-fsyntax-only",
+        *WARNINGS,
+        f"-I{prefix}/include",
+        *(f"-include{h}" for h in headers),
+        "-xc++",
+        os.devnull,
+    )
+
+
+def test_shared_library_exports_the_public_interface_alone(prefix, libraries):
+    listed = run("nm", "-DC", "--defined-only", "--format=just-symbols", libraries / "libnufft.so")
+    public = r"(Plan|Type3Plan|InversePlan|Backprojector|estimate_density_weights)<|\w*Error\b"
+    pattern = rf"nufft_\w+$|(void |typeinfo (name )?for |vtable for )?nufft::({public})"
+    assert [
+        name for name in listed.splitlines() if not re.match(pattern, name) or "::State::" in name
+    ] == []
+
+    archived = run("nm", "-gC", "--defined-only", "--format=just-symbols", libraries / "libnufft.a")
+    members = set(
+        re.findall(r"^nufft::(?:\w*Plan|Backprojector)<\w+>::\w+\(.*", archived, re.MULTILINE)
+    )
+    assert members and members <= set(listed.splitlines())
+
+    declared = set(re.findall(r"\b(nufft_\w+)\(", (prefix / "include/nufft/nufft.h").read_text()))
+    assert declared == {name for name in listed.splitlines() if name.startswith("nufft_")}
+    assert not re.search("libcu|hdf5", run("readelf", "-d", libraries / "libnufft.so"))
+
+
+def assert_main_job_runs(program, folder):
+    run(program, "example", "mri", "demo", cwd=folder)
+    run(program, "run", "demo/config.toml", cwd=folder)
+    assert (folder / "demo/image.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_installed_program_runs_the_main_job(prefix, tmp_path):
+    assert_main_job_runs(prefix / "bin/nufft", tmp_path)
+
+
+def test_man_page_has_every_command_and_flag(prefix):
+    page = (prefix / "share/man/man1/nufft.1").read_text().replace("\\-", "-")
+    commands = run(prefix / "bin/nufft", "--help").split("Subcommands:")[1].split("Examples:")[0]
+    names = re.findall(r"^  (\w+)", commands, re.MULTILINE)
+    assert "run" in names
+    for name in names:
+        assert f"nufft {name}" in page
+        for flag in re.findall(
+            r"^  (--[\w-]+)", run(prefix / "bin/nufft", name, "--help"), re.MULTILINE
+        ):
+            assert flag in page
+
+
+def test_archive_and_debian_package(prefix, tmp_path):
+    run("dpkg-shlibdeps", "--version")
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
+    installed = {path.name for path in prefix.rglob("*") if not path.is_dir()}
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as archive:
+        assert {Path(entry.name).name for entry in archive if not entry.isdir()} == installed
+    package = next(tmp_path.glob("*.deb"))
+    assert "libfftw3" in run("dpkg-deb", "--field", package, "Depends")
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    assert_main_job_runs(tmp_path / "root/usr/bin/nufft", tmp_path)
