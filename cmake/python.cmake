@@ -12,4 +12,4 @@ target_compile_options(${nanobind_library} PRIVATE -w)
 target_link_libraries(_core PRIVATE nufft_internal)
 # Another module may bring another CUDA runtime, or another copy of this library.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
-install(TARGETS _core LIBRARY DESTINATION kbnufft COMPONENT python)
+install(TARGETS _core LIBRARY DESTINATION kbnufft COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,7 +1,7 @@
-"""Times what kbnufft's Python layer adds to a plan's call on GPU arrays.
+"""Times what a plan's call from Python on GPU arrays adds to the same call in C++.
 
-The baseline is the compiled call beneath it, on arrays that are exported already. Both only queue
-work, so this is the time on the host.
+The C++ time is that of the compiled call, less that of the same call with an empty batch, which
+passes through the binding and does no work. All calls only queue work, so these are host times.
 """
 
 import importlib
@@ -41,16 +41,18 @@ def report(name: str, to_gpu: Callable[[Any], Any], wait: Callable[[], object]) 
     compiled = _core.Plan({"modes": MODES, "oversampling": 2.0}, False, 0)
     compiled.set_points(points[None], None)
 
-    base = median_microseconds(
-        lambda capsules: compiled.execute(True, *capsules),
-        lambda: (values.__dlpack__(), out.__dlpack__()),
-        wait,
-    )
-    allocating = median_microseconds(plan.type1, lambda: values, wait)
-    filling = median_microseconds(lambda given: plan.type1(given, out), lambda: values, wait)
-    print(
-        f"{name}: compiled call {base:.1f} us; adds {allocating - base:.1f} us, or {filling - base:.1f} us with out="
-    )
+    def time_compiled(source: Any, target: Any) -> float:
+        return median_microseconds(
+            lambda capsules: compiled.execute(True, *capsules),
+            lambda: (source.__dlpack__(), target.__dlpack__()),
+            wait,
+        )
+
+    binding = time_compiled(values[:0], out[:0])
+    base = time_compiled(values, out) - binding
+    allocating = median_microseconds(plan.type1, lambda: values, wait) - base
+    filling = median_microseconds(lambda given: plan.type1(given, out), lambda: values, wait) - base
+    print(f"{name}: C++ {base:.1f} us; Python adds {allocating:.1f} us, or {filling:.1f} with out=")
 
 
 if __name__ == "__main__":
