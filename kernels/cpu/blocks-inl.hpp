@@ -133,21 +133,18 @@ struct RegisterBlock {
     }
   }
 
-  HWY_INLINE void spread(const Real* columns, const Real* row_taps, const Real* plane_tap) {
+  /// `factor` is the point's value, or in 3D its tap for this plane.
+  HWY_INLINE void spread(const Real* columns, const Real* row_taps, Vector<Real> factor) {
     Vector<Real> row[Vectors];
 #pragma GCC unroll 8
     for (int vector = 0; vector < Vectors; ++vector) {
       row[vector] = hn::Load(tag, columns + vector * lanes<Real>);
-      if constexpr (Dimensions == 3) row[vector] = hn::Mul(row[vector], hn::Set(tag, *plane_tap));
+      if constexpr (Dimensions > 1) row[vector] = hn::Mul(row[vector], factor);
     }
 #pragma GCC unroll 32
     for (int index = 0; index < size; ++index) {
-      if constexpr (Dimensions == 1) {
-        cells[index] = hn::Add(cells[index], row[index]);
-      } else {
-        const Vector<Real> tap = hn::Set(tag, row_taps[index / Vectors * tap_pitch]);
-        cells[index] = hn::MulAdd(tap, row[index % Vectors], cells[index]);
-      }
+      if constexpr (Dimensions > 1) factor = hn::Set(tag, row_taps[index / Vectors * tap_pitch]);
+      cells[index] = hn::MulAdd(factor, row[index % Vectors], cells[index]);
     }
   }
 
@@ -184,6 +181,7 @@ HWY_NOINLINE void visit_blocks(const CpuTiling& tiling, const VisitList<Real>& v
   const std::ptrdiff_t pitch = 2 * tiling.row_pitch;
   const int rows = Dimensions == 1 ? 1 : tiling.axes[CpuTiling::row_axis].footprint;
   const std::ptrdiff_t length = 2 * tiling.axes[CpuTiling::column_axis].footprint;
+  const Real* all_columns = Spreading && Dimensions == 3 ? stage.products : stage.columns;
   for (const Visit visit : visits) {
     for (int row = 0; row < rows; row += Rows) {
       for (std::ptrdiff_t column = 0; column < length; column += Vectors * lanes<Real>) {
@@ -194,7 +192,7 @@ HWY_NOINLINE void visit_blocks(const CpuTiling& tiling, const VisitList<Real>& v
         } else {
           block.load(tile + place, pitch);
         }
-        const Real* columns = stage.columns + visit.first * length + column;
+        const Real* columns = all_columns + visit.first * length + column;
         std::ptrdiff_t point = visit.first;
         do {
           const Real* row_taps = stage.row_taps + row * tap_pitch;
@@ -202,7 +200,7 @@ HWY_NOINLINE void visit_blocks(const CpuTiling& tiling, const VisitList<Real>& v
           if constexpr (Dimensions > 1) row_taps += stage.row_starts[point];
           if constexpr (Dimensions > 2) plane_tap += stage.plane_starts[point] + visit.plane_shift;
           if constexpr (Spreading) {
-            block.spread(columns, row_taps, plane_tap);
+            block.spread(columns, row_taps, Dimensions == 3 ? hn::Set(Tag<Real>(), *plane_tap) : broadcast(stage.values + 2 * point));
           } else {
             block.interpolate(columns, row_taps, plane_tap, stage.sums + point * lanes<Real>);
           }

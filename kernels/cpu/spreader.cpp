@@ -66,6 +66,7 @@ class CpuSpreader final : public Spreader<Real> {
     column_table_.upload(tabulate_columns(setup_.windows.back(), tiling(), kernels_.vector_bytes));
     setup_.column_table = column_table_.data();
     if (!points_.assign(points, plan_, tiling())) return false;
+    setup_.prefetches_values = !points_.has_buckets() && points.count * sizeof(Complex) > (256 << 10);
     parts_ = list_parts(tiling(), points.sets, [&](std::int64_t set, std::int64_t tile) {
       return points_.segments(set, tile);
     });
@@ -76,8 +77,10 @@ class CpuSpreader final : public Spreader<Real> {
 
   std::int64_t prepare(std::int64_t vectors) override {
     if (points_.has_buckets()) vectors = 1;
+    const int group = group_size(vectors);
+    const std::int64_t items = divide_up<std::int64_t>(vectors, group) * std::ssize(parts_);
     return bucket_bytes() + counter_bytes(vectors) +
-           worker_count(threads(vectors), vectors * std::ssize(parts_)) * worker_bytes();
+           worker_count(threads(vectors), items) * group * buffer_bytes();
   }
 
   void spread(const Complex* values, Complex* grids, std::int64_t vectors,
@@ -136,7 +139,16 @@ class CpuSpreader final : public Spreader<Real> {
     return threads_for(device_, cycles * static_cast<double>(points_.sets() * vectors) / 3e9);
   }
 
-  // Scratch holds these three, in this order.
+  /// As many as have their buffers in the cache together, and leave enough items for the threads.
+  [[nodiscard]] int group_size(std::int64_t vectors) const {
+    constexpr std::int64_t cached_bytes = 1 << 20;
+    const int team = threads(vectors);
+    const std::int64_t spare = team == 1 ? vectors : vectors * std::ssize(parts_) / (6 * team);
+    const std::int64_t most = std::clamp<std::int64_t>(std::min(spare, cached_bytes / buffer_bytes()), 1, 8);
+    return static_cast<int>(vectors < 2 ? 1 : divide_up(vectors, divide_up(vectors, most)));
+  }
+
+  // Scratch holds the buckets, the counters, and for each worker and vector a buffer with its carry.
   [[nodiscard]] std::int64_t bucket_bytes() const {
     const std::int64_t values = points_.has_buckets() ? points_.points_per_set() + 16 : 0;
     return round_up<std::int64_t>(values * sizeof(Complex), 256);
@@ -145,20 +157,22 @@ class CpuSpreader final : public Spreader<Real> {
     return round_up<std::int64_t>(vectors * points_.sets() * tiling().tile_count() * sizeof(int),
                                   256);
   }
-  [[nodiscard]] std::int64_t worker_bytes() const {
+  [[nodiscard]] std::int64_t buffer_bytes() const {
     return round_up<std::int64_t>(2 * tiling().buffer_cells() * sizeof(Complex), 256);
   }
 
-  /// Calls `work(part, the number of its grid, a buffer)` for each part of each vector.
+  /// Calls `work(part, the number of the first grid, group, buffers)` for each part of each group.
   template <typename Work>
   void for_each_part(std::int64_t vectors, std::byte* scratch, const Work& work) const {
-    std::byte* buffers = scratch + counter_bytes(vectors);
-    const std::int64_t buffer_bytes = worker_bytes();
+    auto* buffers = reinterpret_cast<Complex*>(scratch + counter_bytes(vectors));
+    const std::int64_t pitch = buffer_bytes() / sizeof(Complex);
     const std::int64_t parts = std::ssize(parts_);
-    for_each_item(threads(vectors), vectors * parts, [&](int worker, std::int64_t item) {
+    const std::int64_t size = group_size(vectors);
+    for_each_item(threads(vectors), divide_up(vectors, size) * parts, [&](int worker, std::int64_t item) {
       const Part& part = parts_[item % parts];
-      work(part, part.set * vectors + item / parts,
-           reinterpret_cast<Complex*>(buffers + worker * buffer_bytes));
+      const std::int64_t first = item / parts * size;
+      const VectorGroup group{static_cast<int>(std::min(size, vectors - first)), points_.points_per_set(), pitch};
+      work(part, part.set * vectors + first, group, buffers + worker * size * pitch);
     });
   }
 
@@ -178,43 +192,54 @@ class CpuSpreader final : public Spreader<Real> {
                     std::byte* scratch) const {
     std::memset(scratch, 0, counter_bytes(vectors));
     const bool takes_turns = threads(vectors) > 1;
-    for_each_part(vectors, scratch, [&](const Part& part, std::int64_t grid, Complex* buffer) {
+    const auto work = [&](const Part& part, std::int64_t first, VectorGroup group, Complex* buffers) {
       const TileTransfer<Real> transfer(tiling(), layout_, place_of_tile(tiling(), part.tile));
-      int* counters = reinterpret_cast<int*>(scratch) + grid * tiling().tile_count();
-      if (part.segments.empty()) {
-        transfer.clear(grids + grid * layout_.grid_pitch);
-      } else {
-        spread_part(part, values, grid, buffer);
+      int* counters = reinterpret_cast<int*>(scratch) + first * tiling().tile_count();
+      if (!part.segments.empty()) {
+        spread_part(part, values, first, group, buffers);
         if (takes_turns) await_turn(tiling(), part, counters);
-        transfer.deposit(buffer, grids + grid * layout_.grid_pitch, part.number == 0);
+      }
+      for (int vector = 0; vector < group.count; ++vector) {
+        Complex* grid = grids + (first + vector) * layout_.grid_pitch;
+        if (part.segments.empty()) {
+          transfer.clear(grid);
+        } else {
+          transfer.deposit(buffers + vector * group.tile_pitch, grid, part.number == 0);
+        }
       }
       if (takes_turns) end_turn(part, counters);
-    });
+    };
+    for_each_part(vectors, scratch, work);
   }
 
-  void spread_part(const Part& part, const Complex* values, std::int64_t grid,
-                   Complex* buffer) const {
+  void spread_part(const Part& part, const Complex* values, std::int64_t first, VectorGroup group,
+                   Complex* buffers) const {
     const bool compensates =
         part.segments.size() > 2 || std::ranges::any_of(part.segments, &Segment::is_crowded);
     const std::int64_t cells = tiling().buffer_cells();
-    std::memset(static_cast<void*>(buffer), 0, (compensates ? 2 : 1) * cells * sizeof(Complex));
+    for (int vector = 0; vector < group.count; ++vector) {
+      std::memset(static_cast<void*>(buffers + vector * group.tile_pitch), 0,
+                  (compensates ? 2 : 1) * cells * sizeof(Complex));
+    }
     for (const Segment& segment : part.segments) {
-      kernels_.spread(setup_, points_.view(segment), values_of(segment, values, grid), buffer,
-                      compensates ? buffer + cells : nullptr);
+      kernels_.spread(setup_, points_.view(segment), group, values_of(segment, values, first), buffers,
+                      compensates ? buffers + cells : nullptr);
     }
   }
 
   void interpolate_tiles(const Complex* grids, Complex* values, std::int64_t vectors,
                          std::byte* scratch) const {
-    for_each_part(vectors, scratch, [&](const Part& part, std::int64_t grid, Complex* buffer) {
+    const auto work = [&](const Part& part, std::int64_t first, VectorGroup group, Complex* buffers) {
       if (part.segments.empty()) return;
       const TileTransfer<Real> transfer(tiling(), layout_, place_of_tile(tiling(), part.tile));
-      transfer.fetch(grids + grid * layout_.grid_pitch, buffer);
-      for (const Segment& segment : part.segments) {
-        kernels_.interpolate(setup_, points_.view(segment), buffer,
-                             values_of(segment, values, grid));
+      for (int vector = 0; vector < group.count; ++vector) {
+        transfer.fetch(grids + (first + vector) * layout_.grid_pitch, buffers + vector * group.tile_pitch);
       }
-    });
+      for (const Segment& segment : part.segments) {
+        kernels_.interpolate(setup_, points_.view(segment), group, buffers, values_of(segment, values, first));
+      }
+    };
+    for_each_part(vectors, scratch, work);
   }
 
   void probe_point(std::int64_t tile, const SegmentView<Real>& view, Run run, int point,

@@ -35,13 +35,18 @@ constexpr int tap_margin = max_block - 1;
 /// Whole runs of a segment's points, with their windows.
 template <typename Real>
 struct Stage {
-  /// [point, footprint, 2]: the window along rows, times the value when spreading, else twice over.
+  /// [point, footprint, 2]: the window along rows, for both parts of each cell.
   alignas(64) Real columns[stage_capacity * max_footprint * 2];
+  /// Those times the values. Only 3D uses each often enough to store it.
+  alignas(64) Real products[stage_capacity * max_footprint * 2];
   alignas(64) Real row_taps[(tap_margin + max_footprint) * tap_pitch];  ///< [tap, point]
   alignas(64) Real plane_taps[max_width<Real> * tap_pitch];
   alignas(
       64) Real sums[stage_capacity * lanes<Real>];  ///< Interpolated, still to add across lanes.
-  alignas(64) Real offsets[stage_capacity];
+  alignas(64) Real values[2 * stage_capacity];  ///< To spread, times their weights.
+  alignas(64) Real offsets[stage_capacity];     ///< Along rows.
+  alignas(64) Real squares[stage_capacity];
+  alignas(64) std::int32_t table_starts[stage_capacity];  ///< Within `TileSetup::column_table`.
   /// Where `row_taps` has a point's weight for the first row of its block's footprint.
   alignas(64) std::int32_t row_starts[stage_capacity];
   /// Where `plane_taps` would have its weight for the first plane of the tile.
@@ -85,14 +90,34 @@ HWY_INLINE Vector<Real> load_offsets(const Bits<Real>* coordinates) {
   return hn::Sub(hn::Or(hn::BitCast(tag, fraction), hn::Set(tag, 2)), hn::Set(tag, 3));
 }
 
+/// result[point] = `cell_of` the point times `factor`, plus `point` times `step`, plus `start`.
+template <typename Real>
+HWY_NOINLINE void scale_cells(const Bits<Real>* coordinates, int count, int factor, int step,
+                              int start, std::int32_t* result) {
+  const Tag<Bits<Real>> bits;
+  const hn::Rebind<std::int32_t, decltype(bits)> tag;
+  auto starts = hn::Add(hn::Mul(hn::Iota(tag, 0), hn::Set(tag, step)), hn::Set(tag, start));
+  for (int point = 0; point < count; point += lanes<Real>) {
+    const auto wide = hn::ShiftRight<fraction_bits<Real>>(hn::LoadU(bits, coordinates + point));
+    hn::Vec<decltype(tag)> cells;
+    if constexpr (sizeof(Real) == 4) {
+      cells = hn::BitCast(tag, wide);
+    } else {
+      cells = hn::BitCast(tag, hn::TruncateTo(hn::RebindToUnsigned<decltype(tag)>(), wide));
+    }
+    hn::Store(hn::Add(hn::Mul(cells, hn::Set(tag, factor)), starts), tag, result + point);
+    starts = hn::Add(starts, hn::Set(tag, step * lanes<Real>));
+  }
+}
+
 /// A complex number in every pair of lanes.
-HWY_INLINE Vector<float> broadcast(const std::complex<float>* value) {
+HWY_INLINE Vector<float> broadcast(const float* value) {
   double pair = 0;
   std::memcpy(&pair, value, sizeof pair);
   return hn::BitCast(Tag<float>(), hn::Set(Tag<double>(), pair));
 }
-HWY_INLINE Vector<double> broadcast(const std::complex<double>* value) {
-  return hn::LoadDup128(Tag<double>(), reinterpret_cast<const double*>(value));
+HWY_INLINE Vector<double> broadcast(const double* value) {
+  return hn::LoadDup128(Tag<double>(), value);
 }
 
 /// Horner's rule in `square` over the powers Top, Top - 2, ..., as in `evaluate_window`. A power's
@@ -133,74 +158,105 @@ HWY_NOINLINE void stage_taps(const WindowPolynomial<Real>& window, int width,
   }
 }
 
-/// The windows along rows, one tap to a lane. Values lie in the caller's order, so those of the
-/// next stage are fetched meanwhile.
-template <int Degree, bool Spreading, typename Real>
-HWY_NOINLINE void stage_columns(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
-                                const std::complex<Real>* values, Stage<Real>& stage) {
-  constexpr int polynomial = (Degree + 1) * lanes<Real>;
-  const Tag<Real> tag;
-  const TileAxis& axis = setup.tiling.axes[CpuTiling::column_axis];
-  const int vectors = 2 * axis.footprint / lanes<Real>;
-  const int table_pitch = (vectors + 1) / 2 * polynomial;
-  const int count = stage.count;
-  const Real* table = setup.column_table;
-  const Bits<Real>* coordinates = segment.coordinates[CpuTiling::column_axis] + stage.first;
-  const std::uint32_t* indices = segment.indices + stage.first;
-  const Real* weights = segment.weights == nullptr ? nullptr : segment.weights + stage.first;
-  const int fetchable = segment.count - stage.first - stage_capacity;
+/// Asks early for a stage's worth of values, which lie in no order.
+template <typename Real>
+HWY_INLINE void prefetch_values(const SegmentView<Real>& segment, const std::complex<Real>* values,
+                                int first) {
+  const int end = HWY_MIN(first + stage_capacity, segment.count);
+#pragma GCC unroll 4
+  for (int point = first; point < end; ++point) __builtin_prefetch(values + segment.indices[point]);
+}
 
-  for (int point = 0; point < count; point += lanes<Real>) {
-    hn::Store(load_offsets<Real>(coordinates + point), tag, stage.offsets + point);
-  }
-  Real* out = stage.columns;
+template <typename Real>
+HWY_INLINE void stage_values(const SegmentView<Real>& segment, const std::complex<Real>* values,
+                             Stage<Real>& stage) {
+  const int count = stage.count;
+  const std::uint32_t* indices = segment.indices + stage.first;
+#pragma GCC unroll 4
   for (int point = 0; point < count; ++point) {
-    if (point < fetchable) __builtin_prefetch(values + indices[point + stage_capacity], 0, 2);
-    Vector<Real> value = hn::Zero(tag);
-    if constexpr (Spreading) {
-      value = broadcast(values + indices[point]);
-      if (weights != nullptr) value = hn::Mul(value, hn::Set(tag, weights[point]));
+    std::memcpy(stage.values + 2 * point, values + indices[point], sizeof *values);
+  }
+  if (segment.weights == nullptr) return;
+  const Real* weights = segment.weights + stage.first;
+  for (int point = 0; point < count; ++point) {
+    stage.values[2 * point] *= weights[point];
+    stage.values[2 * point + 1] *= weights[point];
+  }
+}
+
+template <typename Real>
+HWY_NOINLINE void stage_products(const CpuTiling& tiling, Stage<Real>& stage) {
+  const Tag<Real> tag;
+  const int length = 2 * tiling.axes[CpuTiling::column_axis].footprint;
+  for (int point = 0, at = 0, count = stage.count; point < count; ++point) {
+    const Vector<Real> value = broadcast(stage.values + 2 * point);
+    for (const int end = at + length; at < end; at += lanes<Real>) {
+      hn::Store(hn::Mul(hn::Load(tag, stage.columns + at), value), tag, stage.products + at);
     }
+  }
+}
+
+/// The windows along rows, one tap to a lane. Each polynomial fills two vectors of complex cells.
+template <int Degree, typename Real>
+HWY_INLINE void stage_vectors(const Real* table, int vectors, Stage<Real>& stage) {
+  const Tag<Real> tag;
+  Real* out = stage.columns;
+  for (std::ptrdiff_t point = 0, count = stage.count; point < count; ++point) {
     const Vector<Real> offset = hn::Set(tag, stage.offsets[point]);
-    const Vector<Real> square = hn::Mul(offset, offset);
-    const Real* coefficients = table + cell_of<Real>(coordinates[point]) * table_pitch;
-    for (int left = vectors; left > 0; left -= 2, coefficients += polynomial) {
+    const Vector<Real> square = hn::Set(tag, stage.squares[point]);
+    const Real* coefficients = table + stage.table_starts[point];
+    for (int left = vectors; left > 0; left -= 2, coefficients += (Degree + 1) * lanes<Real>) {
       const auto taps =
           hn::MulAdd(offset, half_polynomial<top_odd(Degree), false>(coefficients, square),
                      half_polynomial<top_even(Degree), false>(coefficients, square));
-      const auto lower = hn::InterleaveLower(tag, taps, taps);
-      hn::Store(Spreading ? hn::Mul(lower, value) : lower, tag, out);
+      hn::Store(hn::InterleaveLower(tag, taps, taps), tag, out);
       out += lanes<Real>;
       if (left == 1) break;
-      const auto upper = hn::InterleaveUpper(tag, taps, taps);
-      hn::Store(Spreading ? hn::Mul(upper, value) : upper, tag, out);
+      hn::Store(hn::InterleaveUpper(tag, taps, taps), tag, out);
       out += lanes<Real>;
     }
   }
 }
 
-template <int Degree, bool Spreading, typename Real>
+template <int Degree, typename Real>
+HWY_NOINLINE void stage_columns(const TileSetup<Real>& setup, const Bits<Real>* coordinates,
+                                Stage<Real>& stage) {
+  constexpr int polynomial = (Degree + 1) * lanes<Real>;
+  const Tag<Real> tag;
+  const int vectors = 2 * setup.tiling.axes[CpuTiling::column_axis].footprint / lanes<Real>;
+  const int table_pitch = divide_up(vectors, 2) * polynomial;
+  for (int point = 0, count = stage.count; point < count; point += lanes<Real>) {
+    const Vector<Real> offset = load_offsets<Real>(coordinates + point);
+    hn::Store(offset, tag, stage.offsets + point);
+    hn::Store(hn::Mul(offset, offset), tag, stage.squares + point);
+  }
+  scale_cells<Real>(coordinates, stage.count, table_pitch, 0, 0, stage.table_starts);
+  // The usual count of single precision as a constant, since its polynomials are so short.
+  constexpr int usual = 16 / lanes<Real>;
+  if (sizeof(Real) == 4 && vectors == usual) {
+    stage_vectors<Degree>(setup.column_table, usual, stage);
+  } else {
+    stage_vectors<Degree>(setup.column_table, vectors, stage);
+  }
+}
+
+template <int Degree, typename Real>
 void stage_windows(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
-                   const std::complex<Real>* values, Stage<Real>& stage) {
+                   Stage<Real>& stage) {
   const CpuTiling& tiling = setup.tiling;
-  const int count = stage.count;
-  stage_columns<Degree, Spreading>(setup, segment, values, stage);
+  stage_columns<Degree>(setup, segment.coordinates[CpuTiling::column_axis] + stage.first, stage);
   if (tiling.dimensions == 1) return;
 
   const Bits<Real>* rows = segment.coordinates[CpuTiling::row_axis] + stage.first;
-  stage_taps<Degree>(setup.windows[CpuTiling::row_axis], tiling.width, rows, count,
+  stage_taps<Degree>(setup.windows[CpuTiling::row_axis], tiling.width, rows, stage.count,
                      stage.row_taps + tap_margin * tap_pitch);
-  for (int point = 0; point < count; ++point) {
-    stage.row_starts[point] = point + (tap_margin - cell_of<Real>(rows[point])) * tap_pitch;
-  }
+  scale_cells<Real>(rows, stage.count, -tap_pitch, 1, tap_margin * tap_pitch, stage.row_starts);
   if (tiling.dimensions == 2) return;
 
   const Bits<Real>* planes = segment.coordinates[CpuTiling::plane_axis] + stage.first;
-  stage_taps<Degree>(setup.windows[CpuTiling::plane_axis], tiling.width, planes, count,
+  stage_taps<Degree>(setup.windows[CpuTiling::plane_axis], tiling.width, planes, stage.count,
                      stage.plane_taps);
-  for (int point = 0; point < count; ++point) {
-    stage.plane_starts[point] = point - cell_of<Real>(planes[point]) * tap_pitch;
-  }
+  scale_cells<Real>(planes, stage.count, -tap_pitch, 1, 0, stage.plane_starts);
 }
 
 }  // namespace nufft::cpu::HWY_NAMESPACE

@@ -18,17 +18,16 @@ namespace {
 constexpr int vector_bytes = lanes<std::uint8_t>;
 
 template <typename Real>
-using StageKernel = void (*)(const TileSetup<Real>&, const SegmentView<Real>&,
-                             const std::complex<Real>*, Stage<Real>&);
+using StageKernel = void (*)(const TileSetup<Real>&, const SegmentView<Real>&, Stage<Real>&);
 template <typename Real>
 using BlockKernel = void (*)(const CpuTiling&, const VisitList<Real>&, Stage<Real>&, Real*, Real*);
 
-template <bool Spreading, typename Real, int Width = min_width>
+template <typename Real, int Width = min_width>
 StageKernel<Real> stage_kernel(int width) {
   if constexpr (Width < max_width<Real>) {
-    if (width != Width) return stage_kernel<Spreading, Real, Width + 1>(width);
+    if (width != Width) return stage_kernel<Real, Width + 1>(width);
   }
-  return stage_windows<window_degree(Width), Spreading, Real>;
+  return stage_windows<window_degree(Width), Real>;
 }
 
 template <bool Spreading, typename Real, std::size_t Index = 0>
@@ -64,47 +63,53 @@ HWY_INLINE void store_sum(AnyTag tag, hn::Vec<AnyTag> parts, std::complex<Real>*
 }
 
 template <typename Real>
-void fetch_first_values(const SegmentView<Real>& segment, const std::complex<Real>* values) {
-  const int count = std::min(segment.count, stage_capacity);
-  for (int point = 0; point < count; ++point) __builtin_prefetch(values + segment.indices[point]);
-}
-
-template <typename Real>
-void spread(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
-            const std::complex<Real>* values, std::complex<Real>* tile, std::complex<Real>* carry) {
-  const StageKernel<Real> evaluate = stage_kernel<true, Real>(setup.tiling.width);
-  const BlockKernel<Real> grid = block_kernel<true, Real>(setup.tiling);
-  fetch_first_values(segment, values);
+void spread(const TileSetup<Real>& setup, const SegmentView<Real>& segment, VectorGroup group,
+            const std::complex<Real>* values, std::complex<Real>* tiles, std::complex<Real>* carries) {
+  const CpuTiling& tiling = setup.tiling;
+  const StageKernel<Real> evaluate = stage_kernel<Real>(tiling.width);
+  const BlockKernel<Real> grid = block_kernel<true, Real>(tiling);
   Stage<Real> stage;
-  for (stage.start(setup.tiling, segment); stage.advance(segment);) {
-    evaluate(setup, segment, values, stage);
-    for (VisitList<Real> visits(setup.tiling, segment, stage); visits.advance();) {
-      grid(setup.tiling, visits, stage, reinterpret_cast<Real*>(tile),
-           reinterpret_cast<Real*>(carry));
+  for (stage.start(tiling, segment); stage.advance(segment);) {
+    evaluate(setup, segment, stage);
+    for (int vector = 0; vector < group.count; ++vector) {
+      const std::complex<Real>* own_values = values + vector * group.value_pitch;
+      stage_values(segment, own_values, stage);
+      if (setup.prefetches_values) prefetch_values(segment, own_values, stage.first + stage.count);
+      if (tiling.dimensions == 3) stage_products(tiling, stage);
+      const std::int64_t buffer = vector * group.tile_pitch;
+      Real* carry = carries == nullptr ? nullptr : reinterpret_cast<Real*>(carries + buffer);
+      for (VisitList<Real> visits(tiling, segment, stage); visits.advance();) {
+        grid(tiling, visits, stage, reinterpret_cast<Real*>(tiles + buffer), carry);
+      }
     }
   }
 }
 
 template <typename Real>
-void interpolate(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
-                 const std::complex<Real>* tile, std::complex<Real>* values) {
+void interpolate(const TileSetup<Real>& setup, const SegmentView<Real>& segment, VectorGroup group,
+                 const std::complex<Real>* tiles, std::complex<Real>* values) {
   const Tag<Real> tag;
-  const StageKernel<Real> evaluate = stage_kernel<false, Real>(setup.tiling.width);
-  const BlockKernel<Real> grid = block_kernel<false, Real>(setup.tiling);
-  Real* cells = const_cast<Real*>(reinterpret_cast<const Real*>(tile));
-  fetch_first_values(segment, values);
+  const CpuTiling& tiling = setup.tiling;
+  const StageKernel<Real> evaluate = stage_kernel<Real>(tiling.width);
+  const BlockKernel<Real> grid = block_kernel<false, Real>(tiling);
   Stage<Real> stage;
   std::memset(stage.sums, 0, sizeof stage.sums);
-  for (stage.start(setup.tiling, segment); stage.advance(segment);) {
-    evaluate(setup, segment, values, stage);
-    for (VisitList<Real> visits(setup.tiling, segment, stage); visits.advance();) {
-      grid(setup.tiling, visits, stage, cells, nullptr);
-    }
-    const std::uint32_t* indices = segment.indices + stage.first;
-    for (int point = 0, count = stage.count; point < count; ++point) {
-      Real* sum = stage.sums + point * lanes<Real>;
-      store_sum(tag, hn::Load(tag, sum), values + indices[point]);
-      hn::Store(hn::Zero(tag), tag, sum);
+  for (stage.start(tiling, segment); stage.advance(segment);) {
+    evaluate(setup, segment, stage);
+    for (int vector = 0; vector < group.count; ++vector) {
+      std::complex<Real>* own_values = values + vector * group.value_pitch;
+      if (setup.prefetches_values) prefetch_values(segment, own_values, stage.first + stage.count);
+      const auto* cells = reinterpret_cast<const Real*>(tiles + vector * group.tile_pitch);
+      for (VisitList<Real> visits(tiling, segment, stage); visits.advance();) {
+        grid(tiling, visits, stage, const_cast<Real*>(cells), nullptr);
+      }
+      const std::uint32_t* indices = segment.indices + stage.first;
+#pragma GCC unroll 2
+      for (int point = 0, count = stage.count; point < count; ++point) {
+        Real* sum = stage.sums + point * lanes<Real>;
+        store_sum(tag, hn::Load(tag, sum), own_values + indices[point]);
+        hn::Store(hn::Zero(tag), tag, sum);
+      }
     }
   }
 }
@@ -112,12 +117,10 @@ void interpolate(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
 template <typename Real>
 void probe(const TileSetup<Real>& setup, const SegmentView<Real>& segment, int point, Real* taps) {
   const CpuTiling& tiling = setup.tiling;
-  SegmentView<Real> no_more = segment;
-  no_more.count = point + 1;
   Stage<Real> stage;
   stage.first = point;
   stage.count = 1;
-  stage_kernel<false, Real>(tiling.width)(setup, no_more, nullptr, stage);
+  stage_kernel<Real>(tiling.width)(setup, segment, stage);
 
   const int column = cell_of<Real>(segment.coordinates[CpuTiling::column_axis][point]);
   for (int tap = 0; tap < tiling.width; ++tap) {

@@ -26,18 +26,26 @@ struct TileSetup {
   /// The last axis's polynomials, one tap to a lane, shifted for each cell of a block:
   /// [block, pairs of vectors, power, lane].
   const Real* column_table = nullptr;
+  bool prefetches_values = false;  ///< Where they are too many for the cache.
 };
 
-/// Moves values between the points of a segment and the buffer of their tile.
+/// Vectors that are gridded together, and share the work on windows.
+struct VectorGroup {
+  int count;
+  std::int64_t value_pitch;  ///< From the values of one to those of the next.
+  std::int64_t tile_pitch;   ///< Likewise for their buffers.
+};
+
+/// Moves values between the points of a segment and the buffers of their tile.
 template <typename Real>
 struct TileKernels {
   using Complex = std::complex<Real>;
 
-  /// Adds to `tile`. Unless `carry` is null, it is a second buffer for compensated sums.
-  void (*spread)(const TileSetup<Real>&, const SegmentView<Real>&, const Complex* values,
-                 Complex* tile, Complex* carry);
-  void (*interpolate)(const TileSetup<Real>&, const SegmentView<Real>&, const Complex* tile,
-                      Complex* values);
+  /// Adds to `tiles`. Unless `carries` is null, those are more buffers, for compensated sums.
+  void (*spread)(const TileSetup<Real>&, const SegmentView<Real>&, VectorGroup,
+                 const Complex* values, Complex* tiles, Complex* carries);
+  void (*interpolate)(const TileSetup<Real>&, const SegmentView<Real>&, VectorGroup,
+                      const Complex* tiles, Complex* values);
   /// The taps [dimensions, width] of one point, as the two others evaluate them.
   void (*probe)(const TileSetup<Real>&, const SegmentView<Real>&, int point, Real* taps);
   int vector_bytes;

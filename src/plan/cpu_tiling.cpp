@@ -94,7 +94,7 @@ void cut_into_tiles(TileAxis& axis, int wanted, int longest) {
 int wanted_edge(const CpuTiling& tiling, int axis) {
   const std::int64_t cells = tiling.axes[axis].cells;
   if (tiling.dimensions == 1)
-    return static_cast<int>(std::clamp<std::int64_t>(cells / 192, 256, 8192));
+    return static_cast<int>(std::clamp<std::int64_t>(cells / 192, 256, 4096));
   if (tiling.dimensions == 2) return static_cast<int>(std::clamp<std::int64_t>(cells / 12, 32, 96));
   return static_cast<int>(std::clamp<std::int64_t>(cells / 6, 16, 36));
 }
