@@ -21,6 +21,23 @@ void clear_gap(Complex* line, const Band& band) {
               (band.high_first - band.low_end) * sizeof *line);
 }
 
+template <typename Complex>
+void prefetch_row(const Complex* row, std::int64_t cells) {
+  constexpr std::int64_t line = 64 / sizeof(Complex);
+  for (std::int64_t cell = 0; cell < cells; cell += line) __builtin_prefetch(row + cell, 0, 2);
+}
+
+/// One of `shares` shares of a block of columns.
+template <typename Complex>
+void prefetch_columns(const Complex* first, std::int64_t pitch, const Band band, int share,
+                      int shares) {
+  const std::int64_t rows = divide_up<std::int64_t>(band.size(), shares);
+  const std::int64_t end = std::min((share + 1) * rows, band.size());
+  for (std::int64_t row = share * rows; row < end; ++row) {
+    prefetch_row(first + band.cell(row) * pitch, 128 / sizeof(Complex));
+  }
+}
+
 }  // namespace
 
 template <typename Real>
@@ -38,53 +55,60 @@ AxisFft<Real>::AxisFft(LineFft<Real> fft, Band input, Band output)
       pitch_(line_pitch(input.cells)) {}
 
 template <typename Real>
-void AxisFft<Real>::rows(Complex* first, std::int64_t pitch, std::int64_t count,
-                         Complex* buffer) const {
-  const bool is_padded = input_.size() < input_.cells;
-  if (is_padded) clear_gap(buffer, input_);
-  for (Complex* row = first; count > 0; --count, row += pitch) {
-    if (is_padded) {
-      copy_band(row, buffer, input_);
-      fft_(buffer, row);
-    } else {
-      fft_(row, buffer);
-      copy_band(buffer, row, output_);
-    }
+void AxisFft<Real>::row(Complex* line, const Complex* next, Complex* buffer) const {
+  if (next != nullptr) prefetch_row(next, input_.cells);
+  if (input_.size() < input_.cells) {
+    clear_gap(buffer, input_);
+    copy_band(line, buffer, input_);
+    fft_(buffer, line);
+  } else {
+    fft_(line, buffer);
+    copy_band(buffer, line, output_);
   }
 }
 
 template <typename Real>
-void AxisFft<Real>::columns_to_rows(const Complex* from, std::int64_t from_pitch,
-                                    std::int64_t count, Complex* to, Complex* buffer,
-                                    bool followed) const {
+template <typename Prefetch>
+void AxisFft<Real>::transform_block(Columns from, std::int64_t count, Complex* rows,
+                                    const Complex* next, Complex* buffer,
+                                    const Prefetch& prefetch_output) const {
   const auto [low_end, high_first, cells] = input_;
-  kernels_.transpose(from, from_pitch, low_end, count, buffer, pitch_);
-  kernels_.transpose(from + high_first * from_pitch, from_pitch, cells - high_first, count,
+  kernels_.transpose(from.first, from.pitch, low_end, count, buffer, pitch_);
+  kernels_.transpose(from.first + high_first * from.pitch, from.pitch, cells - high_first, count,
                      buffer + high_first, pitch_);
-  const std::int64_t share = followed ? divide_up(input_.size(), count) : 0;
-  for (std::int64_t line = 0; line < count; ++line) {
-    for (std::int64_t row = line * share; row < std::min((line + 1) * share, input_.size());
-         ++row) {
-      const Complex* next = from + input_.cell(row) * from_pitch + block_columns;
-      __builtin_prefetch(next, 0, 2);
-      __builtin_prefetch(next + block_columns / 2, 0, 2);
-    }
+  for (int line = 0; line < count; ++line) {
+    if (next != nullptr) prefetch_columns(next, from.pitch, input_, line, count);
+    prefetch_output(line);
     clear_gap(buffer + line * pitch_, input_);
-    fft_(buffer + line * pitch_, to + line * pitch_);
+    fft_(buffer + line * pitch_, rows + line * pitch_);
   }
 }
 
 template <typename Real>
-void AxisFft<Real>::columns(const Complex* from, std::int64_t from_pitch, Complex* to,
-                            std::int64_t to_pitch, std::int64_t count, Complex* buffer) const {
+void AxisFft<Real>::columns_to_rows(Columns from, std::int64_t count, Complex* rows,
+                                    const Complex* next, Complex* buffer) const {
+  transform_block(from, count, rows, next, buffer,
+                  [&](int line) { prefetch_row(rows + (line + 1) * pitch_, pitch_); });
+}
+
+template <typename Real>
+void AxisFft<Real>::columns(Columns from, Columns to, std::int64_t count, const Complex* next,
+                            Complex* buffer) const {
   const auto [low_end, high_first, cells] = output_;
+  // In place, the cells that are read are in the cache already.
+  const bool is_in_place = from.first == to.first;
+  const Band fresh = is_in_place ? Band::whole(input_.high_first - input_.low_end) : output_;
+  const std::int64_t fresh_start = is_in_place ? input_.low_end * to.pitch : 0;
   Complex* lines = buffer + block_columns * pitch_;
-  for (std::int64_t first = 0; first < count; first += block_columns) {
-    const std::int64_t block = std::min(block_columns, count - first);
-    columns_to_rows(from + first, from_pitch, block, lines, buffer, first + block < count);
-    kernels_.transpose(lines, pitch_, block, low_end, to + first, to_pitch);
+  for (; count > 0;
+       count -= block_columns, from.first += block_columns, to.first += block_columns) {
+    const auto block = static_cast<int>(std::min(block_columns, count));
+    transform_block(
+        from, block, lines, count > block ? from.first + block : next, buffer,
+        [&](int line) { prefetch_columns(to.first + fresh_start, to.pitch, fresh, line, block); });
+    kernels_.transpose(lines, pitch_, block, low_end, to.first, to.pitch);
     kernels_.transpose(lines + high_first, pitch_, block, cells - high_first,
-                       to + high_first * to_pitch + first, to_pitch);
+                       to.first + high_first * to.pitch, to.pitch);
   }
 }
 

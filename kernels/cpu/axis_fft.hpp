@@ -42,20 +42,32 @@ class AxisFft {
 
   AxisFft(LineFft<Real> fft, Band input, Band output);
 
-  /// Cells of the buffer that `rows` needs, and that the others do.
+  /// Cells of the buffer that `row` needs, and that the others do.
   [[nodiscard]] std::int64_t row_buffer_cells() const { return pitch_; }
   [[nodiscard]] std::int64_t column_buffer_cells() const { return 2 * block_columns * pitch_; }
 
+  /// A matrix, from some column on.
+  struct Columns {
+    Complex* first;
+    std::int64_t pitch;
+  };
+
+  // Hardware prefetchers follow neither columns nor the order in which FFTW reads a row, so each of
+  // these fetches ahead: `next` is where the caller will probably read afterwards.
+
   /// In place. One of the two bands must be whole.
-  void rows(Complex* first, std::int64_t pitch, std::int64_t count, Complex* buffer) const;
-  void columns(const Complex* from, std::int64_t from_pitch, Complex* to, std::int64_t to_pitch,
-               std::int64_t count, Complex* buffer) const;
-  /// Up to `block_columns` columns to whole rows, `line_pitch` apart. `followed` says that the
-  /// columns after them are next, so that they are worth prefetching.
-  void columns_to_rows(const Complex* from, std::int64_t from_pitch, std::int64_t count,
-                       Complex* to, Complex* buffer, bool followed) const;
+  void row(Complex* line, const Complex* next, Complex* buffer) const;
+  void columns(Columns from, Columns to, std::int64_t count, const Complex* next,
+               Complex* buffer) const;
+  /// Up to `block_columns` columns to whole rows, `line_pitch` apart.
+  void columns_to_rows(Columns from, std::int64_t count, Complex* rows, const Complex* next,
+                       Complex* buffer) const;
 
  private:
+  template <typename Prefetch>
+  void transform_block(Columns from, std::int64_t count, Complex* rows, const Complex* next,
+                       Complex* buffer, const Prefetch& prefetch_output) const;
+
   LineFft<Real> fft_;
   LineKernels<Real> kernels_;
   Band input_;

@@ -86,37 +86,52 @@ class AxiswiseFft final : public GridFft<Real> {
 
   /// The columns of modes among those from `first` to before `end`. Blocks start on cache lines.
   void columns_of_modes(const Call& call, int axis, Complex* row, std::int64_t first,
-                        std::int64_t end, int worker) const {
+                        std::int64_t end, const Complex* next, int worker) const {
     constexpr std::int64_t line = 64 / sizeof(Complex);
     const Band& band = bands_.back();
-    const auto transform = [&](std::int64_t from, std::int64_t to) {
+    const auto transform = [&](std::int64_t from, std::int64_t to, std::int64_t following) {
       if (from >= to) return;
-      call.axes[axis].columns(row + from, layout_.pitch[axis], row + from, layout_.pitch[axis],
-                              to - from, call.buffers + worker * buffer_cells_);
+      const typename AxisFft<Real>::Columns columns{row + from, layout_.pitch[axis]};
+      call.axes[axis].columns(columns, columns, to - from, following < end ? row + following : next,
+                              call.buffers + worker * buffer_cells_);
     };
     const std::int64_t high = std::clamp(band.high_first, first, end);
     const std::int64_t aligned = std::min(round_up(high, line), end);
-    transform(first, std::min(end, band.low_end));
-    transform(high, aligned);
-    transform(aligned, end);
+    transform(first, std::min(end, band.low_end), high);
+    transform(high, aligned, aligned);
+    transform(aligned, end, end);
+  }
+
+  void rows(const Call& call, Complex* row, std::int64_t count, int worker) const {
+    const std::int64_t pitch = dimensions_ == 1 ? 0 : layout_.pitch[dimensions_ - 2];
+    for (; count > 0; --count, row += pitch) {
+      call.axes.back().row(row, count > 1 ? row + pitch : nullptr,
+                           call.buffers + worker * buffer_cells_);
+    }
   }
 
   void transform_planes(const Call& call, std::int64_t planes) const {
     const int axis = dimensions_ - 2;
+    const std::int64_t length = bands_.back().cells;
     for_each_item(call.threads, planes, [&](int worker, std::int64_t index) {
       Complex* plane = slice(call, axis, index);
-      if (!call.is_analysis) columns_of_modes(call, axis, plane, 0, bands_.back().cells, worker);
-      call.axes.back().rows(plane, layout_.pitch[axis], bands_[axis].cells,
-                            call.buffers + worker * buffer_cells_);
-      if (call.is_analysis) columns_of_modes(call, axis, plane, 0, bands_.back().cells, worker);
+      if (!call.is_analysis) columns_of_modes(call, axis, plane, 0, length, nullptr, worker);
+      rows(call, plane, bands_[axis].cells, worker);
+      if (call.is_analysis) columns_of_modes(call, axis, plane, 0, length, nullptr, worker);
     });
   }
 
   void transform_rows(const Call& call) const {
-    const int axis = dimensions_ - 1;
-    for_each_item(call.threads, slice_count(call, axis), [&](int worker, std::int64_t index) {
-      call.axes[axis].rows(slice(call, axis, index), 0, 1, call.buffers + worker * buffer_cells_);
-    });
+    constexpr std::int64_t piece_rows = 12;
+    const int axis = std::max(dimensions_ - 2, 0);
+    const std::int64_t count = dimensions_ == 1 ? 1 : bands_[axis].cells;
+    const std::int64_t pieces = divide_up(count, piece_rows);
+    for_each_item(call.threads, slice_count(call, axis) * pieces,
+                  [&](int worker, std::int64_t item) {
+                    const std::int64_t first = item % pieces * piece_rows;
+                    rows(call, slice(call, axis, item / pieces) + first * layout_.pitch[axis],
+                         std::min(piece_rows, count - first), worker);
+                  });
   }
 
   void transform_columns(const Call& call, int axis) const {
@@ -133,7 +148,8 @@ class AxiswiseFft final : public GridFft<Real> {
       const std::int64_t first = item % pieces * length;
       Complex* start = slice(call, axis, row / middles);
       if (has_middle) start += bands_[1].cell(row % middles) * layout_.pitch[1];
-      columns_of_modes(call, axis, start, first, std::min(first + length, cells), worker);
+      columns_of_modes(call, axis, start, first, std::min(first + length, cells),
+                       has_middle && pieces == 1 ? start + layout_.pitch[1] : nullptr, worker);
     });
   }
 

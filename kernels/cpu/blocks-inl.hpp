@@ -96,8 +96,12 @@ struct RegisterBlock {
   static constexpr Tag<Real> tag{};
   Vector<Real> cells[size];
 
-  static HWY_INLINE std::ptrdiff_t place(int index, std::ptrdiff_t pitch) {
-    return index / Vectors * pitch + index % Vectors * lanes<Real>;
+  /// Advances a pointer. The compiler is kept from seeing how: it would work out the address of
+  /// every vector ahead of the loops, and keep them all on the stack.
+  template <typename Pointer>
+  static HWY_INLINE void step(Pointer& row, std::ptrdiff_t pitch) {
+    row += pitch;
+    asm("" : "+r"(row));
   }
 
   HWY_INLINE void clear() {
@@ -105,31 +109,37 @@ struct RegisterBlock {
     for (int index = 0; index < size; ++index) cells[index] = hn::Zero(tag);
   }
 
-  HWY_INLINE void load(const Real* from, std::ptrdiff_t pitch) {
+  HWY_INLINE void load(const Real* row, std::ptrdiff_t pitch) {
 #pragma GCC unroll 32
     for (int index = 0; index < size; ++index) {
-      cells[index] = hn::LoadU(tag, from + place(index, pitch));
+      cells[index] = hn::LoadU(tag, row + index % Vectors * lanes<Real>);
+      if (index % Vectors == Vectors - 1) step(row, pitch);
     }
   }
 
-  HWY_INLINE void add_to(Real* to, std::ptrdiff_t pitch) const {
+  HWY_INLINE void add_to(Real* row, std::ptrdiff_t pitch) const {
 #pragma GCC unroll 32
     for (int index = 0; index < size; ++index) {
-      Real* cell = to + place(index, pitch);
+      Real* cell = row + index % Vectors * lanes<Real>;
       hn::StoreU(hn::Add(cells[index], hn::LoadU(tag, cell)), tag, cell);
+      if (index % Vectors == Vectors - 1) step(row, pitch);
     }
   }
 
   /// Kahan's summation: `carry` keeps what each addition has lost.
-  HWY_INLINE void add_to(Real* to, Real* carry, std::ptrdiff_t pitch) const {
+  HWY_INLINE void add_to(Real* row, Real* carry, std::ptrdiff_t pitch) const {
 #pragma GCC unroll 32
     for (int index = 0; index < size; ++index) {
-      const std::ptrdiff_t at = place(index, pitch);
+      const int at = index % Vectors * lanes<Real>;
       const Vector<Real> term = hn::Add(cells[index], hn::LoadU(tag, carry + at));
-      const Vector<Real> before = hn::LoadU(tag, to + at);
+      const Vector<Real> before = hn::LoadU(tag, row + at);
       const Vector<Real> after = hn::Add(before, term);
-      hn::StoreU(after, tag, to + at);
+      hn::StoreU(after, tag, row + at);
       hn::StoreU(hn::Sub(term, hn::Sub(after, before)), tag, carry + at);
+      if (index % Vectors == Vectors - 1) {
+        step(row, pitch);
+        step(carry, pitch);
+      }
     }
   }
 
@@ -175,46 +185,54 @@ struct RegisterBlock {
 };
 
 /// Makes the visits. Spreading adds to `tile`; interpolation reads it, and adds to `stage.sums`.
+/// A footprint larger than a register block takes several passes.
 template <bool Spreading, typename Real, int Dimensions, int Rows, int Vectors>
 HWY_NOINLINE void visit_blocks(const CpuTiling& tiling, const VisitList<Real>& visits,
                                Stage<Real>& stage, Real* tile, Real* carry) {
   const std::ptrdiff_t pitch = 2 * tiling.row_pitch;
-  const int rows = Dimensions == 1 ? 1 : tiling.axes[CpuTiling::row_axis].footprint;
+  const std::ptrdiff_t rows = Dimensions == 1 ? 1 : tiling.axes[CpuTiling::row_axis].footprint;
   const std::ptrdiff_t length = 2 * tiling.axes[CpuTiling::column_axis].footprint;
   const Real* all_columns = Spreading && Dimensions == 3 ? stage.products : stage.columns;
-  for (const Visit visit : visits) {
-    for (int row = 0; row < rows; row += Rows) {
-      for (std::ptrdiff_t column = 0; column < length; column += Vectors * lanes<Real>) {
-        const std::ptrdiff_t place = visit.place + row * pitch + column;
-        RegisterBlock<Real, Dimensions, Rows, Vectors> block;
-        if constexpr (Spreading) {
-          block.clear();
-        } else {
-          block.load(tile + place, pitch);
-        }
-        const Real* columns = all_columns + visit.first * length + column;
-        std::ptrdiff_t point = visit.first;
-        do {
-          const Real* row_taps = stage.row_taps + row * tap_pitch;
-          const Real* plane_tap = stage.plane_taps;
-          if constexpr (Dimensions > 1) row_taps += stage.row_starts[point];
-          if constexpr (Dimensions > 2) plane_tap += stage.plane_starts[point] + visit.plane_shift;
-          if constexpr (Spreading) {
-            block.spread(columns, row_taps, Dimensions == 3 ? hn::Set(Tag<Real>(), *plane_tap) : broadcast(stage.values + 2 * point));
-          } else {
-            block.interpolate(columns, row_taps, plane_tap, stage.sums + point * lanes<Real>);
-          }
-          columns += length;
-        } while (++point < visit.end);
-        if constexpr (Spreading) {
-          if (carry == nullptr) {
-            block.add_to(tile + place, pitch);
-          } else {
-            block.add_to(tile + place, carry + place, pitch);
-          }
-        }
-      }
+  std::ptrdiff_t row = 0;
+  std::ptrdiff_t column = 0;
+  for (const Visit *visit = visits.begin(), *last = visits.end(); visit != last;) {
+    const std::ptrdiff_t place = visit->place + row * pitch + column;
+    RegisterBlock<Real, Dimensions, Rows, Vectors> block;
+    if constexpr (Spreading) {
+      block.clear();
+    } else {
+      block.load(tile + place, pitch);
     }
+
+    std::ptrdiff_t point = visit->first;
+    const std::ptrdiff_t end = visit->end;
+    const Real* columns = all_columns + point * length + column;
+    const Real* all_row_taps = stage.row_taps + row * tap_pitch;
+    const std::ptrdiff_t plane_shift = visit->plane_shift;
+    do {
+      const Real* row_taps = all_row_taps;
+      const Real* plane_tap = stage.plane_taps;
+      if constexpr (Dimensions > 1) block.step(row_taps, stage.row_starts[point]);
+      if constexpr (Dimensions > 2) plane_tap += stage.plane_starts[point] + plane_shift;
+      if constexpr (!Spreading) {
+        block.interpolate(columns, row_taps, plane_tap, stage.sums + point * lanes<Real>);
+      } else if constexpr (Dimensions == 3) {
+        block.spread(columns, row_taps, hn::Set(Tag<Real>(), *plane_tap));
+      } else {
+        block.spread(columns, row_taps, broadcast(stage.values + 2 * point));
+      }
+      columns += length;
+    } while (++point < end);
+
+    if (Spreading && carry == nullptr) block.add_to(tile + place, pitch);
+    if (Spreading && carry != nullptr) block.add_to(tile + place, carry + place, pitch);
+    column += Vectors * lanes<Real>;
+    if (column < length) continue;
+    column = 0;
+    row += Rows;
+    if (row < rows) continue;
+    row = 0;
+    ++visit;
   }
 }
 

@@ -57,8 +57,9 @@ class LongLineFft final : public GridFft<Real> {
       for_each_stretch(threads, n2_, [&](int worker, std::int64_t first, std::int64_t end) {
         for (; first < end; first += block) {
           const std::int64_t columns = std::min(block, end - first);
-          steps[0].columns_to_rows(grid + first, n2_, columns, matrix + first * pitch_,
-                                   buffers + worker * buffer_cells_, first + block < end);
+          steps[0].columns_to_rows({grid + first, n2_}, columns, matrix + first * pitch_,
+                                   first + block < end ? grid + first + block : nullptr,
+                                   buffers + worker * buffer_cells_);
           for (std::int64_t row = first; row < first + columns; ++row) {
             kernels_.twiddle(matrix + row * pitch_, coarse_.data() + row / group * pitch_,
                              fine_.data() + row % group * pitch_, n1_, !is_analysis);
@@ -66,7 +67,7 @@ class LongLineFft final : public GridFft<Real> {
         }
       });
       for_each_stretch(threads, n1_, [&](int worker, std::int64_t first, std::int64_t end) {
-        steps[1].columns(matrix + first, pitch_, grid + first, n1_, end - first,
+        steps[1].columns({matrix + first, pitch_}, {grid + first, n1_}, end - first, nullptr,
                          buffers + worker * buffer_cells_);
       });
     }

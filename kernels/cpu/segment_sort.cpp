@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/dispatch.hpp"
+#include "cpu/counting.hpp"
 
 namespace nufft::cpu {
 
@@ -67,18 +68,18 @@ bool SegmentSort<Real>::operator()(std::byte* records, int count, std::byte* scr
     auto* bins = reinterpret_cast<std::uint32_t*>(points + length);
     std::memcpy(points, records, length * sizeof(Point));
     std::fill_n(bins, bin_count_, 0);
-    for (std::ptrdiff_t point = 0; point < length; ++point) ++bins[points[point].bin];
+    const auto bin = [points](std::ptrdiff_t point) { return points[point].bin; };
+    take_places(length, bins, bin, [](std::ptrdiff_t, std::ptrdiff_t) {});
 
     auto* coordinates = reinterpret_cast<Bits<Real>*>(records);
     auto* indices = reinterpret_cast<std::uint32_t*>(coordinates + dimensions * length);
     const bool is_crowded = scan_bins(bins, reinterpret_cast<Run*>(indices + length));
-    for (std::ptrdiff_t point = 0; point < length; ++point) {
-      const std::ptrdiff_t place = bins[points[point].bin]++;
-      for (int axis = 0; axis < dimensions; ++axis) {
+    take_places(length, bins, bin, [=](std::ptrdiff_t point, std::ptrdiff_t place) {
+      for (int axis = 0; axis < decltype(dimensions)::value; ++axis) {
         coordinates[axis * length + place] = points[point].coordinates[axis];
       }
       indices[place] = points[point].index;
-    }
+    });
     return is_crowded;
   });
 }

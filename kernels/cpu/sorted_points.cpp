@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/dispatch.hpp"
+#include "cpu/counting.hpp"
 #include "cpu/locate.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/segment_sort.hpp"
@@ -15,7 +16,6 @@ namespace nufft::cpu {
 namespace {
 
 constexpr double seconds_per_point = 4e-9;
-constexpr std::int64_t longest_segment = 32768;
 
 }  // namespace
 
@@ -45,17 +45,18 @@ class SortedPoints<Real>::Distribution {
   [[nodiscard]] bool is_scattered() const { return 2 * jumps_ > count_; }
 
   [[nodiscard]] bool count() {
-    return for_each_batch(true,
-                          [](const LocatedBatch<Real>& batch, std::int64_t, std::int64_t* counts) {
-                            int jumps = 0;
-                            std::int64_t last = 0;
-                            for (int point = 0, count = batch.count; point < count; ++point) {
-                              const std::int64_t tile = batch.tiles[point];
-                              jumps += tile != std::exchange(last, tile) ? 1 : 0;
-                              ++counts[tile];
-                            }
-                            return jumps;
-                          });
+    const auto use = [](const LocatedBatch<Real>& batch, std::int64_t, std::int64_t* counts) {
+      take_places(
+          batch.count, counts, [&](std::ptrdiff_t point) { return batch.tiles[point]; },
+          [](std::ptrdiff_t, std::ptrdiff_t) {});
+      // The first few points of each batch are sample enough.
+      const int sample = std::min(batch.count, 17);
+      int jumps = 0;
+      for (int point = 1; point < sample; ++point)
+        jumps += batch.tiles[point] != batch.tiles[point - 1] ? 1 : 0;
+      return jumps * batch.count / sample;
+    };
+    return for_each_batch(true, use);
   }
 
   /// Turns the counts into places. Returns where each bucket ends: [sets, tiles, slabs].
@@ -80,22 +81,23 @@ class SortedPoints<Real>::Distribution {
   template <int Dimensions>
   void scatter(std::byte* bytes, std::uint32_t* bucket_places) {
     auto* records = reinterpret_cast<Record<Real, Dimensions>*>(bytes);
-    for_each_batch(false, [=](const LocatedBatch<Real>& batch, std::int64_t index,
-                              std::int64_t* places) {
-      for (int point = 0, count = batch.count; point < count; ++point) {
-        const std::int64_t place = places[batch.tiles[point]]++;
+    const auto use = [=](const LocatedBatch<Real>& batch, std::int64_t first,
+                         std::int64_t* places) {
+      const auto write = [=, &batch](std::ptrdiff_t point, std::ptrdiff_t place) {
         Record<Real, Dimensions>& record = records[place];
         __builtin_prefetch(reinterpret_cast<std::byte*>(&record + 1) + 64);
         for (int axis = 0; axis < Dimensions; ++axis) {
           record.coordinates[axis] = batch.coordinates[axis][point];
         }
         record.bin = batch.bins[point];
-        record.index = static_cast<std::uint32_t>(bucket_places != nullptr ? place : index + point);
-        if (bucket_places != nullptr)
-          bucket_places[index + point] = static_cast<std::uint32_t>(place);
-      }
+        record.index = static_cast<std::uint32_t>(bucket_places != nullptr ? place : first + point);
+        if (bucket_places != nullptr) bucket_places[first + point] = record.index;
+      };
+      take_places(
+          batch.count, places, [&](std::ptrdiff_t point) { return batch.tiles[point]; }, write);
       return 0;
-    });
+    };
+    for_each_batch(false, use);
   }
 
  private:

@@ -66,7 +66,8 @@ class CpuSpreader final : public Spreader<Real> {
     column_table_.upload(tabulate_columns(setup_.windows.back(), tiling(), kernels_.vector_bytes));
     setup_.column_table = column_table_.data();
     if (!points_.assign(points, plan_, tiling())) return false;
-    setup_.prefetches_values = !points_.has_buckets() && points.count * sizeof(Complex) > (256 << 10);
+    setup_.prefetches_values =
+        !points_.has_buckets() && points.count * sizeof(Complex) > (256 << 10);
     parts_ = list_parts(tiling(), points.sets, [&](std::int64_t set, std::int64_t tile) {
       return points_.segments(set, tile);
     });
@@ -141,14 +142,15 @@ class CpuSpreader final : public Spreader<Real> {
 
   /// As many as have their buffers in the cache together, and leave enough items for the threads.
   [[nodiscard]] int group_size(std::int64_t vectors) const {
-    constexpr std::int64_t cached_bytes = 1 << 20;
     const int team = threads(vectors);
     const std::int64_t spare = team == 1 ? vectors : vectors * std::ssize(parts_) / (6 * team);
-    const std::int64_t most = std::clamp<std::int64_t>(std::min(spare, cached_bytes / buffer_bytes()), 1, 8);
+    const std::int64_t most =
+        std::clamp<std::int64_t>(std::min(spare, group_bytes / buffer_bytes()), 1, max_group);
     return static_cast<int>(vectors < 2 ? 1 : divide_up(vectors, divide_up(vectors, most)));
   }
 
-  // Scratch holds the buckets, the counters, and for each worker and vector a buffer with its carry.
+  // Scratch holds the buckets, the counters, and for each worker and vector a buffer with its
+  // carry.
   [[nodiscard]] std::int64_t bucket_bytes() const {
     const std::int64_t values = points_.has_buckets() ? points_.points_per_set() + 16 : 0;
     return round_up<std::int64_t>(values * sizeof(Complex), 256);
@@ -168,12 +170,14 @@ class CpuSpreader final : public Spreader<Real> {
     const std::int64_t pitch = buffer_bytes() / sizeof(Complex);
     const std::int64_t parts = std::ssize(parts_);
     const std::int64_t size = group_size(vectors);
-    for_each_item(threads(vectors), divide_up(vectors, size) * parts, [&](int worker, std::int64_t item) {
-      const Part& part = parts_[item % parts];
-      const std::int64_t first = item / parts * size;
-      const VectorGroup group{static_cast<int>(std::min(size, vectors - first)), points_.points_per_set(), pitch};
-      work(part, part.set * vectors + first, group, buffers + worker * size * pitch);
-    });
+    for_each_item(threads(vectors), divide_up(vectors, size) * parts,
+                  [&](int worker, std::int64_t item) {
+                    const Part& part = parts_[item % parts];
+                    const std::int64_t first = item / parts * size;
+                    const VectorGroup group{static_cast<int>(std::min(size, vectors - first)),
+                                            points_.points_per_set(), pitch};
+                    work(part, part.set * vectors + first, group, buffers + worker * size * pitch);
+                  });
   }
 
   /// The values from which a segment's indices count. A bucket is read ahead in order, since its
@@ -192,7 +196,8 @@ class CpuSpreader final : public Spreader<Real> {
                     std::byte* scratch) const {
     std::memset(scratch, 0, counter_bytes(vectors));
     const bool takes_turns = threads(vectors) > 1;
-    const auto work = [&](const Part& part, std::int64_t first, VectorGroup group, Complex* buffers) {
+    const auto work = [&](const Part& part, std::int64_t first, VectorGroup group,
+                          Complex* buffers) {
       const TileTransfer<Real> transfer(tiling(), layout_, place_of_tile(tiling(), part.tile));
       int* counters = reinterpret_cast<int*>(scratch) + first * tiling().tile_count();
       if (!part.segments.empty()) {
@@ -222,21 +227,24 @@ class CpuSpreader final : public Spreader<Real> {
                   (compensates ? 2 : 1) * cells * sizeof(Complex));
     }
     for (const Segment& segment : part.segments) {
-      kernels_.spread(setup_, points_.view(segment), group, values_of(segment, values, first), buffers,
-                      compensates ? buffers + cells : nullptr);
+      kernels_.spread(setup_, points_.view(segment), group, values_of(segment, values, first),
+                      buffers, compensates ? buffers + cells : nullptr);
     }
   }
 
   void interpolate_tiles(const Complex* grids, Complex* values, std::int64_t vectors,
                          std::byte* scratch) const {
-    const auto work = [&](const Part& part, std::int64_t first, VectorGroup group, Complex* buffers) {
+    const auto work = [&](const Part& part, std::int64_t first, VectorGroup group,
+                          Complex* buffers) {
       if (part.segments.empty()) return;
       const TileTransfer<Real> transfer(tiling(), layout_, place_of_tile(tiling(), part.tile));
       for (int vector = 0; vector < group.count; ++vector) {
-        transfer.fetch(grids + (first + vector) * layout_.grid_pitch, buffers + vector * group.tile_pitch);
+        transfer.fetch(grids + (first + vector) * layout_.grid_pitch,
+                       buffers + vector * group.tile_pitch);
       }
       for (const Segment& segment : part.segments) {
-        kernels_.interpolate(setup_, points_.view(segment), group, buffers, values_of(segment, values, first));
+        kernels_.interpolate(setup_, points_.view(segment), group, buffers,
+                             values_of(segment, values, first));
       }
     };
     for_each_part(vectors, scratch, work);

@@ -43,8 +43,8 @@ struct Stage {
   alignas(64) Real plane_taps[max_width<Real> * tap_pitch];
   alignas(
       64) Real sums[stage_capacity * lanes<Real>];  ///< Interpolated, still to add across lanes.
-  alignas(64) Real values[2 * stage_capacity];  ///< To spread, times their weights.
-  alignas(64) Real offsets[stage_capacity];     ///< Along rows.
+  alignas(64) Real values[2 * stage_capacity];      ///< To spread, times their weights.
+  alignas(64) Real offsets[stage_capacity];         ///< Along rows.
   alignas(64) Real squares[stage_capacity];
   alignas(64) std::int32_t table_starts[stage_capacity];  ///< Within `TileSetup::column_table`.
   /// Where `row_taps` has a point's weight for the first row of its block's footprint.
@@ -67,7 +67,19 @@ struct Stage {
     while (points < room && points + runs[taken].count() <= room) points += runs[taken++].count();
     count = points;
     run_count = taken;
+    for (const Bits<Real>* coordinates : segment.coordinates) {
+      if (coordinates != nullptr) prefetch_ahead(coordinates);
+    }
+    prefetch_ahead(segment.indices);
     return count > 0;
+  }
+
+  /// Hardware prefetchers lose these streams among the other accesses.
+  template <typename Word>
+  void prefetch_ahead(const Word* words) const {
+    for (int word = 0; word < stage_capacity; word += 64 / sizeof(Word)) {
+      __builtin_prefetch(words + first + 3 * stage_capacity + word, 0, 2);
+    }
   }
 
   void start(const CpuTiling& tiling, const SegmentView<Real>& segment) {

@@ -64,7 +64,8 @@ HWY_INLINE void store_sum(AnyTag tag, hn::Vec<AnyTag> parts, std::complex<Real>*
 
 template <typename Real>
 void spread(const TileSetup<Real>& setup, const SegmentView<Real>& segment, VectorGroup group,
-            const std::complex<Real>* values, std::complex<Real>* tiles, std::complex<Real>* carries) {
+            const std::complex<Real>* values, std::complex<Real>* tiles,
+            std::complex<Real>* carries) {
   const CpuTiling& tiling = setup.tiling;
   const StageKernel<Real> evaluate = stage_kernel<Real>(tiling.width);
   const BlockKernel<Real> grid = block_kernel<true, Real>(tiling);

@@ -52,7 +52,7 @@ void TileTransfer<Real>::for_each_row(const Complex* grid, int planes, int rows,
   // Rows of a tile are too short for the hardware to see them coming.
   constexpr int line = 64 / sizeof(Complex);
   const auto& [deep, across, along] = spans_;
-  const int ahead = std::min(4, rows);
+  const int ahead = std::min(8, rows);
   const int reach =
       static_cast<int>(std::min<std::int64_t>(along.extent, along.cells - along.start));
   for (int plane = 0; plane < planes; ++plane) {

@@ -1,5 +1,6 @@
 // The costs are those of one core, whatever the number of threads: the choice of a plan must not
-// depend on it, or the results would.
+// depend on it, or the results would. The numbers are fitted to the stages of the CPU suite, timed
+// on an Emerald Rapids Xeon with Ubuntu's FFTW 3.3.10.
 #include <algorithm>
 #include <cmath>
 
@@ -15,39 +16,61 @@ double vector_count(const Workload& workload) {
   return static_cast<double>(workload.sets) * static_cast<double>(workload.batch);
 }
 
-/// Cycles per cell of FFTW's estimated plans in single precision: each prime factor is a pass.
-double line_cycles(std::int64_t cells) {
+/// Cycles per cell of FFTW's estimated plans, which vary fivefold with the factors of the length.
+double line_cycles(std::int64_t cells, bool is_double) {
   struct Radix {
     int prime;
-    double cycles;
+    double single_cycles, double_cycles;
   };
-  double cycles = 1.5;  // Copying lines to a buffer and back.
-  for (const Radix radix : {Radix{2, 0.35}, Radix{3, 0.85}, Radix{5, 1.1}, Radix{7, 1.5}}) {
-    for (; cells % radix.prime == 0; cells /= radix.prime) cycles += radix.cycles;
+  double cycles = is_double ? 5 : 2;              // Moving lines to a buffer and back.
+  if (!is_double && cells % 4 != 0) cycles += 3;  // They do not fill FFTW's vectors.
+  if (!is_double && cells % 16 != 0) cycles += 0.6;
+  for (const Radix radix :
+       {Radix{2, 0.3, 0.47}, Radix{3, 1.25, 2.2}, Radix{5, 1.1, 1.7}, Radix{7, 2.5, 2.1}}) {
+    for (; cells % radix.prime == 0; cells /= radix.prime) {
+      cycles += is_double ? radix.double_cycles : radix.single_cycles;
+    }
   }
   return cycles;
 }
 
-/// The pruned FFT, and the passes of the grid through memory.
-double grid_cycles(const GridPlan& plan, bool is_double) {
+double cell_count(const GridPlan& plan) {
   double cells = 1;
   for (const GridAxis& axis : plan.axes) cells *= static_cast<double>(axis.cells);
-  double cycles = cells * (plan.dimensions == 2 ? 5 : 8);
+  return cells;
+}
+
+/// The pruned FFT, and the passes of tiles and of a long line through memory.
+double grid_cycles(const GridPlan& plan, bool is_double) {
+  constexpr double pass_cycles[] = {12, 3, 7};
+  double cells = cell_count(plan);
+  double cycles = cells * pass_cycles[plan.dimensions - 1] * (is_double ? 2 : 1);
   for (int index = plan.dimensions - 1; index >= 0; --index) {
     const GridAxis& axis = plan.axes[index];
-    cycles += cells * line_cycles(axis.cells);
+    cycles += cells * line_cycles(axis.cells, is_double);
     cells *= static_cast<double>(axis.modes) / static_cast<double>(axis.cells);
   }
-  return is_double ? 1.8 * cycles : cycles;
+  return cycles;
+}
+
+/// Several grids at a time while they fit in the cache: they share the work on windows, and keep
+/// all threads busy where one alone would not.
+std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& workload, const Hardware&) {
+  constexpr double pass_bytes = 32 << 20;
+  const double bytes =
+      cell_count(plan) * workload.complex_bytes() * static_cast<double>(workload.sets);
+  const auto fitting = static_cast<std::int64_t>(pass_bytes / std::max(bytes, 1.0));
+  return std::max<std::int64_t>(1, std::min(fitting, workload.batch));
 }
 
 double gridding_seconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
   constexpr double cycles_per_call = 3000;
-  constexpr double cycles_per_value = 12;  // Fetching it from the caller's order.
+  constexpr double stalls = 1.4;           // Time taken over that of the arithmetic alone.
+  constexpr double cycles_per_value = 10;  // Fetching it from the caller's order.
   const CpuTiling tiling =
       choose_cpu_tiling(plan, workload.is_double, workload.points, hardware.vector_bytes);
   const double point_cycles =
-      static_cast<double>(workload.points) * (tiling.cycles_per_point + cycles_per_value);
+      static_cast<double>(workload.points) * (stalls * tiling.cycles_per_point + cycles_per_value);
   return seconds_per_cycle *
          (cycles_per_call +
           vector_count(workload) * (point_cycles + grid_cycles(plan, workload.is_double)));
@@ -71,13 +94,19 @@ double point_bytes(const GridPlan& plan, const Workload& workload, const Hardwar
   const auto sets = static_cast<double>(workload.sets);
   const double points = sets * static_cast<double>(workload.points);
   const double tiles = sets * static_cast<double>(tiling.axes[0].tiles) *
-                       static_cast<double>(tiling.axes[1].tiles) *
-                       static_cast<double>(tiling.axes[2].tiles);
-  // Coordinates, index and weight; the length of a run; and what sorting needs for a while.
-  const double sorted = points * ((plan.dimensions + 2) * cell_bytes / 2 + 2) + 128 * tiles;
-  const double gridders = std::min<double>(hardware.threads, 2 * tiles + points / 1024);
+                       static_cast<double>(tiling.axes[1].tiles * tiling.axes[2].tiles);
+  // Coordinates, index, run and weight.
+  double sorted = points * ((plan.dimensions + 1) * cell_bytes / 2 + 8) + 256 * tiles;
+  if (is_worth_bucketing(tiling, workload.is_double, workload.points, workload.sets)) {
+    sorted += points * (cell_bytes + 4);
+  }
+  // Each thread's buffers for gridding, and for sorting a segment.
+  const double vectors = static_cast<double>(std::min<std::int64_t>(workload.batch, max_group));
+  const double buffer = 2 * cell_bytes * static_cast<double>(tiling.buffer_cells()) + 256;
+  const double workers = std::min<double>(hardware.threads, vectors * (tiles + points / 1024));
   const double tile_buffers =
-      gridders * 2 * cell_bytes * static_cast<double>(tiling.buffer_cells());
+      workers * (std::max(buffer, std::min<double>(vectors * buffer, group_bytes)) +
+                 std::min(32 * points, 32.0 * longest_segment));
 
   double longest = 0;
   for (const GridAxis& axis : plan.axes)
@@ -87,15 +116,6 @@ double point_bytes(const GridPlan& plan, const Workload& workload, const Hardwar
     line_buffers = 2.5 * cell_bytes * longest + hardware.threads * 1024 * std::sqrt(longest);
   }
   return sorted + tile_buffers + line_buffers;
-}
-
-/// Several grids at a time while they fit in the cache, so that small ones keep all threads busy.
-std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& workload, const Hardware&) {
-  constexpr double pass_bytes = 16 << 20;
-  double bytes = workload.complex_bytes() * static_cast<double>(workload.sets);
-  for (const GridAxis& axis : plan.axes) bytes *= static_cast<double>(axis.cells);
-  const auto fitting = static_cast<std::int64_t>(pass_bytes / std::max(bytes, 1.0));
-  return std::max<std::int64_t>(1, std::min(fitting, workload.batch));
 }
 
 /// Rows and planes take odd numbers of cache lines, so that a column spreads over all cache sets.

@@ -90,13 +90,19 @@ void cut_into_tiles(TileAxis& axis, int wanted, int longest) {
   throw std::logic_error("an axis of the fine grid cannot be cut into tiles");
 }
 
-/// Tiles that stay in a core's second-level cache, and are enough to share among threads.
+/// Tiles that stay in a core's second-level cache, and are enough to share among threads. In 3D,
+/// long sweeps through the planes and long rows pay more than many rows do.
 int wanted_edge(const CpuTiling& tiling, int axis) {
+  struct Rule {
+    std::int64_t tiles, shortest, longest;
+  };
+  const Rule rule = tiling.dimensions == 1   ? Rule{192, 256, 4096}
+                    : tiling.dimensions == 2 ? Rule{12, 32, 96}
+                    : axis == row_axis       ? Rule{10, 16, 24}
+                                             : Rule{4, 16, 50};
   const std::int64_t cells = tiling.axes[axis].cells;
-  if (tiling.dimensions == 1)
-    return static_cast<int>(std::clamp<std::int64_t>(cells / 192, 256, 4096));
-  if (tiling.dimensions == 2) return static_cast<int>(std::clamp<std::int64_t>(cells / 12, 32, 96));
-  return static_cast<int>(std::clamp<std::int64_t>(cells / 6, 16, 36));
+  const std::int64_t edge = std::clamp(divide_up(cells, rule.tiles), rule.shortest, rule.longest);
+  return static_cast<int>(divide_up(cells, 2 * divide_up(cells, 2 * edge)));
 }
 
 }  // namespace

@@ -45,7 +45,13 @@ inline constexpr int max_block = 8;
 /// No tile spans more planes than this.
 inline constexpr int max_tile_planes = 128;
 
-/// Whether a shape can be of use to a precision, whose windows are at most `max_width` wide.
+/// The most points of a tile that are sorted together.
+inline constexpr std::int64_t longest_segment = 32768;
+/// The most vectors that share the work on windows, and the bytes that their buffers may take.
+inline constexpr std::int64_t max_group = 8;
+inline constexpr std::int64_t group_bytes = 1 << 20;
+
+/// Whether a shape can be of use to a precision, whose windows are at most `widest` wide.
 constexpr bool shape_suits(RegisterShape shape, int cells_per_vector, int widest) {
   return (shape.vectors - 1) * cells_per_vector <= widest;
 }
