@@ -46,7 +46,8 @@ class Backprojector<Real>::State {
         pulses(problem.survey.pulses),
         tones(problem.band.size()),
         pixels(problem.survey.pixels),
-        imager(*device, problem, design, choose_block(*device, problem, design)),
+        block(choose_block(*device, problem, design)),
+        imager(*device, problem, design, block),
         input(*device),
         output(*device) {
     imager.set_pixels(sar::whole_scene(scene));
@@ -67,14 +68,19 @@ class Backprojector<Real>::State {
     } else if (sums != image.data()) {
       device->copy(sums, image.data(), bytes);
     }
-    imager.add(first, std::ssize(values) / tones, input.input(values), sums);
+    // A block at a time, which is all that has to be copied of samples in host memory.
+    for (std::int64_t done = 0, count = std::ssize(values) / tones; done < count; done += block) {
+      const std::int64_t pulse_count = std::min(block, count - done);
+      imager.add(first + done, pulse_count,
+                 input.input(values.subspan(done * tones, pulse_count * tones)), sums);
+    }
     output.deliver();
   }
 
   std::unique_ptr<Device> device;
   sar::Design design;
   BackprojectionInfo info;
-  std::int64_t pulses, tones, pixels;
+  std::int64_t pulses, tones, pixels, block;
   sar::Imager<Real> imager;
   Staging<Complex> input;
   Staging<Complex> output;

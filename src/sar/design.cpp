@@ -132,8 +132,9 @@ class Designer {
     return 2 * (tile_reach() * design.scale.cells_per_metre + 2) < capacity;
   }
 
+  /// Far below the tolerance, since brighter echoes from outside the scene alias into it.
   [[nodiscard]] double nufft_tolerance(double tolerance) const {
-    return std::max(std::min(tolerance, 1e-3) / 10, 2 * tightest_tolerance(is_double_));
+    return std::max(tolerance / 1000, 2 * tightest_tolerance(is_double_));
   }
 
   /// Everything but interpolation.

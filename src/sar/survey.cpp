@@ -7,14 +7,10 @@
 namespace nufft::sar {
 namespace {
 
-/// Each component is -1, 0 or 1.
-Vector3 direction(int index) {
-  const auto digit = [&](int place) {
-    const int value = index / place % 3;
-    return value - 1.0;
-  };
-  return {digit(9), digit(3), digit(1)};
-}
+/// Towards the faces, edges and corners of a cube, one of each opposite pair. The axes come first.
+constexpr Vector3 directions[Survey::direction_count] = {
+    {1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {1, 1, 0}, {1, -1, 0}, {1, 0, 1}, {1, 0, -1},
+    {0, 1, 1}, {0, 1, -1}, {1, 1, 1}, {1, 1, -1}, {1, -1, 1}, {1, -1, -1}};
 
 [[noreturn]] void refuse_pixel(const ScenePart& part, std::int64_t index, const ArrayNames& names) {
   const Scene& scene = part.scene;
@@ -34,49 +30,61 @@ Vector3 direction(int index) {
 Survey::Survey(bool skip_invalid, ArrayNames names)
     : skip_invalid_(skip_invalid), names_(std::move(names)) {}
 
-void Survey::include(const Vector3& pixel) {
-  for (int index = 0; index < 27; ++index) {
-    const Vector3 towards = direction(index);
+void Survey::include(const ScenePart& part, std::int64_t index, const Vector3& pixel) {
+  if (!is_valid_position(pixel)) {
+    if (!skip_invalid_) refuse_pixel(part, index, names_);
+    ++skipped_pixels;
+    return;
+  }
+#pragma GCC unroll 13
+  for (int direction = 0; direction < direction_count; ++direction) {
+    const Vector3& towards = directions[direction];
     const double extent = towards.x * pixel.x + towards.y * pixel.y + towards.z * pixel.z;
-    if (has_pixels_ && extent <= extents_[index]) continue;
-    extents_[index] = extent;
-    outermost_[index] = pixel;
+    if (!has_pixels_ || extent < lowest_[direction].extent) lowest_[direction] = {extent, pixel};
+    if (!has_pixels_ || extent > highest_[direction].extent) highest_[direction] = {extent, pixel};
   }
   has_pixels_ = true;
 }
 
 void Survey::add_pixels(const ScenePart& part) {
   const Scene& scene = part.scene;
-  const bool is_list = !scene.pixels.empty();
   pixels += part.count;
-  coordinates_per_pixel = is_list ? 3 : scene.heights.empty() ? 0 : 1;
-  step_x = is_list || scene.x.count == 1 ? 0 : scene.x.step;
-  step_y = is_list || scene.y.count == 1 ? 0 : scene.y.step;
-  const auto include_pixel = [&](std::int64_t index) {
-    const ExactPoint point = part.point(index);
-    if (!std::isnan(point.x.high)) return include({point.x.high, point.y.high, point.z.high});
-    ++skipped_pixels;
-    if (!skip_invalid_) refuse_pixel(part, index, names_);
-  };
-  if (coordinates_per_pixel == 0) {
-    for (const std::int64_t row_start : {std::int64_t{0}, part.count - scene.x.count}) {
-      include_pixel(row_start);
-      include_pixel(row_start + scene.x.count - 1);
+  if (!scene.pixels.empty()) {
+    coordinates_per_pixel = 3;
+    for (std::int64_t index = 0; index < part.count; ++index) {
+      const double* listed = &scene.pixels[3 * index];
+      include(part, index, {listed[0], listed[1], listed[2]});
     }
-  } else {
-    for (std::int64_t index = 0; index < part.count; ++index) include_pixel(index);
+    return;
+  }
+  const bool flat = scene.heights.empty();
+  const std::int64_t columns = scene.x.count;
+  const std::int64_t rows = part.count / columns;
+  const std::int64_t first_row = part.first / columns;
+  coordinates_per_pixel = flat ? 0 : 1;
+  step_x = columns == 1 ? 0 : scene.x.step;
+  step_y = scene.y.count == 1 ? 0 : scene.y.step;
+  // Of a plane, the corners are enough.
+  const auto stride = [&](std::int64_t count) { return flat && count > 1 ? count - 1 : 1; };
+  for (std::int64_t row = 0; row < rows; row += stride(rows)) {
+    for (std::int64_t column = 0; column < columns; column += stride(columns)) {
+      const std::int64_t index = row * columns + column;
+      include(part, index,
+              {scene.x.start + step_x * static_cast<double>(column),
+               scene.y.start + step_y * static_cast<double>(first_row + row),
+               flat ? scene.z : scene.heights[index]});
+    }
   }
 }
 
-// Directions 22, 16 and 14 are +x, +y and +z, and 26 less each is its opposite.
 Vector3 Survey::centre() const {
-  return {(extents_[22] - extents_[4]) / 2, (extents_[16] - extents_[10]) / 2,
-          (extents_[14] - extents_[12]) / 2};
+  const auto middle = [&](int axis) { return (highest_[axis].extent + lowest_[axis].extent) / 2; };
+  return {middle(0), middle(1), middle(2)};
 }
 
 Vector3 Survey::half_box() const {
-  return {(extents_[22] + extents_[4]) / 2, (extents_[16] + extents_[10]) / 2,
-          (extents_[14] + extents_[12]) / 2};
+  const auto half = [&](int axis) { return (highest_[axis].extent - lowest_[axis].extent) / 2; };
+  return {half(0), half(1), half(2)};
 }
 
 void Survey::include_antenna(const Vector3& position) {
@@ -100,10 +108,16 @@ void Survey::include_ranges(const Track& track) {
   const double reference = track.reference_range.high;
   // A reference that lies at the antenna, or is a mere correction, starts the interval.
   const bool from_antenna = std::fabs(reference) < length(track.transmitter - centre()) / 100;
-  for (const Vector3& pixel : outermost_) {
-    const double range = (length(pixel - track.transmitter) + length(pixel - track.receiver)) / 2;
-    farthest_from_reference =
-        std::max(farthest_from_reference, std::fabs(range - reference) / (from_antenna ? 2 : 1));
+  const auto distance = [](const Vector3& from, const Vector3& to) {
+    const Vector3 path = to - from;
+    return std::sqrt(path.x * path.x + path.y * path.y + path.z * path.z);
+  };
+  for (const auto* side : {&lowest_, &highest_}) {
+    for (const auto& [extent, pixel] : *side) {
+      const double range = (distance(track.transmitter, pixel) + distance(track.receiver, pixel)) / 2;
+      farthest_from_reference =
+          std::max(farthest_from_reference, std::fabs(range - reference) / (from_antenna ? 2 : 1));
+    }
   }
 }
 

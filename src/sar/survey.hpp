@@ -12,6 +12,8 @@ namespace nufft::sar {
 /// every pulse. Those that are not valid are counted, or refused by index.
 class Survey {
  public:
+  static constexpr int direction_count = 13;
+
   explicit Survey(bool skip_invalid, ArrayNames names = {});
 
   void add_pixels(const ScenePart& part);
@@ -38,7 +40,12 @@ class Survey {
   double farthest_from_reference = 0;
 
  private:
-  void include(const Vector3& pixel);
+  struct Outermost {
+    double extent = 0;
+    Vector3 pixel;
+  };
+
+  void include(const ScenePart& part, std::int64_t index, const Vector3& pixel);
   void include_antenna(const Vector3& position);
   void include_ranges(const Track& track);
 
@@ -46,8 +53,7 @@ class Survey {
   ArrayNames names_;
   /// The outermost pixels towards the faces, edges and corners of a cube. They stand for all in
   /// the search for ambiguous ranges, where the corners of the box would raise false alarms.
-  std::array<Vector3, 27> outermost_{};
-  std::array<double, 27> extents_{};
+  std::array<Outermost, direction_count> lowest_{}, highest_{};
   bool has_pixels_ = false;
 };
 
