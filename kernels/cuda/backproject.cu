@@ -6,7 +6,8 @@
 #include "backend/buffer.hpp"
 #include "core/dispatch.hpp"
 #include "core/sizes.hpp"
-#include "cuda/backproject_pixels.cuh"
+#include "cuda/backproject_squares.cuh"
+#include "cuda/backproject_tiles.cuh"
 #include "cuda/complex.cuh"
 #include "cuda/device.hpp"
 
