@@ -33,9 +33,9 @@ int read_threads(const std::string& text) {
 
 std::vector<std::string> chosen_suites(const app::Arguments& arguments) {
   if (arguments.has("--suite")) return arguments.all("--suite");
-  if (survey_gpus().obstacle.empty()) return {"gpu"};
+  if (survey_gpus().obstacle.empty()) return {"gpu", "sar"};
   fmt::print("No GPU is usable ({}), so this is the CPU suite.\n", survey_gpus().obstacle);
-  return {"cpu"};
+  return {"cpu", "sar"};
 }
 
 app::ExitStatus run(const app::Arguments& arguments) {
@@ -77,7 +77,7 @@ app::Command make_bench() {
           .parameters =
               {{.name = "--json", .help = "Also write the figures to this file", .value = "FILE"},
                {.name = "--suite",
-                .help = "By default gpu, or cpu where no GPU is usable",
+                .help = "By default sar and gpu, or cpu where no GPU is usable",
                 .value = "NAME",
                 .choices = names,
                 .repeatable = true},

@@ -9,20 +9,14 @@
 #include "cuda/backproject_squares.cuh"
 #include "cuda/backproject_tiles.cuh"
 #include "cuda/complex.cuh"
-#include "cuda/device.hpp"
+#include "cuda/launch.cuh"
 
 namespace nufft::cuda {
 namespace {
 
-constexpr int threads = 256;
-
-unsigned blocks_for(std::int64_t count) { return divide_up<std::int64_t>(count, threads); }
-
-__device__ std::int64_t thread_number() { return std::int64_t{blockIdx.x} * threads + threadIdx.x; }
-
 template <typename Real>
 __global__ void weigh_samples(PhaseHistory<Real> history, Pair<Real>* weighted) {
-  const std::int64_t tone = thread_number();
+  const std::int64_t tone = thread_index();
   if (tone >= history.tone_count) return;
   const Pulse& pulse = history.pulses[blockIdx.y];
   double real = 0, imaginary = 0;
@@ -34,7 +28,7 @@ __global__ void weigh_samples(PhaseHistory<Real> history, Pair<Real>* weighted) 
 template <typename Real>
 __global__ void tabulate_cells(Profiles<Real> profiles, const __grid_constant__ CellFit<Real> fit,
                                RangeTable<Real> table) {
-  const auto cell = static_cast<std::int32_t>(thread_number());
+  const auto cell = static_cast<std::int32_t>(thread_index());
   if (cell >= table.cells) return;
   const std::int32_t first_sample = (cell + profiles.shift) % profiles.period;
   Slot<Real>* slots = table.of_pulse(blockIdx.y) + cell;
@@ -46,7 +40,7 @@ __global__ void tabulate_cells(Profiles<Real> profiles, const __grid_constant__ 
 template <typename Real>
 __global__ void add_partial_images(const Pair<Real>* partial, int slices, std::int64_t pixels,
                                    Pair<Real>* image) {
-  const std::int64_t pixel = thread_number();
+  const std::int64_t pixel = thread_index();
   if (pixel >= pixels) return;
   Pair<Real> sum{};
   for (int slice = 0; slice < slices; ++slice) sum = sum + partial[slice * pixels + pixel];
@@ -57,15 +51,16 @@ __global__ void add_partial_images(const Pair<Real>* partial, int slices, std::i
 template <typename Real>
 __global__ void sum_every_term(PhaseHistory<Real> history, const ExactPoint* points,
                                Pair<Real>* image) {
-  constexpr int warps = threads / 32;
+  constexpr int warps = plain_block / warp_size;
   const ExactPoint point = points[blockIdx.x];
   if (isnan(point.x.high)) return;
-  __shared__ Pair<double> sums[threads];
+  __shared__ Pair<double> sums[plain_block];
   Pair<double> sum{};
-  for (std::int64_t pulse = threadIdx.x / 32; pulse < history.pulse_count; pulse += warps) {
+  for (std::int64_t pulse = threadIdx.x / warp_size; pulse < history.pulse_count; pulse += warps) {
     if (history.pulses[pulse].amplitude == 0) continue;
     const DoubleDouble delay = echo_delay(history.pulses[pulse].track, point);
-    for (std::int64_t tone = threadIdx.x % 32; tone < history.tone_count; tone += 32) {
+    for (std::int64_t tone = threadIdx.x % warp_size; tone < history.tone_count;
+         tone += warp_size) {
       Pair<double> term;
       history.term(pulse, tone, delay, term.real, term.imaginary);
       sum = sum + term;
@@ -74,7 +69,7 @@ __global__ void sum_every_term(PhaseHistory<Real> history, const ExactPoint* poi
   sums[threadIdx.x] = sum;
   __syncthreads();
   if (threadIdx.x != 0) return;
-  for (int thread = 1; thread < threads; ++thread) sum = sum + sums[thread];
+  for (int thread = 1; thread < plain_block; ++thread) sum = sum + sums[thread];
   Pair<Real>& pixel = image[blockIdx.x];
   pixel = {static_cast<Real>(pixel.real + sum.real),
            static_cast<Real>(pixel.imaginary + sum.imaginary)};
@@ -88,17 +83,17 @@ class Kernels final : public BackprojectionKernels<Real> {
 
   void weigh(const PhaseHistory<Real>& history, Complex* weighted) override {
     const DeviceScope scope(*device_);
-    const dim3 blocks(blocks_for(history.tone_count), history.pulse_count);
-    weigh_samples<<<blocks, threads, 0, scope.stream()>>>(history, as_pairs(weighted));
-    check_launch("weighing pulses");
+    Launch launch = launch_over("weighing pulses", scope.stream(), history.tone_count);
+    launch.blocks.y = history.pulse_count;
+    launch(weigh_samples<Real>, history, as_pairs(weighted));
   }
 
   void tabulate(const Profiles<Real>& profiles, const CellFit<Real>& fit,
                 const RangeTable<Real>& table) override {
     const DeviceScope scope(*device_);
-    const dim3 blocks(blocks_for(table.cells), profiles.count);
-    tabulate_cells<<<blocks, threads, 0, scope.stream()>>>(profiles, fit, table);
-    check_launch("tabulating range profiles");
+    Launch launch = launch_over("tabulating range profiles", scope.stream(), table.cells);
+    launch.blocks.y = profiles.count;
+    launch(tabulate_cells<Real>, profiles, fit, table);
   }
 
   void project(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
@@ -114,19 +109,18 @@ class Kernels final : public BackprojectionKernels<Real> {
       device_->zero(partial_.data(), slices * pixels.count * sizeof(Complex));
       job.images = partial_.data();
     }
-    launch(job, dim3(tiles, slices), scope.stream());
-    check_launch("backprojecting");
+    start({"backprojecting", scope.stream(), dim3(tiles, slices), projection_threads}, job);
     if (slices == 1) return;
-    add_partial_images<<<blocks_for(pixels.count), threads, 0, scope.stream()>>>(
-        partial_.data(), slices, pixels.count, as_pairs(image));
-    check_launch("adding partial images");
+    launch_over("adding partial images", scope.stream(), pixels.count)(
+        add_partial_images<Real>, partial_.data(), slices, pixels.count, as_pairs(image));
   }
 
   void project_directly(const PhaseHistory<Real>& history, const ExactPoint* points,
                         std::int64_t point_count, Complex* image) override {
     const DeviceScope scope(*device_);
-    sum_every_term<<<point_count, threads, 0, scope.stream()>>>(history, points, as_pairs(image));
-    check_launch("backprojecting term by term");
+    const Launch launch{"backprojecting term by term", scope.stream(), dim3(point_count),
+                        plain_block};
+    launch(sum_every_term<Real>, history, points, as_pairs(image));
   }
 
  private:
@@ -137,7 +131,7 @@ class Kernels final : public BackprojectionKernels<Real> {
         std::max<std::int64_t>(1, std::min(wanted, partial_image_pixels(pixels) / pixels)));
   }
 
-  static void launch(const Projection<Real>& job, dim3 blocks, cudaStream_t stream) {
+  static void start(const Launch& launch, const Projection<Real>& job) {
     if constexpr (sizeof(Real) == 4) {
       if (job.pixels.tiled) {
         const RangeScale& scale = job.table.scale;
@@ -146,12 +140,12 @@ class Kernels final : public BackprojectionKernels<Real> {
         // The terms are 1, 2, 4 or 6.
         with_constant<0, 3>(job.table.terms / 2, [&](auto half) {
           constexpr int terms = half() == 0 ? 1 : 2 * half();
-          project_tiles<terms><<<blocks, projection_threads, 0, stream>>>(job, radians_per_cell);
+          launch(project_tiles<terms>, job, radians_per_cell);
         });
         return;
       }
     }
-    project_squares<<<blocks, projection_threads, 0, stream>>>(job, PixelSquares(job.pixels));
+    launch(project_squares<Real>, job, PixelSquares(job.pixels));
   }
 
   Device* device_;

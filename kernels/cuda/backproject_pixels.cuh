@@ -1,8 +1,8 @@
 #pragma once
 
-// What the two kernels that add a block of pulses to pixels share. Both are bound by the fetching of
-// coefficients: a 16-byte load serves a quarter of a warp per cycle, provided that its eight lanes
-// stay within eight cells. So those lanes take a patch of 4 x 2 pixels, and planes are stored
+// What the two kernels that add a block of pulses to pixels share. Both are bound by the fetching
+// of coefficients: a 16-byte load serves a quarter of a warp per cycle, provided that its eight
+// lanes stay within eight cells. So those lanes take a patch of 4 x 2 pixels, and planes are stored
 // apart.
 
 #include "backend/backproject.hpp"

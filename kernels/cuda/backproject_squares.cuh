@@ -6,7 +6,8 @@
 
 namespace nufft::cuda {
 
-__device__ __forceinline__ void add_with_carrier(Pair<float>& sum, Pair<float> value, double turns) {
+__device__ __forceinline__ void add_with_carrier(Pair<float>& sum, Pair<float> value,
+                                                 double turns) {
   const float radians = static_cast<float>(round_off(turns).rest) * 6.2831853F;
   add_rotated(sum, value, __cosf(radians), __sinf(radians));
 }
@@ -47,14 +48,15 @@ struct CellWindow {
 
   /// Into [planes, count].
   template <typename Real>
-  __device__ void start_fetching(Slot<Real>* stage, const RangeTable<Real>& table, int pulse) const {
+  __device__ void start_fetching(Slot<Real>* stage, const RangeTable<Real>& table,
+                                 int pulse) const {
     const Slot<Real>* slots = table.of_pulse(pulse) + first;
 #pragma unroll 1
     for (int plane = threadIdx.x / 32; plane < table.planes(); plane += projection_threads / 32) {
 #pragma unroll 1
       for (int cell = threadIdx.x % 32; cell < count; cell += 32) {
-        __pipeline_memcpy_async(stage + (plane * count + cell), slots + (plane * table.cells + cell),
-                                sizeof(Slot<Real>));
+        __pipeline_memcpy_async(stage + (plane * count + cell),
+                                slots + (plane * table.cells + cell), sizeof(Slot<Real>));
       }
     }
     __pipeline_commit();
@@ -81,7 +83,8 @@ struct PixelGroup {
       for (int pixel = 0; pixel < size; ++pixel) {
         const Vector3& offset = offsets[pixel];
         const double coordinate = face < 2 ? offset.x : face < 4 ? offset.y : offset.z;
-        if ((valid >> pixel & 1U) != 0) extent = fmax(extent, face % 2 == 0 ? coordinate : -coordinate);
+        if ((valid >> pixel & 1U) != 0)
+          extent = fmax(extent, face % 2 == 0 ? coordinate : -coordinate);
       }
       for (int apart = 16; apart > 0; apart /= 2) {
         extent = fmax(extent, __shfl_xor_sync(~0U, extent, apart));

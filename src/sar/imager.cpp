@@ -19,7 +19,9 @@ Footprint choose_footprint(const Problem& problem, const Design& design, const H
   const double complex_bytes = design.is_double ? 16 : 8;
   const auto tones = static_cast<double>(problem.band.size());
   double fixed = tones * sizeof(Tone) + static_cast<double>(pulses) * sizeof(Pulse);
-  if (!design.gridding) return {std::max<std::int64_t>(pulses, 1), fixed + static_cast<double>(pixels) * sizeof(ExactPoint)};
+  if (!design.gridding)
+    return {std::max<std::int64_t>(pulses, 1),
+            fixed + static_cast<double>(pixels) * sizeof(ExactPoint)};
 
   const Survey& survey = problem.survey;
   fixed += static_cast<double>(pixels) * survey.coordinates_per_pixel * sizeof(double);

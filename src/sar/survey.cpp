@@ -9,7 +9,7 @@ namespace {
 
 /// Towards the faces, edges and corners of a cube, one of each opposite pair. The axes come first.
 constexpr Vector3 directions[Survey::direction_count] = {
-    {1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {1, 1, 0}, {1, -1, 0}, {1, 0, 1}, {1, 0, -1},
+    {1, 0, 0}, {0, 1, 0},  {0, 0, 1}, {1, 1, 0},  {1, -1, 0}, {1, 0, 1},  {1, 0, -1},
     {0, 1, 1}, {0, 1, -1}, {1, 1, 1}, {1, 1, -1}, {1, -1, 1}, {1, -1, -1}};
 
 [[noreturn]] void refuse_pixel(const ScenePart& part, std::int64_t index, const ArrayNames& names) {
@@ -114,7 +114,8 @@ void Survey::include_ranges(const Track& track) {
   };
   for (const auto* side : {&lowest_, &highest_}) {
     for (const auto& [extent, pixel] : *side) {
-      const double range = (distance(track.transmitter, pixel) + distance(track.receiver, pixel)) / 2;
+      const double range =
+          (distance(track.transmitter, pixel) + distance(track.receiver, pixel)) / 2;
       farthest_from_reference =
           std::max(farthest_from_reference, std::fabs(range - reference) / (from_antenna ? 2 : 1));
     }

@@ -9,6 +9,7 @@
 #include <numbers>
 #include <string>
 
+#include "kernels/cpu_support.hpp"
 #include "sar/imager.hpp"
 #include "sar/scenario.hpp"
 #include "support/backends.hpp"
@@ -58,6 +59,8 @@ std::map<std::string, Scenario> scenarios() {
       {"satellite, no reference",
        changed({.range = 770e3}, [](Scenario& it) { it.reference_range.clear(); })},
       {"coarse pixels", Scenario({.pixel = 1.7})},
+      {"oblong pixels on a circle",
+       changed({.arc = 6.2, .pulses = 40, .tones = 24}, [](Scenario& it) { it.x.step = 1.5; })},
       {"one row", Scenario({.columns = 300, .rows = 1})},
       {"one column", Scenario({.columns = 1, .rows = 300})},
       {"one frequency", Scenario({.tones = 1})},
@@ -235,12 +238,14 @@ TEST_P(Backprojection, WhatIsNotFiniteIsRefusedByIndexOrSkipped) {
   scenario.heights[75] = nan;
   scenario.heights[76] = -3.4e38;
   exact[75] = exact[76] = 0;
+  std::fill(scenario.heights.begin() + 70 * 30, scenario.heights.end(), nan);
+  std::fill(exact.begin() + 70 * 30, exact.end(), 0);
   expect_refusal(scenario, {.compute = compute()}, "heights holds nan at [1, 5]");
   EXPECT_LE(relative_error(scenario.image<float>(skipping), exact), 1e-5);
   EXPECT_LE(relative_error(scenario.exact(skipping), exact), 1e-14);
   const auto info = Backprojector<float>(scenario.aperture(), scenario.scene(), skipping).info();
   EXPECT_EQ(info.skipped_pulses, 1);
-  EXPECT_EQ(info.skipped_pixels, 2);
+  EXPECT_EQ(info.skipped_pixels, 2 + 70 * 7);
 }
 
 TEST_P(Backprojection, RefusesWithTheBestToleranceWhichIsThenKept) {
@@ -258,6 +263,17 @@ TEST_P(Backprojection, RefusesWithTheBestToleranceWhichIsThenKept) {
     EXPECT_LE(relative_error(scenario.image<double>(options), exact), options.tolerance);
   }
   EXPECT_THROW(static_cast<void>(scenario.image<float>({.tolerance = 1e-6})), InputError);
+}
+
+TEST(CpuBackprojection, KeepsTheToleranceOnEveryInstructionSet) {
+  const Scenario scenario({.pulses = 3});
+  const Exact exact = scenario.exact();
+  const Compute cpu{.backend = Backend::cpu};
+  on_every_simd_target([&](bool) {
+    EXPECT_LE(relative_error(scenario.image<float>({.compute = cpu}), exact), 1e-5);
+    EXPECT_LE(relative_error(scenario.image<double>({.tolerance = 1e-9, .compute = cpu}), exact),
+              1e-9);
+  });
 }
 
 TEST(BackprojectionStages, AgreeBetweenBackends) {
