@@ -38,7 +38,8 @@ tr.not-run, tr.not-run th { color: var(--soft); font-weight: 400; }
 .figures { display: grid; gap: 20px; margin-top: 10px; grid-template-columns: repeat(auto-fit, minmax(min(280px, 100%), 1fr)); }
 figure { margin: 0; max-width: 520px; }
 figure img { display: block; width: 100%; max-height: 420px; object-fit: contain; object-position: left;
-  image-rendering: pixelated; margin-bottom: 6px; }
+  margin-bottom: 6px; }
+img.small { image-rendering: pixelated; }
 svg text { fill: var(--soft); font-size: 12px; }
 polyline { fill: none; stroke-linejoin: round; }
 .rule { stroke: var(--rule); }
@@ -104,9 +105,13 @@ std::string section(std::string_view heading, const std::string& figures) {
 std::string pictures(const Figures& figures) {
   std::string html;
   for (const auto& [title, caption, png] : figures.pictures) {
+    // A picture of few pixels shows them; a wide one must be smoothed, or thin peaks drop out.
+    constexpr std::size_t width_offset = 16;
+    constexpr std::string_view width_320("\0\0\1\x40", 4);
+    const bool is_small = png.compare(width_offset, width_320.size(), width_320) <= 0;
     html += figure(title,
-                   fmt::format(R"(<img alt="{}" src="data:image/png;base64,{}">)", escaped(title),
-                               base64(png)),
+                   fmt::format(R"(<img{} alt="{}" src="data:image/png;base64,{}">)",
+                               is_small ? R"( class="small")" : "", escaped(title), base64(png)),
                    caption);
   }
   return section("Pictures", html);

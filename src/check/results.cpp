@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "check/figures.hpp"
 #include "check/sample.hpp"
@@ -44,21 +45,37 @@ void draw(const Subject& subject, const Trial& trial, std::vector<Picture>& pict
     pictures.push_back(difference_picture(layout, trial.gpu->numbers, trial.cpu.numbers));
 }
 
+/// An estimate that comes near the tolerance, from either side, is made again from a larger sample.
+std::pair<Sample, Numbers> sum_sample(const Subject& subject, const Trial& trial) {
+  constexpr std::int64_t large_sample = 1024;
+  const job::Layout& layout = subject.task->layout();
+  const std::int64_t length = subject.piece.outputs.count;
+  std::int64_t size = subject.request.everything
+                          ? length
+                          : sample_size(layout, subject.piece, subject.request.least_terms);
+  for (;; size *= 4) {
+    Sample sample =
+        choose_sample(trial.cpu.numbers, trial.gpu ? &trial.gpu->numbers : nullptr, length, size);
+    Numbers exact = subject.task->exact(*subject.sides.cpu.device, subject.piece, sample.outputs);
+    const double share =
+        sample.error(trial.cpu.numbers, length, exact, result_place(subject, &sample.outputs))
+            .relative /
+        layout.tolerance;
+    const bool is_close = share > 0.75 && share < 2;
+    if (!is_close || size >= std::min(length, large_sample))
+      return {std::move(sample), std::move(exact)};
+  }
+}
+
 /// `name` is that of an operator, or empty for the job's own result.
 void judge(const Subject& subject, const Trial& trial, const std::string& name, Report& report,
            std::vector<Picture>* pictures) {
   const job::Layout& layout = subject.task->layout();
   const std::int64_t length = subject.piece.outputs.count;
-  const std::int64_t size = subject.request.everything
-                                ? length
-                                : sample_size(layout, subject.piece, subject.request.least_terms);
-  const Sample sample =
-      choose_sample(trial.cpu.numbers, trial.gpu ? &trial.gpu->numbers : nullptr, length, size);
-  const Numbers exact =
-      subject.task->exact(*subject.sides.cpu.device, subject.piece, sample.outputs);
-
+  const auto [sample, exact] = sum_sample(subject, trial);
   const Namer place = result_place(subject, &sample.outputs);
-  if (layout.output_shape == report.sampling.output_shape) report.sampling.checked.outputs = size;
+  if (layout.output_shape == report.sampling.output_shape)
+    report.sampling.checked.outputs = std::ssize(sample.outputs);
 
   // An operator that is two transforms has a bound of its own, and is not among the report's
   // errors.
@@ -73,7 +90,9 @@ void judge(const Subject& subject, const Trial& trial, const std::string& name, 
                        std::move(difference), bound, basis, is_usual ? pair : Pair::none});
   };
   const auto promise = layout.promises_tolerance ? std::optional(layout.tolerance) : std::nullopt;
-  add("GPU against CPU", gpu_against_cpu(subject, trial), promise.value_or(layout.agreement),
+  // The sides alias alike, but each may spend nearly all of the tolerance on rounding of its own.
+  const double agreement = promise ? std::numbers::sqrt2 * *promise : layout.agreement;
+  add("GPU against CPU", gpu_against_cpu(subject, trial), agreement,
       name.empty() ? Pair::gpu_vs_cpu : Pair::none);
   add("CPU against exact", sample.error(trial.cpu.numbers, length, exact, place), promise,
       Pair::cpu_vs_exact);

@@ -98,9 +98,19 @@ Sample choose_sample(const Numbers& result, const Numbers* other, std::int64_t l
                  [&](std::int64_t index) { return (*other)[index] - result[index]; }))
       counts[output] = 1;
   }
-  const std::int64_t certain = std::ssize(counts);
-  const double count = static_cast<double>(length - certain) / static_cast<double>(size - certain);
-  for (Noise noise(2); std::ssize(counts) < size;) counts.emplace(noise.index(length), count);
+  // The others are cut into equal runs, and one is drawn from each.
+  std::vector<std::int64_t> certain;
+  for (const auto& entry : counts) certain.push_back(entry.first);
+  const std::int64_t runs = size - std::ssize(certain);
+  const std::int64_t others = length - std::ssize(certain);
+  Noise noise(2);
+  for (std::int64_t run = 0, first = 0, skipped = 0; run < runs; ++run) {
+    const std::int64_t count = (others - first) / (runs - run);
+    const std::int64_t rank = first + noise.index(count);
+    while (skipped < std::ssize(certain) && certain[skipped] <= rank + skipped) ++skipped;
+    counts[rank + skipped] = static_cast<double>(count);
+    first += count;
+  }
   for (const auto& [output, stands_for] : counts) {
     sample.outputs.push_back(output);
     sample.counts.push_back(stands_for);

@@ -33,6 +33,9 @@ struct Problem {
   Workload evaluation_work;
   std::vector<int> axes{};  ///< Those that need a grid; at least one.
 
+  [[nodiscard]] double terms() const {
+    return static_cast<double>(sources.count) * static_cast<double>(targets.count);
+  }
   /// Kept from zero, so that the step between cells is finite.
   [[nodiscard]] double target_reach(int axis) const {
     return std::max(targets.reach[axis], 1e-150);
@@ -198,7 +201,7 @@ Search search_designs(const Problem& problem, const Hardware& hardware, double a
       "the direct sum has {:.3g} terms; split the points or targets into groups that lie closer "
       "together, or choose the backend \"direct\"",
       fmt::join(cells, " x "), format_bytes(bytes), bytes, format_bytes(available_bytes),
-      static_cast<double>(problem.sources.count) * static_cast<double>(problem.targets.count)));
+      problem.terms()));
 }
 
 Type3Design direct_design(const Problem& problem, double available_bytes) {
@@ -207,8 +210,30 @@ Type3Design direct_design(const Problem& problem, double available_bytes) {
   return {.gridding = false, .memory_bytes = bytes};
 }
 
+/// Whether a grid would fit if the points and targets came in smaller pieces.
+bool grid_alone_fits(const Problem& problem, const Search& search, double available_bytes) {
+  return search.smallest && 8.0 * static_cast<double>(search.smallest->evaluation.cell_count()) *
+                                    problem.evaluation_work.complex_bytes() <
+                                available_bytes;
+}
+
+bool sum_is_better(const Problem& problem, const Search& search, const Hardware& hardware,
+                   double available_bytes) {
+  if (!search.best && !grid_alone_fits(problem, search, available_bytes))
+    return problem.terms() <= affordable_terms(hardware);
+  // Modes share most of their phasors, and targets none, so a term costs several times as much.
+  const double seconds = 4 * cost_model(hardware).direct_seconds(problem.evaluation_work.points,
+                                                                 problem.spreading_work, hardware);
+  return seconds <=
+         gridding_seconds(search.best ? *search.best : *search.smallest, problem, hardware);
+}
+
 /// For when no grid fits.
 [[noreturn]] void refuse(const Problem& problem, const Search& search, double available_bytes) {
+  if (grid_alone_fits(problem, search, available_bytes)) {
+    require_memory("type 3 over this many points and targets", search.smallest->memory_bytes,
+                   available_bytes);
+  }
   std::vector<double> cells;
   if (search.smallest) {
     const GridPlan& plan = search.smallest->evaluation;
@@ -275,8 +300,8 @@ Type3Design choose_type3_design(const Options& options, const Cloud& sources, co
                   .spreading_work = {workload.is_double, workload.sources, 1, options.batch},
                   .evaluation_work = {workload.is_double, workload.targets, 1, options.batch}};
   problem.axes = gridded_axes(problem);
-  const double terms = static_cast<double>(sources.count) * static_cast<double>(targets.count);
-  if (options.compute.backend == Backend::direct || terms == 0)
+
+  if (options.compute.backend == Backend::direct || problem.terms() == 0)
     return direct_design(problem, available_bytes);
 
   double cells = 1;
@@ -285,13 +310,9 @@ Type3Design choose_type3_design(const Options& options, const Cloud& sources, co
   const bool countable = cells * std::pow(growth, problem.axes.size()) <= max_cells;
   const Search search = countable ? search_designs(problem, hardware, available_bytes) : Search{};
 
-  if (options.width == 0 && options.oversampling == 0) {
-    // Modes share most of their phasors, and targets none, so a term costs several times as much.
-    const double sum_seconds =
-        4 * cost_model(hardware).direct_seconds(workload.targets, problem.spreading_work, hardware);
-    const bool sum_is_better =
-        search.best ? sum_seconds <= search.seconds : terms <= affordable_terms(hardware);
-    if (sum_is_better) return direct_design(problem, available_bytes);
+  if (options.width == 0 && options.oversampling == 0 &&
+      sum_is_better(problem, search, hardware, available_bytes)) {
+    return direct_design(problem, available_bytes);
   }
   if (!search.best) refuse(problem, search, available_bytes);
   return *search.best;

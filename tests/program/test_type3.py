@@ -52,7 +52,8 @@ def test_pieces_of_the_points_and_targets_add_up(nufft, backend):
     write_h5(nufft.folder / "in.h5", x=x, t=t, c=c)
     config = nufft.config("type3", input=INPUT, compute={"backend": backend, "threads": 2})
     limit = ("--set", "compute.memory_limit=6MiB")
-    assert "in 1 piece" not in nufft("run", config, "--dry-run", *limit).stdout
+    plan = nufft("run", config, "--dry-run", *limit).stdout
+    assert "in 1 piece" not in plan and "Kaiser-Bessel" in plan
     result = nufft.result("type3", *limit, input=INPUT, compute={"backend": backend, "threads": 2})
     assert relative_error(result[::500], exact_type3(x, t[::500], c)) <= 1e-5
 
