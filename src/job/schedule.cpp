@@ -17,6 +17,7 @@ namespace {
 constexpr double preferred_piece_bytes = 32 << 20;
 /// One that has this many times more terms than outputs, or the reverse, is worth cutting.
 constexpr double lopsided = 8;
+constexpr std::int64_t most_lopsided = 16;
 /// Items that share a sorting of the points, when those go in pieces.
 constexpr std::int64_t items_per_sorting = 32;
 constexpr double least_values_to_share = 1 << 20;
@@ -87,6 +88,14 @@ class Scheduler {
     result.items = std::max<std::int64_t>(result.items, 1);
     if (!layout_.splits_terms) result.terms = total_.terms;
     if (!layout_.splits_outputs) result.outputs = total_.outputs;
+    // Each piece pays for the side that cannot be cut, so the other may not shrink without end.
+    const auto raise = [&](Side side, std::int64_t other) {
+      const std::int64_t least = other / most_lopsided;
+      if (result.*side == 0 || result.*side >= least) return;
+      result.*side = std::min(round_up(least, result.*side), total_.*side);
+    };
+    if (!layout_.splits_outputs) raise(&Extent::terms, total_.outputs / layout_.values_per_term);
+    if (!layout_.splits_terms) raise(&Extent::outputs, total_.terms);
     return result;
   }
 
@@ -99,7 +108,8 @@ class Scheduler {
     double collector = piece.terms < total_.terms ? 16 * product(piece.items, piece.outputs) : 0;
     if (root_sum_of_squares_) collector += product(piece.outputs, 16);
     // Room for another rank's piece, even with none, so that the cut does not depend on the ranks.
-    if (schedule.count() > 1) collector += result_bytes(piece);
+    if (schedule.slots > 1 || (schedule.count() > 1 && budget.all_lanes > budget.lanes))
+      collector += result_bytes(piece);
     schedule.host_bytes = budget.lanes * buffers + collector;
 
     const bool on_gpu = budget.hardware.is_gpu;
@@ -251,15 +261,22 @@ class Scheduler {
     Budget ample = budget_;
     ample.host_bytes = ample.device_bytes = 0x1p80;
     Schedule least = measure(finest, 1, ample);
+    // A whole item needs no partial sums, and may take less.
+    const Schedule whole = measure({finest.items, total_.terms, total_.outputs}, 1, ample);
+    if (std::max(whole.host_bytes, whole.device_bytes) <
+        std::max(least.host_bytes, least.device_bytes))
+      least = whole;
     for (int step = 0; step < 8; ++step) {
       (on_gpu ? ample.device_bytes : ample.host_bytes) =
           0.9 * (on_gpu ? least.device_bytes : least.host_bytes);
-      const auto tighter = Scheduler(task_, ample, root_sum_of_squares_).fit(finest, 1);
+      const auto tighter = Scheduler(task_, ample, root_sum_of_squares_).fit(least.piece, 1);
       if (!tighter) break;
       least = *tighter;
     }
-    const bool gpu_is_short = least.device_bytes > budget_.device_bytes;
-    const double needed = gpu_is_short ? least.device_bytes : least.host_bytes;
+    const bool gpu_is_short =
+        on_gpu && least.device_bytes * budget_.host_bytes > least.host_bytes * budget_.device_bytes;
+    // One more, since a Method's figure may have lost a fraction.
+    const double needed = 1 + (gpu_is_short ? least.device_bytes : least.host_bytes);
     const double available = gpu_is_short ? budget_.device_bytes : budget_.host_bytes;
     throw ResourceError(fmt::format(
         "the smallest piece of this job ({}) needs {} ({:.0f} bytes) of {} memory, but {} is "

@@ -95,6 +95,24 @@ def test_points_per_item(nufft, backend, coils, task, limit, pieces):
         assert relative_error(item, exact) <= 1e-5
 
 
+def test_tight_memory_does_not_cut_the_points_to_crumbs(nufft):
+    scan = make_scan(nufft.folder / "scan.h5", batch=(), count=100000, modes=(256, 256))
+    config = nufft.config("type1", **scan.tables(compute={"backend": "cpu"}))
+    for limit in range(2000, 5001, 500):
+        done = nufft(
+            "run",
+            config,
+            "--dry-run",
+            f"--set=compute.memory_limit={limit}KiB",
+            status=None,
+        )
+        assert (
+            done.returncode == 3
+            or int(re.search(r"in (\d+) piece", done.stdout)[1]) <= 25
+        )
+    assert done.returncode == 0
+
+
 def test_one_card_listed_twice(nufft, gpu):
     scan = make_scan(nufft.folder / "scan.h5", batch=(9,), count=5000)
     results = [
