@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "job/density.hpp"
@@ -100,8 +101,17 @@ Options TransformTask::options(const Setting& setting) const {
 }
 
 Design TransformTask::design(const Setting& setting) const {
-  return choose_design(options(setting), workload(setting.piece), setting.hardware,
-                       setting.device_bytes);
+  const auto choose = [&](double bytes) {
+    return choose_design(options(setting), workload(setting.piece), setting.hardware, bytes);
+  };
+  const Design design = choose(setting.device_bytes);
+  // A large job is better refused, with the memory that its grid needs, than summed for hours.
+  constexpr double most_terms_for_lack_of_memory = 1e9;
+  const Extent all = layout_.extent();
+  const double terms = static_cast<double>(all.items) * static_cast<double>(all.terms) *
+                       static_cast<double>(all.outputs);
+  if (design.gridding || terms <= most_terms_for_lack_of_memory) return design;
+  return choose(std::numeric_limits<double>::max());
 }
 
 Method TransformTask::plan(const Setting& setting) const {

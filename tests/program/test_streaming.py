@@ -110,6 +110,7 @@ def test_tight_memory_does_not_cut_the_points_to_crumbs(nufft):
             done.returncode == 3
             or int(re.search(r"in (\d+) piece", done.stdout)[1]) <= 25
         )
+        assert "summed directly" not in done.stdout
     assert done.returncode == 0
 
 
