@@ -95,7 +95,12 @@ class Trial:
     """The peers on one transform, with the sign +1 and random points and inputs."""
 
     def __init__(self, problem: Problem, kind: int, threads: int, repeats: int) -> None:
-        self.problem, self.kind, self.threads, self.repeats = problem, kind, threads, repeats
+        self.problem, self.kind, self.threads, self.repeats = (
+            problem,
+            kind,
+            threads,
+            repeats,
+        )
         real = np.float32 if problem.precision == "single" else np.float64
         generator = np.random.default_rng(1)
         shape = (problem.points, len(problem.modes))
@@ -111,7 +116,9 @@ class Trial:
         """ducc0 in double, a hundred times tighter than any row."""
         nufft = import_module("ducc0").nufft
         exact: Array = np.zeros(self.output.shape, complex)
-        transform, key = (nufft.nu2u, "points") if self.kind == 1 else (nufft.u2nu, "grid")
+        transform, key = (
+            (nufft.nu2u, "points") if self.kind == 1 else (nufft.u2nu, "grid")
+        )
         transform(
             **{key: self.input.astype(complex)},
             coord=self.points.astype(float),
@@ -123,7 +130,10 @@ class Trial:
         return exact
 
     def measure(
-        self, method: str, set_points: Callable[[], object], execute: Callable[[], object]
+        self,
+        method: str,
+        set_points: Callable[[], object],
+        execute: Callable[[], object],
     ) -> Timing:
         set_points()
         setting = [seconds(set_points)]
@@ -134,7 +144,9 @@ class Trial:
             executing += [seconds(execute) for _ in range(self.repeats - 1)]
         self.quickest = min(self.quickest, statistics.median(executing))
         error = math.sqrt(power(self.output - self.exact) / power(self.exact))
-        return Timing(method, statistics.median(setting), statistics.median(executing), error)
+        return Timing(
+            method, statistics.median(setting), statistics.median(executing), error
+        )
 
     def ducc0(self) -> Timing:
         plans: list[Any] = [None]
@@ -185,22 +197,44 @@ def power(numbers: Array) -> float:
 def time_ours(program: Path, name: str, threads: int) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "bench.json"
-        options = ["--suite", "cpu", "--only", name, "--threads", str(threads), "--json", str(report)]
-        subprocess.run([program, "bench", *options], check=True, stdout=subprocess.DEVNULL)
+        options = [
+            "--suite",
+            "cpu",
+            "--only",
+            name,
+            "--threads",
+            str(threads),
+            "--json",
+            str(report),
+        ]
+        subprocess.run(
+            [program.resolve(), "bench", *options],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
         (row,) = json.loads(report.read_text())["suites"]["cpu"]["rows"]
     return Timing(*(row["ours"][key] for key in Timing.__annotations__))
 
 
-def compare(problem: Problem, kind: int, threads: int, arguments: argparse.Namespace) -> Row:
+def compare(
+    problem: Problem, kind: int, threads: int, arguments: argparse.Namespace
+) -> Row:
     ours = time_ours(arguments.program, f"{problem.name}, type {kind}", threads)
     trial = Trial(problem, kind, threads, arguments.repeats)
     measured = len(problem.modes) in arguments.measure
-    peers = [trial.ducc0(), *(trial.finufft(factor, measured) for factor in arguments.upsampling)]
-    return Row(f"{len(problem.modes)}D {problem.precision}, type {kind}", threads, ours, peers)
+    peers = [
+        trial.ducc0(),
+        *(trial.finufft(factor, measured) for factor in arguments.upsampling),
+    ]
+    return Row(
+        f"{len(problem.modes)}D {problem.precision}, type {kind}", threads, ours, peers
+    )
 
 
 def compare_all(threads: int, arguments: argparse.Namespace) -> list[Row]:
-    with ProcessPoolExecutor(arguments.jobs if threads == 1 else 1, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(
+        arguments.jobs if threads == 1 else 1, get_context("spawn")
+    ) as pool:
         problems = [problem for problem in SUITE if arguments.only in problem.name]
         # The longest go first.
         results = [
@@ -229,17 +263,41 @@ def table(rows: list[Row]) -> Iterator[str]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--program", type=Path, default=Path(__file__).resolve().parents[1] / "build" / "nufft")
+    add(
+        "--program",
+        type=Path,
+        default=Path(__file__).resolve().parents[1] / "build" / "nufft",
+    )
     add("--threads", type=int, nargs="+", default=[1, len(os.sched_getaffinity(0))])
-    add("--upsampling", type=float, nargs="+", default=[0, 2, 1.25], help="FINUFFT's; 0 is auto")
-    add("--measure", type=int, nargs="*", default=[1, 2, 3], help="dimensions for FFTW_MEASURE")
-    add("--repeats", type=int, default=5, help="timings of a peer whose median is taken")
+    add(
+        "--upsampling",
+        type=float,
+        nargs="+",
+        default=[0, 2, 1.25],
+        help="FINUFFT's; 0 is auto",
+    )
+    add(
+        "--measure",
+        type=int,
+        nargs="*",
+        default=[1, 2, 3],
+        help="dimensions for FFTW_MEASURE",
+    )
+    add(
+        "--repeats", type=int, default=5, help="timings of a peer whose median is taken"
+    )
     add("--jobs", type=int, default=1, help="one-thread rows to run at the same time")
-    add("--only", default="", help="only problems whose name holds this, such as 'double'")
+    add(
+        "--only",
+        default="",
+        help="only problems whose name holds this, such as 'double'",
+    )
     add("--json", type=Path, help="also write every timing to this file")
     arguments = parser.parse_args()
     if not any(arguments.only in problem.name for problem in SUITE):
-        parser.error(f"--only matches none of: {', '.join(problem.name for problem in SUITE)}")
+        parser.error(
+            f"--only matches none of: {', '.join(problem.name for problem in SUITE)}"
+        )
     return arguments
 
 
@@ -248,10 +306,17 @@ def main() -> None:
     everything: list[Row] = []
     for threads in arguments.threads:
         rows = compare_all(threads, arguments)
-        print(f"\nThreads: {threads}. Execution in ms.\n", *table(rows), sep="\n", flush=True)
+        print(
+            f"\nThreads: {threads}. Execution in ms.\n",
+            *table(rows),
+            sep="\n",
+            flush=True,
+        )
         everything += rows
         if arguments.json:
-            arguments.json.write_text(json.dumps([asdict(row) for row in everything], indent=1))
+            arguments.json.write_text(
+                json.dumps([asdict(row) for row in everything], indent=1)
+            )
 
 
 if __name__ == "__main__":
