@@ -65,9 +65,7 @@ class Designer {
       if (design && (!best || cost(*design) < cost(*best))) best = design;
     };
     for (const bool tiled : {false, true}) {
-      if (tiled &&
-          (is_double_ || survey_.coordinates_per_pixel != 0 || !(tile_error() <= tolerance / 2)))
-        continue;
+      if (tiled && !may_tile(tolerance)) continue;
       Design design{.is_double = is_double_, .tiled = tiled};
       if (options_.interpolation != Interpolation::kaiser_bessel) {
         consider(with_lagrange(design, tolerance));
@@ -104,7 +102,7 @@ class Designer {
 
   [[nodiscard]] bool is_uniform(double tolerance) const {
     // Far-off pixels tell frequencies apart; a tiny scene must not make a line of a scatter.
-    return band_.step != 0 && straying_error() <= tolerance / 10 &&
+    return band_.step != 0 && straying_error() <= tolerance / (10 * margin()) &&
            band_.straying <= std::fabs(band_.step) / 2;
   }
 
@@ -116,6 +114,11 @@ class Designer {
     const double envelope = pi * two_way * (band_.highest - band_.lowest) * tile_reach();
     return std::hypot(radians_per_metre_ * tile_truncation(tile_radius_, range),
                       0x1p-24 * std::hypot(40, bend, envelope / 2));
+  }
+
+  [[nodiscard]] bool may_tile(double tolerance) const {
+    return !is_double_ && survey_.coordinates_per_pixel == 0 &&
+           tile_error() <= tolerance / std::max(2.0, margin());
   }
 
   /// At least the metres that `TilePolynomial::reach` stands for.
@@ -135,6 +138,16 @@ class Designer {
   /// Far below the tolerance, since brighter echoes from outside the scene alias into it.
   [[nodiscard]] double nufft_tolerance(double tolerance) const {
     return std::max(tolerance / 1000, 2 * tightest_tolerance(is_double_));
+  }
+
+  /// A small scene may be a dark patch at the range of a bright target, whose echo cancels over the
+  /// pulses while its errors do not. In the Gotcha data the darkest patch of 64, 16 or 4 pixels
+  /// across has about 4, 10 or 20 times the relative error of the whole.
+  [[nodiscard]] double margin() const {
+    if (options_.width != 0 || options_.oversampling != 0) return 1;
+    const double resolutions = 2 * survey_.reach * two_way * (band_.highest - band_.lowest);
+    const double across = std::min(std::sqrt(static_cast<double>(survey_.pixels)), 2 * resolutions);
+    return 256 / std::clamp(across, 16.0, 256.0);
   }
 
   /// Everything but interpolation.
@@ -183,7 +196,9 @@ class Designer {
   [[nodiscard]] std::optional<Design> with_kaiser_bessel(Design design, double tolerance) const {
     const double others = other_errors(design.tiled, tolerance);
     if (others >= tolerance) return {};
-    const double budget = std::sqrt((tolerance - others) * (tolerance + others));
+    const double allowed = std::sqrt((tolerance - others) * (tolerance + others));
+    const double reachable = is_double_ ? 2e-13 : 5e-7;
+    const double budget = std::clamp(reachable, allowed / margin(), allowed);
     double oversampling = options_.oversampling;
     if (oversampling == 0) {
       const double angle = chebyshev_angle(design.terms, budget * (0.999 - alias_share));
@@ -198,11 +213,10 @@ class Designer {
       // Dividing by the window's transform magnifies rounding at the edge of the band.
       const double gain = window_transform(0, design.width, design.beta) /
                           window_transform(angle / (2 * pi), design.width, design.beta);
-      const double error = chebyshev_error(design.terms, angle) +
-                           alias_error(design.width, design.beta, angle) +
-                           gain * (is_double_ ? 0x1p-53 : 0x1p-24);
-      design.predicted_error = std::hypot(error, others);
-      if (design.predicted_error <= tolerance) return design;
+      const double error =
+          chebyshev_error(design.terms, angle) + alias_error(design.width, design.beta, angle);
+      design.predicted_error = std::hypot(error + gain * (is_double_ ? 0x1p-53 : 0x1p-24), others);
+      if (error <= budget && design.predicted_error <= tolerance) return design;
     }
     return {};
   }

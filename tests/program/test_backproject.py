@@ -120,6 +120,18 @@ def test_gotcha_references(nufft, backend, real_data, group, model):
         assert ("unambiguous range of 101.8" in messages) == (group == "points")
 
 
+@pytest.mark.parametrize(("y", "count"), [(-43.6, 16), (-42, 4)])
+def test_gotcha_darkest_patches_keep_the_tolerance(nufft, backend, real_data, y, count):
+    tables = {
+        "input": {"file": real_data / f"{GOTCHA}.h5", **KEYS},
+        "image": {"x": axis(42.8, 0.2, count), "y": axis(y, 0.2, count)},
+    }
+    expected = form(nufft, "--backend=direct", transform={"precision": "double"}, **tables)
+    for tolerance in (3e-3, 1e-5, 1e-7):
+        image = form(nufft, f"--backend={backend}", transform={"tolerance": tolerance}, **tables)
+        assert relative_error(image, expected) <= tolerance
+
+
 def test_gotcha_originals_join_into_one_aperture(nufft, backend, real_data):
     names = {
         "values": "/data/fp",

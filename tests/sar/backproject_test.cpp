@@ -48,6 +48,10 @@ void list_pixels(Scenario& scenario) {
 std::map<std::string, Scenario> scenarios() {
   return {
       {"airborne", Scenario({})},
+      {"large", Scenario({.pulses = 3, .tones = 16, .pixel = 0.16, .columns = 290, .rows = 270})},
+      {"large, from 2 km",
+       Scenario(
+           {.range = 2e3, .azimuth = 2, .pulses = 3, .tones = 16, .columns = 330, .rows = 270})},
       {"looking along y", Scenario({.azimuth = 4.5, .columns = 33, .rows = 65})},
       {"circle", Scenario({.arc = 6.2, .pulses = 301, .tones = 7, .columns = 20, .rows = 20})},
       {"drone", Scenario({.range = 900, .pixel = 0.05})},
