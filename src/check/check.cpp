@@ -136,7 +136,7 @@ void check_piece(const Subject& subject, Report& report) {
   if (is_first) {
     report.cpu_timing = {trial.cpu.setup_seconds, trial.cpu.compute_seconds};
     if (trial.gpu) report.gpu_timing = {trial.gpu->setup_seconds, trial.gpu->compute_seconds};
-    for (auto [text, count] : trial.cpu.outcome.warnings) {
+    for (const auto& [text, count] : trial.cpu.outcome.warnings) {
       std::string note = text;
       if (const auto mark = note.find("{}"); mark != std::string::npos)
         note.replace(mark, 2, std::to_string(count));

@@ -125,6 +125,7 @@ std::vector<Curve> mode_error_curves(const Sides& sides, const job::Gridding& gr
     runner.set_points(points);
     const auto modes = runner.crop(runner.analyse(runner.spread(values)));
     std::vector<double> errors;
+    errors.reserve(exact.size());
     for (std::size_t index = 0; index < exact.size(); ++index) {
       errors.push_back(std::abs(std::complex<double>(modes[sample.indices[index]]) - exact[index]) /
                        norm);

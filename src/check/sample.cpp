@@ -100,6 +100,7 @@ Sample choose_sample(const Numbers& result, const Numbers* other, std::int64_t l
   }
   // The others are cut into equal runs, and one is drawn from each.
   std::vector<std::int64_t> certain;
+  certain.reserve(counts.size());
   for (const auto& entry : counts) certain.push_back(entry.first);
   const std::int64_t runs = size - std::ssize(certain);
   const std::int64_t others = length - std::ssize(certain);

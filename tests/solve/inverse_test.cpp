@@ -56,7 +56,11 @@ double normal_error(const Options& options, Toeplitz toeplitz) {
   const auto images = random_complex<Real>(sets * batch * modes, 4);
 
   const auto device = open_device(options.compute);
-  Encoding<Real> encoding(*device, options, {.toeplitz = toeplitz});
+  const SolverOptions solver{.toeplitz = toeplitz};
+  InverseDesign design = choose_inverse_design(
+      options, solver, {sizeof(Real) == 8, count, sets, batch}, 2, device->hardware(), 1e9);
+  design.toeplitz_vectors_per_pass = 1 + modes % 3 * 2;  // Passes that straddle the sets.
+  Encoding<Real> encoding(*device, options, solver, design);
   encoding.set_points(view(points, options, sets));
   encoding.set_weights(weights);
   encoding.set_coil_maps(maps);
