@@ -31,7 +31,7 @@ bool holds(const fs::path& file, std::string_view text) {
 
 /// As a shell takes it.
 std::string for_shell(const fs::path& path) {
-  const std::string text = path.string();
+  std::string text = path.string();
   if (text.find_first_of(" \t\n'\"\\$`&|;<>()*?[]{}~#!") == text.npos) return text;
   std::string result = "'";
   for (const char letter : text) result += letter == '\'' ? "'\\''" : std::string(1, letter);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <map>
 #include <optional>
 #include <string>
@@ -63,7 +62,7 @@ class Unpacker {
   void get(Value& value) {
     if constexpr (std::is_trivially_copyable_v<Value>) {
       if (bytes_.size() < sizeof value) throw InputError("it is cut short");
-      std::memcpy(&value, bytes_.data(), sizeof value);
+      bytes_.copy(reinterpret_cast<char*>(&value), sizeof value);
       bytes_.remove_prefix(sizeof value);
     } else if constexpr (requires { value.has_value(); }) {
       if (next<bool>()) get(value.emplace());
