@@ -124,7 +124,7 @@ class Trial:
             coord=self.points.astype(float),
             forward=False,
             epsilon=self.problem.tolerance / 100,
-            nthreads=self.threads,
+            nthreads=0,
             out=exact,
         )
         return exact
@@ -219,8 +219,8 @@ def time_ours(program: Path, name: str, threads: int) -> Timing:
 def compare(
     problem: Problem, kind: int, threads: int, arguments: argparse.Namespace
 ) -> Row:
-    ours = time_ours(arguments.program, f"{problem.name}, type {kind}", threads)
     trial = Trial(problem, kind, threads, arguments.repeats)
+    ours = time_ours(arguments.program, f"{problem.name}, type {kind}", threads)
     measured = len(problem.modes) in arguments.measure
     peers = [
         trial.ducc0(),
