@@ -252,7 +252,8 @@ void SortedPoints<Real>::for_each_bucket_place(const std::complex<Real>* buckets
   for_each_item(threads, pieces, [&](int, std::int64_t piece) {
     const std::uint32_t* places = bucket_places_.data();
     const Move own_move = move;
-    const std::complex<Real>* next_lines = buckets + 64 / sizeof *buckets;
+    constexpr int line = 32 / sizeof(Real);
+    const std::complex<Real>* next_lines = buckets + line;
     const std::int64_t end = count_ * (piece + 1) / pieces;
     for (std::int64_t point = count_ * piece / pieces; point < end; ++point) {
       __builtin_prefetch(next_lines + places[point]);
