@@ -44,7 +44,7 @@ struct FixedPointGrids {
 
   /// `number` counts the real and imaginary parts of all cells.
   template <typename Sum>
-  __device__ __forceinline__ void add(std::int64_t number, Sum sum) const {
+  __device__ __forceinline__ void add(std::uint64_t number, Sum sum) const {
     if (sum == 0) return;
     const long long whole = llrint(sum);
     if constexpr (sizeof(Real) == 4) {

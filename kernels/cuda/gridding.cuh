@@ -13,6 +13,24 @@
 #endif
 namespace nufft::cuda {
 
+// Atomic additions. They are spelled out because the compiler would branch around each one.
+
+__device__ __forceinline__ void add_unless_zero(double* to, double sum) {
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %2, 0; @p red.global.add.f64 [%0], %1;}" ::"l"(to), "d"(sum), "r"(__double2hiint(sum) | __double2loint(sum)));
+}
+
+__device__ __forceinline__ void add_unless_zero(float* to, float4 sums) {
+  const int bits = __float_as_int(sums.x) | __float_as_int(sums.y) | __float_as_int(sums.z) | __float_as_int(sums.w);
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %5, 0;"
+#if __CUDA_ARCH__ >= 900
+      "@p red.global.add.v4.f32 [%0], {%1, %2, %3, %4};}"
+#else
+      "@p red.global.add.f32 [%0], %1; @p red.global.add.f32 [%0+4], %2;"
+      "@p red.global.add.f32 [%0+8], %3; @p red.global.add.f32 [%0+12], %4;}"
+#endif
+      ::"l"(to), "f"(sums.x), "f"(sums.y), "f"(sums.z), "f"(sums.w), "r"(bits));
+}
+
 /// The grids that tiles are added to.
 template <typename Real>
 struct GridSums {
@@ -21,39 +39,24 @@ struct GridSums {
   int safe_terms;
 
   /// `number` counts real and imaginary parts.
-  __device__ __forceinline__ void add_number(std::int64_t number, Real sum) const {
-    if (fixed.words != nullptr) return fixed.add(number, sum);
-    if (sum != 0) atomicAdd(reinterpret_cast<Real*>(cells) + number, sum);
+  template <bool Fixed>
+  __device__ __forceinline__ void add_number(std::uint64_t number, Real sum) const {
+    if constexpr (Fixed) {
+      fixed.add(number, sum);
+    } else {
+      add_unless_zero(reinterpret_cast<Real*>(cells) + number, sum);
+    }
   }
 
   /// In single precision the second cell follows the first, which is even.
-  template <typename Sum>
-  __device__ __forceinline__ void add_cells(std::int64_t first, std::int64_t second,
-                                            const Pair<Sum> (&sums)[2]) const {
-    if constexpr (sizeof(Real) == 4) {
-      if (fixed.words != nullptr) {
-        for (int part = 0; part < 4; ++part)
-          fixed.add(first / 2 * 4 + part,
-                    part % 2 == 0 ? sums[part / 2].real : sums[part / 2].imaginary);
-        return;
-      }
-      const Pair<float> left = convert<float>(sums[0]);
-      const Pair<float> right = convert<float>(sums[1]);
-      const float4 four{left.real, left.imaginary, right.real, right.imaginary};
-      if (four.x == 0 && four.y == 0 && four.z == 0 && four.w == 0) return;
-#if __CUDA_ARCH__ >= 900
-      atomicAdd(reinterpret_cast<float4*>(cells + first), four);
-#else
-      atomicAdd(&cells[first].real, four.x);
-      atomicAdd(&cells[first].imaginary, four.y);
-      atomicAdd(&cells[first + 1].real, four.z);
-      atomicAdd(&cells[first + 1].imaginary, four.w);
-#endif
+  template <bool Fixed, typename Sum>
+  __device__ __forceinline__ void add_cells(std::uint64_t first, std::uint64_t second, const Sum (&sums)[4]) const {
+    if constexpr (sizeof(Real) == 8) {
+      for (int part = 0; part < 4; ++part) add_number<Fixed>(2 * (part < 2 ? first : second) + part % 2, sums[part]);
+    } else if constexpr (Fixed) {
+      for (int part = 0; part < 4; ++part) fixed.add(first / 2 * 4 + part, sums[part]);
     } else {
-      add_number(2 * first, sums[0].real);
-      add_number(2 * first + 1, sums[0].imaginary);
-      add_number(2 * second, sums[1].real);
-      add_number(2 * second + 1, sums[1].imaginary);
+      add_unless_zero(&cells[first].real, {static_cast<float>(sums[0]), static_cast<float>(sums[1]), static_cast<float>(sums[2]), static_cast<float>(sums[3])});
     }
   }
 };

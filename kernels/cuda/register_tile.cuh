@@ -5,24 +5,16 @@
 #include "cuda/complex.cuh"
 #include "cuda/launch.cuh"
 #include "cuda/sorted_points.cuh"
+#include "cuda/tensor_cores.cuh"
 
 namespace nufft::cuda {
 
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
-inline constexpr bool compiling_for_hopper = false;
-#else
-inline constexpr bool compiling_for_hopper = true;
-#endif
+/// How a kernel multiplies.
+enum class Arithmetic { portable, double_tensor, split_tensor };
 
-/// (first, second) += a b on the tensor cores, where a is 16 x 4 and b is 4 x 8. Lane 4 g + t gives
-/// a[g][t], a[g + 8][t] and b[t][g]. Its `first` is columns 2 t and 2 t + 1 of row g, and its
-/// `second` those of row g + 8.
-__device__ __forceinline__ void multiply_add(Pair<double>& first, Pair<double>& second,
-                                             double a_first, double a_second, double b) {
-  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3},{%4,%5},{%6},{%0,%1,%2,%3};"
-      : "+d"(first.real), "+d"(first.imaginary), "+d"(second.real), "+d"(second.imaginary)
-      : "d"(a_first), "d"(a_second), "d"(b));
-}
+template <typename Real, int Capacity, bool Tensor>
+inline constexpr Arithmetic arithmetic_for = !Tensor ? Arithmetic::portable
+    : splits_single(sizeof(Real) == 8, Capacity) ? Arithmetic::split_tensor : Arithmetic::double_tensor;
 
 template <typename To, typename From>
 __device__ __forceinline__ Pair<To> convert(Pair<From> value) {
@@ -47,7 +39,7 @@ struct TileThread {
         lane(static_cast<int>(threadIdx.x % warp_size)),
         x(warp % shape.warps_x * 16 + lane / 4 * (x_gap == 1 ? 2 : 1)),
         first_y(warp / shape.warps_x * 4 * quads),
-        first_plane_(column.plane + (Dimensions == 3 ? 0 : lane % 4)) {
+        first_plane_(static_cast<unsigned>(column.plane) + (Dimensions == 3 ? 0 : lane % 4)) {
     for (int quad = 0; quad < quads; ++quad) {
       const int row = Dimensions == 3 ? (column.y + first_y + 4 * quad + lane % 4) %
                                             tiling.cells_y * tiling.cells_x
@@ -60,18 +52,13 @@ struct TileThread {
   }
 
   /// Where in the grid the thread's plane of a layer starts, with the tile at `step`.
-  [[nodiscard]] __device__ __forceinline__ std::int64_t plane(const Tiling& tiling, int step,
-                                                              int layer) const {
-    const std::int64_t start =
-        (first_plane_ + max(step * shape.step_planes + layer * shape.layer_planes, 0)) *
-        tiling.plane_pitch;
-    return Dimensions == 1 ? start : wrap(tiling, start);
+  [[nodiscard]] __device__ __forceinline__ std::uint64_t plane(const Tiling& tiling, int step, int layer) const {
+    const unsigned index = first_plane_ + step * shape.step_planes + layer * shape.layer_planes;
+    return std::uint64_t{Dimensions == 1 ? index : wrap<unsigned>(index, tiling.planes, 1)} * static_cast<unsigned>(tiling.plane_pitch);
   }
-  [[nodiscard]] __device__ __forceinline__ std::int64_t cell(const Tiling& tiling,
-                                                             std::int64_t plane, int quad,
-                                                             int side) const {
-    return Dimensions == 1 ? wrap(tiling, plane + offsets_[quad][side])
-                           : plane + offsets_[quad][side];
+  [[nodiscard]] __device__ __forceinline__ std::uint64_t cell(const Tiling& tiling, std::uint64_t plane, int quad, int side) const {
+    const std::uint64_t index = plane + offsets_[quad][side];
+    return Dimensions == 1 ? wrap<std::uint64_t>(index, tiling.grid_cells, 2) : index;
   }
 
   int warp;
@@ -80,15 +67,15 @@ struct TileThread {
   int first_y;  ///< Of its warp, within the tile.
 
  private:
-  /// A tile may be several times as long as a small grid.
-  static __device__ __forceinline__ std::int64_t wrap(const Tiling& tiling, std::int64_t cell) {
-#pragma unroll 1
-    while (cell >= tiling.grid_cells) cell -= tiling.grid_cells;
-    return cell;
+  /// No window passes the end of an axis by a whole length. A tile may, on a small grid; its cells
+  /// there have no weight, and any place within the grid does for them.
+  template <typename Index>
+  static __device__ __forceinline__ Index wrap(Index index, Index length, Index from_end) {
+    return index < length ? index : min(index - length, length - from_end);
   }
 
-  std::int64_t first_plane_;
-  int offsets_[quads][2] = {};
+  unsigned first_plane_;
+  unsigned offsets_[quads][2] = {};
 };
 
 /// The run of a batch's points, from slot `first` on, that share a step.

@@ -166,7 +166,7 @@ void require_within_limits(const Tiling& tiling, const Points& points) {
                         std::to_string(points.count * points.sets) + "; pass them in pieces");
   }
   const double columns = static_cast<double>(tiling.columns()) * static_cast<double>(points.sets);
-  if (tiling.plane_pitch >= limit || columns >= limit ||
+  if (tiling.plane_pitch >= limit || tiling.planes >= limit || columns >= limit ||
       columns * tiling.slab_steps() > 4.0 * limit) {
     throw ResourceError(
         "the fine grids, " + std::to_string(points.sets) + " of " +

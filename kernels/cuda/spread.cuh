@@ -1,153 +1,12 @@
 #pragma once
 
 #include "cuda/gridding.cuh"
-#include "cuda/tap_table.cuh"
+#include "cuda/tile_sums.cuh"
 
 #ifndef LAB_SPARE1
 #define LAB_SPARE1 72
 #endif
-#ifndef LAB_EXCHANGE
-#define LAB_EXCHANGE 1
-#endif
 namespace nufft::cuda {
-
-/// A thread's share of the sums of a tile. The tensor cores add four points at a time, in double
-/// whatever the plan's precision: that is as fast as single without them.
-template <typename Real, int Dimensions, int Capacity, bool Tensor>
-class TileSums {
- public:
-  using Thread = TileThread<Real, Dimensions, Capacity>;
-  using Table = TapTable<Real, Dimensions, Capacity>;
-  using Sum = std::conditional_t<Tensor, double, Real>;
-  static constexpr int quads = Thread::quads;
-  static constexpr int layers = Thread::layers;
-  static constexpr int numbers = 4 * quads * layers;
-  /// Whether a long run of points could make the sums drift.
-  static constexpr bool can_drift = std::is_same_v<Sum, Real>;
-  /// With x and y exchanged, four lanes hold the four doubles of a 32-byte sector.
-  static constexpr bool exchanged = LAB_EXCHANGE && Tensor && sizeof(Real) == 8 &&
-                                    Dimensions == 3 &&
-                                    Thread::shape.cells_y() == Thread::shape.cells_x();
-
-  __device__ TileSums(const Tiling& tiling, const Column& column) : thread(tiling, column) {
-    if constexpr (exchanged) {
-      for (int side = 0; side < 2; ++side) {
-        rows_[side] = 2 * ((column.y + thread.x + 8 * side) % tiling.cells_y * tiling.cells_x);
-        columns_[side] =
-            2 * ((column.x + thread.first_y + 2 * side) % tiling.cells_x) + thread.lane % 4;
-      }
-    }
-  }
-
-  __device__ __forceinline__ void add(const Table& table, int first, int end) {
-    if constexpr (Tensor) {
-#pragma unroll 1
-      for (int group = first; group < end; group += 4)
-        add_four(table, group + thread.lane % 4, end);
-    } else {
-#pragma unroll 1
-      for (int slot = first; slot < end; ++slot) add_one(table, slot);
-    }
-  }
-
-  /// Adds the planes of the tile's first step to the grid, and moves the others up.
-  __device__ __forceinline__ void advance(const Tiling& tiling, int step,
-                                          const GridSums<Real>& grids, std::int64_t grid_start) {
-#pragma unroll
-    for (int layer = 0; layer < Thread::step_layers; ++layer) {
-      const std::int64_t plane = thread.plane(tiling, step, layer);
-#pragma unroll
-      for (int quad = 0; quad < quads; ++quad) {
-        const Pair<Sum>(&pair)[2] = sums_[layer][quad];
-        if constexpr (exchanged) {
-          for (int side = 0; side < 2; ++side) {
-            const std::int64_t row = 2 * (grid_start + plane) + rows_[side];
-            grids.add_number(row + columns_[0], pair[side].real);
-            grids.add_number(row + columns_[1], pair[side].imaginary);
-          }
-        } else {
-          grids.add_cells(grid_start + thread.cell(tiling, plane, quad, 0),
-                          grid_start + thread.cell(tiling, plane, quad, 1), pair);
-        }
-      }
-    }
-    constexpr int leaving = numbers / layers * Thread::step_layers;
-#pragma unroll
-    for (int index = 0; index < numbers; ++index) {
-      number(index) = index + leaving < numbers ? number(min(index + leaving, numbers - 1)) : 0;
-    }
-  }
-
-  /// Moves the sums to `parked`, and keeps in their place what that addition rounded away.
-  __device__ __forceinline__ void park(Sum* parked, bool first_time) {
-#pragma unroll
-    for (int index = 0; index < numbers; ++index) {
-      const Sum before = first_time ? 0 : parked[index];
-      const Sum after = before + number(index);
-      number(index) -= after - before;
-      parked[index] = after;
-    }
-  }
-  __device__ __forceinline__ void unpark(const Sum* parked) {
-#pragma unroll
-    for (int index = 0; index < numbers; ++index) number(index) += parked[index];
-  }
-
-  Thread thread;
-
- private:
-  __device__ __forceinline__ Sum& number(int index) {
-    Pair<Sum>& sum = sums_[index / (4 * quads)][index / 4 % quads][index / 2 % 2];
-    return index % 2 == 0 ? sum.real : sum.imaginary;
-  }
-
-  /// Rows of the product are x; its columns are a quad's four cells, each real and imaginary.
-  __device__ __forceinline__ void add_four(const Table& table, int slot, int end) {
-    const int column = exchanged ? thread.lane / 8 + thread.lane / 4 % 2 * 4 : thread.lane / 4;
-    const typename Table::Starts starts = table.starts(slot);
-    const Real value =
-        slot < end ? reinterpret_cast<const Real*>(table.values() + slot)[column % 2] : 0;
-    const auto across = table.weights(exchanged ? starts.y : starts.x, thread.x);
-    const double first = across[0];
-    const double second = across[Thread::x_gap];
-    const auto along = table.weights(starts.z, Dimensions == 3 ? 0 : column / 2);
-    const auto between =
-        table.weights(exchanged ? starts.x : starts.y, thread.first_y + column / 2);
-#pragma unroll
-    for (int quad = 0; quad < quads; ++quad) {
-      const Real part = Dimensions == 3 ? value * between[4 * quad] : value;
-#pragma unroll
-      for (int layer = 0; layer < layers; ++layer) {
-        multiply_add(sums_[layer][quad][0], sums_[layer][quad][1], first, second,
-                     part * along[layer * Thread::shape.layer_planes]);
-      }
-    }
-  }
-
-  __device__ __forceinline__ void add_one(const Table& table, int slot) {
-    const Pair<Real> value = table.values()[slot];
-    const typename Table::Starts starts = table.starts(slot);
-    const auto across = table.weights(starts.x, thread.x);
-    const auto along = table.weights(starts.z, Dimensions == 3 ? 0 : thread.lane % 4);
-    const auto between = table.weights(starts.y, thread.first_y + thread.lane % 4);
-#pragma unroll
-    for (int quad = 0; quad < quads; ++quad) {
-      const Pair<Real> row = Dimensions == 3 ? value * between[4 * quad] : value;
-#pragma unroll
-      for (int side = 0; side < 2; ++side) {
-        const Pair<Real> line = row * across[side * Thread::x_gap];
-#pragma unroll
-        for (int layer = 0; layer < layers; ++layer) {
-          add_scaled(sums_[layer][quad][side], line, along[layer * Thread::shape.layer_planes]);
-        }
-      }
-    }
-  }
-
-  Pair<Sum> sums_[layers][quads][2] = {};
-  int rows_[2] = {};
-  int columns_[2] = {};
-};
 
 /// Reads the values of a work item, each a batch before it is needed and its place two.
 template <typename Real>
@@ -188,7 +47,7 @@ class ValueReader {
 template <typename Real, int Dimensions, int Capacity, bool Tensor>
 __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const WorkItem& item,
                                             const Pair<Real>* values, const GridSums<Real>& grids) {
-  using Sums = TileSums<Real, Dimensions, Capacity, Tensor>;
+  using Sums = TileSums<Real, Dimensions, Capacity, arithmetic_for<Real, Capacity, Tensor>>;
   using Table = typename Sums::Table;
   __shared__ typename Table::Storage storage;
 
@@ -238,14 +97,14 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Work
         for (const int last = min(run.step, step + Sums::Thread::depth); step < last; ++step)
           sums.advance(tiling, step, grids, grid_start);
         step = run.step;
-      } else if (Sums::can_drift && terms + batch_points > grids.safe_terms) {
+      } else if (Sums::can_drift && terms + Sums::terms_in(batch_points) > grids.safe_terms) {
         sums.park(parked, !is_parked);
         is_parked = true;
         terms = 0;
       }
       if (finished) return;
       sums.add(table, first, run.end);
-      terms += run.end - first;
+      terms += Sums::terms_in(run.end - first);
       first = run.end;
     }
   }
@@ -254,7 +113,7 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Work
 template <typename Real, int Dimensions, int Capacity, bool Tensor>
 __global__ void __launch_bounds__(tile_shape(Dimensions, Capacity).warps() * warp_size,
                                   resident_blocks(tile_shape(Dimensions, Capacity),
-                                                  Tensor ? 8 : sizeof(Real), LAB_SPARE1))
+                                                  arithmetic_for<Real, Capacity, Tensor> == Arithmetic::double_tensor ? 8 : sizeof(Real), sizeof(Real) == 4 && Dimensions < 3 ? LAB_SPARE1 - 24 : LAB_SPARE1))
     spread_tiles(const __grid_constant__ Sweep<Real> sweep, const Pair<Real>* values,
                  const __grid_constant__ GridSums<Real> grids) {
   if constexpr (compiling_for_hopper || !Tensor) {

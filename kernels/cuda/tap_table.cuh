@@ -15,8 +15,8 @@ inline constexpr int batch_points = warp_size;
 ///
 /// Rows of zeros lie around each axis's taps. So a reader finds the weight of any cell of the tile
 /// at that cell's distance from the point's `Starts`, with no test. The pitch keeps the 8 cells by
-/// 4 points that a warp reads at once in different banks, wherever the points lie. The slots past
-/// the batch may be read too.
+/// 4 points that a warp reads at once in different banks, wherever the points lie. Eight slots past
+/// the batch may be read too, and give finite weights.
 template <typename Real, int Dimensions, int Capacity>
 class TapTable {
  public:
@@ -52,8 +52,8 @@ class TapTable {
  public:
   struct alignas(16) Storage {
     Real taps[rows][pitch];
-    unsigned short starts[pitch][start_count];  ///< x, z, y
-    Pair<Real> values[pitch];
+    unsigned short starts[batch_points + 8][start_count];  ///< x, z, y
+    Pair<Real> values[batch_points + 8];
   };
 
   __device__ TapTable(Storage& storage, int width, int warp, int lane)

@@ -24,6 +24,17 @@ double alias_power(double frequency, int width, double beta) {
   return power;
 }
 
+/// The mean of `unscaled_transform` to the power 2 or -2, from frequency 0 to `edge`.
+double mean_power(double edge, int power, int width, double beta) {
+  constexpr int nodes = 16;
+  double sum = 0;
+  for (int node = 0; node < nodes; ++node) {
+    const double square = squared(unscaled_transform(edge * (node + 0.5) / nodes, width, beta));
+    sum += power > 0 ? square : 1 / square;
+  }
+  return sum / nodes;
+}
+
 }  // namespace
 
 double choose_beta(int width, double oversampling, bool strict) {
@@ -57,6 +68,11 @@ double aliasing_estimate(int width, double oversampling) {
   return 0.23 * std::exp((3.5 - pi * width) * decay);
 }
 
+double rounding_gain(std::int64_t modes, std::int64_t cells, int width, double beta) {
+  const double edge = static_cast<double>(modes) / static_cast<double>(2 * cells);
+  return std::sqrt(mean_power(0.5, 2, width, beta) * mean_power(edge, -2, width, beta));
+}
+
 AxisError axis_error(std::int64_t modes, std::int64_t cells, int width, double beta) {
   AxisError squares{};
   const auto include = [&](double frequency, double weight) {
@@ -86,11 +102,7 @@ AxisError axis_error(std::int64_t modes, std::int64_t cells, int width, double b
     include(edge, 0);
   }
 
-  constexpr int band_nodes = 16;
-  double power = 0;
-  for (int node = 0; node < band_nodes; ++node) {
-    power += squared(unscaled_transform((node + 0.5) / (2 * band_nodes), width, beta)) / band_nodes;
-  }
+  const double power = mean_power(0.5, 2, width, beta);
   return {std::sqrt(squares.mean_aliasing), std::sqrt(squares.worst_aliasing),
           std::sqrt(power * squares.mean_rounding), std::sqrt(power * squares.worst_rounding)};
 }

@@ -48,4 +48,7 @@ struct AxisError {
 
 AxisError axis_error(std::int64_t modes, std::int64_t cells, int width, double beta);
 
+/// `AxisError::mean_rounding` alone, to a few percent and far quicker.
+double rounding_gain(std::int64_t modes, std::int64_t cells, int width, double beta);
+
 }  // namespace nufft

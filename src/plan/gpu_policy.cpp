@@ -16,13 +16,9 @@ double summation_budget(const GridPlan& plan) {
   double gain = 1;
   for (int index = 0; index < plan.dimensions; ++index) {
     const GridAxis& axis = plan.axes[index];
-    gain *=
-        window_transform(0, plan.width, axis.beta) /
-        window_transform(0.5 * static_cast<double>(axis.modes) / static_cast<double>(axis.cells),
-                         plan.width, axis.beta);
+    gain *= rounding_gain(axis.modes, axis.cells, plan.width, axis.beta);
   }
-  // The rms gain over the modes is below the square root of that at the corner.
-  return 0.25 * plan.predicted_error / std::sqrt(std::fabs(gain));
+  return 0.25 * plan.predicted_error / std::max(gain, 1.0);
 }
 
 int lab(const char* name, int value) {
@@ -32,12 +28,19 @@ int lab(const char* name, int value) {
 
 }  // namespace
 
-GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
-                            const Hardware& hardware) {
+bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& hardware) {
+  if (!hardware.double_tensor_cores) return false;
+  // Split floats leave about 3e-7, mostly as a common factor, which deconvolution does not magnify.
+  constexpr double tightest_split = 3e-6;
+  return !splits_single(is_double, tile_capacity(is_double, plan.width)) || plan.predicted_error >= tightest_split;
+}
+
+GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
   const Tiling tiling = make_tiling(plan, workload.is_double);
   const auto points = static_cast<double>(workload.points);
   const auto cells = static_cast<double>(tiling.grid_cells);
-  GpuPolicy policy{.tensor_cores = hardware.double_tensor_cores && lab("LAB_TENSOR", 1)};
+  const double budget = summation_budget(plan);
+  GpuPolicy policy{.tensor_cores = uses_tensor_cores(plan, workload.is_double, hardware) && lab("LAB_TENSOR", 1)};
 
   const double step_points =
       points / cells * tiling.bin_x * tiling.bin_y * tiling.shape.step_planes;
@@ -55,15 +58,15 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
 
   const bool outgrows_cache = workload.sets == 1 && points * workload.complex_bytes() >
                                                         static_cast<double>(hardware.cache_bytes);
-  policy.spread_through_buckets = outgrows_cache && lab("LAB_BUCKET1", plan.dimensions == 1);
+  policy.spread_through_buckets = outgrows_cache && lab("LAB_BUCKET1", plan.dimensions < 3);
   policy.interpolate_through_buckets =
       outgrows_cache && lab("LAB_BUCKET2", plan.dimensions < 3 || !workload.is_double);
   const auto bucket = static_cast<std::uint64_t>(
-      std::max(hardware.cache_bytes / 6 / workload.complex_bytes(), workload.points / 2048));
+      std::max(hardware.cache_bytes / 3 / workload.complex_bytes(), workload.points / 2048));
   policy.bucket_bits = lab("LAB_BITS", static_cast<int>(std::bit_width(bucket)) - 1);
 
   // Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
-  const double budget = summation_budget(plan);
+  
   const double rounding = workload.is_double ? 0x1p-53 : 0x1p-24;
   policy.safe_terms = static_cast<int>(std::clamp(5 * budget / rounding, 8.0, 1e6));
 

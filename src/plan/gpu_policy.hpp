@@ -25,6 +25,8 @@ struct GpuPolicy {
   int fixed_point_words = 1;
 };
 
+bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& hardware);
+
 GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
                             const Hardware& hardware);
 

@@ -35,6 +35,7 @@ Tiling make_tiling(const GridPlan& plan, bool is_double) {
   }
   tiling.slab_planes = static_cast<int>(
       std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(planes, 4, most_planes))));
+  tiling.planes = narrow(planes);
   tiling.slabs = narrow(divide_up<std::int64_t>(planes, tiling.slab_planes));
   return tiling;
 }

@@ -20,6 +20,12 @@ NUFFT_HOST_DEVICE constexpr int tile_capacity(bool is_double, int width) {
   return width > 13 ? 16 : width < 5 ? 5 : width | 1;
 }
 
+/// Whether the tensor cores take floats in two TF32 parts. The widest window serves the tightest
+/// tolerances, and for those they work in double.
+NUFFT_HOST_DEVICE constexpr bool splits_single(bool is_double, int capacity) {
+  return !is_double && capacity < max_width<float>;
+}
+
 /// A warp holds 16 cells along x by `quads` groups of 4 along y by `layers` planes. With no y axis
 /// the groups of 4 lie along z, one to a layer.
 struct TileShape {
@@ -70,6 +76,7 @@ struct Tiling {
   int bins_x = 1, bins_y = 1;  ///< Across the grid.
   int slab_planes = 0;         ///< A power of two.
   int slabs = 0;
+  int planes = 0;
   int cells_x = 1, cells_y = 1;  ///< Of one plane; 1D grids wrap as a whole instead.
   std::int64_t plane_pitch = 0;
   std::int64_t grid_cells = 0;

@@ -88,8 +88,9 @@ std::vector<Candidate> rank_candidates(const Options& options, const std::vector
   const auto [narrowest, widest] = width_range(options, workload.is_double);
   for (int width = narrowest; width <= widest; ++width) {
     for (int rung = static_cast<int>(ladder.size()) - 1; rung >= 0; --rung) {
-      const GridPlan plan = with_width(ladder[rung], width, options.strict);
+      GridPlan plan = with_width(ladder[rung], width, options.strict);
       if (optimistic_error(plan) > tolerance) break;
+      plan.predicted_error = tolerance;
       candidates.push_back(
           {cost_model(hardware).gridding_seconds(plan, workload, hardware), width, rung});
     }
@@ -187,10 +188,10 @@ double predict_error(const GridPlan& plan, bool is_double, bool strict) {
 Design design_for_grid(const GridPlan& plan, const Workload& workload, const Hardware& hardware,
                        double available_bytes) {
   const CostModel& model = cost_model(hardware);
-  // cuFFT may ask for a work area as large as the grids.
+  // cuFFT may ask for a work area as large as the grids, and sums in fixed point take 16 bytes.
   const double grid_bytes = static_cast<double>(model.layout(plan, workload.is_double).grid_pitch) *
                             workload.complex_bytes() * static_cast<double>(workload.sets) *
-                            (hardware.is_gpu ? 2 : 1);
+                            (!hardware.is_gpu ? 1 : hardware.deterministic && !workload.is_double ? 3 : 2);
   double fixed_bytes = model.point_bytes(plan, workload, hardware);
   for (const GridAxis& axis : plan.axes) {
     fixed_bytes += static_cast<double>(axis.modes) * workload.complex_bytes() / 4;

@@ -51,12 +51,14 @@ Gridded<Real> grid_both_ways(Device& device, const GridPlan& plan, const std::ve
 template <typename Real>
 void expect_like_cpu(const Shape& cells, int width, std::int64_t count, std::int64_t vectors = 1,
                      double reach = 4) {
-  const GridPlan plan = plan_for(cells, width);
+  GridPlan plan = plan_for(cells, width);
   const std::vector<Real> points = random_reals<Real>(count * plan.dimensions, 1, -reach, reach);
   const Gridded<Real> expected =
       grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, vectors);
   const double bound = 8 * std::numeric_limits<Real>::epsilon();
   for (const bool portable : {false, true}) {
+    // The tensor cores take floats in two parts only where the plan's own error leaves room.
+    plan.predicted_error = sizeof(Real) == 4 && !portable ? 3e-6 : 0;
     for (const bool deterministic : {false, true}) {
       SCOPED_TRACE(
           fmt::format("{} bytes, cells {}, width {}, {} points, portable {}, deterministic {}",

@@ -1,0 +1,203 @@
+#pragma once
+
+#include "cuda/gridding.cuh"
+#include "cuda/tap_table.cuh"
+
+namespace nufft::cuda {
+
+/// A thread's share of the sums of a tile.
+template <typename Real, int Dimensions, int Capacity, Arithmetic Kind>
+class TileSums {
+ public:
+  using Thread = TileThread<Real, Dimensions, Capacity>;
+  using Table = TapTable<Real, Dimensions, Capacity>;
+  using Sum = std::conditional_t<Kind == Arithmetic::double_tensor, double, Real>;
+  static constexpr int quads = Thread::quads;
+  static constexpr int layers = Thread::layers;
+  static constexpr int numbers = 4 * quads * layers;
+  /// Whether a long run of points could make the sums drift.
+  static constexpr bool can_drift = std::is_same_v<Sum, Real>;
+
+  /// How many times each sum is rounded as a run of points is added.
+  static __device__ __forceinline__ int terms_in(int points) {
+    return Kind == Arithmetic::split_tensor ? (points + 7) >> 3 : points;
+  }
+
+  __device__ TileSums(const Tiling& tiling, const Column& column) : thread(tiling, column) {
+    if constexpr (exchanged) {
+      for (int side = 0; side < 2; ++side) {
+        rows_[side] = 2 * ((column.y + thread.x + 8 * side) % tiling.cells_y * tiling.cells_x);
+        columns_[side] = 2 * ((column.x + thread.first_y + 2 * side) % tiling.cells_x) + thread.lane % 4;
+      }
+    }
+  }
+
+  __device__ __forceinline__ void add(const Table& table, int first, int end) {
+    constexpr int group = Kind == Arithmetic::portable ? 1 : Kind == Arithmetic::double_tensor ? 4 : 8;
+#pragma unroll 1
+    for (int slot = first; slot < end; slot += group) {
+      if constexpr (Kind == Arithmetic::portable) {
+        add_one(table, slot);
+      } else if constexpr (Kind == Arithmetic::double_tensor) {
+        add_four(table, slot + thread.lane % 4, end);
+      } else if constexpr (quads == 2) {
+        add_eight_by_planes(table, slot + thread.lane % 4, end);
+      } else {
+        add_eight(table, slot + thread.lane % 4, end);
+      }
+    }
+  }
+
+  /// Adds the planes of the tile's first step to the grid, and moves the others up.
+  __device__ __forceinline__ void advance(const Tiling& tiling, int step, const GridSums<Real>& grids, std::uint64_t grid_start) {
+    if (grids.fixed.words == nullptr) {
+      flush<false>(tiling, step, grids, grid_start);
+    } else {
+      flush<true>(tiling, step, grids, grid_start);
+    }
+    constexpr int leaving = numbers / layers * Thread::step_layers;
+#pragma unroll
+    for (int index = 0; index < numbers; ++index) {
+      number(index) = index + leaving < numbers ? number(min(index + leaving, numbers - 1)) : 0;
+    }
+  }
+
+  /// Moves the sums to `parked`, and keeps in their place what that addition rounded away.
+  __device__ __forceinline__ void park(Sum* parked, bool first_time) {
+#pragma unroll
+    for (int index = 0; index < numbers; ++index) {
+      const Sum before = first_time ? 0 : parked[index];
+      const Sum after = before + number(index);
+      number(index) -= after - before;
+      parked[index] = after;
+    }
+  }
+  __device__ __forceinline__ void unpark(const Sum* parked) {
+#pragma unroll
+    for (int index = 0; index < numbers; ++index) number(index) += parked[index];
+  }
+
+  Thread thread;
+
+ private:
+  /// With x and y exchanged, four lanes hold the four doubles of a 32-byte sector.
+  static constexpr bool exchanged = Kind == Arithmetic::double_tensor && sizeof(Real) == 8 && Dimensions == 3 && Thread::shape.cells_y() == Thread::shape.cells_x();
+
+  __device__ __forceinline__ Sum& number(int index) { return sums_[index / (4 * quads)][index / 4 % quads][index % 4]; }
+
+  template <bool Fixed>
+  __device__ __forceinline__ void flush(const Tiling& tiling, int step, const GridSums<Real>& grids, std::uint64_t grid_start) const {
+#pragma unroll
+    for (int layer = 0; layer < Thread::step_layers; ++layer) {
+      const std::uint64_t plane = thread.plane(tiling, step, layer);
+#pragma unroll
+      for (int quad = 0; quad < quads; ++quad) {
+        if constexpr (exchanged) {
+          for (int part = 0; part < 4; ++part) {
+            grids.template add_number<Fixed>(2 * (grid_start + plane) + (rows_[part / 2] + columns_[part % 2]), sums_[layer][quad][part]);
+          }
+        } else {
+          grids.template add_cells<Fixed>(grid_start + thread.cell(tiling, plane, quad, 0), grid_start + thread.cell(tiling, plane, quad, 1), sums_[layer][quad]);
+        }
+      }
+    }
+  }
+
+  /// What a lane gives of one point to a product whose rows are x, and whose columns are a quad's
+  /// four cells, each real and imaginary.
+  struct Factors {
+    typename Table::Weights across, along, between;
+    Real value;
+
+    [[nodiscard]] __device__ __forceinline__ Real column(int layer, int quad) const {
+      return (Dimensions == 3 ? value * between[4 * quad] : value) * along[layer * Thread::shape.layer_planes];
+    }
+  };
+
+  [[nodiscard]] __device__ __forceinline__ Factors factors(const Table& table, int slot, int end) const {
+    const int column = exchanged ? thread.lane / 8 + thread.lane / 4 % 2 * 4 : thread.lane / 4;
+    const typename Table::Starts starts = table.starts(slot);
+    return {table.weights(exchanged ? starts.y : starts.x, thread.x),
+            table.weights(starts.z, Dimensions == 3 ? 0 : column / 2),
+            table.weights(exchanged ? starts.x : starts.y, thread.first_y + column / 2),
+            slot < end ? reinterpret_cast<const Real*>(table.values() + slot)[column % 2] : 0};
+  }
+
+  __device__ __forceinline__ void add_four(const Table& table, int slot, int end) {
+    const Factors point = factors(table, slot, end);
+    const double rows[2] = {point.across[0], point.across[Thread::x_gap]};
+#pragma unroll
+    for (int index = 0; index < layers * quads; ++index) {
+      multiply_add(sums_[index / quads][index % quads], rows, point.column(index / quads, index % quads));
+    }
+  }
+
+  __device__ __forceinline__ void add_eight(const Table& table, int slot, int end) {
+    const Factors point = factors(table, slot, end);
+    const Factors next = factors(table, slot + 4, end);
+    const Split rows[2] = {point.across[0], point.across[Thread::x_gap]};
+    const Split next_rows[2] = {next.across[0], next.across[Thread::x_gap]};
+#pragma unroll
+    for (int layer = 0; layer < layers; ++layer) {
+      float product[4] = {};
+      multiply_add(product, product, rows, next_rows, point.column(layer, 0), next.column(layer, 0));
+      for (int part = 0; part < 4; ++part) sums_[layer][0][part] += product[part];
+    }
+  }
+
+  /// With two quads, fewer operands need splitting where the rows are x, real and then imaginary,
+  /// and the columns are the eight y of one plane.
+  __device__ __forceinline__ void add_eight_by_planes(const Table& table, int slot, int end) {
+    Split rows[2][2][2];  // [point][side][real, imaginary]
+    float between[2];
+    typename Table::Weights along[2];
+#pragma unroll
+    for (int point = 0; point < 2; ++point) {
+      const typename Table::Starts starts = table.starts(slot + 4 * point);
+      const Pair<float> value = slot + 4 * point < end ? table.values()[slot + 4 * point] : Pair<float>{};
+      for (int side = 0; side < 2; ++side) {
+        const Pair<float> weighted = value * table.weights(starts.x, thread.x)[side];
+        rows[point][side][0] = weighted.real;
+        rows[point][side][1] = weighted.imaginary;
+      }
+      between[point] = table.weights(starts.y, thread.lane / 8 + thread.lane / 4 % 2 * 4)[0];
+      along[point] = table.weights(starts.z, 0);
+    }
+#pragma unroll
+    for (int layer = 0; layer < layers; ++layer) {
+      const Split columns[2] = {between[0] * along[0][layer], between[1] * along[1][layer]};
+#pragma unroll
+      for (int side = 0; side < 2; ++side) {
+        float product[4] = {};
+        multiply_add(product, product, rows[0][side], rows[1][side], columns[0], columns[1]);
+        for (int part = 0; part < 4; ++part) sums_[layer][part % 2][2 * side + part / 2] += product[part];
+      }
+    }
+  }
+
+  __device__ __forceinline__ void add_one(const Table& table, int slot) {
+    const Pair<Real> value = table.values()[slot];
+    const typename Table::Starts starts = table.starts(slot);
+    const auto across = table.weights(starts.x, thread.x);
+    const auto along = table.weights(starts.z, Dimensions == 3 ? 0 : thread.lane % 4);
+    const auto between = table.weights(starts.y, thread.first_y + thread.lane % 4);
+#pragma unroll
+    for (int quad = 0; quad < quads; ++quad) {
+      const Pair<Real> row = Dimensions == 3 ? value * between[4 * quad] : value;
+#pragma unroll
+      for (int part = 0; part < 4; ++part) {
+        const Real line = (part % 2 == 0 ? row.real : row.imaginary) * across[part / 2 * Thread::x_gap];
+#pragma unroll
+        for (int layer = 0; layer < layers; ++layer) {
+          sums_[layer][quad][part] = fma(line, along[layer * Thread::shape.layer_planes], sums_[layer][quad][part]);
+        }
+      }
+    }
+  }
+
+  Sum sums_[layers][quads][4] = {};  ///< The last index is side, then real or imaginary.
+  unsigned rows_[2] = {};
+  unsigned columns_[2] = {};
+};
+
+}  // namespace nufft::cuda
