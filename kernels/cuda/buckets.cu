@@ -80,13 +80,6 @@ __global__ void __launch_bounds__(plain_block)
   }
 }
 
-template <typename Element>
-__global__ void __launch_bounds__(plain_block)
-    scatter_elements(const Element* __restrict__ from, const unsigned* __restrict__ indices,
-                     Element* __restrict__ to, std::int64_t count) {
-  if (thread_index() < count) to[__ldcs(indices + thread_index())] = from[thread_index()];
-}
-
 }  // namespace
 
 void make_buckets(const Buckets& buckets, const unsigned* indices, std::int64_t count,
@@ -105,15 +98,6 @@ void gather(const Element* from, const unsigned* indices, Element* to, std::int6
   launch_over("reordering", stream, divide_up<std::int64_t>(count, elements_per_thread))(
       gather_elements<Element>, from, indices, to, count);
 }
-template <typename Element>
-void scatter(const Element* from, const unsigned* indices, Element* to, std::int64_t count,
-             cudaStream_t stream) {
-  launch_over("reordering", stream, count)(scatter_elements<Element>, from, indices, to, count);
-}
-template void scatter(const Pair<float>*, const unsigned*, Pair<float>*, std::int64_t,
-                      cudaStream_t);
-template void scatter(const Pair<double>*, const unsigned*, Pair<double>*, std::int64_t,
-                      cudaStream_t);
 
 template void gather(const float*, const unsigned*, float*, std::int64_t, cudaStream_t);
 template void gather(const double*, const unsigned*, double*, std::int64_t, cudaStream_t);

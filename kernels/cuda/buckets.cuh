@@ -24,8 +24,5 @@ void make_buckets(const Buckets& buckets, const unsigned* indices, std::int64_t 
 template <typename Element>
 void gather(const Element* from, const unsigned* indices, Element* to, std::int64_t count,
             cudaStream_t stream);
-template <typename Element>
-void scatter(const Element* from, const unsigned* indices, Element* to, std::int64_t count,
-             cudaStream_t stream);
 
 }  // namespace nufft::cuda

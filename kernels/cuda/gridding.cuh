@@ -5,6 +5,7 @@
 #include "core/dispatch.hpp"
 #include "cuda/fixed_point.cuh"
 #include "cuda/register_tile.cuh"
+#include "cuda/sweep.cuh"
 
 #ifdef LAB_ONLY
 #define LAB_CAPACITY sizeof(Real) == 8 ? 11 : 7
@@ -61,24 +62,6 @@ struct GridSums {
   }
 };
 
-/// Launches a block for each work item and vector.
-template <typename Real>
-struct SweepLaunch {
-  Sweep<Real> sweep;
-  std::int64_t items;
-  cudaStream_t stream;
-
-  template <typename Kernel, typename... Arguments>
-  void operator()(Kernel kernel, unsigned threads, const Arguments&... arguments) const {
-    Sweep<Real> part = sweep;
-    in_block_rows(sweep.vectors, [&](std::int64_t first, unsigned rows) {
-      part.first_vector = sweep.first_vector + first;
-      Launch{"gridding", stream, dim3(static_cast<unsigned>(items), rows), threads}(kernel, part,
-                                                                                    arguments...);
-    });
-  }
-};
-
 /// Calls `function` with the tiling's dimensions, at least `First`, and capacity as constants.
 template <typename Real, int First, typename Function>
 void with_capacity(const Tiling& tiling, Function function) {
@@ -93,10 +76,13 @@ template <typename Real, bool Tensor>
 void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values,
                      const GridSums<Real>& grids);
 
-/// In 3D; or in 2D too, with the tensor cores.
+/// In 3D; or with the tensor cores, in 2D double too.
 template <typename Real, bool Tensor>
 void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
                           Pair<Real>* values);
+
+/// In 2D, with points sorted by cell.
+void interpolate_by_patches(const SweepLaunch<float>& launch, const Pair<float>* grids, Pair<float>* values);
 
 template <typename Real>
 void interpolate_by_points(const SweepLaunch<Real>& launch, const Pair<Real>* grids,

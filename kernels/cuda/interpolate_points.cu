@@ -1,5 +1,5 @@
 // Interpolation with a thread to each point, which reads its own cells through the cache. It suits
-// 1D, sparse points, and 2D without tensor cores.
+// 1D, sparse points, and 2D double without tensor cores.
 
 #include "cuda/gridding.cuh"
 
@@ -72,11 +72,11 @@ __global__ void __launch_bounds__(block_points)
                        const Pair<Real>* __restrict__ grids, Pair<Real>* __restrict__ values) {
   const PointRecords<Real>& records = sweep.records;
   const Tiling& tiling = records.tiling;
-  const WorkItem item = records.items[blockIdx.x];
-  if (item.begin + threadIdx.x >= item.end) return;
-  const Column column(tiling, item.column);
-  const Pair<Real>* grid = grids + sweep.grid(column) * tiling.grid_cells;
-  values += sweep.value_offset(column);
+  const Assignment work = sweep.assignment(blockIdx.x);
+  const WorkItem& item = work.item;
+  const Column& column = work.column;
+  const Pair<Real>* grid = grids + work.grid * tiling.grid_cells;
+  values += work.value_offset;
   constexpr int last = Dimensions - 1;
   using Index = std::conditional_t<Dimensions == 1, std::int64_t, int>;
 
@@ -115,8 +115,8 @@ template <typename Real>
 void interpolate_by_points(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
                            Pair<Real>* values) {
   with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
-    // In 3D only sparse points come here, and one kernel serves every width.
-    constexpr int widest = dimensions == 3 ? max_width<Real> : decltype(capacity)::value;
+    // Where only sparse points come here, one kernel serves every width.
+    constexpr int widest = dimensions == 3 || (dimensions == 2 && sizeof(Real) == 4) ? max_width<Real> : decltype(capacity)::value;
     launch(interpolate_points<Real, dimensions, widest>, block_points, grids, values);
   });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
 #include "cuda/complex.cuh"
 #include "cuda/launch.cuh"
@@ -21,6 +22,13 @@ __device__ __forceinline__ Pair<To> convert(Pair<From> value) {
   return {static_cast<To>(value.real), static_cast<To>(value.imaginary)};
 }
 
+/// No window passes the end of an axis by a whole length. A tile may, on a small grid; its cells
+/// there have no weight, and any place within the grid does for them.
+template <typename Index>
+__device__ __forceinline__ Index wrap_once(Index index, Index length, Index from_end) {
+  return index < length ? index : min(index - length, length - from_end);
+}
+
 /// Which cells of a tile a thread holds, in the pattern of the tensor cores' operands: two along x
 /// for each of its quads and layers. The portable kernels use the same pattern.
 template <typename Real, int Dimensions, int Capacity>
@@ -30,7 +38,9 @@ struct TileThread {
   static constexpr int layers = shape.layers;
   static constexpr int step_layers = shape.step_planes / shape.layer_planes;
   /// Steps until the tile holds none of its present planes.
-  static constexpr int depth = divide_up(layers, step_layers);
+  static constexpr int depth = layers / step_layers;
+  /// In 3D moving the layers up at each step would cost too much, so they take turns instead.
+  static constexpr bool is_ring = Dimensions == 3;
   /// In single precision the two cells are neighbours, and move as one 16-byte word.
   static constexpr int x_gap = sizeof(Real) == 4 ? 1 : 8;
 
@@ -54,11 +64,20 @@ struct TileThread {
   /// Where in the grid the thread's plane of a layer starts, with the tile at `step`.
   [[nodiscard]] __device__ __forceinline__ std::uint64_t plane(const Tiling& tiling, int step, int layer) const {
     const unsigned index = first_plane_ + step * shape.step_planes + layer * shape.layer_planes;
-    return std::uint64_t{Dimensions == 1 ? index : wrap<unsigned>(index, tiling.planes, 1)} * static_cast<unsigned>(tiling.plane_pitch);
+    return std::uint64_t{Dimensions == 1 ? index : wrap_once<unsigned>(index, tiling.planes, 1)} * static_cast<unsigned>(tiling.plane_pitch);
   }
   [[nodiscard]] __device__ __forceinline__ std::uint64_t cell(const Tiling& tiling, std::uint64_t plane, int quad, int side) const {
     const std::uint64_t index = plane + offsets_[quad][side];
-    return Dimensions == 1 ? wrap<std::uint64_t>(index, tiling.grid_cells, 2) : index;
+    return Dimensions == 1 ? wrap_once<std::uint64_t>(index, tiling.grid_cells, 2) : index;
+  }
+
+  /// Calls `function` with the first layer of the ring that holds a step's planes, as a constant.
+  template <typename Function>
+  static __device__ __forceinline__ void at_ring_layer(int step, Function function) {
+    const unsigned turn = static_cast<unsigned>(step + depth) % depth;
+    [&]<int... Turns>(std::integer_sequence<int, Turns...>) {
+      static_cast<void>(((turn == Turns && (function(std::integral_constant<int, Turns * step_layers>{}), true)) || ...));
+    }(std::make_integer_sequence<int, depth>{});
   }
 
   int warp;
@@ -67,13 +86,6 @@ struct TileThread {
   int first_y;  ///< Of its warp, within the tile.
 
  private:
-  /// No window passes the end of an axis by a whole length. A tile may, on a small grid; its cells
-  /// there have no weight, and any place within the grid does for them.
-  template <typename Index>
-  static __device__ __forceinline__ Index wrap(Index index, Index length, Index from_end) {
-    return index < length ? index : min(index - length, length - from_end);
-  }
-
   unsigned first_plane_;
   unsigned offsets_[quads][2] = {};
 };
@@ -96,23 +108,5 @@ constexpr int resident_blocks(const TileShape& shape, int sum_bytes, int spare_r
   return std::clamp(16384 / (registers * warp_size) * 4 / shape.warps(), 1,
                     compiling_for_hopper ? 32 : 16);
 }
-
-/// What a launch over tiles or points needs beside the arrays. Blocks are (item, vector).
-template <typename Real>
-struct Sweep {
-  PointRecords<Real> records;
-  Windows<Real> windows;
-  std::int64_t vectors;       ///< Per set.
-  std::int64_t first_vector;  ///< Of this launch.
-
-  /// The number of a block's grid.
-  [[nodiscard]] __device__ std::int64_t grid(const Column& column) const {
-    return column.set * vectors + first_vector + blockIdx.y;
-  }
-  /// What to add to `PointRecords::places` for a block's values.
-  [[nodiscard]] __device__ std::int64_t value_offset(const Column& column) const {
-    return (grid(column) - column.set) * records.points;
-  }
-};
 
 }  // namespace nufft::cuda

@@ -14,6 +14,7 @@ namespace {
 struct Findings {
   unsigned unusable;
   unsigned crowded;
+  unsigned tickets;
   unsigned jumps;  ///< Among the sampled points, those far from the one before.
 };
 
@@ -27,6 +28,7 @@ struct Placement {
   CellMap cell_maps[max_dimensions];
   double inverse_bins[max_dimensions];  ///< 1 over the cells of a bin.
   unsigned total;
+  bool by_cell;
 };
 
 template <typename Real, int Dimensions>
@@ -48,7 +50,8 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(const Placement&
 
   const unsigned set =
       placement.points.sets == 1 ? 0 : index / static_cast<unsigned>(placement.points.count);
-  unsigned step = 0;
+  unsigned plane = 0;
+  unsigned x = 0;
   for (int axis = 0; axis < Dimensions; ++axis) {
     placed.usable = placed.usable && is_usable(coordinates[axis], placement.maps[axis]);
     const Location<Real> location = locate<Real>(
@@ -62,10 +65,11 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(const Placement&
       within = static_cast<unsigned>(location.cell -
                                      bin * (axis == Dimensions - 1 ? tiling.bin_x : tiling.bin_y));
     }
+    x = within;
     if (axis == 0) {
-      const auto plane = static_cast<unsigned>(bin & (tiling.slab_planes - 1));
+      plane = static_cast<unsigned>(bin & (tiling.slab_planes - 1));
       within |= plane << (Dimensions == 1 ? line_bits<Real> : 0);
-      step = plane / tile_shape(Dimensions, min_width).step_planes;
+      
       placed.key =
           set * tiling.slabs + static_cast<unsigned>(bin >> (__ffs(tiling.slab_planes) - 1));
     } else {
@@ -74,8 +78,9 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(const Placement&
     }
     placed.words[axis] = Bits<Real>{within} << fraction_bits<Real> | location.fraction;
   }
-  placed.key =
-      placed.key * (tiling.slab_planes / tile_shape(Dimensions, min_width).step_planes) + step;
+  const unsigned row = placed.key * tiling.slab_planes + plane;
+  constexpr unsigned step_planes = tile_shape(Dimensions, min_width).step_planes;
+  placed.key = placement.by_cell ? row * tiling.bin_x + x : placed.key * (tiling.slab_planes / step_planes) + plane / step_planes;
   return placed;
 }
 
@@ -126,12 +131,11 @@ __device__ unsigned first_not_below(const unsigned* keys, unsigned low, unsigned
 
 /// A column's items start at `column + begin / item_points`, which leaves each column room enough
 /// without a scan. Places that it does not need get empty items.
-__global__ void make_items(const unsigned* keys, unsigned total, std::int64_t columns, int steps,
-                           GpuPolicy policy, WorkItem* items, Findings* findings) {
+__global__ void make_items(const unsigned* keys, unsigned total, std::int64_t columns, int steps, int step_keys, GpuPolicy policy, WorkItem* items, Findings* findings) {
   const std::int64_t column = thread_index();
   if (column >= columns) return;
-  const unsigned begin = first_not_below(keys, 0, total, column * steps);
-  const unsigned end = first_not_below(keys, begin, total, (column + 1) * steps);
+  const unsigned begin = first_not_below(keys, 0, total, column * steps * step_keys);
+  const unsigned end = first_not_below(keys, begin, total, (column + 1) * steps * step_keys);
   const unsigned most = policy.item_points;
   const unsigned size =
       round_up<unsigned>(divide_up(end - begin, max(divide_up(end - begin, most), 1U)), warp_size);
@@ -140,15 +144,15 @@ __global__ void make_items(const unsigned* keys, unsigned total, std::int64_t co
   for (std::int64_t item = column + begin / most; item <= column + end / most; ++item) {
     const unsigned last = min(first + size, end);
     items[item] = {first, last, static_cast<unsigned>(column)};
-    if (first + crowd < end && keys[first] == keys[first + crowd]) atomicOr(&findings->crowded, 1);
+    if (first + crowd < end && keys[first] / step_keys == keys[first + crowd] / step_keys) atomicOr(&findings->crowded, 1);
     first = last;
   }
 }
 
-Placement make_placement(const GridPlan& plan, const Tiling& tiling, const Points& points) {
+Placement make_placement(const GridPlan& plan, const Tiling& tiling, const Points& points, bool by_cell) {
   Placement placement{.tiling = tiling,
                       .points = points,
-                      .total = static_cast<unsigned>(points.count * points.sets)};
+                      .total = static_cast<unsigned>(points.count * points.sets), .by_cell = by_cell};
   for (int axis = 0; axis < plan.dimensions; ++axis) {
     placement.points.axes[axis] = points.axes[plan.axes[axis].coordinate];
     placement.maps[axis] = plan.axes[axis].map;
@@ -195,8 +199,9 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
 
   const DeviceScope scope(*device_);
   const std::int64_t columns = tiling.columns() * points.sets;
+  const int step_keys = policy.sort_by_cell ? tiling.shape.step_planes * tiling.bin_x : 1;
   const int key_bits = std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(
-                                       columns * tiling.slab_steps() - 1))));
+                                       columns * tiling.slab_steps() * step_keys - 1))));
   // The sort's scratch lies where the words then go.
   const std::int64_t pitch = round_up<std::int64_t>(total, 64);
   const std::int64_t word_bytes =
@@ -211,7 +216,7 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   SortArrays keys{numbers, numbers + pitch};
   SortArrays indices{numbers + 2 * pitch, numbers + 3 * pitch};
 
-  const Placement placement = make_placement(plan_, tiling, points);
+  const Placement placement = make_placement(plan_, tiling, points, policy.sort_by_cell);
   const Launch over_points = launch_over("locating the points", scope.stream(), total);
   device_->zero(findings, sizeof(Findings));
   with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
@@ -220,7 +225,7 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
     over_points(make_words<Real, dimensions>, placement, indices.current, words, pitch);
   });
   launch_over("dividing the work", scope.stream(), columns)(
-      make_items, keys.current, placement.total, columns, tiling.slab_steps(), policy,
+      make_items, keys.current, placement.total, columns, tiling.slab_steps(), step_keys, policy,
       items_.data(), findings);
   Findings found{};
   device_->copy(&found, findings, sizeof found);
@@ -237,6 +242,8 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   spares_[1] = keys.spare;
   spares_[2] = indices.spare;
   records_.items = items_.data();
+  records_.item_count = static_cast<unsigned>(items_.size());
+  records_.tickets = &findings->tickets;
   records_.places = indices.current;
   records_.points = points.count;
   for (int axis = 0; axis < plan_.dimensions; ++axis) records_.words[axis] = words + axis * pitch;

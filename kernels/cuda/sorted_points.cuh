@@ -20,6 +20,8 @@ template <typename Real>
 struct PointRecords {
   Tiling tiling;
   const WorkItem* items;
+  unsigned item_count;
+  unsigned* tickets;  ///< Counts the items handed out in a launch, and is 0 between launches.
   const Bits<Real>* words[max_dimensions];  ///< By the plan's axes; see `line_bits`.
   const unsigned* places;  ///< Of each point's value, counting on through the sets.
   const Real* weights;     ///< In sorted order, or null.
@@ -84,7 +86,7 @@ class SortedPoints {
 
   /// Without weights, and with places in the caller's order.
   [[nodiscard]] const PointRecords<Real>& records() const { return records_; }
-  [[nodiscard]] std::int64_t items() const { return items_.size(); }
+  
   [[nodiscard]] std::int64_t total() const { return total_; }
   /// Whether most points lie far from the one before them in the caller's order.
   [[nodiscard]] bool scattered() const { return scattered_; }

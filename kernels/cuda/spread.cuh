@@ -45,23 +45,18 @@ class ValueReader {
 };
 
 template <typename Real, int Dimensions, int Capacity, bool Tensor>
-__device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const WorkItem& item,
+__device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assignment& work, TapTable<Real, Dimensions, Capacity>& table,
                                             const Pair<Real>* values, const GridSums<Real>& grids) {
   using Sums = TileSums<Real, Dimensions, Capacity, arithmetic_for<Real, Capacity, Tensor>>;
   using Table = typename Sums::Table;
-  __shared__ typename Table::Storage storage;
-
   const Tiling& tiling = sweep.records.tiling;
-  const Column column(tiling, item.column);
-  const std::int64_t grid_start = sweep.grid(column) * tiling.grid_cells;
-  const int exponent = grids.fixed.words == nullptr ? 0 : grids.fixed.exponents[sweep.grid(column)];
-  Sums sums(tiling, column);
+  const WorkItem& item = work.item;
+  const std::int64_t grid_start = work.grid * tiling.grid_cells;
+  const int exponent = grids.fixed.words == nullptr ? 0 : grids.fixed.exponents[work.grid];
+  Sums sums(tiling, work.column);
   const int lane = sums.thread.lane;
   const bool reads_values = sums.thread.warp == Table::shape.warps() - 1;
-  Table table(storage, tiling.width, sums.thread.warp, lane);
-  ValueReader<Real> reader(sweep.records, values + sweep.value_offset(column),
-                           reads_values ? item.begin + lane : item.end, item.end - 1);
-  auto words = table.load(sweep.records, min(item.begin + lane, item.end - 1));
+  ValueReader<Real> reader(sweep.records, values + work.value_offset, reads_values ? item.begin + lane : item.end, item.end - 1);
 
   // Sums of a step that many points share go to local memory, where they are added exactly.
   // An offset that the compiler cannot see to be 0 keeps them out of the registers.
@@ -69,22 +64,22 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Work
   typename Sums::Sum* parked = local_memory + (grids.safe_terms < 0 ? 1 : 0);
   bool is_parked = false;
   int terms = 0;
-  int step = __shfl_sync(whole_warp, Table::step_of(words), 0);
+  int step = 0;
   // One more batch than there are empties the tile.
   for (unsigned base = item.begin;; base += batch_points) {
     const bool finished = base >= item.end;
     const int count = finished ? 1 : static_cast<int>(min(item.end - base, unsigned{batch_points}));
-    const int lane_step = finished ? step + Sums::Thread::depth : Table::step_of(words);
+    int lane_step = step + Sums::Thread::depth;
     if (!finished) {
+      const auto words = table.load(sweep.records, base + lane, item.end);
       Table::synchronise();
       table.stage(sweep.windows, words);
       if (reads_values) {
         const Pair<Real> value = reader.take(base + lane);
-        table.values()[lane] = exponent == 0 ? value
-                                             : Pair<Real>{ldexp(value.real, exponent),
-                                                          ldexp(value.imaginary, exponent)};
+        table.values()[lane] = exponent == 0 ? value : Pair<Real>{ldexp(value.real, exponent), ldexp(value.imaginary, exponent)};
       }
-      words = table.load(sweep.records, min(base + batch_points + lane, item.end - 1));
+      lane_step = Table::step_of(words);
+      if (base == item.begin) step = __shfl_sync(whole_warp, lane_step, 0);
       Table::synchronise();
     }
     for (int first = 0; first < count;) {
@@ -117,9 +112,12 @@ __global__ void __launch_bounds__(tile_shape(Dimensions, Capacity).warps() * war
     spread_tiles(const __grid_constant__ Sweep<Real> sweep, const Pair<Real>* values,
                  const __grid_constant__ GridSums<Real> grids) {
   if constexpr (compiling_for_hopper || !Tensor) {
-    const WorkItem item = sweep.records.items[blockIdx.x];
-    if (item.begin < item.end)
-      spread_item<Real, Dimensions, Capacity, Tensor>(sweep, item, values, grids);
+    using Table = TapTable<Real, Dimensions, Capacity>;
+    __shared__ typename Table::Storage storage;
+    Table table(storage, sweep.records.tiling.width);
+    sweep.template for_each_assignment<Table::shape.warps()>([&](const Assignment& work) {
+      spread_item<Real, Dimensions, Capacity, Tensor>(sweep, work, table, values, grids);
+    });
   } else {
     __trap();
   }
@@ -129,7 +127,7 @@ template <typename Real, bool Tensor>
 void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values,
                      const GridSums<Real>& grids) {
   with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
-    launch(spread_tiles<Real, dimensions, capacity, Tensor>,
+    launch.resident(spread_tiles<Real, dimensions, capacity, Tensor>,
            tile_shape(dimensions, capacity).warps() * warp_size, values, grids);
   });
 }

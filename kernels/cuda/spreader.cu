@@ -1,4 +1,4 @@
-#include <cstdlib>
+
 
 #include "backend/spreader.hpp"
 #include "cuda/buckets.cuh"
@@ -113,20 +113,14 @@ class GpuSpreader final : public Spreader<Real> {
                    std::byte* scratch) override {
     if (points_.total() == 0) return;
     const DeviceScope scope(*device_);
-    const auto kernel = !policy_.interpolate_by_tiles ? interpolate_by_points<Real>
-                        : policy_.tensor_cores        ? interpolate_by_tiles<Real, true>
-                                                      : interpolate_by_tiles<Real, false>;
+    const auto kernel = interpolation_kernel();
     if (buckets_.places == nullptr || !policy_.interpolate_through_buckets) {
       return kernel(launch(vectors, scope), as_pairs(grids), as_pairs(values));
     }
     auto* bucketed = reinterpret_cast<Pair<Real>*>(scratch);
     for (std::int64_t vector = 0; vector < vectors; ++vector) {
       kernel(launch_on_buckets(vector, scope), as_pairs(grids), bucketed);
-      if (std::getenv("LAB_SCATTER"))
-        scatter(bucketed, buckets_.sources, as_pairs(values) + vector * points_.total(),
-                points_.total(), scope.stream());
-      else
-        gather(bucketed, buckets_.returns, as_pairs(values) + vector * points_.total(),
+gather(bucketed, buckets_.returns, as_pairs(values) + vector * points_.total(),
                points_.total(), scope.stream());
     }
   }
@@ -144,6 +138,14 @@ class GpuSpreader final : public Spreader<Real> {
   }
 
  private:
+  [[nodiscard]] auto interpolation_kernel() const {
+    if constexpr (sizeof(Real) == 4) {
+      if (policy_.interpolation == GpuInterpolation::patches) return interpolate_by_patches;
+    }
+    if (policy_.interpolation == GpuInterpolation::points) return interpolate_by_points<Real>;
+    return policy_.tensor_cores ? interpolate_by_tiles<Real, true> : interpolate_by_tiles<Real, false>;
+  }
+
   [[nodiscard]] bool in_fixed_point() const {
     return device_->hardware().deterministic || points_.crowded();
   }
@@ -162,7 +164,7 @@ class GpuSpreader final : public Spreader<Real> {
 
   [[nodiscard]] SweepLaunch<Real> launch(std::int64_t vectors, const DeviceScope& scope) const {
     SweepLaunch<Real> result{
-        {points_.records(), windows_, vectors, 0}, points_.items(), scope.stream()};
+        {points_.records(), windows_, vectors, 0}, device_->hardware().multiprocessors, scope.stream()};
     if (!sorted_weights_.empty()) result.sweep.records.weights = sorted_weights_.data();
     return result;
   }

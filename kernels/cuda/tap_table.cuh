@@ -16,7 +16,8 @@ inline constexpr int batch_points = warp_size;
 /// Rows of zeros lie around each axis's taps. So a reader finds the weight of any cell of the tile
 /// at that cell's distance from the point's `Starts`, with no test. The pitch keeps the 8 cells by
 /// 4 points that a warp reads at once in different banks, wherever the points lie. Eight slots past
-/// the batch may be read too, and give finite weights.
+/// the batch may be read too, and give finite weights. In 3D the tile's planes are a ring, and the
+/// weight on plane p has the row p modulo their number.
 template <typename Real, int Dimensions, int Capacity>
 class TapTable {
  public:
@@ -56,8 +57,7 @@ class TapTable {
     Pair<Real> values[batch_points + 8];
   };
 
-  __device__ TapTable(Storage& storage, int width, int warp, int lane)
-      : width_(width), warp_(warp), lane_(lane) {
+  __device__ TapTable(Storage& storage, int width) : width_(width), warp_(static_cast<int>(threadIdx.x / warp_size)), lane_(static_cast<int>(threadIdx.x % warp_size)) {
     // The shuffle keeps the address in a register. Left alone, the compiler derives it at each use.
     storage_ = static_cast<Storage*>(__cvta_shared_to_generic(
         __shfl_sync(whole_warp, static_cast<unsigned>(__cvta_generic_to_shared(&storage)), 0)));
@@ -77,12 +77,16 @@ class TapTable {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ Words load(const PointRecords<Real>& records,
-                                                      unsigned point) const {
-    Words words{__ldcs(records.words[0] + point)};
+  /// Also asks the cache for the batch after the next.
+  [[nodiscard]] __device__ __forceinline__ Words load(const PointRecords<Real>& records, unsigned point, unsigned end) const {
+    const auto word = [&](int axis) {
+      prefetch(records.words[axis] + min(point + 2 * batch_points, end - 1));
+      return __ldcs(records.words[axis] + min(point, end - 1));
+    };
+    Words words{word(0)};
 #pragma unroll
     for (int axis = 1; axis < Dimensions; ++axis) {
-      if (stages(axis)) words.others[other(axis)] = __ldcs(records.words[axis] + point);
+      if (stages(axis)) words.others[other(axis)] = word(axis);
     }
     return words;
   }
@@ -106,14 +110,15 @@ class TapTable {
         set_start(2, y_row - cell_of_word<Real>(words.others[0]));
       }
     }
-    if (stages(0)) {
-      if constexpr (Dimensions == 1) {
-        storage_->taps[z_row][lane_] = 1;
-      } else {
-        stage_taps(windows[0], words.slowest, z_row);
-      }
-      set_start(1,
-                z_row - (plane_of_word<Real>(words.slowest, Dimensions) & (shape.step_planes - 1)));
+    if (!stages(0)) return;
+    const int plane = plane_of_word<Real>(words.slowest, Dimensions);
+    set_start(1, z_row - (Dimensions == 3 ? 0 : plane & (shape.step_planes - 1)));
+    if constexpr (Dimensions == 1) {
+      storage_->taps[z_row][lane_] = 1;
+    } else if constexpr (Dimensions == 2) {
+      stage_taps(windows[0], words.slowest, z_row);
+    } else {
+      stage_ring(windows[0], words.slowest, static_cast<unsigned>(plane) % shape.layers);
     }
   }
 
@@ -149,21 +154,36 @@ class TapTable {
     storage_->starts[lane_][which] = row * row_bytes + lane_ * sizeof(Real);
   }
 
-  __device__ __forceinline__ void stage_taps(const WindowPolynomial<Real>& window, Bits<Real> word,
-                                             int row) {
+  /// `place(tap)` gives where a tap goes. Those from the width up to `Length` are zero.
+  template <int Length, typename Place>
+  __device__ __forceinline__ void evaluate(const WindowPolynomial<Real>& window, Bits<Real> word, Place place) {
     const Real offset = window_offset<Real>(word);
-    const auto stage_pair = [&](int tap, int width) {
+    const auto store_pair = [&](int tap, int width) {
       const TapPair<Real> pair = evaluate_tap_pair<window_degree(Capacity)>(window, offset, tap);
-      storage_->taps[row + width - 1 - tap][lane_] = pair.mirror;
-      storage_->taps[row + tap][lane_] = pair.tap;
+      if (2 * tap + 1 < width) place(width - 1 - tap) = pair.mirror;
+      place(tap) = pair.tap;
     };
     if (narrowest == Capacity || width_ == Capacity) {
 #pragma unroll
-      for (int tap = 0; 2 * tap < Capacity; ++tap) stage_pair(tap, Capacity);
+      for (int tap = 0; 2 * tap < Capacity; ++tap) store_pair(tap, Capacity);
+#pragma unroll
+      for (int tap = Capacity; tap < Length; ++tap) place(tap) = 0;
     } else {
 #pragma unroll 1
-      for (int tap = 0; 2 * tap < width_; ++tap) stage_pair(tap, width_);
+      for (int tap = 0; 2 * tap < width_; ++tap) store_pair(tap, width_);
+#pragma unroll 1
+      for (int tap = width_; tap < Length; ++tap) place(tap) = 0;
     }
+  }
+
+  __device__ __forceinline__ void stage_taps(const WindowPolynomial<Real>& window, Bits<Real> word, int row) {
+    evaluate<0>(window, word, [&](int tap) -> Real& { return storage_->taps[row + tap][lane_]; });
+  }
+
+  __device__ __forceinline__ void stage_ring(const WindowPolynomial<Real>& window, Bits<Real> word, int first) {
+    Real* const before_end = &storage_->taps[z_row + first][lane_];
+    Real* const wrapped = &storage_->taps[z_row + first - shape.layers][lane_];
+    evaluate<shape.layers>(window, word, [&](int tap) -> Real& { return (first < shape.layers - tap ? before_end : wrapped)[tap * pitch]; });
   }
 
   Storage* storage_;

@@ -21,45 +21,22 @@ __device__ __forceinline__ void multiply_add(double (&sums)[4], const double (&a
       : "d"(a[0]), "d"(a[1]), "d"(b));
 }
 
-__device__ __forceinline__ void multiply_add(double (&sums)[4], const double (&a)[2], const double (&next_a)[2], double b, double next_b) {
-#ifdef LAB_K8
-  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3},{%4,%5,%6,%7},{%8,%9},{%0,%1,%2,%3};"
-      : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
-      : "d"(a[0]), "d"(a[1]), "d"(next_a[0]), "d"(next_a[1]), "d"(b), "d"(next_b));
-#else
-  multiply_add(sums, a, b);
-  multiply_add(sums, next_a, next_b);
-#endif
-}
-
 /// A float in two parts for TF32 arithmetic, which reads only the leading 11 bits of each. Three
 /// products of parts give the whole product to about 2^-21.
 struct Split {
   Split() = default;
   __device__ __forceinline__ Split(float value) {
-    const unsigned bits = __float_as_uint(value);
-    high = bits;
-    low = __float_as_uint(value - __uint_as_float(bits & 0xFFFFE000U));
+    const unsigned leading = __float_as_uint(value) & 0xFFFFE000U;
+    high = leading;
+    low = __float_as_uint(value - __uint_as_float(leading));
   }
 
   unsigned high;
   unsigned low;
 };
 
-// These sums round towards zero, so the small products go first, and callers keep chains short.
-
-__device__ __forceinline__ void multiply_add(float (&sums)[4], const Split (&a)[2], Split b) {
-  const auto add = [&](unsigned Split::*of_a, unsigned Split::*of_b) {
-    asm("mma.sync.aligned.m16n8k4.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3},{%4,%5},{%6},{%0,%1,%2,%3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a[0].*of_a), "r"(a[1].*of_a), "r"(b.*of_b));
-  };
-  add(&Split::low, &Split::high);
-  add(&Split::high, &Split::low);
-  add(&Split::high, &Split::high);
-}
-
-/// The products with a low part go to `small_sums`, which may be `sums` itself.
+/// Two slices at once. The products with a low part go to `small_sums`, which may be `sums` itself.
+/// These sums round towards zero, so those go first, and callers keep chains short.
 __device__ __forceinline__ void multiply_add(float (&sums)[4], float (&small_sums)[4], const Split (&a)[2], const Split (&next_a)[2], Split b, Split next_b) {
   const auto add = [&](float(&to)[4], unsigned Split::*of_a, unsigned Split::*of_b) {
     asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3},{%4,%5,%6,%7},{%8,%9},{%0,%1,%2,%3};"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cuda_pipeline_primitives.h>
+
 #include "cuda/register_tile.cuh"
 #include "cuda/tap_table.cuh"
 
@@ -19,22 +21,34 @@ class TileCells {
   static constexpr int step_slices = Thread::step_layers * quads;
   static constexpr int group_points = Kind == Arithmetic::portable ? 1 : 8;
 
-  __device__ TileCells(const Tiling& tiling, const Column& column, const Pair<Real>* grid)
-      : thread(tiling, column), tiling_(tiling), grid_(grid) {}
+  /// The largest tile has no room to load ahead, and asks the cache for its next planes instead.
+  static constexpr bool loads_ahead = Thread::shape.warps() <= 4;
+  /// Shared memory where the planes of the next step arrive, as each thread's 16-byte words.
+  using Arrivals = Pair<Real>[step_slices][sizeof(Real) / 4][loads_ahead ? Thread::shape.warps() * warp_size : 1][8 / sizeof(Real)];
+
+  __device__ TileCells(const Tiling& tiling, const Column& column, const Pair<Real>* grid, Arrivals& arrivals)
+      : thread(tiling, column), tiling_(tiling), grid_(grid), arrivals_(arrivals) {}
+  TileCells(const TileCells&) = delete;
+  TileCells& operator=(const TileCells&) = delete;
+  __device__ ~TileCells() { __pipeline_wait_prior(0); }
 
   __device__ __forceinline__ void move_to(int step) {
     if (step - step_ > Thread::depth) {
       step_ = step - Thread::depth;
+      __pipeline_wait_prior(0);
       fetch();
     }
 #pragma unroll 1
     while (step_ < step) {
+      __pipeline_wait_prior(0);
+      if constexpr (Thread::is_ring) {
+        Thread::at_ring_layer(step_, [&](int layer) { receive(layer * quads); });
+      } else {
 #pragma unroll
-      for (int index = 0; index < 4 * slices; ++index) {
-        const int from = index / 4 + step_slices;
-        const Pair<Real> fresh = next_[max(from - slices, 0)][index / 2 % 2];
-        cells_[index / 4][index / 2 % 2][index % 2] =
-            from < slices ? cells_[min(from, slices - 1)][index / 2 % 2][index % 2] : Operand(index % 2 == 0 ? fresh.real : fresh.imaginary);
+        for (int index = 0; index < 4 * (slices - step_slices); ++index) {
+          cells_[index / 4][index / 2 % 2][index % 2] = cells_[index / 4 + step_slices][index / 2 % 2][index % 2];
+        }
+        receive(slices - step_slices);
       }
       ++step_;
       fetch();
@@ -57,23 +71,36 @@ class TileCells {
   Thread thread;
 
  private:
-  /// Starts loading the planes that the next step brings in.
+  [[nodiscard]] __device__ __forceinline__ Pair<Real>* arrival(int slice, int side) const {
+    return sizeof(Real) == 4 ? arrivals_[slice][0][threadIdx.x] + side : arrivals_[slice][side][threadIdx.x];
+  }
+
+  /// A cell that the next step brings in.
+  [[nodiscard]] __device__ __forceinline__ const Pair<Real>* source(int slice, int side) const {
+    return grid_ + thread.cell(tiling_, thread.plane(tiling_, step_, layers + slice / quads), slice % quads, side);
+  }
+
   __device__ __forceinline__ void fetch() {
 #pragma unroll
-    for (int layer = 0; layer < Thread::step_layers; ++layer) {
-      const std::uint64_t plane = thread.plane(tiling_, step_, layers + layer);
+    for (int slice = 0; slice < step_slices; ++slice) {
 #pragma unroll
-      for (int quad = 0; quad < quads; ++quad) {
-        const Pair<Real>* first = grid_ + thread.cell(tiling_, plane, quad, 0);
-        if constexpr (sizeof(Real) == 4) {
-          const float4 both = __ldg(reinterpret_cast<const float4*>(first));
-          next_[layer * quads + quad][0] = {both.x, both.y};
-          next_[layer * quads + quad][1] = {both.z, both.w};
+      for (int side = 0; side < static_cast<int>(sizeof(Real)) / 4; ++side) {
+        if constexpr (loads_ahead) {
+          __pipeline_memcpy_async(arrival(slice, side), source(slice, side), 16);
         } else {
-          next_[layer * quads + quad][0] = *first;
-          next_[layer * quads + quad][1] = grid_[thread.cell(tiling_, plane, quad, 1)];
+          prefetch(source(slice, side));
         }
       }
+    }
+    __pipeline_commit();
+  }
+
+  __device__ __forceinline__ void receive(int first_slice) {
+#pragma unroll
+    for (int index = 0; index < 2 * step_slices; ++index) {
+      const Pair<Real> cell = *(loads_ahead ? arrival(index / 2, index % 2) : source(index / 2, index % 2));
+      cells_[first_slice + index / 2][index % 2][0] = cell.real;
+      cells_[first_slice + index / 2][index % 2][1] = cell.imaginary;
     }
   }
 
@@ -101,25 +128,22 @@ class TileCells {
       return Dimensions == 3 ? layer * between[slice % quads * 4] : layer;
     };
     Sum sums[2][4] = {};  // By side: the real parts of two points, then their imaginary parts.
-    Sum small_sums[2][4] = {};
-    constexpr bool long_chain = Kind == Arithmetic::split_tensor && slices > 4;
+    if constexpr (Kind == Arithmetic::split_tensor) {
+      Sum small_sums[2][4] = {};
 #pragma unroll
-    for (int slice = 0; slice < slices; slice += 2) {
-      const int next = min(slice + 1, slices - 1);
-      const Operand weights[2] = {weight(slice), weight(next)};
-#pragma unroll
-      for (int side = 0; side < 2; ++side) {
-        if (next == slice) {
-          multiply_add(sums[side], cells_[slice][side], weights[0]);
-        } else if constexpr (Kind == Arithmetic::split_tensor) {
-          multiply_add(sums[side], long_chain ? small_sums[side] : sums[side], cells_[slice][side], cells_[next][side], weights[0], weights[1]);
-        } else {
-          multiply_add(sums[side], cells_[slice][side], cells_[next][side], weights[0], weights[1]);
+      for (int slice = 0; slice < slices; slice += 2) {
+        const Operand weights[2] = {weight(slice), weight(slice + 1)};
+        for (int side = 0; side < 2; ++side) {
+          multiply_add(sums[side], small_sums[side], cells_[slice][side], cells_[slice + 1][side], weights[0], weights[1]);
         }
       }
-    }
-    if constexpr (long_chain) {
       for (int index = 0; index < 8; ++index) sums[index / 4][index % 4] += small_sums[index / 4][index % 4];
+    } else {
+#pragma unroll
+      for (int slice = 0; slice < slices; ++slice) {
+        const Operand factor = weight(slice);
+        for (int side = 0; side < 2; ++side) multiply_add(sums[side], cells_[slice][side], factor);
+      }
     }
 
     Real parts[2];
@@ -166,9 +190,10 @@ class TileCells {
 
   const Tiling& tiling_;
   const Pair<Real>* grid_;
+  Arrivals& arrivals_;
   int step_ = -2 * Thread::depth;
   Operand cells_[slices][2][2] = {};  ///< [layer and quad][side][real, imaginary]
-  Pair<Real> next_[step_slices][2] = {};
+  
 };
 
 }  // namespace nufft::cuda

@@ -48,17 +48,26 @@ class TileSums {
     }
   }
 
-  /// Adds the planes of the tile's first step to the grid, and moves the others up.
+  /// Adds the planes of the tile's first step to the grid, and makes room for those of a new one.
   __device__ __forceinline__ void advance(const Tiling& tiling, int step, const GridSums<Real>& grids, std::uint64_t grid_start) {
-    if (grids.fixed.words == nullptr) {
-      flush<false>(tiling, step, grids, grid_start);
-    } else {
-      flush<true>(tiling, step, grids, grid_start);
-    }
-    constexpr int leaving = numbers / layers * Thread::step_layers;
+    constexpr int leaving = 4 * quads * Thread::step_layers;
+    Finished finished;
+    if constexpr (Thread::is_ring) {
+      Thread::at_ring_layer(step, [&](int layer) {
 #pragma unroll
-    for (int index = 0; index < numbers; ++index) {
-      number(index) = index + leaving < numbers ? number(min(index + leaving, numbers - 1)) : 0;
+        for (int index = 0; index < leaving; ++index) take(finished[index / (4 * quads)][index / 4 % quads][index % 4], number(4 * quads * layer + index));
+      });
+    } else {
+#pragma unroll
+      for (int index = 0; index < numbers; ++index) {
+        if (index < leaving) finished[0][0][index % 4] = number(index);
+        number(index) = index + leaving < numbers ? number(min(index + leaving, numbers - 1)) : 0;
+      }
+    }
+    if (grids.fixed.words == nullptr) {
+      flush<false>(tiling, step, finished, grids, grid_start);
+    } else {
+      flush<true>(tiling, step, finished, grids, grid_start);
     }
   }
 
@@ -80,13 +89,23 @@ class TileSums {
   Thread thread;
 
  private:
+  using Finished = Sum[Thread::step_layers][quads][4];
+
   /// With x and y exchanged, four lanes hold the four doubles of a 32-byte sector.
   static constexpr bool exchanged = Kind == Arithmetic::double_tensor && sizeof(Real) == 8 && Dimensions == 3 && Thread::shape.cells_y() == Thread::shape.cells_x();
 
   __device__ __forceinline__ Sum& number(int index) { return sums_[index / (4 * quads)][index / 4 % quads][index % 4]; }
 
+  // As plain assignments these make the compiler copy the whole ring at each step.
+  static __device__ __forceinline__ void take(float& to, float& sum) {
+    asm volatile("add.f32 %0, %1, 0f00000000; mov.f32 %1, 0f00000000;" : "=f"(to), "+f"(sum));
+  }
+  static __device__ __forceinline__ void take(double& to, double& sum) {
+    asm volatile("mov.f64 %0, %1; mov.f64 %1, 0d0000000000000000;" : "=d"(to), "+d"(sum));
+  }
+
   template <bool Fixed>
-  __device__ __forceinline__ void flush(const Tiling& tiling, int step, const GridSums<Real>& grids, std::uint64_t grid_start) const {
+  __device__ __forceinline__ void flush(const Tiling& tiling, int step, const Finished& finished, const GridSums<Real>& grids, std::uint64_t grid_start) const {
 #pragma unroll
     for (int layer = 0; layer < Thread::step_layers; ++layer) {
       const std::uint64_t plane = thread.plane(tiling, step, layer);
@@ -94,10 +113,10 @@ class TileSums {
       for (int quad = 0; quad < quads; ++quad) {
         if constexpr (exchanged) {
           for (int part = 0; part < 4; ++part) {
-            grids.template add_number<Fixed>(2 * (grid_start + plane) + (rows_[part / 2] + columns_[part % 2]), sums_[layer][quad][part]);
+            grids.template add_number<Fixed>(2 * (grid_start + plane) + (rows_[part / 2] + columns_[part % 2]), finished[layer][quad][part]);
           }
         } else {
-          grids.template add_cells<Fixed>(grid_start + thread.cell(tiling, plane, quad, 0), grid_start + thread.cell(tiling, plane, quad, 1), sums_[layer][quad]);
+          grids.template add_cells<Fixed>(grid_start + thread.cell(tiling, plane, quad, 0), grid_start + thread.cell(tiling, plane, quad, 1), finished[layer][quad]);
         }
       }
     }

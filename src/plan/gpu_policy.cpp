@@ -44,10 +44,14 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload, cons
 
   const double step_points =
       points / cells * tiling.bin_x * tiling.bin_y * tiling.shape.step_planes;
-  policy.interpolate_by_tiles =
-      plan.dimensions == 3 ? step_points > 0.5
-                           : plan.dimensions == 2 && policy.tensor_cores && step_points > 4;
-  policy.interpolate_by_tiles = lab("LAB_TILES", policy.interpolate_by_tiles);
+  if (plan.dimensions == 3 && step_points > 0.5) policy.interpolation = GpuInterpolation::tiles;
+  if (plan.dimensions == 2 && step_points > 4) {
+    if (!workload.is_double) policy.interpolation = GpuInterpolation::patches;
+    if (workload.is_double && policy.tensor_cores) policy.interpolation = GpuInterpolation::tiles;
+  }
+  if (lab("LAB_POINTS", 0)) policy.interpolation = GpuInterpolation::points;
+  const double keys = static_cast<double>(tiling.columns() * workload.sets) * tiling.slab_planes * tiling.bin_x;
+  policy.sort_by_cell = lab("LAB_CELL", policy.interpolation != GpuInterpolation::tiles && step_points > 4 && keys < 0x1p32);
 
   const std::int64_t blocks_wanted = 8 * std::max(hardware.multiprocessors, 1);
   policy.item_points =
@@ -58,9 +62,9 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload, cons
 
   const bool outgrows_cache = workload.sets == 1 && points * workload.complex_bytes() >
                                                         static_cast<double>(hardware.cache_bytes);
-  policy.spread_through_buckets = outgrows_cache && lab("LAB_BUCKET1", plan.dimensions < 3);
+  policy.spread_through_buckets = outgrows_cache && lab("LAB_BUCKET1", plan.dimensions <= (workload.is_double ? 1 : 2));
   policy.interpolate_through_buckets =
-      outgrows_cache && lab("LAB_BUCKET2", plan.dimensions < 3 || !workload.is_double);
+      outgrows_cache && lab("LAB_BUCKET2", plan.dimensions < 3);
   const auto bucket = static_cast<std::uint64_t>(
       std::max(hardware.cache_bytes / 3 / workload.complex_bytes(), workload.points / 2048));
   policy.bucket_bits = lab("LAB_BITS", static_cast<int>(std::bit_width(bucket)) - 1);

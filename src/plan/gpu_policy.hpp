@@ -7,11 +7,18 @@
 
 namespace nufft {
 
+enum class GpuInterpolation {
+  points,   ///< A thread takes each point, and reads its cells through the cache.
+  patches,  ///< The same, from a copy of the block's cells in shared memory.
+  tiles,    ///< A block holds the cells in registers.
+};
+
 /// How the GPU spreads and interpolates one set of points. A pure function of sizes and hardware.
 struct GpuPolicy {
   bool tensor_cores = false;
-  /// Otherwise a thread takes each point, and reads its cells through the cache.
-  bool interpolate_by_tiles = false;
+  GpuInterpolation interpolation = GpuInterpolation::points;
+  /// Within each step too, so that neighbouring threads read neighbouring cells.
+  bool sort_by_cell = false;
   int item_points = 0;  ///< The most points that one block takes.
 
   /// Values in scattered order pass through buckets, each of which stays in the L2 cache.

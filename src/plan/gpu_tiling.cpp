@@ -14,11 +14,10 @@ Tiling make_tiling(const GridPlan& plan, bool is_double) {
                 .capacity = tile_capacity(is_double, plan.width),
                 .grid_cells = plan.cell_count()};
   tiling.shape = tile_shape(plan.dimensions, tiling.capacity);
-  // An even bin keeps tiles on 16-byte boundaries in single precision, and 32-byte ones in double.
-  tiling.bin_x = (tiling.shape.cells_x() - plan.width + 1) / 2 * 2;
+  tiling.bin_x = bin_cells(tiling.shape.cells_x(), plan.width);
 
   std::int64_t planes = plan.axes[0].cells;
-  std::int64_t most_planes = 128;
+  std::int64_t most_planes = max_slab_planes;
   if (plan.dimensions == 1) {
     planes = divide_up<std::int64_t>(planes, tiling.bin_x);
     tiling.plane_pitch = tiling.bin_x;

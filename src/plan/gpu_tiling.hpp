@@ -44,21 +44,18 @@ struct TileShape {
   [[nodiscard]] NUFFT_HOST_DEVICE constexpr int planes() const { return layers * layer_planes; }
 };
 
-#ifndef LAB_SPLIT
-#define LAB_SPLIT 0
-#endif
 NUFFT_HOST_DEVICE constexpr TileShape tile_shape(int dimensions, int capacity) {
   const int warps_x = capacity > 13 ? 2 : 1;
   if (dimensions < 3) {
     const int depth = dimensions == 1 ? 1 : capacity;
     return {.warps_x = warps_x, .layers = (depth + 6) / 4, .layer_planes = 4, .step_planes = 4};
   }
-  const bool one_warp = capacity <= 7 && !LAB_SPLIT;
-  const int warps_y = one_warp ? 1 : capacity <= 7 ? 2 : capacity <= 9 ? 3 : capacity <= 13 ? 4 : 5;
+  const bool one_warp = capacity <= 7;
+  const int warps_y = one_warp ? 1 : capacity <= 9 ? 3 : capacity <= 13 ? 4 : 5;
   return {.warps_x = warps_x,
           .warps_y = warps_y,
           .quads = one_warp ? 2 : 1,
-          .layers = capacity + 1,
+          .layers = capacity / 2 * 2 + 2,
           .step_planes = 2};
 }
 
@@ -66,6 +63,11 @@ NUFFT_HOST_DEVICE constexpr TileShape tile_shape(int dimensions, int capacity) {
 /// that is its plane, and below it this many bits of its cell within the plane.
 template <typename Real>
 inline constexpr int line_bits = sizeof(Real) == 4 ? 4 : 5;
+
+inline constexpr int max_slab_planes = 128;
+
+/// Along x. An even bin keeps tiles on 16-byte boundaries in single precision, and 32-byte ones in double.
+NUFFT_HOST_DEVICE constexpr int bin_cells(int tile_cells, int width) { return (tile_cells - width + 1) / 2 * 2; }
 
 struct Tiling {
   int dimensions = 0;

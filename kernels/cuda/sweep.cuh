@@ -1,0 +1,91 @@
+#pragma once
+
+// How work items are handed to blocks.
+
+#include <algorithm>
+
+#include "cuda/launch.cuh"
+#include "cuda/sorted_points.cuh"
+
+namespace nufft::cuda {
+
+/// A work item, for one vector.
+struct Assignment {
+  WorkItem item;
+  Column column;
+  std::int64_t grid;
+  std::int64_t value_offset;  ///< To add to `PointRecords::places`.
+};
+
+/// What a launch over work items needs beside the arrays.
+template <typename Real>
+struct Sweep {
+  PointRecords<Real> records;
+  Windows<Real> windows;
+  std::int64_t vectors;       ///< Per set.
+  std::int64_t first_vector;  ///< Of this launch.
+  unsigned assignments = 0;   ///< Of this launch: its items, vector after vector.
+
+  [[nodiscard]] __device__ __forceinline__ Assignment assignment(unsigned index) const {
+    const WorkItem item = records.items[index % records.item_count];
+    const Column column(records.tiling, item.column);
+    const std::int64_t grid = column.set * vectors + first_vector + index / records.item_count;
+    return {item, column, grid, (grid - column.set) * records.points};
+  }
+
+  /// Blocks stay resident and draw tickets, since the card's own scheduler leaves a third of the
+  /// room for small blocks of uneven length empty. Each draws one ticket too many, and the last of
+  /// those winds the counter back to 0.
+  template <int Warps, typename Work>
+  __device__ __forceinline__ void for_each_assignment(Work work) const {
+    __shared__ unsigned shared_ticket;
+    const bool one_each = gridDim.x == assignments;
+    do {
+      unsigned ticket = blockIdx.x;
+      if (!one_each && threadIdx.x == 0) ticket = atomicInc(records.tickets, assignments + gridDim.x - 1);
+      if constexpr (Warps > 1) {
+        __syncthreads();
+        if (threadIdx.x == 0) shared_ticket = ticket;
+        __syncthreads();
+        ticket = shared_ticket;
+      }
+      ticket = __shfl_sync(whole_warp, ticket, 0);
+      if (ticket >= assignments) return;
+      const Assignment next = assignment(ticket);
+      if (next.item.begin < next.item.end) work(next);
+    } while (!one_each);
+  }
+};
+
+template <typename Real>
+struct SweepLaunch {
+  Sweep<Real> sweep;
+  int multiprocessors;
+  cudaStream_t stream;
+
+  /// A block for each assignment.
+  template <typename Kernel, typename... Arguments>
+  void operator()(Kernel kernel, unsigned threads, const Arguments&... arguments) const {
+    launch(kernel, ~0U, threads, arguments...);
+  }
+
+  /// For a kernel that calls `for_each_assignment`.
+  template <typename Kernel, typename... Arguments>
+  void resident(Kernel kernel, unsigned threads, const Arguments&... arguments) const {
+    launch(kernel, multiprocessors * divide_up(1024U, threads), threads, arguments...);
+  }
+
+ private:
+  template <typename Kernel, typename... Arguments>
+  void launch(Kernel kernel, unsigned most_blocks, unsigned threads, const Arguments&... arguments) const {
+    const std::int64_t most_vectors = std::max(1U, (1U << 30U) / sweep.records.item_count);
+    Sweep<Real> part = sweep;
+    for (std::int64_t first = 0; first < sweep.vectors; first += most_vectors) {
+      part.first_vector = sweep.first_vector + first;
+      part.assignments = static_cast<unsigned>(std::min(most_vectors, sweep.vectors - first)) * sweep.records.item_count;
+      Launch{"gridding", stream, std::min(part.assignments, most_blocks), threads}(kernel, part, arguments...);
+    }
+  }
+};
+
+}  // namespace nufft::cuda
