@@ -17,19 +17,23 @@ namespace nufft::cuda {
 // Atomic additions. They are spelled out because the compiler would branch around each one.
 
 __device__ __forceinline__ void add_unless_zero(double* to, double sum) {
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %2, 0; @p red.global.add.f64 [%0], %1;}" ::"l"(to), "d"(sum), "r"(__double2hiint(sum) | __double2loint(sum)));
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %2, 0; @p red.global.add.f64 [%0], %1;}" ::"l"(to),
+               "d"(sum), "r"(__double2hiint(sum) | __double2loint(sum)));
 }
 
 __device__ __forceinline__ void add_unless_zero(float* to, float4 sums) {
-  const int bits = __float_as_int(sums.x) | __float_as_int(sums.y) | __float_as_int(sums.z) | __float_as_int(sums.w);
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %5, 0;"
+  const int bits = __float_as_int(sums.x) | __float_as_int(sums.y) | __float_as_int(sums.z) |
+                   __float_as_int(sums.w);
+  asm volatile(
+      "{.reg .pred p; setp.ne.b32 p, %5, 0;"
 #if __CUDA_ARCH__ >= 900
       "@p red.global.add.v4.f32 [%0], {%1, %2, %3, %4};}"
 #else
       "@p red.global.add.f32 [%0], %1; @p red.global.add.f32 [%0+4], %2;"
       "@p red.global.add.f32 [%0+8], %3; @p red.global.add.f32 [%0+12], %4;}"
 #endif
-      ::"l"(to), "f"(sums.x), "f"(sums.y), "f"(sums.z), "f"(sums.w), "r"(bits));
+      ::"l"(to),
+      "f"(sums.x), "f"(sums.y), "f"(sums.z), "f"(sums.w), "r"(bits));
 }
 
 /// The grids that tiles are added to.
@@ -51,13 +55,17 @@ struct GridSums {
 
   /// In single precision the second cell follows the first, which is even.
   template <bool Fixed, typename Sum>
-  __device__ __forceinline__ void add_cells(std::uint64_t first, std::uint64_t second, const Sum (&sums)[4]) const {
+  __device__ __forceinline__ void add_cells(std::uint64_t first, std::uint64_t second,
+                                            const Sum (&sums)[4]) const {
     if constexpr (sizeof(Real) == 8) {
-      for (int part = 0; part < 4; ++part) add_number<Fixed>(2 * (part < 2 ? first : second) + part % 2, sums[part]);
+      for (int part = 0; part < 4; ++part)
+        add_number<Fixed>(2 * (part < 2 ? first : second) + part % 2, sums[part]);
     } else if constexpr (Fixed) {
       for (int part = 0; part < 4; ++part) fixed.add(first / 2 * 4 + part, sums[part]);
     } else {
-      add_unless_zero(&cells[first].real, {static_cast<float>(sums[0]), static_cast<float>(sums[1]), static_cast<float>(sums[2]), static_cast<float>(sums[3])});
+      add_unless_zero(&cells[first].real,
+                      {static_cast<float>(sums[0]), static_cast<float>(sums[1]),
+                       static_cast<float>(sums[2]), static_cast<float>(sums[3])});
     }
   }
 };
@@ -82,7 +90,8 @@ void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* gri
                           Pair<Real>* values);
 
 /// In 2D, with points sorted by cell.
-void interpolate_by_patches(const SweepLaunch<float>& launch, const Pair<float>* grids, Pair<float>* values);
+void interpolate_by_patches(const SweepLaunch<float>& launch, const Pair<float>* grids,
+                            Pair<float>* values);
 
 template <typename Real>
 void interpolate_by_points(const SweepLaunch<Real>& launch, const Pair<Real>* grids,

@@ -9,7 +9,8 @@
 namespace nufft::cuda {
 
 template <typename Real, int Dimensions, int Capacity, bool Tensor>
-__device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const Assignment& work, TapTable<Real, Dimensions, Capacity>& table,
+__device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const Assignment& work,
+                                                 TapTable<Real, Dimensions, Capacity>& table,
                                                  const Pair<Real>* grids, Pair<Real>* values) {
   using Cells = TileCells<Real, Dimensions, Capacity, arithmetic_for<Real, Capacity, Tensor>>;
   using Table = typename Cells::Table;
@@ -57,7 +58,8 @@ template <typename Real, int Dimensions, int Capacity, bool Tensor>
 __global__ void __launch_bounds__(tile_shape(Dimensions, Capacity).warps() * warp_size,
                                   resident_blocks(tile_shape(Dimensions, Capacity),
                                                   Tensor ? 8 : sizeof(Real),
-                                                  Dimensions == 3 ? LAB_SPARE2 - 8 : LAB_SPARE2 - 16))
+                                                  Dimensions == 3 ? LAB_SPARE2 - 8
+                                                                  : LAB_SPARE2 - 16))
     interpolate_tiles(const __grid_constant__ Sweep<Real> sweep,
                       const Pair<Real>* __restrict__ grids, Pair<Real>* __restrict__ values) {
   if constexpr (compiling_for_hopper || !Tensor) {
@@ -79,7 +81,7 @@ void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* gri
   with_capacity<Real, Tensor && sizeof(Real) == 8 ? 2 : 3>(
       launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
         launch.resident(interpolate_tiles<Real, dimensions, capacity, Tensor>,
-               tile_shape(dimensions, capacity).warps() * warp_size, grids, values);
+                        tile_shape(dimensions, capacity).warps() * warp_size, grids, values);
       });
 }
 

@@ -16,7 +16,8 @@ constexpr int patch_columns = 16;
 
 template <int Width>
 __global__ void __launch_bounds__(patch_threads)
-    interpolate_patches(const __grid_constant__ Sweep<float> sweep, const Pair<float>* __restrict__ grids, Pair<float>* __restrict__ values) {
+    interpolate_patches(const __grid_constant__ Sweep<float> sweep,
+                        const Pair<float>* __restrict__ grids, Pair<float>* __restrict__ values) {
   // With this pitch the cells of a bin, row after row, fall in consecutive banks.
   constexpr int pitch = patch_columns + bin_cells(patch_columns, Width);
   __shared__ alignas(16) Pair<float> patch[max_slab_planes + Width - 1][pitch];
@@ -27,18 +28,25 @@ __global__ void __launch_bounds__(patch_threads)
   if (work.item.begin >= work.item.end) return;
   // Points are in order of their steps at least.
   constexpr int step_planes = tile_shape(2, Width).step_planes;
-  const int first_row = cell_of_word<float>(records.words[0][work.item.begin]) / step_planes * step_planes;
-  const int end_row = cell_of_word<float>(records.words[0][work.item.end - 1]) / step_planes * step_planes + step_planes + Width - 1;
+  const int first_row =
+      cell_of_word<float>(records.words[0][work.item.begin]) / step_planes * step_planes;
+  const int end_row =
+      cell_of_word<float>(records.words[0][work.item.end - 1]) / step_planes * step_planes +
+      step_planes + Width - 1;
 
   constexpr int row_threads = patch_columns / 2;
   const int x = static_cast<int>(threadIdx.x) % row_threads * 2;
-  const Pair<float>* column = grids + work.grid * tiling.grid_cells + (work.column.x + x) % tiling.cells_x;
-  for (int row = first_row + static_cast<int>(threadIdx.x) / row_threads; row < end_row; row += patch_threads / row_threads) {
-    const auto plane = wrap_once<unsigned>(static_cast<unsigned>(work.column.plane) + row, tiling.planes, 1);
+  const Pair<float>* column =
+      grids + work.grid * tiling.grid_cells + (work.column.x + x) % tiling.cells_x;
+  for (int row = first_row + static_cast<int>(threadIdx.x) / row_threads; row < end_row;
+       row += patch_threads / row_threads) {
+    const auto plane =
+        wrap_once<unsigned>(static_cast<unsigned>(work.column.plane) + row, tiling.planes, 1);
     __pipeline_memcpy_async(&patch[row][x], column + plane * tiling.plane_pitch, 16);
   }
   __pipeline_commit();
-  for (unsigned point = work.item.begin + threadIdx.x; point < work.item.end; point += patch_threads) {
+  for (unsigned point = work.item.begin + threadIdx.x; point < work.item.end;
+       point += patch_threads) {
     prefetch(records.words[0] + point);
     prefetch(records.words[1] + point);
     prefetch(records.places + point);
@@ -46,7 +54,8 @@ __global__ void __launch_bounds__(patch_threads)
   __pipeline_wait_prior(0);
   __syncthreads();
 
-  for (unsigned point = work.item.begin + threadIdx.x; point < work.item.end; point += patch_threads) {
+  for (unsigned point = work.item.begin + threadIdx.x; point < work.item.end;
+       point += patch_threads) {
     const unsigned slow = __ldcs(records.words[0] + point);
     const unsigned fast = __ldcs(records.words[1] + point);
     const unsigned place = __ldcs(records.places + point);
@@ -60,7 +69,8 @@ __global__ void __launch_bounds__(patch_threads)
     for (int row = 0; row < Width; ++row) {
       Pair<float> line{};
 #pragma unroll
-      for (int tap = 0; tap < Width; ++tap) add_scaled(line, corner[row * pitch + tap], across[tap]);
+      for (int tap = 0; tap < Width; ++tap)
+        add_scaled(line, corner[row * pitch + tap], across[tap]);
       add_scaled(sum, line, along[row]);
     }
     values[work.value_offset + place] = sum;
@@ -69,7 +79,8 @@ __global__ void __launch_bounds__(patch_threads)
 
 }  // namespace
 
-void interpolate_by_patches(const SweepLaunch<float>& launch, const Pair<float>* grids, Pair<float>* values) {
+void interpolate_by_patches(const SweepLaunch<float>& launch, const Pair<float>* grids,
+                            Pair<float>* values) {
   with_constant<min_width, max_width<float>>(launch.sweep.records.tiling.width, [&](auto width) {
     launch(interpolate_patches<width>, patch_threads, grids, values);
   });

@@ -116,7 +116,9 @@ void interpolate_by_points(const SweepLaunch<Real>& launch, const Pair<Real>* gr
                            Pair<Real>* values) {
   with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
     // Where only sparse points come here, one kernel serves every width.
-    constexpr int widest = dimensions == 3 || (dimensions == 2 && sizeof(Real) == 4) ? max_width<Real> : decltype(capacity)::value;
+    constexpr int widest = dimensions == 3 || (dimensions == 2 && sizeof(Real) == 4)
+                               ? max_width<Real>
+                               : decltype(capacity)::value;
     launch(interpolate_points<Real, dimensions, widest>, block_points, grids, values);
   });
 }

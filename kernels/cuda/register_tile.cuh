@@ -14,8 +14,10 @@ namespace nufft::cuda {
 enum class Arithmetic { portable, double_tensor, split_tensor };
 
 template <typename Real, int Capacity, bool Tensor>
-inline constexpr Arithmetic arithmetic_for = !Tensor ? Arithmetic::portable
-    : splits_single(sizeof(Real) == 8, Capacity) ? Arithmetic::split_tensor : Arithmetic::double_tensor;
+inline constexpr Arithmetic arithmetic_for =
+    !Tensor                                      ? Arithmetic::portable
+    : splits_single(sizeof(Real) == 8, Capacity) ? Arithmetic::split_tensor
+                                                 : Arithmetic::double_tensor;
 
 template <typename To, typename From>
 __device__ __forceinline__ Pair<To> convert(Pair<From> value) {
@@ -62,11 +64,15 @@ struct TileThread {
   }
 
   /// Where in the grid the thread's plane of a layer starts, with the tile at `step`.
-  [[nodiscard]] __device__ __forceinline__ std::uint64_t plane(const Tiling& tiling, int step, int layer) const {
+  [[nodiscard]] __device__ __forceinline__ std::uint64_t plane(const Tiling& tiling, int step,
+                                                               int layer) const {
     const unsigned index = first_plane_ + step * shape.step_planes + layer * shape.layer_planes;
-    return std::uint64_t{Dimensions == 1 ? index : wrap_once<unsigned>(index, tiling.planes, 1)} * static_cast<unsigned>(tiling.plane_pitch);
+    return std::uint64_t{Dimensions == 1 ? index : wrap_once<unsigned>(index, tiling.planes, 1)} *
+           static_cast<unsigned>(tiling.plane_pitch);
   }
-  [[nodiscard]] __device__ __forceinline__ std::uint64_t cell(const Tiling& tiling, std::uint64_t plane, int quad, int side) const {
+  [[nodiscard]] __device__ __forceinline__ std::uint64_t cell(const Tiling& tiling,
+                                                              std::uint64_t plane, int quad,
+                                                              int side) const {
     const std::uint64_t index = plane + offsets_[quad][side];
     return Dimensions == 1 ? wrap_once<std::uint64_t>(index, tiling.grid_cells, 2) : index;
   }
@@ -76,7 +82,9 @@ struct TileThread {
   static __device__ __forceinline__ void at_ring_layer(int step, Function function) {
     const unsigned turn = static_cast<unsigned>(step + depth) % depth;
     [&]<int... Turns>(std::integer_sequence<int, Turns...>) {
-      static_cast<void>(((turn == Turns && (function(std::integral_constant<int, Turns * step_layers>{}), true)) || ...));
+      static_cast<void>((
+          (turn == Turns && (function(std::integral_constant<int, Turns * step_layers>{}), true)) ||
+          ...));
     }(std::make_integer_sequence<int, depth>{});
   }
 

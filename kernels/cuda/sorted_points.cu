@@ -69,7 +69,7 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(const Placement&
     if (axis == 0) {
       plane = static_cast<unsigned>(bin & (tiling.slab_planes - 1));
       within |= plane << (Dimensions == 1 ? line_bits<Real> : 0);
-      
+
       placed.key =
           set * tiling.slabs + static_cast<unsigned>(bin >> (__ffs(tiling.slab_planes) - 1));
     } else {
@@ -80,7 +80,9 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(const Placement&
   }
   const unsigned row = placed.key * tiling.slab_planes + plane;
   constexpr unsigned step_planes = tile_shape(Dimensions, min_width).step_planes;
-  placed.key = placement.by_cell ? row * tiling.bin_x + x : placed.key * (tiling.slab_planes / step_planes) + plane / step_planes;
+  placed.key = placement.by_cell
+                   ? row * tiling.bin_x + x
+                   : placed.key * (tiling.slab_planes / step_planes) + plane / step_planes;
   return placed;
 }
 
@@ -131,7 +133,8 @@ __device__ unsigned first_not_below(const unsigned* keys, unsigned low, unsigned
 
 /// A column's items start at `column + begin / item_points`, which leaves each column room enough
 /// without a scan. Places that it does not need get empty items.
-__global__ void make_items(const unsigned* keys, unsigned total, std::int64_t columns, int steps, int step_keys, GpuPolicy policy, WorkItem* items, Findings* findings) {
+__global__ void make_items(const unsigned* keys, unsigned total, std::int64_t columns, int steps,
+                           int step_keys, GpuPolicy policy, WorkItem* items, Findings* findings) {
   const std::int64_t column = thread_index();
   if (column >= columns) return;
   const unsigned begin = first_not_below(keys, 0, total, column * steps * step_keys);
@@ -144,15 +147,18 @@ __global__ void make_items(const unsigned* keys, unsigned total, std::int64_t co
   for (std::int64_t item = column + begin / most; item <= column + end / most; ++item) {
     const unsigned last = min(first + size, end);
     items[item] = {first, last, static_cast<unsigned>(column)};
-    if (first + crowd < end && keys[first] / step_keys == keys[first + crowd] / step_keys) atomicOr(&findings->crowded, 1);
+    if (first + crowd < end && keys[first] / step_keys == keys[first + crowd] / step_keys)
+      atomicOr(&findings->crowded, 1);
     first = last;
   }
 }
 
-Placement make_placement(const GridPlan& plan, const Tiling& tiling, const Points& points, bool by_cell) {
+Placement make_placement(const GridPlan& plan, const Tiling& tiling, const Points& points,
+                         bool by_cell) {
   Placement placement{.tiling = tiling,
                       .points = points,
-                      .total = static_cast<unsigned>(points.count * points.sets), .by_cell = by_cell};
+                      .total = static_cast<unsigned>(points.count * points.sets),
+                      .by_cell = by_cell};
   for (int axis = 0; axis < plan.dimensions; ++axis) {
     placement.points.axes[axis] = points.axes[plan.axes[axis].coordinate];
     placement.maps[axis] = plan.axes[axis].map;

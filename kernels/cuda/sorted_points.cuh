@@ -86,7 +86,7 @@ class SortedPoints {
 
   /// Without weights, and with places in the caller's order.
   [[nodiscard]] const PointRecords<Real>& records() const { return records_; }
-  
+
   [[nodiscard]] std::int64_t total() const { return total_; }
   /// Whether most points lie far from the one before them in the caller's order.
   [[nodiscard]] bool scattered() const { return scattered_; }

@@ -45,7 +45,8 @@ class ValueReader {
 };
 
 template <typename Real, int Dimensions, int Capacity, bool Tensor>
-__device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assignment& work, TapTable<Real, Dimensions, Capacity>& table,
+__device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assignment& work,
+                                            TapTable<Real, Dimensions, Capacity>& table,
                                             const Pair<Real>* values, const GridSums<Real>& grids) {
   using Sums = TileSums<Real, Dimensions, Capacity, arithmetic_for<Real, Capacity, Tensor>>;
   using Table = typename Sums::Table;
@@ -56,7 +57,8 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assi
   Sums sums(tiling, work.column);
   const int lane = sums.thread.lane;
   const bool reads_values = sums.thread.warp == Table::shape.warps() - 1;
-  ValueReader<Real> reader(sweep.records, values + work.value_offset, reads_values ? item.begin + lane : item.end, item.end - 1);
+  ValueReader<Real> reader(sweep.records, values + work.value_offset,
+                           reads_values ? item.begin + lane : item.end, item.end - 1);
 
   // Sums of a step that many points share go to local memory, where they are added exactly.
   // An offset that the compiler cannot see to be 0 keeps them out of the registers.
@@ -76,7 +78,9 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assi
       table.stage(sweep.windows, words);
       if (reads_values) {
         const Pair<Real> value = reader.take(base + lane);
-        table.values()[lane] = exponent == 0 ? value : Pair<Real>{ldexp(value.real, exponent), ldexp(value.imaginary, exponent)};
+        table.values()[lane] = exponent == 0 ? value
+                                             : Pair<Real>{ldexp(value.real, exponent),
+                                                          ldexp(value.imaginary, exponent)};
       }
       lane_step = Table::step_of(words);
       if (base == item.begin) step = __shfl_sync(whole_warp, lane_step, 0);
@@ -106,9 +110,13 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assi
 }
 
 template <typename Real, int Dimensions, int Capacity, bool Tensor>
-__global__ void __launch_bounds__(tile_shape(Dimensions, Capacity).warps() * warp_size,
-                                  resident_blocks(tile_shape(Dimensions, Capacity),
-                                                  arithmetic_for<Real, Capacity, Tensor> == Arithmetic::double_tensor ? 8 : sizeof(Real), sizeof(Real) == 4 && Dimensions < 3 ? LAB_SPARE1 - 24 : LAB_SPARE1))
+__global__ void __launch_bounds__(
+    tile_shape(Dimensions, Capacity).warps() * warp_size,
+    resident_blocks(tile_shape(Dimensions, Capacity),
+                    arithmetic_for<Real, Capacity, Tensor> == Arithmetic::double_tensor
+                        ? 8
+                        : sizeof(Real),
+                    sizeof(Real) == 4 && Dimensions < 3 ? LAB_SPARE1 - 24 : LAB_SPARE1))
     spread_tiles(const __grid_constant__ Sweep<Real> sweep, const Pair<Real>* values,
                  const __grid_constant__ GridSums<Real> grids) {
   if constexpr (compiling_for_hopper || !Tensor) {
@@ -128,7 +136,7 @@ void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values,
                      const GridSums<Real>& grids) {
   with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
     launch.resident(spread_tiles<Real, dimensions, capacity, Tensor>,
-           tile_shape(dimensions, capacity).warps() * warp_size, values, grids);
+                    tile_shape(dimensions, capacity).warps() * warp_size, values, grids);
   });
 }
 

@@ -120,8 +120,8 @@ class GpuSpreader final : public Spreader<Real> {
     auto* bucketed = reinterpret_cast<Pair<Real>*>(scratch);
     for (std::int64_t vector = 0; vector < vectors; ++vector) {
       kernel(launch_on_buckets(vector, scope), as_pairs(grids), bucketed);
-gather(bucketed, buckets_.returns, as_pairs(values) + vector * points_.total(),
-               points_.total(), scope.stream());
+      gather(bucketed, buckets_.returns, as_pairs(values) + vector * points_.total(),
+             points_.total(), scope.stream());
     }
   }
 
@@ -143,7 +143,8 @@ gather(bucketed, buckets_.returns, as_pairs(values) + vector * points_.total(),
       if (policy_.interpolation == GpuInterpolation::patches) return interpolate_by_patches;
     }
     if (policy_.interpolation == GpuInterpolation::points) return interpolate_by_points<Real>;
-    return policy_.tensor_cores ? interpolate_by_tiles<Real, true> : interpolate_by_tiles<Real, false>;
+    return policy_.tensor_cores ? interpolate_by_tiles<Real, true>
+                                : interpolate_by_tiles<Real, false>;
   }
 
   [[nodiscard]] bool in_fixed_point() const {
@@ -163,8 +164,9 @@ gather(bucketed, buckets_.returns, as_pairs(values) + vector * points_.total(),
   }
 
   [[nodiscard]] SweepLaunch<Real> launch(std::int64_t vectors, const DeviceScope& scope) const {
-    SweepLaunch<Real> result{
-        {points_.records(), windows_, vectors, 0}, device_->hardware().multiprocessors, scope.stream()};
+    SweepLaunch<Real> result{{points_.records(), windows_, vectors, 0},
+                             device_->hardware().multiprocessors,
+                             scope.stream()};
     if (!sorted_weights_.empty()) result.sweep.records.weights = sorted_weights_.data();
     return result;
   }

@@ -42,7 +42,8 @@ struct Sweep {
     const bool one_each = gridDim.x == assignments;
     do {
       unsigned ticket = blockIdx.x;
-      if (!one_each && threadIdx.x == 0) ticket = atomicInc(records.tickets, assignments + gridDim.x - 1);
+      if (!one_each && threadIdx.x == 0)
+        ticket = atomicInc(records.tickets, assignments + gridDim.x - 1);
       if constexpr (Warps > 1) {
         __syncthreads();
         if (threadIdx.x == 0) shared_ticket = ticket;
@@ -77,13 +78,16 @@ struct SweepLaunch {
 
  private:
   template <typename Kernel, typename... Arguments>
-  void launch(Kernel kernel, unsigned most_blocks, unsigned threads, const Arguments&... arguments) const {
+  void launch(Kernel kernel, unsigned most_blocks, unsigned threads,
+              const Arguments&... arguments) const {
     const std::int64_t most_vectors = std::max(1U, (1U << 30U) / sweep.records.item_count);
     Sweep<Real> part = sweep;
     for (std::int64_t first = 0; first < sweep.vectors; first += most_vectors) {
       part.first_vector = sweep.first_vector + first;
-      part.assignments = static_cast<unsigned>(std::min(most_vectors, sweep.vectors - first)) * sweep.records.item_count;
-      Launch{"gridding", stream, std::min(part.assignments, most_blocks), threads}(kernel, part, arguments...);
+      part.assignments = static_cast<unsigned>(std::min(most_vectors, sweep.vectors - first)) *
+                         sweep.records.item_count;
+      Launch{"gridding", stream, std::min(part.assignments, most_blocks), threads}(kernel, part,
+                                                                                   arguments...);
     }
   }
 };

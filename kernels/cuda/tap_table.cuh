@@ -57,7 +57,10 @@ class TapTable {
     Pair<Real> values[batch_points + 8];
   };
 
-  __device__ TapTable(Storage& storage, int width) : width_(width), warp_(static_cast<int>(threadIdx.x / warp_size)), lane_(static_cast<int>(threadIdx.x % warp_size)) {
+  __device__ TapTable(Storage& storage, int width)
+      : width_(width),
+        warp_(static_cast<int>(threadIdx.x / warp_size)),
+        lane_(static_cast<int>(threadIdx.x % warp_size)) {
     // The shuffle keeps the address in a register. Left alone, the compiler derives it at each use.
     storage_ = static_cast<Storage*>(__cvta_shared_to_generic(
         __shfl_sync(whole_warp, static_cast<unsigned>(__cvta_generic_to_shared(&storage)), 0)));
@@ -78,7 +81,8 @@ class TapTable {
   }
 
   /// Also asks the cache for the batch after the next.
-  [[nodiscard]] __device__ __forceinline__ Words load(const PointRecords<Real>& records, unsigned point, unsigned end) const {
+  [[nodiscard]] __device__ __forceinline__ Words load(const PointRecords<Real>& records,
+                                                      unsigned point, unsigned end) const {
     const auto word = [&](int axis) {
       prefetch(records.words[axis] + min(point + 2 * batch_points, end - 1));
       return __ldcs(records.words[axis] + min(point, end - 1));
@@ -156,7 +160,8 @@ class TapTable {
 
   /// `place(tap)` gives where a tap goes. Those from the width up to `Length` are zero.
   template <int Length, typename Place>
-  __device__ __forceinline__ void evaluate(const WindowPolynomial<Real>& window, Bits<Real> word, Place place) {
+  __device__ __forceinline__ void evaluate(const WindowPolynomial<Real>& window, Bits<Real> word,
+                                           Place place) {
     const Real offset = window_offset<Real>(word);
     const auto store_pair = [&](int tap, int width) {
       const TapPair<Real> pair = evaluate_tap_pair<window_degree(Capacity)>(window, offset, tap);
@@ -176,14 +181,18 @@ class TapTable {
     }
   }
 
-  __device__ __forceinline__ void stage_taps(const WindowPolynomial<Real>& window, Bits<Real> word, int row) {
+  __device__ __forceinline__ void stage_taps(const WindowPolynomial<Real>& window, Bits<Real> word,
+                                             int row) {
     evaluate<0>(window, word, [&](int tap) -> Real& { return storage_->taps[row + tap][lane_]; });
   }
 
-  __device__ __forceinline__ void stage_ring(const WindowPolynomial<Real>& window, Bits<Real> word, int first) {
+  __device__ __forceinline__ void stage_ring(const WindowPolynomial<Real>& window, Bits<Real> word,
+                                             int first) {
     Real* const before_end = &storage_->taps[z_row + first][lane_];
     Real* const wrapped = &storage_->taps[z_row + first - shape.layers][lane_];
-    evaluate<shape.layers>(window, word, [&](int tap) -> Real& { return (first < shape.layers - tap ? before_end : wrapped)[tap * pitch]; });
+    evaluate<shape.layers>(window, word, [&](int tap) -> Real& {
+      return (first < shape.layers - tap ? before_end : wrapped)[tap * pitch];
+    });
   }
 
   Storage* storage_;

@@ -37,11 +37,15 @@ struct Split {
 
 /// Two slices at once. The products with a low part go to `small_sums`, which may be `sums` itself.
 /// These sums round towards zero, so those go first, and callers keep chains short.
-__device__ __forceinline__ void multiply_add(float (&sums)[4], float (&small_sums)[4], const Split (&a)[2], const Split (&next_a)[2], Split b, Split next_b) {
-  const auto add = [&](float(&to)[4], unsigned Split::*of_a, unsigned Split::*of_b) {
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3},{%4,%5,%6,%7},{%8,%9},{%0,%1,%2,%3};"
+__device__ __forceinline__ void multiply_add(float (&sums)[4], float (&small_sums)[4],
+                                             const Split (&a)[2], const Split (&next_a)[2], Split b,
+                                             Split next_b) {
+  const auto add = [&](float (&to)[4], unsigned Split::* of_a, unsigned Split::* of_b) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+        "{%0,%1,%2,%3},{%4,%5,%6,%7},{%8,%9},{%0,%1,%2,%3};"
         : "+f"(to[0]), "+f"(to[1]), "+f"(to[2]), "+f"(to[3])
-        : "r"(a[0].*of_a), "r"(a[1].*of_a), "r"(next_a[0].*of_a), "r"(next_a[1].*of_a), "r"(b.*of_b), "r"(next_b.*of_b));
+        : "r"(a[0].*of_a), "r"(a[1].*of_a), "r"(next_a[0].*of_a), "r"(next_a[1].*of_a),
+          "r"(b.*of_b), "r"(next_b.*of_b));
   };
   add(small_sums, &Split::low, &Split::high);
   add(small_sums, &Split::high, &Split::low);

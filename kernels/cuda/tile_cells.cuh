@@ -24,9 +24,12 @@ class TileCells {
   /// The largest tile has no room to load ahead, and asks the cache for its next planes instead.
   static constexpr bool loads_ahead = Thread::shape.warps() <= 4;
   /// Shared memory where the planes of the next step arrive, as each thread's 16-byte words.
-  using Arrivals = Pair<Real>[step_slices][sizeof(Real) / 4][loads_ahead ? Thread::shape.warps() * warp_size : 1][8 / sizeof(Real)];
+  using Arrivals =
+      Pair<Real>[step_slices][sizeof(Real) / 4][loads_ahead ? Thread::shape.warps() * warp_size : 1]
+                [8 / sizeof(Real)];
 
-  __device__ TileCells(const Tiling& tiling, const Column& column, const Pair<Real>* grid, Arrivals& arrivals)
+  __device__ TileCells(const Tiling& tiling, const Column& column, const Pair<Real>* grid,
+                       Arrivals& arrivals)
       : thread(tiling, column), tiling_(tiling), grid_(grid), arrivals_(arrivals) {}
   TileCells(const TileCells&) = delete;
   TileCells& operator=(const TileCells&) = delete;
@@ -46,7 +49,8 @@ class TileCells {
       } else {
 #pragma unroll
         for (int index = 0; index < 4 * (slices - step_slices); ++index) {
-          cells_[index / 4][index / 2 % 2][index % 2] = cells_[index / 4 + step_slices][index / 2 % 2][index % 2];
+          cells_[index / 4][index / 2 % 2][index % 2] =
+              cells_[index / 4 + step_slices][index / 2 % 2][index % 2];
         }
         receive(slices - step_slices);
       }
@@ -72,12 +76,14 @@ class TileCells {
 
  private:
   [[nodiscard]] __device__ __forceinline__ Pair<Real>* arrival(int slice, int side) const {
-    return sizeof(Real) == 4 ? arrivals_[slice][0][threadIdx.x] + side : arrivals_[slice][side][threadIdx.x];
+    return sizeof(Real) == 4 ? arrivals_[slice][0][threadIdx.x] + side
+                             : arrivals_[slice][side][threadIdx.x];
   }
 
   /// A cell that the next step brings in.
   [[nodiscard]] __device__ __forceinline__ const Pair<Real>* source(int slice, int side) const {
-    return grid_ + thread.cell(tiling_, thread.plane(tiling_, step_, layers + slice / quads), slice % quads, side);
+    return grid_ + thread.cell(tiling_, thread.plane(tiling_, step_, layers + slice / quads),
+                               slice % quads, side);
   }
 
   __device__ __forceinline__ void fetch() {
@@ -98,7 +104,8 @@ class TileCells {
   __device__ __forceinline__ void receive(int first_slice) {
 #pragma unroll
     for (int index = 0; index < 2 * step_slices; ++index) {
-      const Pair<Real> cell = *(loads_ahead ? arrival(index / 2, index % 2) : source(index / 2, index % 2));
+      const Pair<Real> cell =
+          *(loads_ahead ? arrival(index / 2, index % 2) : source(index / 2, index % 2));
       cells_[first_slice + index / 2][index % 2][0] = cell.real;
       cells_[first_slice + index / 2][index % 2][1] = cell.imaginary;
     }
@@ -134,10 +141,12 @@ class TileCells {
       for (int slice = 0; slice < slices; slice += 2) {
         const Operand weights[2] = {weight(slice), weight(slice + 1)};
         for (int side = 0; side < 2; ++side) {
-          multiply_add(sums[side], small_sums[side], cells_[slice][side], cells_[slice + 1][side], weights[0], weights[1]);
+          multiply_add(sums[side], small_sums[side], cells_[slice][side], cells_[slice + 1][side],
+                       weights[0], weights[1]);
         }
       }
-      for (int index = 0; index < 8; ++index) sums[index / 4][index % 4] += small_sums[index / 4][index % 4];
+      for (int index = 0; index < 8; ++index)
+        sums[index / 4][index % 4] += small_sums[index / 4][index % 4];
     } else {
 #pragma unroll
       for (int slice = 0; slice < slices; ++slice) {
@@ -151,7 +160,9 @@ class TileCells {
     for (int which = 0; which < 2; ++which) {
       const int point = (group + point_of_column(2 * quarter + which)) & (batch_points - 1);
       const auto across = table.weights(table.starts(point).x, thread.x);
-      const auto sum_of = [&](int side) { return convert<Real>(Pair<Sum>{sums[side][which], sums[side][2 + which]}); };
+      const auto sum_of = [&](int side) {
+        return convert<Real>(Pair<Sum>{sums[side][which], sums[side][2 + which]});
+      };
       Pair<Real> sum = sum_of(0) * across[0];
       add_scaled(sum, sum_of(1), across[Thread::x_gap]);
       parts[which] = fold(sum.real, sum.imaginary, 16);
@@ -176,7 +187,9 @@ class TileCells {
         Pair<Real> line{};
 #pragma unroll
         for (int layer = 0; layer < layers; ++layer)
-          add_scaled(line, {cells_[layer * quads + quad][side][0], cells_[layer * quads + quad][side][1]}, along[layer]);
+          add_scaled(line,
+                     {cells_[layer * quads + quad][side][0], cells_[layer * quads + quad][side][1]},
+                     along[layer]);
         add_scaled(row, line, across[side * Thread::x_gap]);
       }
       add_scaled(sum, row, between[4 * quad]);
@@ -193,7 +206,6 @@ class TileCells {
   Arrivals& arrivals_;
   int step_ = -2 * Thread::depth;
   Operand cells_[slices][2][2] = {};  ///< [layer and quad][side][real, imaginary]
-  
 };
 
 }  // namespace nufft::cuda

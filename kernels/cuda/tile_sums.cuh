@@ -27,13 +27,16 @@ class TileSums {
     if constexpr (exchanged) {
       for (int side = 0; side < 2; ++side) {
         rows_[side] = 2 * ((column.y + thread.x + 8 * side) % tiling.cells_y * tiling.cells_x);
-        columns_[side] = 2 * ((column.x + thread.first_y + 2 * side) % tiling.cells_x) + thread.lane % 4;
+        columns_[side] =
+            2 * ((column.x + thread.first_y + 2 * side) % tiling.cells_x) + thread.lane % 4;
       }
     }
   }
 
   __device__ __forceinline__ void add(const Table& table, int first, int end) {
-    constexpr int group = Kind == Arithmetic::portable ? 1 : Kind == Arithmetic::double_tensor ? 4 : 8;
+    constexpr int group = Kind == Arithmetic::portable        ? 1
+                          : Kind == Arithmetic::double_tensor ? 4
+                                                              : 8;
 #pragma unroll 1
     for (int slot = first; slot < end; slot += group) {
       if constexpr (Kind == Arithmetic::portable) {
@@ -49,13 +52,16 @@ class TileSums {
   }
 
   /// Adds the planes of the tile's first step to the grid, and makes room for those of a new one.
-  __device__ __forceinline__ void advance(const Tiling& tiling, int step, const GridSums<Real>& grids, std::uint64_t grid_start) {
+  __device__ __forceinline__ void advance(const Tiling& tiling, int step,
+                                          const GridSums<Real>& grids, std::uint64_t grid_start) {
     constexpr int leaving = 4 * quads * Thread::step_layers;
     Finished finished;
     if constexpr (Thread::is_ring) {
       Thread::at_ring_layer(step, [&](int layer) {
 #pragma unroll
-        for (int index = 0; index < leaving; ++index) take(finished[index / (4 * quads)][index / 4 % quads][index % 4], number(4 * quads * layer + index));
+        for (int index = 0; index < leaving; ++index)
+          take(finished[index / (4 * quads)][index / 4 % quads][index % 4],
+               number(4 * quads * layer + index));
       });
     } else {
 #pragma unroll
@@ -92,9 +98,13 @@ class TileSums {
   using Finished = Sum[Thread::step_layers][quads][4];
 
   /// With x and y exchanged, four lanes hold the four doubles of a 32-byte sector.
-  static constexpr bool exchanged = Kind == Arithmetic::double_tensor && sizeof(Real) == 8 && Dimensions == 3 && Thread::shape.cells_y() == Thread::shape.cells_x();
+  static constexpr bool exchanged = Kind == Arithmetic::double_tensor && sizeof(Real) == 8 &&
+                                    Dimensions == 3 &&
+                                    Thread::shape.cells_y() == Thread::shape.cells_x();
 
-  __device__ __forceinline__ Sum& number(int index) { return sums_[index / (4 * quads)][index / 4 % quads][index % 4]; }
+  __device__ __forceinline__ Sum& number(int index) {
+    return sums_[index / (4 * quads)][index / 4 % quads][index % 4];
+  }
 
   // As plain assignments these make the compiler copy the whole ring at each step.
   static __device__ __forceinline__ void take(float& to, float& sum) {
@@ -105,7 +115,9 @@ class TileSums {
   }
 
   template <bool Fixed>
-  __device__ __forceinline__ void flush(const Tiling& tiling, int step, const Finished& finished, const GridSums<Real>& grids, std::uint64_t grid_start) const {
+  __device__ __forceinline__ void flush(const Tiling& tiling, int step, const Finished& finished,
+                                        const GridSums<Real>& grids,
+                                        std::uint64_t grid_start) const {
 #pragma unroll
     for (int layer = 0; layer < Thread::step_layers; ++layer) {
       const std::uint64_t plane = thread.plane(tiling, step, layer);
@@ -113,10 +125,14 @@ class TileSums {
       for (int quad = 0; quad < quads; ++quad) {
         if constexpr (exchanged) {
           for (int part = 0; part < 4; ++part) {
-            grids.template add_number<Fixed>(2 * (grid_start + plane) + (rows_[part / 2] + columns_[part % 2]), finished[layer][quad][part]);
+            grids.template add_number<Fixed>(
+                2 * (grid_start + plane) + (rows_[part / 2] + columns_[part % 2]),
+                finished[layer][quad][part]);
           }
         } else {
-          grids.template add_cells<Fixed>(grid_start + thread.cell(tiling, plane, quad, 0), grid_start + thread.cell(tiling, plane, quad, 1), finished[layer][quad]);
+          grids.template add_cells<Fixed>(grid_start + thread.cell(tiling, plane, quad, 0),
+                                          grid_start + thread.cell(tiling, plane, quad, 1),
+                                          finished[layer][quad]);
         }
       }
     }
@@ -129,11 +145,13 @@ class TileSums {
     Real value;
 
     [[nodiscard]] __device__ __forceinline__ Real column(int layer, int quad) const {
-      return (Dimensions == 3 ? value * between[4 * quad] : value) * along[layer * Thread::shape.layer_planes];
+      return (Dimensions == 3 ? value * between[4 * quad] : value) *
+             along[layer * Thread::shape.layer_planes];
     }
   };
 
-  [[nodiscard]] __device__ __forceinline__ Factors factors(const Table& table, int slot, int end) const {
+  [[nodiscard]] __device__ __forceinline__ Factors factors(const Table& table, int slot,
+                                                           int end) const {
     const int column = exchanged ? thread.lane / 8 + thread.lane / 4 % 2 * 4 : thread.lane / 4;
     const typename Table::Starts starts = table.starts(slot);
     return {table.weights(exchanged ? starts.y : starts.x, thread.x),
@@ -147,7 +165,8 @@ class TileSums {
     const double rows[2] = {point.across[0], point.across[Thread::x_gap]};
 #pragma unroll
     for (int index = 0; index < layers * quads; ++index) {
-      multiply_add(sums_[index / quads][index % quads], rows, point.column(index / quads, index % quads));
+      multiply_add(sums_[index / quads][index % quads], rows,
+                   point.column(index / quads, index % quads));
     }
   }
 
@@ -159,7 +178,8 @@ class TileSums {
 #pragma unroll
     for (int layer = 0; layer < layers; ++layer) {
       float product[4] = {};
-      multiply_add(product, product, rows, next_rows, point.column(layer, 0), next.column(layer, 0));
+      multiply_add(product, product, rows, next_rows, point.column(layer, 0),
+                   next.column(layer, 0));
       for (int part = 0; part < 4; ++part) sums_[layer][0][part] += product[part];
     }
   }
@@ -173,7 +193,8 @@ class TileSums {
 #pragma unroll
     for (int point = 0; point < 2; ++point) {
       const typename Table::Starts starts = table.starts(slot + 4 * point);
-      const Pair<float> value = slot + 4 * point < end ? table.values()[slot + 4 * point] : Pair<float>{};
+      const Pair<float> value =
+          slot + 4 * point < end ? table.values()[slot + 4 * point] : Pair<float>{};
       for (int side = 0; side < 2; ++side) {
         const Pair<float> weighted = value * table.weights(starts.x, thread.x)[side];
         rows[point][side][0] = weighted.real;
@@ -189,7 +210,8 @@ class TileSums {
       for (int side = 0; side < 2; ++side) {
         float product[4] = {};
         multiply_add(product, product, rows[0][side], rows[1][side], columns[0], columns[1]);
-        for (int part = 0; part < 4; ++part) sums_[layer][part % 2][2 * side + part / 2] += product[part];
+        for (int part = 0; part < 4; ++part)
+          sums_[layer][part % 2][2 * side + part / 2] += product[part];
       }
     }
   }
@@ -205,10 +227,12 @@ class TileSums {
       const Pair<Real> row = Dimensions == 3 ? value * between[4 * quad] : value;
 #pragma unroll
       for (int part = 0; part < 4; ++part) {
-        const Real line = (part % 2 == 0 ? row.real : row.imaginary) * across[part / 2 * Thread::x_gap];
+        const Real line =
+            (part % 2 == 0 ? row.real : row.imaginary) * across[part / 2 * Thread::x_gap];
 #pragma unroll
         for (int layer = 0; layer < layers; ++layer) {
-          sums_[layer][quad][part] = fma(line, along[layer * Thread::shape.layer_planes], sums_[layer][quad][part]);
+          sums_[layer][quad][part] =
+              fma(line, along[layer * Thread::shape.layer_planes], sums_[layer][quad][part]);
         }
       }
     }

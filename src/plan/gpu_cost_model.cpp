@@ -11,14 +11,17 @@ namespace nufft {
 namespace {
 
 /// One clock cycle of one multiprocessor, where all are at work.
-double cycle_seconds(const Hardware& hardware) { return 0.5e-9 / std::max(hardware.multiprocessors, 1); }
+double cycle_seconds(const Hardware& hardware) {
+  return 0.5e-9 / std::max(hardware.multiprocessors, 1);
+}
 /// A picosecond of an H100's memory.
 double memory_seconds(const Hardware& hardware) { return cycle_seconds(hardware) / 3.8; }
 
 double double_penalty(const Hardware& hardware) { return hardware.fast_double ? 1 : 16; }
 
 int distinct_primes(std::int64_t cells) {
-  return 1 + static_cast<int>(cells % 3 == 0) + static_cast<int>(cells % 5 == 0) + static_cast<int>(cells % 7 == 0);
+  return 1 + static_cast<int>(cells % 3 == 0) + static_cast<int>(cells % 5 == 0) +
+         static_cast<int>(cells % 7 == 0);
 }
 
 /// Picoseconds for each byte of the grid. An axis too long for one pass takes about one for each
@@ -31,44 +34,60 @@ double fft_cost(const GridPlan& plan, bool is_double) {
     const bool contiguous = index == plan.dimensions - 1;
     const int primes = distinct_primes(axis.cells);
     const double passes = 0.65 * std::max(primes - 2, 0) - (primes == 1 ? 0.1 : 0);
-    cost += share * (axis.cells <= (contiguous ? 8192 : 1024) ? 0.82 : (contiguous ? 2.35 : 1.4) + passes);
-    if (index == 0 && prunes_fft(plan, is_double)) share = static_cast<double>(axis.modes) / static_cast<double>(axis.cells);
+    cost += share *
+            (axis.cells <= (contiguous ? 8192 : 1024) ? 0.82 : (contiguous ? 2.35 : 1.4) + passes);
+    if (index == 0 && prunes_fft(plan, is_double))
+      share = static_cast<double>(axis.modes) / static_cast<double>(axis.cells);
   }
   return cost;
 }
 
 /// Multiprocessor cycles for each point, where a step of a tile has this many on average.
-double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_points, bool is_double, const Hardware& hardware) {
+double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_points, bool is_double,
+                    const Hardware& hardware) {
   // Windows narrower than their capacity are staged by a slower loop.
-  const double window = plan.dimensions * plan.width * window_degree(tiling.capacity) * (plan.width == tiling.capacity ? 1 : 1.5);
+  const double window = plan.dimensions * plan.width * window_degree(tiling.capacity) *
+                        (plan.width == tiling.capacity ? 1 : 1.5);
   const double cells = tiling.shape.cells_x() * tiling.shape.cells_y() * tiling.shape.planes();
   if (!uses_tensor_cores(plan, is_double, hardware)) {
-    return 6 + (is_double ? double_penalty(hardware) * (0.02 * window + 0.062 * cells) : 0.01 * window + 0.034 * cells);
+    return 6 + (is_double ? double_penalty(hardware) * (0.02 * window + 0.062 * cells)
+                          : 0.01 * window + 0.034 * cells);
   }
   const double idle_slots = std::min(3 / std::max(step_points, 1e-9), 5.0);
-  return 1 + (is_double ? 0.02 : 0.01) * window + (1 + idle_slots) * cells * (splits_single(is_double, tiling.capacity) ? 0.012 : 0.03);
+  return 1 + (is_double ? 0.02 : 0.01) * window +
+         (1 + idle_slots) * cells * (splits_single(is_double, tiling.capacity) ? 0.012 : 0.03);
 }
 
 double gridding_seconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
   const Tiling tiling = make_tiling(plan, workload.is_double);
   const auto points = static_cast<double>(workload.points);
   const auto cells = static_cast<double>(tiling.grid_cells);
-  const double step_points = points / cells * tiling.bin_x * tiling.bin_y * tiling.shape.step_planes;
+  const double step_points =
+      points / cells * tiling.bin_x * tiling.bin_y * tiling.shape.step_planes;
 
-  const double overlap = static_cast<double>(tiling.shape.cells_x() * tiling.shape.cells_y()) / (tiling.bin_x * tiling.bin_y);
-  const double tile_cells = std::min(overlap * cells, points * tiling.shape.cells_x() * tiling.shape.cells_y() * plan.width);
-  const double fft = fft_cost(plan, workload.is_double) * (workload.is_double && !hardware.fast_double ? 3 : 1);
-  const double grid_seconds = workload.complex_bytes() * (cells * (fft + 0.6) + 0.2 * tile_cells) * memory_seconds(hardware);
-  const double point_seconds = points * point_cycles(plan, tiling, step_points, workload.is_double, hardware) * cycle_seconds(hardware);
+  const double overlap = static_cast<double>(tiling.shape.cells_x() * tiling.shape.cells_y()) /
+                         (tiling.bin_x * tiling.bin_y);
+  const double tile_cells = std::min(
+      overlap * cells, points * tiling.shape.cells_x() * tiling.shape.cells_y() * plan.width);
+  const double fft =
+      fft_cost(plan, workload.is_double) * (workload.is_double && !hardware.fast_double ? 3 : 1);
+  const double grid_seconds = workload.complex_bytes() * (cells * (fft + 0.6) + 0.2 * tile_cells) *
+                              memory_seconds(hardware);
+  const double point_seconds =
+      points * point_cycles(plan, tiling, step_points, workload.is_double, hardware) *
+      cycle_seconds(hardware);
   constexpr double launch_seconds = 20e-6;
-  return launch_seconds + static_cast<double>(workload.sets * workload.batch) * (grid_seconds + point_seconds);
+  return launch_seconds +
+         static_cast<double>(workload.sets * workload.batch) * (grid_seconds + point_seconds);
 }
 
 double direct_seconds(std::int64_t modes, const Workload& workload, const Hardware& hardware) {
-  const double terms = static_cast<double>(modes) * static_cast<double>(workload.points) * static_cast<double>(workload.sets * workload.batch);
+  const double terms = static_cast<double>(modes) * static_cast<double>(workload.points) *
+                       static_cast<double>(workload.sets * workload.batch);
   // One output is never shared among more than a block's threads.
   const double serial_seconds = 2e-9 * static_cast<double>(std::max(modes, workload.points));
-  return 5e-6 + double_penalty(hardware) * std::max(4 * terms * cycle_seconds(hardware), serial_seconds);
+  return 5e-6 +
+         double_penalty(hardware) * std::max(4 * terms * cycle_seconds(hardware), serial_seconds);
 }
 
 double point_bytes(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
@@ -82,7 +101,8 @@ double point_bytes(const GridPlan& plan, const Workload& workload, const Hardwar
 }
 
 /// Small grids go together until they fill the card.
-std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& /*workload*/, const Hardware& /*hardware*/) {
+std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& /*workload*/,
+                              const Hardware& /*hardware*/) {
   return std::max<std::int64_t>(1, (std::int64_t{1} << 24) / plan.cell_count());
 }
 
@@ -90,6 +110,7 @@ GridLayout layout(const GridPlan& plan, bool /*is_double*/) { return dense_layou
 
 }  // namespace
 
-const CostModel gpu_cost_model{gridding_seconds, direct_seconds, point_bytes, vectors_per_pass, layout};
+const CostModel gpu_cost_model{gridding_seconds, direct_seconds, point_bytes, vectors_per_pass,
+                               layout};
 
 }  // namespace nufft

@@ -32,15 +32,18 @@ bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& har
   if (!hardware.double_tensor_cores) return false;
   // Split floats leave about 3e-7, mostly as a common factor, which deconvolution does not magnify.
   constexpr double tightest_split = 3e-6;
-  return !splits_single(is_double, tile_capacity(is_double, plan.width)) || plan.predicted_error >= tightest_split;
+  return !splits_single(is_double, tile_capacity(is_double, plan.width)) ||
+         plan.predicted_error >= tightest_split;
 }
 
-GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
+GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
+                            const Hardware& hardware) {
   const Tiling tiling = make_tiling(plan, workload.is_double);
   const auto points = static_cast<double>(workload.points);
   const auto cells = static_cast<double>(tiling.grid_cells);
   const double budget = summation_budget(plan);
-  GpuPolicy policy{.tensor_cores = uses_tensor_cores(plan, workload.is_double, hardware) && lab("LAB_TENSOR", 1)};
+  GpuPolicy policy{.tensor_cores = uses_tensor_cores(plan, workload.is_double, hardware) &&
+                                   lab("LAB_TENSOR", 1)};
 
   const double step_points =
       points / cells * tiling.bin_x * tiling.bin_y * tiling.shape.step_planes;
@@ -50,8 +53,10 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload, cons
     if (workload.is_double && policy.tensor_cores) policy.interpolation = GpuInterpolation::tiles;
   }
   if (lab("LAB_POINTS", 0)) policy.interpolation = GpuInterpolation::points;
-  const double keys = static_cast<double>(tiling.columns() * workload.sets) * tiling.slab_planes * tiling.bin_x;
-  policy.sort_by_cell = lab("LAB_CELL", policy.interpolation != GpuInterpolation::tiles && step_points > 4 && keys < 0x1p32);
+  const double keys =
+      static_cast<double>(tiling.columns() * workload.sets) * tiling.slab_planes * tiling.bin_x;
+  policy.sort_by_cell = lab("LAB_CELL", policy.interpolation != GpuInterpolation::tiles &&
+                                            step_points > 4 && keys < 0x1p32);
 
   const std::int64_t blocks_wanted = 8 * std::max(hardware.multiprocessors, 1);
   policy.item_points =
@@ -62,15 +67,15 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload, cons
 
   const bool outgrows_cache = workload.sets == 1 && points * workload.complex_bytes() >
                                                         static_cast<double>(hardware.cache_bytes);
-  policy.spread_through_buckets = outgrows_cache && lab("LAB_BUCKET1", plan.dimensions <= (workload.is_double ? 1 : 2));
-  policy.interpolate_through_buckets =
-      outgrows_cache && lab("LAB_BUCKET2", plan.dimensions < 3);
+  policy.spread_through_buckets =
+      outgrows_cache && lab("LAB_BUCKET1", plan.dimensions <= (workload.is_double ? 1 : 2));
+  policy.interpolate_through_buckets = outgrows_cache && lab("LAB_BUCKET2", plan.dimensions < 3);
   const auto bucket = static_cast<std::uint64_t>(
       std::max(hardware.cache_bytes / 3 / workload.complex_bytes(), workload.points / 2048));
   policy.bucket_bits = lab("LAB_BITS", static_cast<int>(std::bit_width(bucket)) - 1);
 
   // Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
-  
+
   const double rounding = workload.is_double ? 0x1p-53 : 0x1p-24;
   policy.safe_terms = static_cast<int>(std::clamp(5 * budget / rounding, 8.0, 1e6));
 

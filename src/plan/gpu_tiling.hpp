@@ -66,8 +66,11 @@ inline constexpr int line_bits = sizeof(Real) == 4 ? 4 : 5;
 
 inline constexpr int max_slab_planes = 128;
 
-/// Along x. An even bin keeps tiles on 16-byte boundaries in single precision, and 32-byte ones in double.
-NUFFT_HOST_DEVICE constexpr int bin_cells(int tile_cells, int width) { return (tile_cells - width + 1) / 2 * 2; }
+/// Along x. An even bin keeps tiles on 16-byte boundaries in single precision, and 32-byte ones in
+/// double.
+NUFFT_HOST_DEVICE constexpr int bin_cells(int tile_cells, int width) {
+  return (tile_cells - width + 1) / 2 * 2;
+}
 
 struct Tiling {
   int dimensions = 0;

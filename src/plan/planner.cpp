@@ -191,7 +191,9 @@ Design design_for_grid(const GridPlan& plan, const Workload& workload, const Har
   // cuFFT may ask for a work area as large as the grids, and sums in fixed point take 16 bytes.
   const double grid_bytes = static_cast<double>(model.layout(plan, workload.is_double).grid_pitch) *
                             workload.complex_bytes() * static_cast<double>(workload.sets) *
-                            (!hardware.is_gpu ? 1 : hardware.deterministic && !workload.is_double ? 3 : 2);
+                            (!hardware.is_gpu                                ? 1
+                             : hardware.deterministic && !workload.is_double ? 3
+                                                                             : 2);
   double fixed_bytes = model.point_bytes(plan, workload, hardware);
   for (const GridAxis& axis : plan.axes) {
     fixed_bytes += static_cast<double>(axis.modes) * workload.complex_bytes() / 4;
