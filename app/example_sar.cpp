@@ -33,9 +33,9 @@ constexpr Target targets[] = {
 };
 
 void write_phase_history(const std::filesystem::path& file) {
-  std::vector<double> frequencies;
+  std::vector<double> frequencies(tones);
   for (std::int64_t tone = 0; tone < tones; ++tone) {
-    frequencies.push_back(carrier_hertz + bandwidth_hertz * ((tone + 0.5) / tones - 0.5));
+    frequencies[tone] = carrier_hertz + bandwidth_hertz * ((tone + 0.5) / tones - 0.5);
   }
   std::vector<double> positions;
   std::vector<double> reference_ranges;

@@ -35,9 +35,7 @@ def read_report(path: Path) -> tuple[str, list[Point]]:
             problem = name["problem"]
             milliseconds = 1e3 * row["ours"]["execute_seconds"]
             points.append(
-                Point(
-                    name["method"], name["setting"], milliseconds, row["ours"]["error"]
-                )
+                Point(name["method"], name["setting"], milliseconds, row["ours"]["error"])
             )
     return f"{problem}, on {report['machine'].split(',')[0]}", points
 
@@ -47,9 +45,7 @@ def draw(title: str, points: list[Point]) -> Figure:
     axes = figure.add_subplot(xscale="log", yscale="log", title=title)
     for method, marker in MARKERS.items():
         own = [point for point in points if point.method == method]
-        label = (
-            f"{method}, by {'tolerance' if method == 'kaiser-bessel' else 'padding'}"
-        )
+        label = f"{method}, by {'tolerance' if method == 'kaiser-bessel' else 'padding'}"
         times, errors = [p.milliseconds for p in own], [p.error for p in own]
         (line,) = axes.plot(times, errors, marker=marker, label=label)
         for point in own:
@@ -76,16 +72,12 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("report", type=Path, help="JSON from nufft bench")
-    parser.add_argument(
-        "picture", type=Path, help="the .png, .svg or .pdf file to write"
-    )
+    parser.add_argument("picture", type=Path, help="the .png, .svg or .pdf file to write")
     arguments = parser.parse_args()
     try:
         draw(*read_report(arguments.report)).savefig(arguments.picture)
     except KeyError:
-        parser.error(
-            f"{arguments.report} is no report of nufft bench --suite interpolation"
-        )
+        parser.error(f"{arguments.report} is no report of nufft bench --suite interpolation")
     except (OSError, ValueError) as error:
         parser.error(str(error))
 

@@ -35,10 +35,7 @@ GOTCHA_IMAGES = {
 
 
 def grid(image, z=0.0):
-    x, y = (
-        image[a]["start"] + image[a]["step"] * np.arange(image[a]["count"])
-        for a in "xy"
-    )
+    x, y = (image[a]["start"] + image[a]["step"] * np.arange(image[a]["count"]) for a in "xy")
     return np.stack(np.broadcast_arrays(x, y[:, None], z), -1)
 
 
@@ -47,8 +44,7 @@ def aperture(pulses=12, tones=40, distance=1e4):
     return {
         "fp": random_complex(np.random.default_rng(1), (pulses, tones), np.complex64),
         "freq": np.linspace(9.3e9, 9.6e9, tones),
-        "pos": distance
-        * np.stack([0.8 * np.cos(angle), 0.8 * np.sin(angle), 0.6 + 0 * angle], 1),
+        "pos": distance * np.stack([0.8 * np.cos(angle), 0.8 * np.sin(angle), 0.6 + 0 * angle], 1),
         "r0": np.full(pulses, distance),
     }
 
@@ -57,11 +53,7 @@ def exact(data, pixels, sign=+1):
     """The definition, with ranges and phases in long double."""
     pixels = np.asarray(pixels, np.longdouble)[..., None, :]
     paths = [pixels - data.get(name, data["pos"]) for name in ("pos", "rx")]
-    ranges = (
-        sum(np.sqrt((path**2).sum(-1)) for path in paths) / 2
-        - data["r0"]
-        - data.get("dr", 0)
-    )
+    ranges = sum(np.sqrt((path**2).sum(-1)) for path in paths) / 2 - data["r0"] - data.get("dr", 0)
     turns = (2 * ranges[..., None] * data["freq"] / C % 1).astype(float)
     values = data["fp"] * np.exp(1j * data.get("dphi", np.zeros(1)))[:, None]
     return (values * np.exp(sign * 2j * np.pi * turns)).sum((-2, -1))
@@ -75,9 +67,7 @@ def data(tmp_path):
 
 
 def form(nufft, *words, **tables):
-    return nufft.result(
-        "backproject", *words, **{"input": INPUT, "image": IMAGE, **tables}
-    )
+    return nufft.result("backproject", *words, **{"input": INPUT, "image": IMAGE, **tables})
 
 
 def refusal(nufft, **tables):
@@ -108,15 +98,11 @@ def test_gotcha_references(nufft, backend, real_data, group, model):
         (1e-5, np.complex64),
         (1e-8, np.complex128),
     ):
-        config = nufft.config(
-            "backproject", transform={"tolerance": tolerance}, **tables
-        )
+        config = nufft.config("backproject", transform={"tolerance": tolerance}, **tables)
         messages = nufft("run", config, "--backend", backend).stderr
         image = read_h5(nufft.folder / "out.h5")
         assert image.dtype == dtype
-        assert (
-            relative_error(image, read_h5(references, f"{group}/{model}")) <= tolerance
-        )
+        assert relative_error(image, read_h5(references, f"{group}/{model}")) <= tolerance
         assert ("unambiguous range of 101.8" in messages) == (group == "points")
 
 
@@ -159,16 +145,14 @@ def test_example_targets_peak_in_place_and_in_phase(nufft, backend):
     nufft("run", "config.toml", "--backend", backend)
     image = read_h5(nufft.folder / "image.h5")
     gain = windows.taylor(256, 4, 35).sum() ** 2
-    for x, y, _, amplitude, phase in read_h5(
-        nufft.folder / "phase_history.h5", "targets"
-    ):
+    for x, y, _, amplitude, phase in read_h5(nufft.folder / "phase_history.h5", "targets"):
         row, column = int((y + 16) * 8), int((x + 16) * 8)
         around = np.abs(image[row - 4 : row + 5, column - 4 : column + 5])
         assert np.argmax(around) == around.size // 2
         # The far sidelobes of the other targets are below -45 dB; those in line add up to 4.
-        assert abs(
-            image[row, column] / gain - amplitude * np.exp(1j * phase)
-        ) < 4 * 10 ** (-45 / 20)
+        assert abs(image[row, column] / gain - amplitude * np.exp(1j * phase)) < 4 * 10 ** (
+            -45 / 20
+        )
 
 
 @pytest.mark.parametrize(
@@ -185,17 +169,13 @@ def test_point_response_has_the_theoretical_width_and_sidelobes(
 ):
     count, distance, carrier, bandwidth, arc = 256, 770e3, 9.6e9, 1.5e8, 1 / 64
     centred = (np.arange(count) + 0.5) / count - 0.5
-    pos = distance * np.stack(
-        [np.cos(arc * centred), np.sin(arc * centred), 0 * centred], 1
-    )
+    pos = distance * np.stack([np.cos(arc * centred), np.sin(arc * centred), 0 * centred], 1)
     # Without a reference range, every turn of the phase from orbit is in the samples.
     freq, ranges = (
         carrier + bandwidth * centred,
         np.sqrt((pos.astype(np.longdouble) ** 2).sum(1)),
     )
-    fp = np.exp(
-        1j * (0.7 - 2 * np.pi * (2 * ranges[:, None] * freq / C % 1).astype(float))
-    )
+    fp = np.exp(1j * (0.7 - 2 * np.pi * (2 * ranges[:, None] * freq / C % 1).astype(float)))
     write_h5(
         nufft.folder / "in.h5",
         fp=fp.astype(np.complex64),
@@ -210,21 +190,15 @@ def test_point_response_has_the_theoretical_width_and_sidelobes(
     assert image.dtype == np.complex64 and np.argmax(np.abs(image)) == image.size // 2
     assert abs(np.angle(image[middle, middle]) - 0.7) < 1e-5
     resolutions = C / (2 * bandwidth), C / (2 * carrier * arc)
-    for line, resolution in zip(
-        (image[middle], image[:, middle]), resolutions, strict=True
-    ):
+    for line, resolution in zip((image[middle], image[:, middle]), resolutions, strict=True):
         level = np.abs(line[middle:] / line[middle])
         null = np.argmax(np.diff(level) > 0)
-        half_power = (
-            np.interp(-(0.5**0.5), -level[:null], np.arange(null)) / SAMPLES_PER_METRE
-        )
+        half_power = np.interp(-(0.5**0.5), -level[:null], np.arange(null)) / SAMPLES_PER_METRE
         assert 2 * half_power / resolution == pytest.approx(width, rel=0.01)
         assert 20 * np.log10(level[null:].max()) == pytest.approx(sidelobe, abs=0.2)
 
 
-@pytest.mark.parametrize(
-    "tapers", [["taylor", "hann"], ["hamming", "taylor"], ["none", "hamming"]]
-)
+@pytest.mark.parametrize("tapers", [["taylor", "hann"], ["hamming", "taylor"], ["none", "hamming"]])
 def test_tapers_are_those_of_scipy(nufft, data, tapers):
     def window(name, count):
         return windows.get_window(
@@ -234,9 +208,7 @@ def test_tapers_are_those_of_scipy(nufft, data, tapers):
         )
 
     data["fp"] = data["fp"] * np.outer(window(tapers[0], 12), window(tapers[1], 40))
-    image = form(
-        nufft, backprojection={"taper": tapers}, transform={"tolerance": 1e-10}
-    )
+    image = form(nufft, backprojection={"taper": tapers}, transform={"tolerance": 1e-10})
     assert relative_error(image, exact(data, grid(IMAGE))) <= 1e-10
 
 
@@ -260,9 +232,7 @@ def test_bistatic_with_corrections_over_each_kind_of_scene(nufft, backend, scene
     }[scene]
     for used in (backend, "direct"):
         transform = {"sign": -1, "scale": 3}
-        image = nufft.result(
-            "backproject", "--backend", used, transform=transform, **tables
-        )
+        image = nufft.result("backproject", "--backend", used, transform=transform, **tables)
         assert relative_error(image, 3 * exact(data, pixels, -1)) <= 1e-5
         assert read_attributes(nufft.folder / "out.h5")["backend"] == used
 
@@ -287,31 +257,23 @@ def test_pieces_devices_and_ranks_give_the_same_image(nufft, backend, heights):
     if backend == "gpu":
         compute |= {"devices": [0, 0], "memory_limit": "24MiB"}
     assert relative_error(form(nufft, compute=compute, **tables), whole) <= 2e-6
-    assert (
-        relative_error(form(nufft, ranks=2, compute=compute, **tables), whole) <= 2e-6
-    )
+    assert relative_error(form(nufft, ranks=2, compute=compute, **tables), whole) <= 2e-6
     assert read_attributes(nufft.folder / "out.h5")["ranks"] == 2
 
 
 def test_joined_files_share_one_taper_and_their_frequencies(nufft, data):
     whole = form(nufft, backprojection={"taper": "taylor"})
     for name, part in (("a.h5", np.s_[:5]), ("b.h5", np.s_[5:])):
-        pieces = {
-            key: array if key == "freq" else array[part] for key, array in data.items()
-        }
+        pieces = {key: array if key == "freq" else array[part] for key, array in data.items()}
         write_h5(nufft.folder / name, **pieces)
     joined = INPUT | {"file": ["a.h5", "b.h5"], "join": True}
-    assert np.array_equal(
-        form(nufft, input=joined, backprojection={"taper": "taylor"}), whole
-    )
+    assert np.array_equal(form(nufft, input=joined, backprojection={"taper": "taylor"}), whole)
     pieces["freq"][7] += 1
     write_h5(nufft.folder / "b.h5", **pieces)
     assert "b.h5:/freq differs from" in refusal(nufft, input=joined)
 
 
-def test_what_is_not_finite_is_refused_by_index_or_skipped_and_counted(
-    nufft, backend, data
-):
+def test_what_is_not_finite_is_refused_by_index_or_skipped_and_counted(nufft, backend, data):
     heights = np.zeros((14, 21))
     data["fp"][7] = 0
     expected = exact(data, grid(IMAGE))
@@ -322,12 +284,8 @@ def test_what_is_not_finite_is_refused_by_index_or_skipped_and_counted(
     tables = {"input": INPUT | {"heights": "/heights"}, "image": IMAGE}
     assert "in.h5:/heights holds nan at [2, 5]" in refusal(nufft, **tables)
     tables["backprojection"] = {"skip_invalid": True}
-    messages = nufft(
-        "run", nufft.config("backproject", **tables), "--backend", backend
-    ).stderr
-    assert (
-        "skipped 1 of 12 pulses" in messages and "skipped 1 of 294 pixels" in messages
-    )
+    messages = nufft("run", nufft.config("backproject", **tables), "--backend", backend).stderr
+    assert "skipped 1 of 12 pulses" in messages and "skipped 1 of 294 pixels" in messages
     assert relative_error(read_h5(nufft.folder / "out.h5"), expected) <= 1e-5
     data["fp"][9, 4] = np.inf
     write_h5(nufft.folder / "in.h5", **data, heights=heights)
@@ -366,10 +324,7 @@ def test_refusals_name_the_cause(nufft, tables, words):
 def test_preview_is_in_decibels_with_x_rightward_and_y_upward(nufft, direction):
     nufft("example", "sar", ".")
     if direction < 0:
-        flips = [
-            f"--set=image.{a}={{ start = 15.875, step = -0.125, count = 256 }}"
-            for a in "xy"
-        ]
+        flips = [f"--set=image.{a}={{ start = 15.875, step = -0.125, count = 256 }}" for a in "xy"]
         nufft("run", "config.toml", *flips)
     else:
         nufft("run", "config.toml")
@@ -381,15 +336,13 @@ def test_preview_is_in_decibels_with_x_rightward_and_y_upward(nufft, direction):
 
 def test_error_is_plotted_against_time_for_all_four_interpolations(nufft):
     nufft("bench", "--suite", "interpolation", "--json", "figures.json")
-    rows = json.loads((nufft.folder / "figures.json").read_text())["suites"][
-        "interpolation"
-    ]["rows"]
+    rows = json.loads((nufft.folder / "figures.json").read_text())["suites"]["interpolation"][
+        "rows"
+    ]
     errors = {row["name"].split(", ")[-1]: row["ours"]["error"] for row in rows}
     assert errors["nearest at 8"] > errors["linear at 8"] > errors["cubic at 8"]
     assert errors["linear at 8"] > 100 * errors["kaiser-bessel at 1e-4"]
     script = Path(__file__).parents[2] / "scripts" / "plot_interpolation.py"
-    subprocess.check_call(
-        [sys.executable, script, "figures.json", "plot.svg"], **nufft.options()
-    )
+    subprocess.check_call([sys.executable, script, "figures.json", "plot.svg"], **nufft.options())
     picture = (nufft.folder / "plot.svg").read_text()
     assert all(f"{name.split()[0]}, by" in picture for name in errors)

@@ -33,9 +33,7 @@ class SlowJob:
         self.scan = make_scan(nufft.folder / "scan.h5", (60,), 1000, (64, 32))
         nufft.config(
             "type1",
-            **self.scan.tables(
-                compute=COMPUTE | {"backend": "direct", "memory_limit": "400KiB"}
-            ),
+            **self.scan.tables(compute=COMPUTE | {"backend": "direct", "memory_limit": "400KiB"}),
         )
         self.output = nufft.folder / "out.h5"
         self.partial = nufft.folder / "out.h5.nufft-partial"
@@ -55,9 +53,7 @@ class SlowJob:
 
     def assert_resumes(self, *words):
         summary = self.nufft("run", "config.toml", "--resume", *words).stdout
-        done, pieces = map(
-            int, re.search(r"after (\d+) of (\d+) pieces", summary).groups()
-        )
+        done, pieces = map(int, re.search(r"after (\d+) of (\d+) pieces", summary).groups())
         assert 0 < done < pieces
         assert not self.partial.exists()
         resumed = read_h5(self.output)
@@ -77,13 +73,25 @@ def test_signal(nufft, job, how):
     process = job.start_and_wait_for_a_piece()
     process.send_signal(how)
     status, errors = finish(process)
-    assert (
-        status == -how
-        if how == signal.SIGKILL
-        else status == 130 and "--resume" in errors
-    )
+    assert status == -how if how == signal.SIGKILL else status == 130 and "--resume" in errors
     assert job.output.read_bytes() == earlier
     job.assert_resumes("--set", "compute.threads=2")
+
+
+def test_backprojection_goes_on_after_a_kill(nufft, job):
+    nufft("example", "sar", "radar")
+    names = {"values": "/fp", "frequencies": "/freq", "positions": "/pos", "reference_range": "/r0"}
+    axis = {"start": -32, "step": 0.125, "count": 512}
+    nufft.config(
+        "backproject",
+        input={"file": "radar/phase_history.h5", **names},
+        image={"x": axis, "y": axis},
+        compute=COMPUTE | {"memory_limit": "3MiB"},
+    )
+    process = job.start_and_wait_for_a_piece()
+    process.kill()
+    finish(process)
+    job.assert_resumes()
 
 
 def test_disk_that_fills_on_the_way(job):
@@ -109,9 +117,7 @@ def test_changes_are_refused_and_lose_nothing(nufft, job):
     process = job.start_and_wait_for_a_piece()
     process.terminate()
     finish(process)
-    message = nufft.refusal(
-        "run", "config.toml", "--resume", "--set", "transform.sign=-1"
-    )
+    message = nufft.refusal("run", "config.toml", "--resume", "--set", "transform.sign=-1")
     assert "config has changed (transform.sign)" in message
 
     before = job.scan.file.stat()
@@ -141,10 +147,7 @@ def test_second_run_on_one_output_is_refused(nufft, job):
 
 
 def test_batch_goes_on_from_the_last_finished_file(nufft):
-    scans = [
-        make_scan(nufft.folder / f"{n}.h5", (8,), 1000, (64, 32), seed=n)
-        for n in range(8)
-    ]
+    scans = [make_scan(nufft.folder / f"{n}.h5", (8,), 1000, (64, 32), seed=n) for n in range(8)]
     tables = scans[0].tables(
         input={"file": "?.h5"},
         compute=COMPUTE | {"backend": "direct"},
