@@ -10,9 +10,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 import kbnufft
+import numpy as np
 from kbnufft import _core
 
 MODES = (64, 64)

@@ -1,4 +1,4 @@
-"""Installs the build that NUFFT_BUILD names, and uses it as others would, away from the checkout."""
+"""Installs the build that NUFFT_BUILD names, and uses it as others would, outside the checkout."""
 
 import os
 import re

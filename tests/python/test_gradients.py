@@ -1,8 +1,7 @@
 """kbnufft.torch against finite differences."""
 
-import pytest
-
 import kbnufft
+import pytest
 
 torch = pytest.importorskip("torch")
 differentiable = pytest.importorskip("kbnufft.torch")

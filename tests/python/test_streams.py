@@ -1,10 +1,9 @@
 """GPU arrays: their current stream, graphs, and devices that do not go together."""
 
+import kbnufft
 import numpy as np
 import pytest
 from harness import exact_type1, random_complex, relative_error
-
-import kbnufft
 
 pytestmark = pytest.mark.usefixtures("gpu")
 

@@ -1,10 +1,9 @@
 """Every function against its exact sum, for each kind of array."""
 
+import kbnufft
 import numpy as np
 import pytest
 from harness import exact_type1, exact_type2, random_complex, relative_error
-
-import kbnufft
 
 RNG = np.random.default_rng(8)
 MODES = (6, 11)

@@ -6,11 +6,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import kbnufft
 import numpy as np
 import pytest
 from harness import exact_type1, relative_error
-
-import kbnufft
 
 K = np.random.default_rng(9).uniform(-3, 3, (20, 2))
 V = np.ones(20, complex)

@@ -168,7 +168,7 @@ def adopt(array: Array, name: str) -> tuple[Kind, Array]:
             raise TypeError(f"{name} has masked entries; leave them out, or fill them")
         if hasattr(array, "__cuda_array_interface__"):
             raise TypeError(
-                f"{name} is a GPU array of neither CuPy nor PyTorch; convert it with their from_dlpack"
+                f"{name} is a GPU array of neither CuPy nor PyTorch; use their from_dlpack"
             )
         try:
             kind, array = NUMPY, np.asarray(array)

@@ -1,4 +1,4 @@
-"""The keyword options, which have the names of the config file's keys, and what follows from them."""
+"""The keyword options, named as the config file's keys are, and what follows from them."""
 
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
