@@ -147,7 +147,7 @@ Scene take_scene(nb::dict& given) {
 }
 
 void require_all_taken(const nb::dict& given) {
-  if (given.size() == 0) return;
+  if (nb::len(given) == 0) return;
   throw nb::type_error(
       fmt::format("unknown option {}", nb::repr((*given.begin()).first).c_str()).c_str());
 }
