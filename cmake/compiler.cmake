@@ -56,3 +56,12 @@ endfunction()
 function(nufft_optimise_lightly target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
 endfunction()
+
+# Parsing these again for each file would be half of the build's time.
+function(nufft_precompile target)
+  list(TRANSFORM ARGN PREPEND "$<$<COMPILE_LANGUAGE:CXX>:<")
+  list(TRANSFORM ARGN APPEND "$<ANGLE-R>>")
+  target_precompile_headers(${target} PRIVATE ${ARGN})
+endfunction()
+set(common_headers algorithm complex filesystem functional map memory mutex optional span string
+  vector fmt/format.h)

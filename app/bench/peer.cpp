@@ -120,7 +120,8 @@ std::optional<Timing> time_settings(Device& device, const PeerProblem<Real>& pro
   const auto execute = [&] { plan.execute(); };
   // A first run may load kernels, which takes well under this.
   constexpr double loading_seconds = 0.1;
-  if (device.time(execute) > 2 * best + loading_seconds || device.time(execute) > 2 * best ||
+  const double hopeless = std::min(2 * best, best + 0.002);
+  if (device.time(execute) > hopeless + loading_seconds || device.time(execute) > hopeless ||
       !plan.works)
     return std::nullopt;
 
@@ -146,11 +147,13 @@ std::string peer_library() { return NUFFT_PEER_LIBRARY; }
 template <typename Real>
 void measure_peer(Device& device, const PeerProblem<Real>& problem,
                   const std::function<double()>& error, Row& row) {
-  if (!device.is_gpu() || std::getenv("LAB_NO_PEER")) return;
+  if (!device.is_gpu()) return;
   double least_plan = std::numeric_limits<double>::infinity();
   for (const double upsampling : {2.0, 1.25}) {
     // Its usual winners come first, so that the losers are dropped after one run.
-    for (const int method : problem.type == 2 ? std::vector{1, 2} : std::vector{3, 2, 1}) {
+    for (const int method : problem.type == 2  ? std::vector{1, 2}
+                            : problem.sets > 1 ? std::vector{1, 2, 3}
+                                               : std::vector{3, 2, 1}) {
       const double best = row.peer ? row.peer->execute : std::numeric_limits<double>::infinity();
       std::optional<Timing> timing = time_settings(device, problem, method, upsampling, best);
       if (!timing) continue;

@@ -5,7 +5,7 @@
 #include <bit>
 #include <numbers>
 #include <set>
-#include <sstream>
+
 #include <string_view>
 
 #include "bench/peer.hpp"
@@ -106,41 +106,12 @@ class Trial {
     sum_sample_directly();
 
     Row row{.name = row_name(problem_, type), .tolerance = problem_.tolerance};
-    row.ours = time_ours(options_.compute, &row);
-    // LAB_BEGIN
-    if (const char* text = std::getenv("LAB_VARIANTS")) {
-      std::stringstream all(text);
-      for (std::string variant; std::getline(all, variant, ';');) {
-        const std::size_t colon = variant.find(':');
-        if (row.name.find(variant.substr(0, colon)) == std::string::npos) continue;
-        std::stringstream settings(variant.substr(colon + 1));
-        std::vector<std::string> names;
-        for (std::string name, value; settings >> name >> value;)
-          setenv(names.emplace_back("LAB_" + name).c_str(), value.c_str(), 1);
-        const Options kept = options_;
-        if (const char* width = std::getenv("LAB_WIDTH"))
-          options_.width = std::atoi(width), options_.tolerance = 0.1;
-        if (const char* cells = std::getenv("LAB_CELLS"))
-          options_.oversampling = std::atof(cells) / problem_.modes[0];
-        Compute compute = options_.compute;
-        compute.deterministic = std::getenv("LAB_DET") != nullptr;
-        try {
-          const Timing timing = time_ours(compute, nullptr);
-          fmt::print("   ~ {:<34} {:.3f} set {:.2f} {:.0e} {}\n", variant.substr(colon + 1),
-                     timing.execute * 1e3, timing.set_points * 1e3, timing.error, timing.method);
-        } catch (const std::exception& e) {
-          fmt::print("   ~ {} {}\n", variant, e.what());
-        }
-        options_ = kept;
-        for (const std::string& name : names) unsetenv(name.c_str());
-      }
-    }
-    // LAB_END
+    row.ours = time_ours(options_.compute, row);
     if (problem_.also_deterministic) {
       Compute compute = options_.compute;
       compute.deterministic = true;
       const double usual = row.ours.execute;
-      row.ours = time_ours(compute, &row);
+      row.ours = time_ours(compute, row);
       row.figures["deterministic_over_default"] = row.ours.execute / usual;
     } else {
       measure_peer(*device_, peer_problem(), [&] { return error(); }, row);
@@ -187,7 +158,7 @@ class Trial {
         input_.data(), output_.data(), problem_.batch);
   }
 
-  Timing time_ours(const Compute& compute, Row* row) {
+  Timing time_ours(const Compute& compute, Row& row) {
     const std::unique_ptr<Device> device = open_device(compute);
     Transform<Real> transform(*device, options_);
     Timing timing;
@@ -201,12 +172,12 @@ class Trial {
     timing.method =
         info.gridding ? fmt::format("width {}, grid {}", info.width, fmt::join(info.fine_grid, "x"))
                       : "direct sum";
-    if (row == nullptr) return timing;  // LAB
+
     if (compute.deterministic) {
       if (problem_.pattern == Pattern::radial)
-        row->figures["distinct_results_of_20"] = count_distinct_results(transform);
+        row.figures["distinct_results_of_20"] = count_distinct_results(transform);
     } else if (device->is_gpu() && info.gridding) {
-      add_floor(transform, timing.bytes, *row);
+      add_floor(transform, timing.bytes, row);
     }
     if (problem_.time_planning) {
       timing.plan = median_wall_seconds([&] {

@@ -4,8 +4,11 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <mutex>
 #include <vector>
 
+#include "cuda/device.hpp"
 #include "nufft/errors.hpp"
 
 namespace nufft::cuda {
@@ -63,6 +66,68 @@ void check(cufftResult status, std::string_view doing) {
       fmt::format("cuFFT failed with status {} while {}", static_cast<int>(status), doing));
 }
 
+void make(FftPlan::Made& plan) {
+  const FftPlan::Layout& layout = plan.layout;
+  std::vector<long long> sizes(layout.sizes.begin(), layout.sizes.end());
+  const std::string doing =
+      fmt::format("planning {} transforms of {}", layout.count, format_shape(layout.sizes));
+  check(cufft().create(&plan.handle), doing);
+  std::size_t bytes = 0;
+  cufftResult status = cufft().set_auto_allocation(plan.handle, 0);
+  if (status == CUFFT_SUCCESS) {
+    status = cufft().make_plan(plan.handle, static_cast<int>(sizes.size()), sizes.data(),
+                               sizes.data(), layout.stride, layout.distance, sizes.data(),
+                               layout.stride, layout.distance,
+                               plan.is_double ? CUFFT_Z2Z : CUFFT_C2C, layout.count, &bytes);
+  }
+  if (status != CUFFT_SUCCESS) cufft().destroy(plan.handle);
+  check(status, doing);
+  plan.scratch_bytes = static_cast<std::int64_t>(bytes);
+}
+
+/// Planning takes twenty times as long as a small transform, so a few small plans are kept after
+/// their use. They hold only their twiddle factors.
+class Shelf {
+ public:
+  bool take(FftPlan::Made& wanted) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = std::ranges::find_if(plans_, [&](const FftPlan::Made& plan) {
+      return plan.context == wanted.context && plan.is_double == wanted.is_double &&
+             plan.layout == wanted.layout;
+    });
+    if (found == plans_.end()) return false;
+    wanted = std::move(*found);
+    plans_.erase(found);
+    return true;
+  }
+
+  bool keep(FftPlan::Made& plan) {
+    constexpr std::int64_t most_cells = 1 << 20;
+    if (plan.layout.stride != 1 || plan.layout.distance > most_cells) return false;
+    const std::scoped_lock lock(mutex_);
+    if (plans_.size() == most_plans) {
+      // The oldest plan of this context makes room; one of another may no longer exist.
+      const auto oldest = std::ranges::find(plans_, plan.context, &FftPlan::Made::context);
+      if (oldest == plans_.end()) return false;
+      cufft().destroy(oldest->handle);
+      plans_.erase(oldest);
+    }
+    plans_.push_back(std::move(plan));
+    return true;
+  }
+
+ private:
+  static constexpr std::size_t most_plans = 16;
+  std::mutex mutex_;
+  std::vector<FftPlan::Made> plans_;
+};
+
+/// Never destroyed, since a caller's static plan may end after it would be.
+Shelf& shelf() {
+  static auto* const instance = new Shelf;
+  return *instance;
+}
+
 }  // namespace
 
 const std::string& cufft_obstacle() { return cufft().obstacle; }
@@ -76,36 +141,25 @@ std::string cufft_version() {
   return fmt::format("{}", fmt::join(parts, "."));
 }
 
-FftPlan::FftPlan(Layout layout, bool is_double) : is_double_(is_double) {
-  check(cufft().create(&handle_), "starting");
-  try {
-    std::vector<long long> sizes(layout.sizes.begin(), layout.sizes.end());
-    const std::string doing =
-        fmt::format("planning {} transforms of {}", layout.count, format_shape(layout.sizes));
-    std::size_t bytes = 0;
-    check(cufft().set_auto_allocation(handle_, 0), doing);
-    check(
-        cufft().make_plan(handle_, static_cast<int>(sizes.size()), sizes.data(), sizes.data(),
-                          layout.stride, layout.distance, sizes.data(), layout.stride,
-                          layout.distance, is_double ? CUFFT_Z2Z : CUFFT_C2C, layout.count, &bytes),
-        doing);
-    scratch_bytes_ = static_cast<std::int64_t>(bytes);
-  } catch (...) {
-    cufft().destroy(handle_);
-    throw;
-  }
+FftPlan::FftPlan(Layout layout, bool is_double)
+    : made_{.layout = std::move(layout), .is_double = is_double} {
+  cuda::check(cudaStreamGetId(cudaStreamLegacy, &made_.context), "planning an FFT");
+  if (!shelf().take(made_)) make(made_);
 }
 
-FftPlan::~FftPlan() { cufft().destroy(handle_); }
+FftPlan::~FftPlan() {
+  if (!shelf().keep(made_)) cufft().destroy(made_.handle);
+}
 
 void FftPlan::run(void* data, int sign, std::byte* scratch, cudaStream_t stream) const {
-  check(cufft().set_stream(handle_, stream), "taking its stream");
-  if (scratch_bytes_ > 0) check(cufft().set_work_area(handle_, scratch), "taking its work area");
+  check(cufft().set_stream(made_.handle, stream), "taking its stream");
+  if (made_.scratch_bytes > 0)
+    check(cufft().set_work_area(made_.handle, scratch), "taking its work area");
   const int direction = sign < 0 ? CUFFT_FORWARD : CUFFT_INVERSE;
   auto* singles = static_cast<cufftComplex*>(data);
   auto* doubles = static_cast<cufftDoubleComplex*>(data);
-  check(is_double_ ? cufft().run_double(handle_, doubles, doubles, direction)
-                   : cufft().run_single(handle_, singles, singles, direction),
+  check(made_.is_double ? cufft().run_double(made_.handle, doubles, doubles, direction)
+                        : cufft().run_single(made_.handle, singles, singles, direction),
         "transforming");
 }
 

@@ -23,6 +23,7 @@ class FftPlan {
     std::int64_t stride = 1;    ///< Between the elements of the last axis.
     std::int64_t distance = 0;  ///< Between transforms.
     std::int64_t count = 1;
+    bool operator==(const Layout&) const = default;
   };
 
   FftPlan(Layout layout, bool is_double);
@@ -30,13 +31,20 @@ class FftPlan {
   FftPlan& operator=(const FftPlan&) = delete;
   ~FftPlan();
 
-  [[nodiscard]] std::int64_t scratch_bytes() const { return scratch_bytes_; }
+  [[nodiscard]] std::int64_t scratch_bytes() const { return made_.scratch_bytes; }
   void run(void* data, int sign, std::byte* scratch, cudaStream_t stream) const;
 
+  /// A plan of cuFFT's, and what it is for.
+  struct Made {
+    Layout layout;
+    bool is_double = false;
+    unsigned long long context = 0;  ///< Differs between devices, and after a reset of one.
+    int handle = 0;
+    std::int64_t scratch_bytes = 0;
+  };
+
  private:
-  int handle_ = 0;
-  bool is_double_;
-  std::int64_t scratch_bytes_ = 0;
+  Made made_;
 };
 
 }  // namespace nufft::cuda

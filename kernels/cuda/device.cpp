@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <mutex>
+
 #include "backend/stream.hpp"
 #include "core/sizes.hpp"
 #include "cuda/cufft.hpp"
@@ -16,6 +19,25 @@ int attribute(cudaDeviceAttr which, int ordinal) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, which, ordinal), "reading its properties");
   return value;
+}
+
+/// Read once, since some of it takes longer to ask than a small transform does to run.
+Hardware hardware_of(int ordinal, int capability) {
+  static std::mutex mutex;
+  static std::map<int, Hardware> known;
+  const std::scoped_lock lock(mutex);
+  if (!known.contains(ordinal)) {
+    const DeviceScope scope(ordinal, nullptr);
+    known.emplace(ordinal,
+                  Hardware{.is_gpu = true,
+                           .compute_capability = capability,
+                           .multiprocessors = attribute(cudaDevAttrMultiProcessorCount, ordinal),
+                           .fast_double =
+                               attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal) <= 4,
+                           .double_tensor_cores = capability == 90 && compiled_capability() >= 90,
+                           .cache_bytes = attribute(cudaDevAttrL2CacheSize, ordinal)});
+  }
+  return known.at(ordinal);
 }
 
 std::string version_text_of(int version) {
@@ -229,15 +251,9 @@ std::unique_ptr<Device> open_device(const Compute& compute, const GpuSettings& s
     throw DeviceError(fmt::format("GPU {} ({}) is sm_{}, and the oldest that works is sm_{}",
                                   ordinal, gpus[ordinal].name, capability, oldest_capability));
   }
-  const DeviceScope scope(ordinal, nullptr);
-  const Hardware hardware{
-      .is_gpu = true,
-      .compute_capability = capability,
-      .multiprocessors = attribute(cudaDevAttrMultiProcessorCount, ordinal),
-      .fast_double = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal) <= 4,
-      .double_tensor_cores = capability == 90 && compiled_capability() >= 90 && !settings.portable,
-      .cache_bytes = attribute(cudaDevAttrL2CacheSize, ordinal),
-      .deterministic = compute.deterministic};
+  Hardware hardware = hardware_of(ordinal, capability);
+  hardware.double_tensor_cores = hardware.double_tensor_cores && !settings.portable;
+  hardware.deterministic = compute.deterministic;
   return std::make_unique<Gpu>(hardware, compute, settings.own_stream);
 }
 

@@ -7,11 +7,6 @@
 #include "cuda/register_tile.cuh"
 #include "cuda/sweep.cuh"
 
-#ifdef LAB_ONLY
-#define LAB_CAPACITY sizeof(Real) == 8 ? 11 : 7
-#else
-#define LAB_CAPACITY tile_capacity(sizeof(Real) == 8, width)
-#endif
 namespace nufft::cuda {
 
 // Atomic additions. They are spelled out because the compiler would branch around each one.
@@ -75,7 +70,7 @@ template <typename Real, int First, typename Function>
 void with_capacity(const Tiling& tiling, Function function) {
   with_constant<First, max_dimensions>(tiling.dimensions, [&](auto dimensions) {
     with_constant<min_width, max_width<Real>>(tiling.width, [&](auto width) {
-      function(dimensions, std::integral_constant<int, LAB_CAPACITY>{});
+      function(dimensions, std::integral_constant<int, tile_capacity(sizeof(Real) == 8, width)>{});
     });
   });
 }

@@ -8,10 +8,7 @@
 namespace nufft::cuda {
 namespace {
 
-#ifndef LAB_PATCH
-#define LAB_PATCH 256
-#endif
-constexpr int patch_threads = LAB_PATCH;
+constexpr int patch_threads = 256;
 constexpr int patch_columns = 16;
 
 template <int Width>

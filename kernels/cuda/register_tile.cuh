@@ -13,11 +13,11 @@ namespace nufft::cuda {
 /// How a kernel multiplies.
 enum class Arithmetic { portable, double_tensor, split_tensor };
 
-template <typename Real, int Capacity, bool Tensor>
+template <typename Real, int Dimensions, int Capacity, bool Tensor>
 inline constexpr Arithmetic arithmetic_for =
-    !Tensor                                      ? Arithmetic::portable
-    : splits_single(sizeof(Real) == 8, Capacity) ? Arithmetic::split_tensor
-                                                 : Arithmetic::double_tensor;
+    !Tensor                                                  ? Arithmetic::portable
+    : splits_single(Dimensions, sizeof(Real) == 8, Capacity) ? Arithmetic::split_tensor
+                                                             : Arithmetic::double_tensor;
 
 template <typename To, typename From>
 __device__ __forceinline__ Pair<To> convert(Pair<From> value) {

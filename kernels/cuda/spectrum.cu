@@ -132,7 +132,7 @@ class GpuSpectrum final : public Spectrum<Real> {
   using Complex = std::complex<Real>;
 
   GpuSpectrum(Device& device, const GridPlan& plan, const Deconvolution<Real>& factors)
-      : device_(&device), plan_(plan), factors_(device), pruned_(prunes_fft(plan, is_double)) {
+      : device_(&device), plan_(plan), factors_(device), pruned_(prunes_fft(plan)) {
     std::int64_t total = 0;
     for (const std::vector<Real>& axis : factors) total += std::ssize(axis);
     factors_.resize(total);
@@ -162,21 +162,23 @@ class GpuSpectrum final : public Spectrum<Real> {
     const DeviceScope scope(*device_);
     Shape sizes;
     for (int axis = 0; axis < plan_.dimensions; ++axis) sizes.push_back(plan_.axes[axis].cells);
-    if (!pruned_) {
-      const FftPlan::Layout layout{.sizes = sizes, .distance = plan_.cell_count(), .count = count};
-      return whole_.try_emplace(count, layout, is_double).first->second.scratch_bytes();
-    }
-    if (!within_) {
+    if (pruned_ && !within_) {
       across_.emplace(
           FftPlan::Layout{
               .sizes = {sizes[0]}, .stride = plane_cells(), .distance = 1, .count = plane_cells()},
           is_double);
-      sizes.erase(sizes.begin());
-      within_.emplace(
-          FftPlan::Layout{.sizes = sizes, .distance = plane_cells(), .count = end_planes()},
-          is_double);
+      // A strided plan that wants a work area takes several passes, and loses to the whole one.
+      pruned_ = across_->scratch_bytes() == 0;
+      if (pruned_) {
+        within_.emplace(FftPlan::Layout{.sizes = {sizes.begin() + 1, sizes.end()},
+                                        .distance = plane_cells(),
+                                        .count = end_planes()},
+                        is_double);
+      }
     }
-    return std::max(across_->scratch_bytes(), within_->scratch_bytes());
+    if (pruned_) return within_->scratch_bytes();
+    const FftPlan::Layout layout{.sizes = sizes, .distance = plan_.cell_count(), .count = count};
+    return whole_.try_emplace(count, layout, is_double).first->second.scratch_bytes();
   }
 
   void analyse(Complex* grids, std::int64_t count, std::byte* scratch) override {

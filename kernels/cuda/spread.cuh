@@ -3,9 +3,6 @@
 #include "cuda/gridding.cuh"
 #include "cuda/tile_sums.cuh"
 
-#ifndef LAB_SPARE1
-#define LAB_SPARE1 72
-#endif
 namespace nufft::cuda {
 
 /// Reads the values of a work item, each a batch before it is needed and its place two.
@@ -48,7 +45,8 @@ template <typename Real, int Dimensions, int Capacity, bool Tensor>
 __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assignment& work,
                                             TapTable<Real, Dimensions, Capacity>& table,
                                             const Pair<Real>* values, const GridSums<Real>& grids) {
-  using Sums = TileSums<Real, Dimensions, Capacity, arithmetic_for<Real, Capacity, Tensor>>;
+  using Sums =
+      TileSums<Real, Dimensions, Capacity, arithmetic_for<Real, Dimensions, Capacity, Tensor>>;
   using Table = typename Sums::Table;
   const Tiling& tiling = sweep.records.tiling;
   const WorkItem& item = work.item;
@@ -56,6 +54,7 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assi
   const int exponent = grids.fixed.words == nullptr ? 0 : grids.fixed.exponents[work.grid];
   Sums sums(tiling, work.column);
   const int lane = sums.thread.lane;
+  table.request(sweep.records, min(item.begin + lane, item.end - 1));
   const bool reads_values = sums.thread.warp == Table::shape.warps() - 1;
   ValueReader<Real> reader(sweep.records, values + work.value_offset,
                            reads_values ? item.begin + lane : item.end, item.end - 1);
@@ -73,7 +72,9 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assi
     const int count = finished ? 1 : static_cast<int>(min(item.end - base, unsigned{batch_points}));
     int lane_step = step + Sums::Thread::depth;
     if (!finished) {
-      const auto words = table.load(sweep.records, base + lane, item.end);
+      const auto words = table.receive();
+      if (base + batch_points < item.end)
+        table.request(sweep.records, min(base + batch_points + lane, item.end - 1));
       Table::synchronise();
       table.stage(sweep.windows, words);
       if (reads_values) {
@@ -113,10 +114,10 @@ template <typename Real, int Dimensions, int Capacity, bool Tensor>
 __global__ void __launch_bounds__(
     tile_shape(Dimensions, Capacity).warps() * warp_size,
     resident_blocks(tile_shape(Dimensions, Capacity),
-                    arithmetic_for<Real, Capacity, Tensor> == Arithmetic::double_tensor
+                    arithmetic_for<Real, Dimensions, Capacity, Tensor> == Arithmetic::double_tensor
                         ? 8
                         : sizeof(Real),
-                    sizeof(Real) == 4 && Dimensions < 3 ? LAB_SPARE1 - 24 : LAB_SPARE1))
+                    sizeof(Real) == 4 && Dimensions < 3 ? 48 : 72))
     spread_tiles(const __grid_constant__ Sweep<Real> sweep, const Pair<Real>* values,
                  const __grid_constant__ GridSums<Real> grids) {
   if constexpr (compiling_for_hopper || !Tensor) {

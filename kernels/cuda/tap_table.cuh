@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cuda_pipeline_primitives.h>
+
 #include <array>
 
 #include "cuda/complex.cuh"
@@ -48,13 +50,15 @@ class TapTable {
   static constexpr int y_row = x_row + shape.cells_x();
   static constexpr int z_row = y_row + (Dimensions == 3 ? shape.cells_y() : 0);
   static constexpr int rows = z_row + shape.planes();
-  static constexpr int start_count = Dimensions == 3 ? 4 : 2;
 
  public:
   struct alignas(16) Storage {
     Real taps[rows][pitch];
-    unsigned short starts[batch_points + 8][start_count];  ///< x, z, y
+    unsigned short starts[batch_points + 8][2];  ///< x, and y in 3D or else z.
     Pair<Real> values[batch_points + 8];
+    Bits<Real> words[Dimensions == 1                         ? 1
+                     : Dimensions == 2 || shape.warps() >= 3 ? 2
+                                                             : 3][shape.warps() * warp_size];
   };
 
   __device__ TapTable(Storage& storage, int width)
@@ -70,6 +74,7 @@ class TapTable {
       if (first + threadIdx.x % threads < sizeof(Storage) / 16)
         reinterpret_cast<uint4*>(storage_)[first + threadIdx.x] = uint4{};
     }
+    synchronise();
   }
 
   static __device__ __forceinline__ void synchronise() {
@@ -80,18 +85,24 @@ class TapTable {
     }
   }
 
-  /// Also asks the cache for the batch after the next.
-  [[nodiscard]] __device__ __forceinline__ Words load(const PointRecords<Real>& records,
-                                                      unsigned point, unsigned end) const {
-    const auto word = [&](int axis) {
-      prefetch(records.words[axis] + min(point + 2 * batch_points, end - 1));
-      return __ldcs(records.words[axis] + min(point, end - 1));
-    };
-    Words words{word(0)};
+  /// Starts loading the words of the lane's point of the next batch. They go by way of shared
+  /// memory, because the compiler would wait at once for a load into registers.
+  __device__ __forceinline__ void request(const PointRecords<Real>& records, unsigned point) const {
 #pragma unroll
-    for (int axis = 1; axis < Dimensions; ++axis) {
-      if (stages(axis)) words.others[other(axis)] = word(axis);
+    for (int axis = 0; axis < Dimensions; ++axis) {
+      if (axis > 0 && !stages(axis)) continue;
+      __pipeline_memcpy_async(&storage_->words[axis == 0 ? 0 : 1 + other(axis)][threadIdx.x],
+                              records.words[axis] + point, sizeof(Real));
     }
+    __pipeline_commit();
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Words receive() const {
+    __pipeline_wait_prior(0);
+    Words words{storage_->words[0][threadIdx.x]};
+#pragma unroll
+    for (int axis = 1; axis < Dimensions; ++axis)
+      words.others[other(axis)] = storage_->words[1 + other(axis)][threadIdx.x];
     return words;
   }
 
@@ -111,12 +122,12 @@ class TapTable {
     if constexpr (Dimensions == 3) {
       if (stages(1)) {
         stage_taps(windows[1], words.others[0], y_row);
-        set_start(2, y_row - cell_of_word<Real>(words.others[0]));
+        set_start(1, y_row - cell_of_word<Real>(words.others[0]));
       }
     }
     if (!stages(0)) return;
     const int plane = plane_of_word<Real>(words.slowest, Dimensions);
-    set_start(1, z_row - (Dimensions == 3 ? 0 : plane & (shape.step_planes - 1)));
+    if (Dimensions < 3) set_start(1, z_row - (plane & (shape.step_planes - 1)));
     if constexpr (Dimensions == 1) {
       storage_->taps[z_row][lane_] = 1;
     } else if constexpr (Dimensions == 2) {
@@ -127,11 +138,10 @@ class TapTable {
   }
 
   [[nodiscard]] __device__ __forceinline__ Starts starts(int slot) const {
+    const unsigned packed = *reinterpret_cast<const unsigned*>(storage_->starts[slot]);
     if constexpr (Dimensions == 3) {
-      const uint2 packed = *reinterpret_cast<const uint2*>(storage_->starts[slot]);
-      return {packed.x & 0xFFFFU, packed.y, packed.x >> 16U};
+      return {packed & 0xFFFFU, packed >> 16U, z_row * row_bytes + slot * unsigned{sizeof(Real)}};
     } else {
-      const unsigned packed = *reinterpret_cast<const unsigned*>(storage_->starts[slot]);
       return {packed & 0xFFFFU, 0, packed >> 16U};
     }
   }

@@ -43,8 +43,6 @@ class TileSums {
         add_one(table, slot);
       } else if constexpr (Kind == Arithmetic::double_tensor) {
         add_four(table, slot + thread.lane % 4, end);
-      } else if constexpr (quads == 2) {
-        add_eight_by_planes(table, slot + thread.lane % 4, end);
       } else {
         add_eight(table, slot + thread.lane % 4, end);
       }
@@ -138,55 +136,30 @@ class TileSums {
     }
   }
 
-  /// What a lane gives of one point to a product whose rows are x, and whose columns are a quad's
-  /// four cells, each real and imaginary.
-  struct Factors {
-    typename Table::Weights across, along, between;
-    Real value;
-
-    [[nodiscard]] __device__ __forceinline__ Real column(int layer, int quad) const {
-      return (Dimensions == 3 ? value * between[4 * quad] : value) *
-             along[layer * Thread::shape.layer_planes];
-    }
-  };
-
-  [[nodiscard]] __device__ __forceinline__ Factors factors(const Table& table, int slot,
-                                                           int end) const {
+  /// Rows of the product are x; its columns are a quad's four cells, each real and imaginary.
+  __device__ __forceinline__ void add_four(const Table& table, int slot, int end) {
     const int column = exchanged ? thread.lane / 8 + thread.lane / 4 % 2 * 4 : thread.lane / 4;
     const typename Table::Starts starts = table.starts(slot);
-    return {table.weights(exchanged ? starts.y : starts.x, thread.x),
-            table.weights(starts.z, Dimensions == 3 ? 0 : column / 2),
-            table.weights(exchanged ? starts.x : starts.y, thread.first_y + column / 2),
-            slot < end ? reinterpret_cast<const Real*>(table.values() + slot)[column % 2] : 0};
-  }
-
-  __device__ __forceinline__ void add_four(const Table& table, int slot, int end) {
-    const Factors point = factors(table, slot, end);
-    const double rows[2] = {point.across[0], point.across[Thread::x_gap]};
+    const auto across = table.weights(exchanged ? starts.y : starts.x, thread.x);
+    const auto along = table.weights(starts.z, Dimensions == 3 ? 0 : column / 2);
+    const auto between =
+        table.weights(exchanged ? starts.x : starts.y, thread.first_y + column / 2);
+    const Real value =
+        slot < end ? reinterpret_cast<const Real*>(table.values() + slot)[column % 2] : 0;
+    const double rows[2] = {across[0], across[Thread::x_gap]};
 #pragma unroll
-    for (int index = 0; index < layers * quads; ++index) {
-      multiply_add(sums_[index / quads][index % quads], rows,
-                   point.column(index / quads, index % quads));
+    for (int quad = 0; quad < quads; ++quad) {
+      const Real part = Dimensions == 3 ? value * between[4 * quad] : value;
+#pragma unroll
+      for (int layer = 0; layer < layers; ++layer) {
+        multiply_add(sums_[layer][quad], rows, part * along[layer * Thread::shape.layer_planes]);
+      }
     }
   }
 
+  /// The fewest operands need splitting where the rows are x, real and then imaginary, and the
+  /// columns are the eight y of one plane.
   __device__ __forceinline__ void add_eight(const Table& table, int slot, int end) {
-    const Factors point = factors(table, slot, end);
-    const Factors next = factors(table, slot + 4, end);
-    const Split rows[2] = {point.across[0], point.across[Thread::x_gap]};
-    const Split next_rows[2] = {next.across[0], next.across[Thread::x_gap]};
-#pragma unroll
-    for (int layer = 0; layer < layers; ++layer) {
-      float product[4] = {};
-      multiply_add(product, product, rows, next_rows, point.column(layer, 0),
-                   next.column(layer, 0));
-      for (int part = 0; part < 4; ++part) sums_[layer][0][part] += product[part];
-    }
-  }
-
-  /// With two quads, fewer operands need splitting where the rows are x, real and then imaginary,
-  /// and the columns are the eight y of one plane.
-  __device__ __forceinline__ void add_eight_by_planes(const Table& table, int slot, int end) {
     Split rows[2][2][2];  // [point][side][real, imaginary]
     float between[2];
     typename Table::Weights along[2];

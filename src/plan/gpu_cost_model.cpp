@@ -26,7 +26,7 @@ int distinct_primes(std::int64_t cells) {
 
 /// Picoseconds for each byte of the grid. An axis too long for one pass takes about one for each
 /// of its distinct primes.
-double fft_cost(const GridPlan& plan, bool is_double) {
+double fft_cost(const GridPlan& plan) {
   double cost = 0;
   double share = 1;
   for (int index = 0; index < plan.dimensions; ++index) {
@@ -36,7 +36,7 @@ double fft_cost(const GridPlan& plan, bool is_double) {
     const double passes = 0.65 * std::max(primes - 2, 0) - (primes == 1 ? 0.1 : 0);
     cost += share *
             (axis.cells <= (contiguous ? 8192 : 1024) ? 0.82 : (contiguous ? 2.35 : 1.4) + passes);
-    if (index == 0 && prunes_fft(plan, is_double))
+    if (index == 0 && prunes_fft(plan))
       share = static_cast<double>(axis.modes) / static_cast<double>(axis.cells);
   }
   return cost;
@@ -55,7 +55,8 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   }
   const double idle_slots = std::min(3 / std::max(step_points, 1e-9), 5.0);
   return 1 + (is_double ? 0.02 : 0.01) * window +
-         (1 + idle_slots) * cells * (splits_single(is_double, tiling.capacity) ? 0.012 : 0.03);
+         (1 + idle_slots) * cells *
+             (splits_single(plan.dimensions, is_double, tiling.capacity) ? 0.012 : 0.03);
 }
 
 double gridding_seconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
@@ -69,14 +70,16 @@ double gridding_seconds(const GridPlan& plan, const Workload& workload, const Ha
                          (tiling.bin_x * tiling.bin_y);
   const double tile_cells = std::min(
       overlap * cells, points * tiling.shape.cells_x() * tiling.shape.cells_y() * plan.width);
-  const double fft =
-      fft_cost(plan, workload.is_double) * (workload.is_double && !hardware.fast_double ? 3 : 1);
+  const double fft = fft_cost(plan) * (workload.is_double && !hardware.fast_double ? 3 : 1);
   const double grid_seconds = workload.complex_bytes() * (cells * (fft + 0.6) + 0.2 * tile_cells) *
                               memory_seconds(hardware);
   const double point_seconds =
       points * point_cycles(plan, tiling, step_points, workload.is_double, hardware) *
       cycle_seconds(hardware);
-  constexpr double launch_seconds = 20e-6;
+  // Small transforms are quickest at powers of two, which cuFFT also need not compile.
+  double launch_seconds = 15e-6;
+  for (int axis = 0; axis < plan.dimensions; ++axis)
+    launch_seconds += 1e-6 * distinct_primes(plan.axes[axis].cells);
   return launch_seconds +
          static_cast<double>(workload.sets * workload.batch) * (grid_seconds + point_seconds);
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstdlib>
 
 #include "math/kaiser_bessel.hpp"
 
@@ -21,18 +20,13 @@ double summation_budget(const GridPlan& plan) {
   return 0.25 * plan.predicted_error / std::max(gain, 1.0);
 }
 
-int lab(const char* name, int value) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : value;
-}
-
 }  // namespace
 
 bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& hardware) {
   if (!hardware.double_tensor_cores) return false;
   // Split floats leave about 3e-7, mostly as a common factor, which deconvolution does not magnify.
   constexpr double tightest_split = 3e-6;
-  return !splits_single(is_double, tile_capacity(is_double, plan.width)) ||
+  return !splits_single(plan.dimensions, is_double, tile_capacity(is_double, plan.width)) ||
          plan.predicted_error >= tightest_split;
 }
 
@@ -42,8 +36,7 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   const auto points = static_cast<double>(workload.points);
   const auto cells = static_cast<double>(tiling.grid_cells);
   const double budget = summation_budget(plan);
-  GpuPolicy policy{.tensor_cores = uses_tensor_cores(plan, workload.is_double, hardware) &&
-                                   lab("LAB_TENSOR", 1)};
+  GpuPolicy policy{.tensor_cores = uses_tensor_cores(plan, workload.is_double, hardware)};
 
   const double step_points =
       points / cells * tiling.bin_x * tiling.bin_y * tiling.shape.step_planes;
@@ -52,27 +45,26 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
     if (!workload.is_double) policy.interpolation = GpuInterpolation::patches;
     if (workload.is_double && policy.tensor_cores) policy.interpolation = GpuInterpolation::tiles;
   }
-  if (lab("LAB_POINTS", 0)) policy.interpolation = GpuInterpolation::points;
+
   const double keys =
       static_cast<double>(tiling.columns() * workload.sets) * tiling.slab_planes * tiling.bin_x;
-  policy.sort_by_cell = lab("LAB_CELL", policy.interpolation != GpuInterpolation::tiles &&
-                                            step_points > 4 && keys < 0x1p32);
+  policy.sort_by_cell = plan.dimensions == 2 && policy.interpolation != GpuInterpolation::tiles &&
+                        step_points > 4 && keys < 0x1p32;
 
-  const std::int64_t blocks_wanted = 8 * std::max(hardware.multiprocessors, 1);
-  policy.item_points =
-      lab("LAB_ITEM",
-          static_cast<int>(round_up<std::int64_t>(
-              std::clamp<std::int64_t>(workload.points * workload.sets / blocks_wanted, 32, 1024),
-              32)));
+  // Small problems are cut finer, to reach every multiprocessor.
+  const std::int64_t share =
+      workload.points * workload.sets / (8 * std::max(hardware.multiprocessors, 1));
+  policy.item_points = static_cast<int>(round_up<std::int64_t>(
+      std::clamp<std::int64_t>(share > 128 ? 2 * share : share, 32, 1024), 32));
 
+  // With more work to each point, the wait for scattered values hides behind it.
   const bool outgrows_cache = workload.sets == 1 && points * workload.complex_bytes() >
                                                         static_cast<double>(hardware.cache_bytes);
-  policy.spread_through_buckets =
-      outgrows_cache && lab("LAB_BUCKET1", plan.dimensions <= (workload.is_double ? 1 : 2));
-  policy.interpolate_through_buckets = outgrows_cache && lab("LAB_BUCKET2", plan.dimensions < 3);
+  policy.spread_through_buckets = outgrows_cache && plan.dimensions <= (workload.is_double ? 1 : 2);
+  policy.interpolate_through_buckets = outgrows_cache && plan.dimensions <= 2;
   const auto bucket = static_cast<std::uint64_t>(
       std::max(hardware.cache_bytes / 3 / workload.complex_bytes(), workload.points / 2048));
-  policy.bucket_bits = lab("LAB_BITS", static_cast<int>(std::bit_width(bucket)) - 1);
+  policy.bucket_bits = static_cast<int>(std::bit_width(bucket)) - 1;
 
   // Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
 
@@ -90,13 +82,13 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   return policy;
 }
 
-bool prunes_fft(const GridPlan& plan, bool) {
+bool prunes_fft(const GridPlan& plan) {
   const GridAxis& slowest = plan.axes[0];
-  const bool pays =
-      plan.dimensions == 3 ||
-      (plan.dimensions == 2 && std::has_single_bit(static_cast<std::uint64_t>(slowest.cells)));
-  return lab("LAB_PRUNE",
-             pays && plan.cell_count() >= (1 << 22) && 8 * slowest.modes <= 7 * slowest.cells);
+  const bool power_of_two = std::has_single_bit(static_cast<std::uint64_t>(slowest.cells));
+  // At other long sizes cuFFT's strided plans are up to three times slower than its whole ones.
+  const bool strides_well =
+      plan.dimensions > 1 && (slowest.cells <= 1024 || (power_of_two && slowest.cells <= 4096));
+  return strides_well && plan.cell_count() >= (1 << 22) && 8 * slowest.modes <= 7 * slowest.cells;
 }
 
 }  // namespace nufft

@@ -38,6 +38,6 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
                             const Hardware& hardware);
 
 /// Whether to transform along the slowest axis, and then only the planes that hold modes.
-bool prunes_fft(const GridPlan& plan, bool is_double);
+bool prunes_fft(const GridPlan& plan);
 
 }  // namespace nufft

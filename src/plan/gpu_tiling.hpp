@@ -20,10 +20,10 @@ NUFFT_HOST_DEVICE constexpr int tile_capacity(bool is_double, int width) {
   return width > 13 ? 16 : width < 5 ? 5 : width | 1;
 }
 
-/// Whether the tensor cores take floats in two TF32 parts. The widest window serves the tightest
-/// tolerances, and for those they work in double.
-NUFFT_HOST_DEVICE constexpr bool splits_single(bool is_double, int capacity) {
-  return !is_double && capacity < max_width<float>;
+/// Whether the tensor cores take floats in two TF32 parts, or else work in double. Splitting pays
+/// only in 3D, and is too coarse for the tolerances that the widest window serves.
+NUFFT_HOST_DEVICE constexpr bool splits_single(int dimensions, bool is_double, int capacity) {
+  return dimensions == 3 && !is_double && capacity < max_width<float>;
 }
 
 /// A warp holds 16 cells along x by `quads` groups of 4 along y by `layers` planes. With no y axis

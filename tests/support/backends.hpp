@@ -13,10 +13,9 @@
   GTEST_SKIP() << "no GPU: " << nufft::survey_gpus().obstacle
 
 /// Declares a suite whose TEST_P bodies run once on each backend.
-#define NUFFT_BACKEND_SUITE(Name)                                                       \
-  using Name = nufft::testing::EveryBackend;                                            \
-  INSTANTIATE_TEST_SUITE_P(On, Name,                                                    \
-                           ::testing::Values(nufft::Backend::cpu, nufft::Backend::gpu), \
+#define NUFFT_BACKEND_SUITE(Name)                                                                 \
+  using Name = nufft::testing::EveryBackend; /* NOLINT(bugprone-macro-parentheses) */             \
+  INSTANTIATE_TEST_SUITE_P(On, Name, ::testing::Values(nufft::Backend::cpu, nufft::Backend::gpu), \
                            nufft::testing::backend_name)
 
 namespace nufft::testing {
