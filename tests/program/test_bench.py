@@ -1,0 +1,19 @@
+"""The benchmark's reports. No test here judges a time."""
+
+import json
+
+
+def test_bench_reports_times_and_errors(nufft, tmp_path):
+    run = nufft("bench", "--suite", "small", "--only", "64x64", "--json", "out/figures.json")
+    rows = json.loads((tmp_path / "out/figures.json").read_text())["suites"]["small"]["rows"]
+    assert [row["name"][-6:] for row in rows] == ["type 1", "type 2"]
+    for row in rows:
+        assert row["name"] in run.stdout
+        assert 0 < row["ours"]["error"] <= row["tolerance"]
+        assert row["ours"]["execute_seconds"] > 0
+
+
+def test_bench_names_what_it_cannot_do(nufft):
+    assert "no row's name" in nufft("bench", "--suite", "small", "--only", "zz", status=2).stderr
+    assert "--threads" in nufft("bench", "--threads", "-1", status=2).stderr
+    assert "--suite" in nufft("bench", "--suite", "nothing", status=2).stderr
