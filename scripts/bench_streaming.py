@@ -40,9 +40,7 @@ class Run:
         found = re.search(r"compute ([\d.]+) (ms|s|min (\d+) s)", self.summary)
         if found is None:
             raise ValueError(f"no time for computing in:\n{self.summary}")
-        return float(found[1]) * {"ms": 1e-3, "s": 1}.get(found[2], 60) + float(
-            found[3] or 0
-        )
+        return float(found[1]) * {"ms": 1e-3, "s": 1}.get(found[2], 60) + float(found[3] or 0)
 
 
 def timed(work: Callable[[], None]) -> float:
@@ -82,23 +80,17 @@ def run(command: list[str], folder: Path, items: int) -> Run:
     write_input(folder / "in.h5", items)
     start = time.perf_counter()
     peak_kib = 0
-    with subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.PIPE, text=True
-    ) as process:
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text()
-            peak_kib = max(
-                [peak_kib, *map(int, re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", status))]
-            )
+            peak_kib = max([peak_kib, *map(int, re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", status))])
             time.sleep(0.01)
         seconds = time.perf_counter() - start
         summary = process.communicate()[0]
     if process.returncode != 0:
         raise subprocess.CalledProcessError(process.returncode, command)
     (folder / "out.h5").unlink()
-    print(
-        f"{items * ITEM_BYTES / 1e9:6.2f} GB: {seconds:6.2f} s, peak {peak_kib / 1024:.0f} MiB"
-    )
+    print(f"{items * ITEM_BYTES / 1e9:6.2f} GB: {seconds:6.2f} s, peak {peak_kib / 1024:.0f} MiB")
     return Run(seconds, peak_kib * 1024, summary)
 
 
@@ -109,9 +101,7 @@ def main() -> None:
     parser.add_argument("--gigabytes", type=float, default=20)
     parser.add_argument("--backend", default="auto")
     arguments = parser.parse_args()
-    tenth = BLOCK_ITEMS * max(
-        round(arguments.gigabytes * 1e8 / ITEM_BYTES / BLOCK_ITEMS), 1
-    )
+    tenth = BLOCK_ITEMS * max(round(arguments.gigabytes * 1e8 / ITEM_BYTES / BLOCK_ITEMS), 1)
     command = [
         str(arguments.program.resolve()),
         "run",
@@ -124,18 +114,14 @@ def main() -> None:
         folder = Path(name)
         (folder / "job.toml").write_text(CONFIG)
         run(command, folder, 1)  # Warms the caches of the driver and the libraries.
-        least, small, large = (
-            run(command, folder, items) for items in (1, tenth, 10 * tenth)
-        )
+        least, small, large = (run(command, folder, items) for items in (1, tenth, 10 * tenth))
         alone = {
             "reading": timed(lambda: read_alone(folder / "in.h5")),
             "computing": large.computing_seconds(),
             "writing": timed(lambda: write_alone(folder / "plain", 10 * tenth)),
         }
     print(large.summary)
-    print(
-        f"peak memory above one item's: {(large.peak_bytes - least.peak_bytes) / MIB:.0f} MiB"
-    )
+    print(f"peak memory above one item's: {(large.peak_bytes - least.peak_bytes) / MIB:.0f} MiB")
     print(f"ten times the items: {large.seconds / small.seconds:.1f} times as long")
     print(
         "alone:",

@@ -116,9 +116,7 @@ class Trial:
         """ducc0 in double, a hundred times tighter than any row."""
         nufft = import_module("ducc0").nufft
         exact: Array = np.zeros(self.output.shape, complex)
-        transform, key = (
-            (nufft.nu2u, "points") if self.kind == 1 else (nufft.u2nu, "grid")
-        )
+        transform, key = (nufft.nu2u, "points") if self.kind == 1 else (nufft.u2nu, "grid")
         transform(
             **{key: self.input.astype(complex)},
             coord=self.points.astype(float),
@@ -144,9 +142,7 @@ class Trial:
             executing += [seconds(execute) for _ in range(self.repeats - 1)]
         self.quickest = min(self.quickest, statistics.median(executing))
         error = math.sqrt(power(self.output - self.exact) / power(self.exact))
-        return Timing(
-            method, statistics.median(setting), statistics.median(executing), error
-        )
+        return Timing(method, statistics.median(setting), statistics.median(executing), error)
 
     def ducc0(self) -> Timing:
         plans: list[Any] = [None]
@@ -216,9 +212,7 @@ def time_ours(program: Path, name: str, threads: int) -> Timing:
     return Timing(*(row["ours"][key] for key in Timing.__annotations__))
 
 
-def compare(
-    problem: Problem, kind: int, threads: int, arguments: argparse.Namespace
-) -> Row:
+def compare(problem: Problem, kind: int, threads: int, arguments: argparse.Namespace) -> Row:
     trial = Trial(problem, kind, threads, arguments.repeats)
     ours = time_ours(arguments.program, f"{problem.name}, type {kind}", threads)
     measured = len(problem.modes) in arguments.measure
@@ -226,15 +220,11 @@ def compare(
         trial.ducc0(),
         *(trial.finufft(factor, measured) for factor in arguments.upsampling),
     ]
-    return Row(
-        f"{len(problem.modes)}D {problem.precision}, type {kind}", threads, ours, peers
-    )
+    return Row(f"{len(problem.modes)}D {problem.precision}, type {kind}", threads, ours, peers)
 
 
 def compare_all(threads: int, arguments: argparse.Namespace) -> list[Row]:
-    with ProcessPoolExecutor(
-        arguments.jobs if threads == 1 else 1, get_context("spawn")
-    ) as pool:
+    with ProcessPoolExecutor(arguments.jobs if threads == 1 else 1, get_context("spawn")) as pool:
         problems = [problem for problem in SUITE if arguments.only in problem.name]
         # The longest go first.
         results = [
@@ -283,9 +273,7 @@ def parse_arguments() -> argparse.Namespace:
         default=[1, 2, 3],
         help="dimensions for FFTW_MEASURE",
     )
-    add(
-        "--repeats", type=int, default=5, help="timings of a peer whose median is taken"
-    )
+    add("--repeats", type=int, default=5, help="timings of a peer whose median is taken")
     add("--jobs", type=int, default=1, help="one-thread rows to run at the same time")
     add(
         "--only",
@@ -295,9 +283,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--json", type=Path, help="also write every timing to this file")
     arguments = parser.parse_args()
     if not any(arguments.only in problem.name for problem in SUITE):
-        parser.error(
-            f"--only matches none of: {', '.join(problem.name for problem in SUITE)}"
-        )
+        parser.error(f"--only matches none of: {', '.join(problem.name for problem in SUITE)}")
     return arguments
 
 
@@ -314,9 +300,7 @@ def main() -> None:
         )
         everything += rows
         if arguments.json:
-            arguments.json.write_text(
-                json.dumps([asdict(row) for row in everything], indent=1)
-            )
+            arguments.json.write_text(json.dumps([asdict(row) for row in everything], indent=1))
 
 
 if __name__ == "__main__":

@@ -77,6 +77,7 @@ void range_suite(const Context& context) {
   }
   for (const Shape& modes : {Shape{1000003}, Shape{4099, 251}, Shape{31, 509, 67}})
     problems.push_back({.modes = modes, .points = usual});
+  for (Problem& problem : problems) problem.also_at_peer_error = true;
   measure_all(context, Backend::automatic, problems);
 }
 

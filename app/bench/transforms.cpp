@@ -116,6 +116,15 @@ class Trial {
     } else {
       measure_peer(*device_, peer_problem(), [&] { return error(); }, row);
     }
+    if (problem_.also_at_peer_error && row.peer) {
+      options_.tolerance = std::clamp(row.peer->error, problem_.tolerance, loosest_tolerance);
+      Row loose;
+      const Timing timing = time_ours(options_.compute, loose);
+      options_.tolerance = problem_.tolerance;
+      const bool as_accurate = timing.error <= row.peer->error;
+      row.figures["ratio_at_peer_error"] =
+          row.peer->execute / (as_accurate ? timing : row.ours).execute;
+    }
     return row;
   }
 

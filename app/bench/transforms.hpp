@@ -25,6 +25,8 @@ struct Problem {
   bool time_planning = false;
   /// Also time `deterministic = true`, and count the different results of 20 such runs.
   bool also_deterministic = false;
+  /// Where the peer misses the tolerance, also time a plan that keeps the peer's actual error.
+  bool also_at_peer_error = false;
 };
 
 /// Reports a row for type 1 and one for type 2.

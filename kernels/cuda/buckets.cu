@@ -45,12 +45,23 @@ __global__ void __launch_bounds__(plain_block)
   }
 }
 
-__global__ void invert(const unsigned* sources, unsigned* returns, std::int64_t count) {
-  const std::int64_t place = thread_index();
-  if (place < count) returns[sources[place]] = static_cast<unsigned>(place);
-}
-
 constexpr int elements_per_thread = 4;
+
+__global__ void __launch_bounds__(plain_block)
+    invert(const unsigned* __restrict__ sources, unsigned* __restrict__ returns,
+           std::int64_t count) {
+  const std::int64_t first =
+      std::int64_t{blockIdx.x} * plain_block * elements_per_thread + threadIdx.x;
+  unsigned indices[elements_per_thread];
+#pragma unroll
+  for (int turn = 0; turn < elements_per_thread; ++turn)
+    indices[turn] = __ldcs(sources + min(first + turn * plain_block, count - 1));
+#pragma unroll
+  for (int turn = 0; turn < elements_per_thread; ++turn) {
+    if (first + turn * plain_block < count)
+      returns[indices[turn]] = static_cast<unsigned>(first + turn * plain_block);
+  }
+}
 
 /// Marks what it writes as the first to leave the cache, which the bucket needs.
 template <typename Element>
@@ -89,7 +100,8 @@ void make_buckets(const Buckets& buckets, const unsigned* indices, std::int64_t 
         "forming buckets");
   launch_over("forming buckets", stream, divide_up<std::int64_t>(count, turns))(
       assign_places, buckets, indices, count, bucket_bits, taken);
-  launch_over("forming buckets", stream, count)(invert, buckets.sources, buckets.returns, count);
+  launch_over("forming buckets", stream, divide_up<std::int64_t>(count, elements_per_thread))(
+      invert, buckets.sources, buckets.returns, count);
 }
 
 template <typename Element>

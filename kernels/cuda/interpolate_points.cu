@@ -46,25 +46,40 @@ class RowWindow {
   Index backs_[pairs];
 };
 
-/// The sum over an outer axis of the window times `inner(cell offset)`.
-template <int Capacity, typename Real, typename Index, typename Inner>
+/// The sum over an outer axis of the window times `inner(cell offset)`; or the share of it of one
+/// `member` of a team.
+template <int Capacity, int Team = 1, typename Real, typename Index, typename Inner>
 __device__ __forceinline__ Pair<Real> sum_along(const WindowPolynomial<Real>& window,
                                                 Bits<Real> word, int width, Index first,
-                                                Index pitch, Index extent, Inner inner) {
+                                                Index pitch, Index extent, Inner inner,
+                                                int member = 0) {
   const auto at = [&](int tap) {
     const Index offset = (first + tap) * pitch;
     return inner(offset < extent ? offset : offset - extent);
   };
+  const auto pair_at = [&](int tap) {
+    return evaluate_tap_pair<window_degree(Capacity)>(window, window_offset<Real>(word), tap);
+  };
   Pair<Real> sum{};
+  if constexpr (Team == 1) {
 #pragma unroll 1
-  for (int tap = 0; 2 * tap < width; ++tap) {
-    const TapPair<Real> pair =
-        evaluate_tap_pair<window_degree(Capacity)>(window, window_offset<Real>(word), tap);
-    add_scaled(sum, at(tap), pair.tap);
-    if (2 * tap + 1 < width) add_scaled(sum, at(width - 1 - tap), pair.mirror);
+    for (int tap = 0; 2 * tap < width; ++tap) {
+      const TapPair<Real> pair = pair_at(tap);
+      add_scaled(sum, at(tap), pair.tap);
+      if (2 * tap + 1 < width) add_scaled(sum, at(width - 1 - tap), pair.mirror);
+    }
+  } else {
+#pragma unroll 1
+    for (int tap = member; tap < width; tap += Team) {
+      const TapPair<Real> pair = pair_at(min(tap, width - 1 - tap));
+      add_scaled(sum, at(tap), 2 * tap < width ? pair.tap : pair.mirror);
+    }
   }
   return sum;
 }
+
+/// Threads that share the planes of a point. One alone would wait for hundreds of rows in turn.
+__host__ __device__ constexpr int team_size(int dimensions) { return dimensions == 3 ? 8 : 1; }
 
 template <typename Real, int Dimensions, int Capacity>
 __global__ void __launch_bounds__(block_points)
@@ -80,7 +95,12 @@ __global__ void __launch_bounds__(block_points)
   constexpr int last = Dimensions - 1;
   using Index = std::conditional_t<Dimensions == 1, std::int64_t, int>;
 
-  for (unsigned point = item.begin + threadIdx.x; point < item.end; point += block_points) {
+  constexpr int team = team_size(Dimensions);
+  const int member = static_cast<int>(threadIdx.x % team);
+  const unsigned team_lanes = ((1U << team) - 1) << (threadIdx.x % warp_size - member);
+
+  for (unsigned point = item.begin + threadIdx.x / team; point < item.end;
+       point += blockDim.x / team) {
     Bits<Real> words[Dimensions];
     for (int axis = 0; axis < Dimensions; ++axis) words[axis] = __ldcs(records.words[axis] + point);
     const unsigned place = __ldcs(records.places + point);
@@ -103,8 +123,14 @@ __global__ void __launch_bounds__(block_points)
     if constexpr (Dimensions == 1) {
       values[place] = plane(0);
     } else {
-      values[place] = sum_along<Capacity>(sweep.windows[0], words[0], tiling.width, first(0),
-                                          tiling.plane_pitch, tiling.grid_cells, plane);
+      Pair<Real> sum =
+          sum_along<Capacity, team>(sweep.windows[0], words[0], tiling.width, first(0),
+                                    tiling.plane_pitch, tiling.grid_cells, plane, member);
+      for (int distance = team / 2; distance > 0; distance /= 2) {
+        sum = sum + Pair<Real>{__shfl_xor_sync(team_lanes, sum.real, distance),
+                               __shfl_xor_sync(team_lanes, sum.imaginary, distance)};
+      }
+      if (member == 0) values[place] = sum;
     }
   }
 }
@@ -119,7 +145,10 @@ void interpolate_by_points(const SweepLaunch<Real>& launch, const Pair<Real>* gr
     constexpr int widest = dimensions == 3 || (dimensions == 2 && sizeof(Real) == 4)
                                ? max_width<Real>
                                : decltype(capacity)::value;
-    launch(interpolate_points<Real, dimensions, widest>, block_points, grids, values);
+    const bool few = launch.total_points * team_size(dimensions) <=
+                     std::int64_t{launch.sweep.records.item_count} * warp_size;
+    launch(interpolate_points<Real, dimensions, widest>, few ? warp_size : block_points, grids,
+           values);
   });
 }
 

@@ -114,8 +114,10 @@ __global__ void __launch_bounds__(plain_block)
                Bits<Real>* words, std::int64_t pitch) {
   const std::int64_t index = thread_index();
   if (index >= placement.total) return;
-  const auto placed = place_point<Real, Dimensions>(placement, indices[index]);
-  for (int axis = 0; axis < Dimensions; ++axis) words[axis * pitch + index] = placed.words[axis];
+  // Streaming the rest leaves the cache to the coordinates, which are read at random.
+  const auto placed = place_point<Real, Dimensions>(placement, __ldcs(indices + index));
+  for (int axis = 0; axis < Dimensions; ++axis)
+    __stcs(words + axis * pitch + index, placed.words[axis]);
 }
 
 __device__ unsigned first_not_below(const unsigned* keys, unsigned low, unsigned high,

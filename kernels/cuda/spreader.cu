@@ -165,6 +165,7 @@ class GpuSpreader final : public Spreader<Real> {
 
   [[nodiscard]] SweepLaunch<Real> launch(std::int64_t vectors, const DeviceScope& scope) const {
     SweepLaunch<Real> result{{points_.records(), windows_, vectors, 0},
+                             points_.total(),
                              device_->hardware().multiprocessors,
                              scope.stream()};
     if (!sorted_weights_.empty()) result.sweep.records.weights = sorted_weights_.data();

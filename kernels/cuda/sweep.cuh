@@ -61,6 +61,7 @@ struct Sweep {
 template <typename Real>
 struct SweepLaunch {
   Sweep<Real> sweep;
+  std::int64_t total_points;
   int multiprocessors;
   cudaStream_t stream;
 

@@ -21,6 +21,9 @@ constexpr std::int64_t few_modes = 256;
 /// Real data, whose points share offsets within their cells, alias up to this much more than
 /// random data.
 constexpr double aliasing_margin = 2;
+/// With one axis there is no averaging over others, and a tight cluster of points can put most of
+/// the energy in the outer modes.
+constexpr double extra_line_margin = 1.5;
 /// More modes than any memory holds, and few enough that no count of cells overflows.
 constexpr double max_modes = 0x1p46;
 
@@ -182,7 +185,9 @@ double predict_error(const GridPlan& plan, bool is_double, bool strict) {
     aliasing_power += aliasing * aliasing;
     magnification *= strict ? error.worst_rounding : error.mean_rounding;
   }
-  return combined_error(std::sqrt(aliasing_power), magnification, plan.dimensions, is_double);
+  const double margin = plan.dimensions == 1 && !worst_aliasing ? extra_line_margin : 1;
+  return combined_error(margin * std::sqrt(aliasing_power), magnification, plan.dimensions,
+                        is_double);
 }
 
 Design design_for_grid(const GridPlan& plan, const Workload& workload, const Hardware& hardware,

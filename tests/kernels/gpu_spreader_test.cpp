@@ -72,22 +72,20 @@ void expect_like_cpu(const Shape& cells, int width, std::int64_t count, std::int
   }
 }
 
-template <typename Real>
-void expect_every_width_like_cpu() {
-  for (int width = min_width; width <= max_width<Real>; ++width) {
-    const std::int64_t least = 2 * width;
-    for (const Shape& cells :
-         {Shape{1802}, Shape{134, 38}, Shape{least + 6, least + 2, least + 4}}) {
-      expect_like_cpu<Real>(cells, width, 2500);
-      expect_like_cpu<Real>(cells, width, 9, 2);
+using GpuWidth = ::testing::TestWithParam<int>;
+INSTANTIATE_TEST_SUITE_P(Every, GpuWidth, ::testing::Range(min_width, max_width<double> + 1),
+                         ::testing::PrintToStringParamName());
+
+TEST_P(GpuWidth, MatchesTheCpu) {
+  NUFFT_REQUIRE_GPU();
+  const int width = GetParam();
+  const std::int64_t least = 2 * width;
+  for (const Shape& cells : {Shape{1802}, Shape{134, 38}, Shape{least + 6, least + 2, least + 4}}) {
+    for (const auto& [count, vectors] : {std::pair{2500, 1}, std::pair{9, 2}}) {
+      if (width <= max_width<float>) expect_like_cpu<float>(cells, width, count, vectors);
+      expect_like_cpu<double>(cells, width, count, vectors);
     }
   }
-}
-
-TEST(GpuSpreader, MatchesTheCpuAtEveryWidth) {
-  NUFFT_REQUIRE_GPU();
-  expect_every_width_like_cpu<float>();
-  expect_every_width_like_cpu<double>();
 }
 
 TEST(GpuSpreader, MatchesTheCpuOnGridsSmallerThanATile) {

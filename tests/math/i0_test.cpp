@@ -115,19 +115,41 @@ TEST(Window, TransformIsItsIntegral) {
   }
 }
 
-TEST(Window, PolynomialsStayNearTheAliasingError) {
-  for (int width = min_width; width <= max_width<double>; ++width) {
-    const double beta = choose_beta(width, 2, false);
-    const WindowPolynomial<double> window = fit_window<double>(width, beta);
-    const double bound = axis_error(1000, 2000, width, beta).mean_aliasing + 1e-15;
-    for (const double offset : random_reals<double>(20, width, -1, 1)) {
-      for (int tap = 0; 2 * tap < width; ++tap) {
-        const auto pair = evaluate_tap_pair<window_degree(max_width<double>)>(window, offset, tap);
-        EXPECT_NEAR(pair.tap, kaiser_bessel(tap + (1 + offset - width) / 2, width, beta), bound)
-            << width;
-        EXPECT_NEAR(pair.mirror, kaiser_bessel(tap + (1 - offset - width) / 2, width, beta), bound)
-            << width;
+/// The rms error, over modes and offsets, of one point gridded with the polynomials.
+double gridding_error(int modes, int cells, int width, double beta) {
+  const WindowPolynomial<double> window = fit_window<double>(width, beta);
+  constexpr int offsets = 64;
+  long double power = 0;
+  for (int mode = -modes / 2; mode < modes / 2; ++mode) {
+    const long double frequency = static_cast<long double>(mode) / cells;
+    const long double transform = window_transform(static_cast<double>(frequency), width, beta);
+    for (int node = 0; node < offsets; ++node) {
+      const double fraction = (node + 0.5) / offsets;
+      std::complex<long double> sum = 0;
+      for (int tap = 0; tap < width; ++tap) {
+        const auto pair = evaluate_tap_pair<window_degree(max_width<double>)>(
+            window, 2 * fraction - 1, std::min(tap, width - 1 - tap));
+        const long double turns = frequency * (tap + fraction - width / 2.0);
+        sum += std::polar(1.0L, 2 * std::numbers::pi_v<long double> * turns) *
+               static_cast<long double>(2 * tap < width ? pair.tap : pair.mirror);
       }
+      power += std::norm(sum / transform - 1.0L);
+    }
+  }
+  return static_cast<double>(std::sqrt(power / (modes * offsets)));
+}
+
+TEST(Window, PolynomialsAddUnderFivePercentToTheAliasing) {
+  constexpr int modes = 32;
+  for (int width = min_width; width <= max_width<double>; ++width) {
+    for (const int cells : {40, 64, 128}) {
+      const double beta = choose_beta(width, static_cast<double>(cells) / modes, false);
+      const AxisError predicted = axis_error(modes, cells, width, beta);
+      // The transform's own rounding grows with its exponent, beta.
+      const double rounding = 0x1p-53 * (beta + 3 * predicted.mean_rounding);
+      EXPECT_LE(gridding_error(modes, cells, width, beta),
+                1.05 * predicted.mean_aliasing + rounding)
+          << width << " " << cells;
     }
   }
 }

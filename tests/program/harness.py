@@ -16,18 +16,12 @@ TIMEOUT_SECONDS = 120
 
 def toml_value(value):
     if isinstance(value, dict):
-        return (
-            "{ "
-            + ", ".join(f"{key} = {toml_value(v)}" for key, v in value.items())
-            + " }"
-        )
+        return "{ " + ", ".join(f"{key} = {toml_value(v)}" for key, v in value.items()) + " }"
     if isinstance(value, (list, tuple)):
         return "[" + ", ".join(map(toml_value, value)) + "]"
     if isinstance(value, np.generic):
         value = value.item()
-    return json.dumps(
-        str(value) if isinstance(value, Path) else value, ensure_ascii=False
-    )
+    return json.dumps(str(value) if isinstance(value, Path) else value, ensure_ascii=False)
 
 
 def write_h5(path, **datasets):
@@ -49,9 +43,7 @@ def read_attributes(path, dataset="result"):
 
 def relative_error(actual, expected):
     assert np.shape(actual) == np.shape(expected)
-    return np.linalg.norm(np.ravel(actual - expected)) / np.linalg.norm(
-        np.ravel(expected)
-    )
+    return np.linalg.norm(np.ravel(actual - expected)) / np.linalg.norm(np.ravel(expected))
 
 
 def random_complex(rng, shape, dtype=np.complex128):
@@ -69,9 +61,7 @@ def exact_type1(points, values, modes, sign=+1):
 
 
 def exact_type2(points, coefficients, modes, sign=-1):
-    return np.tensordot(
-        coefficients, np.moveaxis(phasors(points, modes, sign), 0, -1), len(modes)
-    )
+    return np.tensordot(coefficients, np.moveaxis(phasors(points, modes, sign), 0, -1), len(modes))
 
 
 @dataclass
@@ -124,16 +114,12 @@ class Program:
             **self.options(env),
             **options,
         )
-        assert status in (None, done.returncode), (
-            f"status {done.returncode}: {done.stderr}"
-        )
+        assert status in (None, done.returncode), f"status {done.returncode}: {done.stderr}"
         return done
 
     def start(self, *words, ranks=0):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(
-            self.command(*words, ranks=ranks), **pipes, **self.options()
-        )
+        return subprocess.Popen(self.command(*words, ranks=ranks), **pipes, **self.options())
 
     def config(self, task, name="config.toml", **tables):
         """Writes a config from one dict per table. The result goes to out.h5 by default."""

@@ -19,9 +19,7 @@ class Scan:
             "input": {"file": self.file.name, "points": "/x", "values": "/c"},
             "transform": {"modes": self.modes},
         }
-        return tables | {
-            name: tables.get(name, {}) | keys for name, keys in changes.items()
-        }
+        return tables | {name: tables.get(name, {}) | keys for name, keys in changes.items()}
 
     def exact(self):
         return exact_type1(self.points, self.values, self.modes)

@@ -197,17 +197,13 @@ def test_other_files_need_force(nufft, scan, key):
     assert other.read_text() == "years of work"
     nufft("run", "config.toml", *(f"--set={each}" for each in settings), "--force")
     assert (
-        relative_error(
-            read_h5(other if key == "file" else nufft.folder / "new.h5"), scan.exact()
-        )
+        relative_error(read_h5(other if key == "file" else nufft.folder / "new.h5"), scan.exact())
         <= 1e-5
     )
 
 
 @pytest.mark.parametrize("key", ["file", "preview"])
-@pytest.mark.parametrize(
-    "name", ["scan.h5", "symbolic", "hard", "behind.h5", "config.toml"]
-)
+@pytest.mark.parametrize("name", ["scan.h5", "symbolic", "hard", "behind.h5", "config.toml"])
 def test_inputs_are_never_written(nufft, scan, key, name):
     make_scan(nufft.folder / "behind.h5")
     with h5py.File(scan.file, "r+") as file:

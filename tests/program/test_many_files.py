@@ -58,27 +58,19 @@ def test_bad_files_do_not_stop_the_rest(nufft, scans):
     (nufft.folder / "a0.h5").write_text("not HDF5")
     write_h5(nufft.folder / "bb.h5", x=np.full((500, 2), 1e300), c=scans[0].values)
     failures = nufft("run", "config.toml", status=1).stderr.splitlines()
-    assert (
-        "a0.h5" in failures[0]
-        and "bb.h5" in failures[1]
-        and "2 of 6 files" in failures[2]
-    )
+    assert "a0.h5" in failures[0] and "bb.h5" in failures[1] and "2 of 6 files" in failures[2]
     assert_results(scans)
     assert len(os.listdir(nufft.folder)) == 15
 
     (nufft.folder / "a0.h5").unlink()
     make_scan(nufft.folder / "bb.h5")
-    assert (
-        "1 done, 4 finished earlier" in nufft("run", "config.toml", "--resume").stdout
-    )
+    assert "1 done, 4 finished earlier" in nufft("run", "config.toml", "--resume").stdout
 
 
 def test_missing_file_of_a_list_fails_alone(nufft, scans):
     assert (
         "gone.h5"
-        in nufft(
-            "run", "config.toml", '--set=input.file=["gone.h5", "a.h5"]', status=1
-        ).stderr
+        in nufft("run", "config.toml", '--set=input.file=["gone.h5", "a.h5"]', status=1).stderr
     )
     assert_results(scans[:1])
 
@@ -117,9 +109,7 @@ def test_join_makes_one_data_set(nufft, scans):
         np.hstack([part.values for part in parts]),
     )
     assert (
-        relative_error(
-            nufft.result("type1", **tables), exact_type1(points, values, (12, 9))
-        )
+        relative_error(nufft.result("type1", **tables), exact_type1(points, values, (12, 9)))
         <= 1e-5
     )
 

@@ -59,21 +59,14 @@ def test_batch_with_a_bad_file(nufft, files):
         file["c"][2, 7] = np.complex64(np.nan)
     config = nufft.config(
         "type1",
-        **bad.tables(
-            input={"file": "?.h5"}, compute=COMPUTE, output={"file": "out/{stem}.h5"}
-        ),
+        **bad.tables(input={"file": "?.h5"}, compute=COMPUTE, output={"file": "out/{stem}.h5"}),
     )
     done = nufft("run", config, ranks=3, status=1)
     assert done.stderr.count("item 2, point 7") == 1
     assert done.stdout.count(f"{files - 1} done") == 1
-    assert sorted(os.listdir(nufft.folder / "out")) == [
-        scan.file.name for scan in scans
-    ]
+    assert sorted(os.listdir(nufft.folder / "out")) == [scan.file.name for scan in scans]
     for scan in scans:
-        assert (
-            relative_error(read_h5(nufft.folder / "out" / scan.file.name), scan.exact())
-            <= 1e-5
-        )
+        assert relative_error(read_h5(nufft.folder / "out" / scan.file.name), scan.exact()) <= 1e-5
 
 
 @pytest.mark.parametrize(("item", "prefix"), [(0, "error: /"), (2, "error: rank 2: ")])
@@ -84,11 +77,7 @@ def test_a_failing_rank_ends_the_job_with_its_message(nufft, item, prefix):
     errors = nufft(
         "run", nufft.config("type1", **scan.tables(compute=COMPUTE)), ranks=3, status=2
     ).stderr
-    assert (
-        errors.count("nufft: ") == 1
-        and prefix in errors
-        and f"item {item}, point 7" in errors
-    )
+    assert errors.count("nufft: ") == 1 and prefix in errors and f"item {item}, point 7" in errors
     assert sorted(os.listdir(nufft.folder)) == ["config.toml", "scan.h5"]
 
 
@@ -100,6 +89,4 @@ def test_a_wrong_config_is_reported_once(nufft):
 def test_a_build_without_mpi_refuses_several_ranks(nufft):
     if "MPI" in nufft("--version").stdout:
         pytest.skip("this build has MPI")
-    assert "no MPI" in nufft.refusal(
-        "run", "config.toml", env={"OMPI_COMM_WORLD_SIZE": "2"}
-    )
+    assert "no MPI" in nufft.refusal("run", "config.toml", env={"OMPI_COMM_WORLD_SIZE": "2"})

@@ -53,9 +53,7 @@ def test_spiral_scan_is_interpolated(nufft, real_data, backend, tolerance):
 @pytest.mark.parametrize("name", ["eht_m87_101_lo", "vlba_m87"])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_m87(nufft, real_data, backend, tolerance, name, weighted):
-    exact = read_h5(
-        real_data / f"astro/{name}_reference.h5", "weighted" if weighted else "plain"
-    )
+    exact = read_h5(real_data / f"astro/{name}_reference.h5", "weighted" if weighted else "plain")
     weights = {"weights": "/weight"} if weighted else {}
     # The weighted image is also the harder one for single precision, so it is asked for there.
     precision = "single" if weighted and tolerance >= 1e-6 else "auto"
@@ -99,9 +97,7 @@ def test_m87_from_baselines_and_pixel_size(nufft, real_data, backend):
     ("name", "peak"), [("LINEAR_11375941", 152401), ("sdss_rrlyrae_1640797", 29058)]
 )
 def test_light_curve(nufft, real_data, backend, tolerance, name, peak):
-    file, reference = (
-        real_data / f"astro/{name}{end}.h5" for end in ("", "_reference")
-    )
+    file, reference = (real_data / f"astro/{name}{end}.h5" for end in ("", "_reference"))
     spectrum = nufft.result(
         "type1",
         input={"file": file, "points": "/t", "values": "/y"},
@@ -128,14 +124,10 @@ def test_nfft_vectors(nufft, real_data, backend, tolerance, gridding):
     with h5py.File(real_data / "vectors/nfft_vectors.h5") as vectors:
         for name, case in vectors.items():
             task, given, wanted = (
-                ("type1", "f", "f_hat")
-                if "adjoint" in name
-                else ("type2", "f_hat", "f")
+                ("type1", "f", "f_hat") if "adjoint" in name else ("type2", "f_hat", "f")
             )
             batches[task, case["f_hat"].shape].append(
-                write_h5(
-                    nufft.folder / f"{name}.h5", x=case["x"][()], given=case[given][()]
-                )
+                write_h5(nufft.folder / f"{name}.h5", x=case["x"][()], given=case[given][()])
             )
             expected[name] = case[wanted][()]
     assert len(expected) == 45

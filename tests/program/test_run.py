@@ -92,9 +92,7 @@ def test_stored_config_runs_again_from_anywhere(nufft, tmp_path):
 )
 def test_transform_keys(nufft, scan, keys, radians, finish):
     result = nufft.result("type1", **scan.tables(transform={"tolerance": 1e-9, **keys}))
-    exact = exact_type1(
-        radians(scan.points) if radians else scan.points, scan.values, scan.modes
-    )
+    exact = exact_type1(radians(scan.points) if radians else scan.points, scan.values, scan.modes)
     assert relative_error(result, finish(exact) if finish else exact) <= 1e-9
 
 
@@ -145,9 +143,7 @@ def test_rss_into_a_named_dataset(nufft, scan):
 def test_direct_backend_has_no_window(nufft, tmp_path):
     scan = make_scan(tmp_path / "scan.h5", dtype=np.complex128)
     assert (
-        relative_error(
-            nufft.result("type1", "--backend", "direct", **scan.tables()), scan.exact()
-        )
+        relative_error(nufft.result("type1", "--backend", "direct", **scan.tables()), scan.exact())
         <= 1e-13
     )
     attributes = read_attributes(tmp_path / "out.h5")
@@ -164,9 +160,7 @@ def test_no_points(nufft, backend, task, values, shape):
         "input": {"file": "in.h5", "points": "/x", "values": "/c"},
         "transform": {"modes": [4, 5]},
     }
-    assert np.array_equal(
-        nufft.result(task, "--backend", backend, **tables), np.zeros(shape)
-    )
+    assert np.array_equal(nufft.result(task, "--backend", backend, **tables), np.zeros(shape))
 
 
 def test_set_paths_are_relative_to_the_working_folder(nufft, scan, tmp_path):
@@ -186,9 +180,7 @@ def test_set_paths_are_relative_to_the_working_folder(nufft, scan, tmp_path):
 
 
 def test_config_as_windows_saves_it(nufft, scan):
-    clean = nufft.result(
-        "type1", "--backend", "cpu", **scan.tables(transform={"tolerance": 1e-6})
-    )
+    clean = nufft.result("type1", "--backend", "cpu", **scan.tables(transform={"tolerance": 1e-6}))
     text = (
         (nufft.folder / "config.toml")
         .read_text()

@@ -56,9 +56,7 @@ def test_type2_in_pieces(nufft, backend, combine):
     )
     exact = exact_type2(points, modes, (6, 5))
     assert (
-        relative_error(
-            result, exact if combine == "none" else np.linalg.norm(exact, axis=1)
-        )
+        relative_error(result, exact if combine == "none" else np.linalg.norm(exact, axis=1))
         <= 1e-10
     )
 
@@ -87,11 +85,7 @@ def test_points_per_item(nufft, backend, coils, task, limit, pieces):
         compute={"backend": backend, "memory_limit": limit},
     )
     for item, x, c, w in zip(result, points, values, weights, strict=True):
-        exact = (
-            exact_type1(x, w * c, modes)
-            if task == "type1"
-            else exact_type2(x, c, modes)
-        )
+        exact = exact_type1(x, w * c, modes) if task == "type1" else exact_type2(x, c, modes)
         assert relative_error(item, exact) <= 1e-5
 
 
@@ -106,10 +100,7 @@ def test_tight_memory_does_not_cut_the_points_to_crumbs(nufft):
             f"--set=compute.memory_limit={limit}KiB",
             status=None,
         )
-        assert (
-            done.returncode == 3
-            or int(re.search(r"in (\d+) piece", done.stdout)[1]) <= 25
-        )
+        assert done.returncode == 3 or int(re.search(r"in (\d+) piece", done.stdout)[1]) <= 25
         assert "summed directly" not in done.stdout
     assert done.returncode == 0
 
@@ -174,9 +165,7 @@ def peak_bytes(process):
     """Its own high-water mark; the one that wait4 reports starts at this interpreter's."""
     peak = 0
     while process.poll() is None:
-        found = re.search(
-            r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()
-        )
+        found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
         peak = max(peak, int(found[1]) * 1024 if found else 0)
         os.sched_yield()
     assert process.returncode == 0, process.communicate()
@@ -197,15 +186,11 @@ def test_peak_memory_keeps_to_the_limit(nufft, shape):
         "input": {"file": "in.h5", "points": "/x", "values": "/c"},
         "transform": {"modes": [256], "tolerance": 1e-3},
     }
-    config = nufft.config(
-        "type1", **tables, compute={"backend": "cpu", "memory_limit": limit}
-    )
+    config = nufft.config("type1", **tables, compute={"backend": "cpu", "memory_limit": limit})
     peak = peak_bytes(nufft.start("run", config))
     if peak == 0:
         pytest.skip("this kernel does not report peak memory")
     assert peak <= 1.25 * limit
     result = read_h5(nufft.folder / "out.h5")
     assert not result[:-1].any()
-    assert (
-        relative_error(result[-1], exact_type1(points[-1:, None], [2], [256])) <= 1e-3
-    )
+    assert relative_error(result[-1], exact_type1(points[-1:, None], [2], [256])) <= 1e-3

@@ -153,6 +153,25 @@ TEST_P(Property, TypesAreAdjointToRoundingWhateverTheTolerance) {
   }
 }
 
+TEST_P(Property, LinesKeepTheToleranceWhenTheSpectrumRisesToItsEnds) {
+  constexpr int modes = 2000;
+  const std::vector<double> points = random_reals<double>(200, 7);
+  Exact coefficients = random_input(modes, 8);
+  for (int index = 0; index < modes; ++index)
+    coefficients[index] *= std::pow(2.0 * index / modes - 1, 2);
+  const Exact expected = reference_type2({.modes = {modes}}, points, coefficients);
+  for (int step = 10; step <= 60; ++step) {
+    const Options options{.modes = {modes},
+                          .tolerance = std::pow(10, -step / 5.0),
+                          .oversampling = step < 40 ? 1.3 : 1.7,
+                          .compute = compute()};
+    AnyPlan plan(options, true);
+    plan.set_points(points);
+    EXPECT_LE(relative_error(plan.type2(coefficients), expected), options.tolerance)
+        << describe(options, plan.info());
+  }
+}
+
 TEST_P(Property, StrictPlansKeepTheToleranceInTheWorstMode) {
   for (const Shape& modes : {Shape{1000}, Shape{40, 50}, Shape{12, 14, 16}}) {
     for (const double tolerance : {1e-2, 1e-4, 1e-6, 1e-9, 1e-12}) {
