@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on every source of a build, with nvcc's and GCC's options put in Clang's terms."""
+"""Runs clang-tidy on every source of a build, with its options put in Clang's terms."""
 
 import json
 import os
