@@ -179,8 +179,9 @@ class Trial:
             showwarn=0,
         )
         axes = [np.ascontiguousarray(axis) for axis in self.points.T]
+        planning = "measured" if measured else "estimated"
         return self.measure(
-            f"FINUFFT, upsampling {upsampling or 'auto'}, {'measured' if measured else 'estimated'}",
+            f"FINUFFT, upsampling {upsampling or 'auto'}, {planning}",
             lambda: plan.setpts(*axes),
             lambda: plan.execute(self.input, self.output),
         )

@@ -42,9 +42,9 @@ struct DirectSum {
   double scale = 1;
   const Input* weights = nullptr;  ///< [sets, points], or null.
 
-  const std::int64_t* selection = nullptr;  ///< The outputs wanted; null for 0, 1, 2...
-  std::int64_t outputs = 0;                 ///< How many of them, per vector.
-  std::int64_t vectors = 1;                 ///< Per set.
+  const std::int64_t* selection = nullptr;     ///< The outputs wanted; null for 0, 1, 2...
+  std::int64_t outputs = 0;                    ///< How many of them, per vector.
+  std::int64_t vectors = 1;                    ///< Per set.
   const std::complex<Input>* input = nullptr;  ///< [sets, vectors, inputs]
   std::complex<Output>* output = nullptr;      ///< [sets, vectors, outputs]
 

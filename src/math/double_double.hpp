@@ -25,7 +25,8 @@ NUFFT_HOST_DEVICE DoubleDouble exact_product(double left, double right) {
 
 NUFFT_HOST_DEVICE DoubleDouble multiply(DoubleDouble left, DoubleDouble right) {
   const DoubleDouble product = exact_product(left.high, right.high);
-  return {product.high, std::fma(left.low, right.high, std::fma(left.high, right.low, product.low))};
+  return {product.high,
+          std::fma(left.low, right.high, std::fma(left.high, right.low, product.low))};
 }
 
 NUFFT_HOST_DEVICE DoubleDouble divide(double numerator, double denominator) {

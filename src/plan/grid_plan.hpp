@@ -14,7 +14,7 @@ namespace nufft {
 struct GridAxis {
   int coordinate = 0;  ///< Which of a point's coordinates drives this axis.
   std::int64_t modes = 1;
-  std::int64_t cells = 1;  ///< Even, at least 2 `width`, with no prime factor above 7.
+  std::int64_t cells = 1;  ///< Even, and at least 2 `width`.
   double beta = 0;
   CoordinateMap map{};
 };

@@ -41,8 +41,8 @@ Exact reference(const Options& options, const std::vector<double>& points, const
                 bool towards_points) {
   const std::size_t dimensions = options.modes.size();
   const std::size_t count = points.size() / dimensions;
-  const std::size_t modes = std::reduce(options.modes.begin(), options.modes.end(),
-                                        std::int64_t{1}, std::multiplies<>());
+  const std::size_t modes =
+      std::reduce(options.modes.begin(), options.modes.end(), std::int64_t{1}, std::multiplies<>());
   const std::size_t vectors = input.size() / (towards_points ? modes : count);
   std::vector<Wide> sums(vectors * (towards_points ? count : modes));
   for (std::size_t point = 0; point < count; ++point) {

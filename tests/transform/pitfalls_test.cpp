@@ -144,7 +144,7 @@ void expect_exact_phases(std::int64_t modes, double tolerance, const Compute& co
 TEST_P(Pitfall, LongAxesKeepTheTolerance) {
   expect_exact_phases<float>(1000000, 1e-5, compute());
   expect_exact_phases<double>(1000000, 1e-13, compute());
-  }
+}
 
 TEST_P(Pitfall, LargeAxisOfAHundredMillionModes) {
   if (open_device(compute())->free_bytes() < std::int64_t{5} << 30) GTEST_SKIP() << "needs 5 GiB";
@@ -156,13 +156,18 @@ TEST(CpuOffsets, LargeBatchOfMoreThanTwoToThe31Values) {
   constexpr std::size_t count = 1 << 16;
   constexpr std::size_t batch = (1 << 15) + 1;
   constexpr std::size_t bytes = batch * count * sizeof(std::complex<float>);
-  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) GTEST_SKIP() << "needs 16 GiB of addresses";
   madvise(pages, bytes, MADV_HUGEPAGE);
   const std::span values(static_cast<std::complex<float>*>(pages), batch * count);
   values.back() = 3;
   const std::vector<float> points = random_reals<float>(count, 1);
-  Plan<float> plan({.modes = {64}, .tolerance = 0.1, .oversampling = 2, .batch = batch, .compute = {.backend = Backend::cpu}});
+  Plan<float> plan({.modes = {64},
+                    .tolerance = 0.1,
+                    .oversampling = 2,
+                    .batch = batch,
+                    .compute = {.backend = Backend::cpu}});
   plan.set_points(Points::interleaved(points.data(), count, 1));
   std::vector<std::complex<float>> coefficients(batch * 64);
   plan.type1(values, coefficients);
