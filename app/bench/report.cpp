@@ -125,8 +125,8 @@ void print_summary(const SuiteResult& suite) {
 
 std::string describe_machine(const Compute& compute) {
   const auto host = open_device({.backend = Backend::cpu, .threads = compute.threads});
-  const std::string processor = fmt::format("{}, {} threads, {}", host->name(),
-                                            host->hardware().threads, cpu::library_versions());
+  std::string processor = fmt::format("{}, {} threads, {}", host->name(), host->hardware().threads,
+                                      cpu::library_versions());
   const GpuSurvey& survey = survey_gpus();
   if (!survey.obstacle.empty()) return processor;
   return fmt::format("{}, CUDA {}, cuFFT {}; {}", survey.gpus.front().name, survey.runtime_version,

@@ -172,7 +172,9 @@ struct PixelGroup {
 template <typename Real>
 __global__ void __launch_bounds__(projection_threads, 2)
     project_squares(const __grid_constant__ Projection<Real> job, PixelSquares squares) {
-  __shared__ Antenna antennas[max_block_pulses][2];
+  // Shared memory cannot hold a type with default values.
+  __shared__ uint4 antenna_words[max_block_pulses][2][sizeof(Antenna) / sizeof(uint4)];
+  auto* const antennas = reinterpret_cast<Antenna(*)[2]>(antenna_words);
   __shared__ CellWindow windows[max_block_pulses + 1];
   __shared__ Slot<Real> stages[2][CellWindow::capacity];
   const int pulses = job.own_pulses();

@@ -91,7 +91,8 @@ __global__ void __launch_bounds__(projection_threads, 3)
     const unsigned origin = stages[pulse % 2].origin();
 #pragma unroll
     for (int pixel = 0; pixel < line_pixels; ++pixel) {
-      const auto along = static_cast<float>(pixel * tile.row_stride - tile.rows / 2);
+      const int from_middle = pixel * tile.row_stride - tile.rows / 2;
+      const auto along = static_cast<float>(from_middle);
       const float radians = line.phase.at(along);
       add_rotated(sums[pixel], StagedCells<Terms>::evaluate(origin, line.cell.at(along)),
                   __cosf(radians), __sinf(radians));

@@ -1,6 +1,7 @@
-#include <type_traits>
+
 
 #include "cuda/buckets.cuh"
+#include "cuda/cache.cuh"
 #include "cuda/complex.cuh"
 #include "cuda/launch.cuh"
 
@@ -55,22 +56,12 @@ __global__ void __launch_bounds__(plain_block)
   unsigned indices[elements_per_thread];
 #pragma unroll
   for (int turn = 0; turn < elements_per_thread; ++turn)
-    indices[turn] = __ldcs(sources + min(first + turn * plain_block, count - 1));
+    indices[turn] = load_streaming(sources + min(first + turn * plain_block, count - 1));
 #pragma unroll
   for (int turn = 0; turn < elements_per_thread; ++turn) {
     if (first + turn * plain_block < count)
       returns[indices[turn]] = static_cast<unsigned>(first + turn * plain_block);
   }
-}
-
-/// Marks what it writes as the first to leave the cache, which the bucket needs.
-template <typename Element>
-__device__ __forceinline__ void store_streaming(Element* to, Element element) {
-  using Words = std::conditional_t<sizeof(Element) == 4, unsigned,
-                                   std::conditional_t<sizeof(Element) == 8, uint2, uint4>>;
-  Words words;
-  memcpy(&words, &element, sizeof words);
-  __stcs(reinterpret_cast<Words*>(to), words);
 }
 
 template <typename Element>
@@ -82,7 +73,7 @@ __global__ void __launch_bounds__(plain_block)
   Element elements[elements_per_thread];
 #pragma unroll
   for (int turn = 0; turn < elements_per_thread; ++turn) {
-    elements[turn] = from[__ldcs(indices + min(first + turn * plain_block, count - 1))];
+    elements[turn] = from[load_streaming(indices + min(first + turn * plain_block, count - 1))];
   }
 #pragma unroll
   for (int turn = 0; turn < elements_per_thread; ++turn) {

@@ -3,6 +3,7 @@
 // The kernels that move values between sorted points and fine grids, as the spreader calls them.
 
 #include "core/dispatch.hpp"
+#include "cuda/cache.cuh"
 #include "cuda/fixed_point.cuh"
 #include "cuda/register_tile.cuh"
 #include "cuda/sweep.cuh"

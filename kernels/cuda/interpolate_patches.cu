@@ -53,9 +53,9 @@ __global__ void __launch_bounds__(patch_threads)
 
   for (unsigned point = work.item.begin + threadIdx.x; point < work.item.end;
        point += patch_threads) {
-    const unsigned slow = __ldcs(records.words[0] + point);
-    const unsigned fast = __ldcs(records.words[1] + point);
-    const unsigned place = __ldcs(records.places + point);
+    const unsigned slow = load_streaming(records.words[0] + point);
+    const unsigned fast = load_streaming(records.words[1] + point);
+    const unsigned place = load_streaming(records.places + point);
     float along[Width];
     float across[Width];
     evaluate_window(sweep.windows[0], window_offset<float>(slow), along);

@@ -102,8 +102,9 @@ __global__ void __launch_bounds__(block_points)
   for (unsigned point = item.begin + threadIdx.x / team; point < item.end;
        point += blockDim.x / team) {
     Bits<Real> words[Dimensions];
-    for (int axis = 0; axis < Dimensions; ++axis) words[axis] = __ldcs(records.words[axis] + point);
-    const unsigned place = __ldcs(records.places + point);
+    for (int axis = 0; axis < Dimensions; ++axis)
+      words[axis] = load_streaming(records.words[axis] + point);
+    const unsigned place = load_streaming(records.places + point);
     const auto first = [&](int axis) {
       return first_cell<Real>(tiling, column, words[axis], axis, Dimensions);
     };

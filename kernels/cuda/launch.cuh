@@ -41,11 +41,6 @@ __device__ __forceinline__ std::int64_t thread_index() {
   return std::int64_t{blockIdx.x} * plain_block + threadIdx.x;
 }
 
-/// Starts bringing a word into the L2 cache. Unlike a load, nothing can be made to wait for it.
-__device__ __forceinline__ void prefetch(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
 /// Calls `launch(first, rows)` until `count` rows of blocks are covered.
 template <typename Function>
 void in_block_rows(std::int64_t count, Function launch) {

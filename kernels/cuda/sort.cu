@@ -24,11 +24,10 @@ std::int64_t sort_scratch_bytes(std::int64_t count, int key_bits) {
 }
 
 void sort_by_key(SortArrays& keys, SortArrays& values, std::int64_t count, int key_bits,
-                 void* scratch, cudaStream_t stream) {
+                 void* scratch, std::int64_t scratch_bytes, cudaStream_t stream) {
   Arrays key_arrays(keys.current, keys.spare);
   Arrays value_arrays(values.current, values.spare);
-  call(key_arrays, value_arrays, count, key_bits, scratch, sort_scratch_bytes(count, key_bits),
-       stream);
+  call(key_arrays, value_arrays, count, key_bits, scratch, scratch_bytes, stream);
   keys = {key_arrays.Current(), key_arrays.Alternate()};
   values = {value_arrays.Current(), value_arrays.Alternate()};
 }

@@ -3,6 +3,7 @@
 
 #include "backend/direct_sum.hpp"
 #include "core/dispatch.hpp"
+#include "cuda/cache.cuh"
 #include "cuda/launch.cuh"
 #include "cuda/sort.hpp"
 #include "cuda/sorted_points.cuh"
@@ -115,22 +116,25 @@ __global__ void __launch_bounds__(plain_block)
   const std::int64_t index = thread_index();
   if (index >= placement.total) return;
   // Streaming the rest leaves the cache to the coordinates, which are read at random.
-  const auto placed = place_point<Real, Dimensions>(placement, __ldcs(indices + index));
+  const auto placed = place_point<Real, Dimensions>(placement, load_streaming(indices + index));
   for (int axis = 0; axis < Dimensions; ++axis)
-    __stcs(words + axis * pitch + index, placed.words[axis]);
+    store_streaming(words + axis * pitch + index, placed.words[axis]);
 }
 
-__device__ unsigned first_not_below(const unsigned* keys, unsigned low, unsigned high,
-                                    std::int64_t key) {
-  while (low < high) {
-    const unsigned middle = low + (high - low) / 2;
-    if (keys[middle] < key) {
-      low = middle + 1;
-    } else {
-      high = middle;
+/// Counts the keys below each of two limits. The searches share their waits for memory.
+__device__ uint2 count_below(const unsigned* keys, unsigned total, std::int64_t first_limit,
+                             std::int64_t second_limit) {
+  const std::int64_t limits[2] = {first_limit, second_limit};
+  unsigned counts[2] = {};
+  for (unsigned stride = 1U << (31 - __clz(static_cast<int>(total))); stride > 0; stride /= 2) {
+    unsigned found[2];
+    for (int which = 0; which < 2; ++which)
+      found[which] = keys[min(counts[which] + stride, total) - 1];
+    for (int which = 0; which < 2; ++which) {
+      if (found[which] < limits[which]) counts[which] = min(counts[which] + stride, total);
     }
   }
-  return low;
+  return {counts[0], counts[1]};
 }
 
 /// A column's items start at `column + begin / item_points`, which leaves each column room enough
@@ -139,8 +143,8 @@ __global__ void make_items(const unsigned* keys, unsigned total, std::int64_t co
                            int step_keys, GpuPolicy policy, WorkItem* items, Findings* findings) {
   const std::int64_t column = thread_index();
   if (column >= columns) return;
-  const unsigned begin = first_not_below(keys, 0, total, column * steps * step_keys);
-  const unsigned end = first_not_below(keys, begin, total, (column + 1) * steps * step_keys);
+  const auto [begin, end] =
+      count_below(keys, total, column * steps * step_keys, (column + 1) * steps * step_keys);
   const unsigned most = policy.item_points;
   const unsigned size =
       round_up<unsigned>(divide_up(end - begin, max(divide_up(end - begin, most), 1U)), warp_size);
@@ -229,7 +233,7 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   device_->zero(findings, sizeof(Findings));
   with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
     over_points(make_keys<Real, dimensions>, placement, keys.current, indices.current, findings);
-    sort_by_key(keys, indices, total, key_bits, words, scope.stream());
+    sort_by_key(keys, indices, total, key_bits, words, word_bytes, scope.stream());
     over_points(make_words<Real, dimensions>, placement, indices.current, words, pitch);
   });
   launch_over("dividing the work", scope.stream(), columns)(

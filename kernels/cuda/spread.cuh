@@ -14,7 +14,7 @@ class ValueReader {
       : records_(records),
         values_(values),
         last_(last),
-        place_(__ldcs(records.places + min(point, last))) {
+        place_(load_streaming(records.places + min(point, last))) {
     fetch(point);
   }
 
@@ -29,8 +29,8 @@ class ValueReader {
   __device__ __forceinline__ void fetch(unsigned point) {
     if (point > last_) return;
     value_ = values_[place_];
-    if (records_.weights != nullptr) weight_ = __ldcs(records_.weights + point);
-    place_ = __ldcs(records_.places + min(point + batch_points, last_));
+    if (records_.weights != nullptr) weight_ = load_streaming(records_.weights + point);
+    place_ = load_streaming(records_.places + min(point + batch_points, last_));
   }
 
   const PointRecords<Real>& records_;

@@ -2,6 +2,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
+#include "cuda/cache.cuh"
 #include "cuda/register_tile.cuh"
 #include "cuda/tap_table.cuh"
 

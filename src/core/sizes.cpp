@@ -36,7 +36,7 @@ std::string format_bytes(double bytes) {
   if (bytes < 1024) return fmt::format("{:.0f} bytes", bytes);
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   std::size_t unit = 0;
-  for (bytes /= 1024; bytes >= 1024 && unit + 1 < units.size(); bytes /= 1024) ++unit;
+  for (bytes /= 1024; bytes >= 1024 && unit + 1 < units.size(); ++unit) bytes /= 1024;
   return fmt::format("{:.1f} {}", bytes, units[unit]);
 }
 

@@ -92,6 +92,7 @@ Crew::Crew(const Crew& whole, Lane lane)
 
 std::vector<Crew> Crew::split() {
   std::vector<Crew> crews;
+  crews.reserve(lanes.size());
   for (Lane& lane : lanes) crews.push_back(Crew(*this, std::move(lane)));
   lanes.clear();
   return crews;

@@ -46,6 +46,7 @@ io::DatasetPath InputFile::locate(const DatasetName& name) const {
 
 std::vector<io::DatasetPath> InputFile::locate(const std::vector<DatasetName>& names) const {
   std::vector<io::DatasetPath> paths;
+  paths.reserve(names.size());
   for (const DatasetName& name : names) paths.push_back(locate(name));
   return paths;
 }

@@ -220,7 +220,8 @@ TEST_P(Pitfall, EachCoordinateDrivesItsOwnAxis) {
 
 TEST_P(Pitfall, UnitValueAtZeroGivesOnes) {
   for (const Shape& modes : {Shape{1000}, Shape{40, 30}, Shape{16, 12, 10}}) {
-    for (double tolerance = 1e-1; tolerance > 1e-13; tolerance /= 3) {
+    for (int step = 0; step < 26; ++step) {
+      const double tolerance = 0.1 / std::pow(3, step);
       for (const std::int64_t expected_points : {1 << 12, 1 << 24}) {
         const Options options{.modes = modes,
                               .tolerance = tolerance,
