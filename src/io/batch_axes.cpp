@@ -179,8 +179,12 @@ class Matcher {
 
   [[noreturn]] void throw_mismatch() const {
     const Shape wanted = without_ones(item_.shape);
+    std::vector<Reading> with_batch;
+    add_readings(item_.shape, complex_axis_, with_batch);
     std::string advice;
-    if (wanted.size() > 1 && !readings({wanted.rbegin(), wanted.rend()}).empty()) {
+    if (!with_batch.empty()) {
+      advice = "; it has more, and takes no batch axes, so store each item as a dataset of its own";
+    } else if (wanted.size() > 1 && !readings({wanted.rbegin(), wanted.rend()}).empty()) {
       advice = "; its axes are in reverse order, so list one of the datasets in input.transpose";
     } else if (batch_axes_) {
       advice = " beside those in input.batch_axes";

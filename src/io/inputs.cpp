@@ -6,6 +6,7 @@
 #include <set>
 
 #include "io/axes.hpp"
+#include "io/compare.hpp"
 #include "io/ismrmrd.hpp"
 #include "nufft/errors.hpp"
 
@@ -240,18 +241,16 @@ Inputs resolve_joined_inputs(std::span<const InputRequest> requests) {
   std::vector<ArrayPointer> points{joined.points};
   std::vector<ArrayPointer> values{joined.values};
   std::vector<ArrayPointer> weights{joined.weights};
-  for (InputRequest request : requests.subspan(1)) {
-    request.targets = first.targets;
-    request.coil_maps = first.coil_maps;
-    if (first.values_are_modes) request.values = first.values;
-    Datasets& transpose = request.layout.transpose;
-    transpose.insert(transpose.end(), first.layout.transpose.begin(), first.layout.transpose.end());
+  for (const InputRequest& request : requests.subspan(1)) {
     const Inputs part = open_inputs(request);
     if (without_ones(part.batch_shape) != without_ones(joined.batch_shape)) {
       throw InputError(fmt::format("input.join needs equal batch axes, but {} has {} and {} has {}",
                                    joined.values->name(), format_shape(joined.batch_shape),
                                    part.values->name(), format_shape(part.batch_shape)));
     }
+    require_shared(joined.targets, part.targets, "input.targets");
+    require_shared(joined.coil_maps, part.coil_maps, "input.coil_maps");
+    if (first.values_are_modes) require_shared(joined.values, part.values, "input.values");
     points.push_back(part.points);
     values.push_back(part.values);
     weights.push_back(part.weights);

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "io/compare.hpp"
 #include "io/layout.hpp"
 #include "io/views.hpp"
 #include "sar/band.hpp"
@@ -44,8 +46,10 @@ class Joined {
   void add(io::ArrayPointer part, const io::Array& positions, std::string_view key) {
     if (!part) return;
     if (part->shape()[0] != positions.shape()[0]) {
-      throw InputError(fmt::format("{}, {}, has {} pulses, but {} has {}", key, part->name(),
-                                   part->shape()[0], positions.name(), positions.shape()[0]));
+      throw InputError(fmt::format("{}, {}, has {} pulse{}, but {} has {}; give one for each pulse",
+                                   key, part->name(), part->shape()[0],
+                                   part->shape()[0] == 1 ? "" : "s", positions.name(),
+                                   positions.shape()[0]));
     }
     parts_.push_back(std::move(part));
   }
@@ -117,6 +121,15 @@ BackprojectInputs::BackprojectInputs(const BackprojectKeys& keys, std::span<cons
   range_correction_ = ranges.whole();
   phase_correction_ = phases.whole();
   open_scene(keys, files.front());
+  const io::ArrayPointer heights = heights_;
+  const io::ArrayPointer pixels = pixels_;
+  for (const InputFile& file : files.subspan(1)) {
+    const Shape first_shape = image_shape;
+    open_scene(keys, file);
+    io::require_shared(heights, std::exchange(heights_, heights), "input.heights");
+    io::require_shared(pixels, std::exchange(pixels_, pixels), "input.pixels");
+    image_shape = first_shape;
+  }
 }
 
 void BackprojectInputs::open_frequencies(const BackprojectKeys& keys, const InputFile& file) {

@@ -72,8 +72,10 @@ void Config::require_known_keys() const {
     if (member != known_keys().end()) {
       fail(key, fmt::format("must be a table, with keys such as {}", *member));
     }
-    throw InputError(fmt::format("{}: unknown key {}; the nearest known key is {}", entry.origin,
-                                 key, nearest_word(key, known_keys())));
+    throw InputError(
+        fmt::format("{}: unknown key {}; the nearest known key is {}{}", entry.origin, key,
+                    nearest_word(key, known_keys()),
+                    key.ends_with(".task") ? ", which goes at the top, before any table" : ""));
   }
 }
 
@@ -136,7 +138,9 @@ double Config::as_number(const std::string& key, const Scalar& value) const {
   const auto* number = std::get_if<double>(&value);
   if (number == nullptr || !std::isfinite(*number)) {
     fail(key, fmt::format("must be a finite number{}, not {}",
-                          std::holds_alternative<std::string>(value) ? " without quotes" : "",
+                          std::holds_alternative<std::string>(value)
+                              ? ", written like 0.001 or 1e-3 and without quotes"
+                              : "",
                           format_value(value)));
   }
   return *number;

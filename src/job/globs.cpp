@@ -4,6 +4,7 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
 
 #include "job/task.hpp"
@@ -22,11 +23,18 @@ std::string escaped(const std::string& text) {
   return result;
 }
 
+/// No shell does this for a config's paths, or for `--set output.file=~/image.h5`.
+fs::path with_home(const fs::path& path) {
+  const char* home = std::getenv("HOME");
+  if (home == nullptr || *home == '\0' || !path.string().starts_with("~/")) return path;
+  return home + path.string().substr(1);
+}
+
 }  // namespace
 
 fs::path beneath(const fs::path& folder, const fs::path& path) {
   fs::path result;
-  for (const fs::path& part : folder / path) {
+  for (const fs::path& part : folder / with_home(path)) {
     if (part != ".") result /= part;
   }
   return result;

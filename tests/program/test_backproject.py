@@ -273,6 +273,27 @@ def test_joined_files_share_one_taper_and_their_frequencies(nufft, data):
     assert "b.h5:/freq differs from" in refusal(nufft, input=joined)
 
 
+@pytest.mark.parametrize(("key", "shape"), [("heights", (14, 21)), ("pixels", (14, 21, 3))])
+def test_joined_files_share_their_scene(nufft, data, key, shape):
+    scene = np.ones(shape)
+    scene[0, 0] = np.nan
+    tables = {
+        "input": INPUT | {"file": ["a.h5", "b.h5"], "join": True, key: "/scene"},
+        "backprojection": {"skip_invalid": True},
+    } | ({"image": IMAGE} if key == "heights" else {})
+    for name in ("a.h5", "b.h5"):
+        write_h5(nufft.folder / name, **data, scene=scene)
+    assert nufft.result("backproject", **tables).shape == (14, 21)
+    scene[-1, -1] = 2
+    write_h5(nufft.folder / "b.h5", **data, scene=scene)
+    assert f"joined files must share input.{key}" in nufft.refusal("run", "config.toml")
+
+
+def test_several_phase_histories_in_one_dataset_are_refused_as_such(nufft, data):
+    write_h5(nufft.folder / "in.h5", **data | {"fp": np.stack([data["fp"]] * 4)})
+    assert "takes no batch axes" in refusal(nufft)
+
+
 def test_what_is_not_finite_is_refused_by_index_or_skipped_and_counted(nufft, backend, data):
     heights = np.zeros((14, 21))
     data["fp"][7] = 0

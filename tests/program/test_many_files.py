@@ -114,6 +114,42 @@ def test_join_makes_one_data_set(nufft, scans):
     )
 
 
+@pytest.mark.parametrize(
+    ("task", "key", "shape"),
+    [
+        ("type2", "values", (3, 300, 200)),
+        ("type3", "targets", (7, 2)),
+        ("inverse", "coil_maps", (3, 4, 5)),
+    ],
+)
+def test_joined_files_share_what_is_not_joined(nufft, task, key, shape):
+    shared = np.arange(np.prod(shape), dtype=float).reshape(shape)
+    datasets = {"x": np.linspace(-3, 3, 20).reshape(10, 2), "c": np.ones((3, 10), complex)}
+    names = {"file": ["a.h5", "b.h5"], "join": True, "points": "/x", "values": "/c"}
+    transform = {} if task == "type3" else {"modes": shape[1:]}
+    for name in names["file"]:
+        write_h5(nufft.folder / name, **datasets, shared=shared)
+    expected = nufft.result(task, input=names | {key: "/shared"}, transform=transform)
+    shared.flat[-1] += 1
+    write_h5(nufft.folder / "b.h5", **datasets, shared=shared)
+    message = nufft.refusal("run", "config.toml")
+    assert "b.h5:/shared differs from" in message and f"share input.{key}" in message
+    named = nufft.result(task, input=names | {key: "a.h5:/shared"}, transform=transform)
+    assert relative_error(named, expected) <= 1e-9
+
+
+def test_a_leading_tilde_is_the_home_folder(nufft):
+    home = nufft.folder / "home"
+    home.mkdir()
+    scan = make_scan(home / "scan.h5")
+    names = {"file": "~/s*.h5", "points": "~/scan.h5:/x"}
+    config = nufft.config("type1", **scan.tables(input=names))
+    nufft("run", config, "--set", "output.file=~/image.h5", env={"HOME": str(home)})
+    expected = exact_type1(scan.points, scan.values, (12, 9))
+    assert relative_error(read_h5(home / "image.h5"), expected) <= 1e-5
+    assert not (nufft.folder / "~").exists()
+
+
 def test_batch_script(nufft, scans):
     script = Path(__file__).parents[2] / "scripts/batch.sh"
     options = nufft.options({"NUFFT": str(nufft.path)})
