@@ -33,13 +33,18 @@ Coordinates arrange(const ArrayPointer& array, std::optional<int> axis, bool per
   return coordinates;
 }
 
+/// Why `key` needs the number of coordinates that it does.
+std::string_view source_of_dimensions(std::string_view key) {
+  if (key == "input.points") return "one for each axis of transform.modes";
+  return key == "input.targets" ? "those of input.points" : "x, y and z";
+}
+
 [[noreturn]] void throw_wrong_dimensions(std::string_view key, const std::string& what,
                                          std::int64_t found, int dimensions) {
   throw InputError(fmt::format(
       "{}, {}, has {} coordinates for each point, but {}", key, what, found,
-      dimensions == 0
-          ? "a transform has 1 to 3 dimensions"
-          : fmt::format("the job has {} (one for each axis of transform.modes)", dimensions)));
+      dimensions == 0 ? "a transform has 1 to 3 dimensions"
+                      : fmt::format("the job has {} ({})", dimensions, source_of_dimensions(key))));
 }
 
 bool allowed(std::int64_t coordinates, int dimensions) {
@@ -88,10 +93,10 @@ std::vector<Coordinates> readings_of_real(const Oriented& source, int dimensions
   }
   if (dimensions <= 1) readings.push_back(arrange(source.array, std::nullopt, per_item, key));
   if (readings.empty()) {
-    throw InputError(fmt::format(
-        "{0}, {1}, has no axis of length {2} for the job's {2} coordinates (one for each axis of "
-        "transform.modes); store it as [M, {2}], or list one dataset for each axis",
-        key, source.description(), dimensions));
+    throw InputError(
+        fmt::format("{0}, {1}, has no axis of length {2} for the job's {2} coordinates ({3}); "
+                    "store it as [M, {2}], or list one dataset for each axis",
+                    key, source.description(), dimensions, source_of_dimensions(key)));
   }
   return readings;
 }

@@ -112,6 +112,13 @@ def test_type2_keeps_the_axes_of_the_points(nufft, modes, batch, store):
     assert relative_error(nufft.result("type2", **job), expected) < 1e-12
 
 
+def test_targets_are_measured_against_the_points(nufft):
+    write_h5(nufft.folder / "in.h5", k=K, v=V, t=np.ones((7, 3)))
+    names = {"file": "in.h5", "points": "/k", "values": "/v", "targets": "/t"}
+    message = nufft.refusal("run", nufft.config("type3", input=names))
+    assert "2 coordinates (those of input.points)" in message
+
+
 def test_joined_files_of_different_layouts(nufft):
     write_h5(nufft.folder / "a.h5", k=K[:7], v=V[:, :7], w=W[:7])
     with h5py.File(nufft.folder / "b.h5", "w") as file:
