@@ -21,7 +21,7 @@ def short_name(row: Row) -> str:
 
 
 def print_table(rows: list[Row]) -> None:
-    columns = "Problem|Ours|Peer|Ratio|Floor|Set points|Ratio with it|Error|MiB|Width, grid"
+    columns = "Problem|Ours|Peer|Ratio|Floor|Set points|Ratio with it|Error|GiB|Width, grid"
     print(f"| {columns.replace('|', ' | ')} |\n|{' --- |' * len(columns.split('|'))}")
     for row in rows:
         ours, peer = row["ours"], row["peer"]
@@ -34,7 +34,7 @@ def print_table(rows: list[Row]) -> None:
             f"{1e3 * ours['set_points_seconds']:.2f} / {1e3 * peer['set_points_seconds']:.2f}",
             f"{row['total_ratio']:.2f}",
             f"{ours['error']:.0e} / {peer['error']:.0e}".replace("e-0", "e-"),
-            f"{ours['bytes'] / 2**20:.0f} / {peer['bytes'] / 2**20:.0f}",
+            f"{ours['bytes'] / 2**30:.2g} / {peer['bytes'] / 2**30:.2g}",
             ours["method"].replace("width ", "").replace("grid ", "").split("x")[0],
         ]
         print(f"| {' | '.join(cells)} |")
