@@ -35,7 +35,7 @@ endif()
 
 if(NUFFT_SANITIZE)
   add_compile_options(
-    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all>")
+    "$<$<COMPILE_LANGUAGE:CXX>:-O1;-fsanitize=address,undefined;-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=address,undefined)
 endif()
 
@@ -54,7 +54,7 @@ endfunction()
 
 # For code that is not hot, where the optimiser would cost build time and gain nothing.
 function(nufft_optimise_lightly target)
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O$<IF:$<BOOL:${NUFFT_SANITIZE}>,0,1>>")
 endfunction()
 
 # Parsing these again for each file would be half of the build's time.

@@ -13,6 +13,9 @@ nufft_sources(support_sources tests/support)
 add_executable(nufft_tests ${test_sources} ${support_sources})
 nufft_optimise_lightly(nufft_tests)
 nufft_precompile(nufft_tests ${common_headers} random gmock/gmock.h)
+# The reference sums take most of the tests' time.
+set_source_files_properties(tests/support/data.cpp PROPERTIES
+  COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 target_include_directories(nufft_tests PRIVATE tests)
 target_link_libraries(nufft_tests PRIVATE nufft_c_objects
   $<IF:$<BOOL:${NUFFT_PROGRAM}>,nufft_jobs,nufft_internal> GTest::gmock GTest::gtest_main)

@@ -33,6 +33,21 @@ std::optional<std::int64_t> find_in(const Real* numbers, std::int64_t count) {
   return std::nullopt;
 }
 
+/// Doubles that are all far below the range of floats would be read as zeros, or lose their digits.
+void refuse_underflow(const io::Array& array, const io::Block& block,
+                      std::span<const float> parts) {
+  constexpr float smallest_safe = 1e-33F;
+  if (std::ranges::any_of(parts, [](float part) { return std::fabs(part) >= smallest_safe; }))
+    return;
+  std::vector<std::complex<double>> stored(block.size());
+  array.read(block.start, block.count, std::span(stored));
+  if (std::ranges::count(stored, 0.0) == block.size()) return;
+  throw InputError(
+      fmt::format("{} holds numbers that are all below {:g}, which is too small for single "
+                  "precision; set transform.precision = \"double\"",
+                  array.name(), smallest_safe));
+}
+
 }  // namespace
 
 std::optional<std::int64_t> find_non_finite(const void* numbers, io::Element element,
@@ -48,7 +63,14 @@ void read_finite(const io::Array& array, const io::Block& block, io::Element ele
   const auto bytes = static_cast<std::size_t>(block.size() * element.bytes());
   array.read(block, element, {static_cast<std::byte*>(out), bytes});
   auto offset = find_non_finite(out, element, block.size());
-  if (!offset) return;
+  if (!offset) {
+    // A part of an item may be negligible beside the rest.
+    const bool whole_items = block.count.back() == array.shape().back();
+    if (whole_items && !element.is_double && !array.fits_single()) {
+      refuse_underflow(array, block, {static_cast<const float*>(out), bytes / sizeof(float)});
+    }
+    return;
+  }
 
   Shape index = block.start;
   for (int axis = array.rank() - 1; axis >= 0; --axis) {

@@ -7,7 +7,7 @@ import resource
 import h5py
 import numpy as np
 import pytest
-from harness import read_h5, relative_error
+from harness import read_h5, relative_error, write_h5
 from scans import make_scan
 
 
@@ -224,3 +224,15 @@ def test_only_ordinary_files_are_replaced(nufft, scan):
         assert "name a file" in nufft.refusal(
             "run", "config.toml", f"--set=output.file={name}", "--force"
         )
+
+
+def test_doubles_too_small_for_single_are_not_read_as_zeros(nufft, tmp_path):
+    write_h5(tmp_path / "tiny.h5", x=np.arange(9.0), c=np.full(9, 1e-300), zeros=np.zeros(9))
+    tables = {
+        "input": {"file": "tiny.h5", "points": "x", "values": "c"},
+        "transform": {"modes": [4], "precision": "single"},
+    }
+    assert "too small for single precision" in nufft.refusal("run", nufft.config("type1", **tables))
+    assert not nufft.result("type1", "--set", "input.values=zeros", **tables).any()
+    in_double = nufft.result("type1", "--set", "transform.precision=double", **tables)
+    assert in_double[2] / 1e-300 == pytest.approx(9, rel=1e-5)
