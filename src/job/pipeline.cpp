@@ -56,8 +56,10 @@ void Pipeline::advance(Stage stage) {
 
 /// An error travels on with its piece, so the pieces before it are still delivered.
 void Pipeline::run_stage(Stage stage) {
-  constexpr void (Pipeline::* work[])(Slot&) = {&Pipeline::read, &Pipeline::upload,
-                                                &Pipeline::compute, &Pipeline::download};
+  constexpr void (Pipeline::* stages[])(Slot&) = {&Pipeline::read, &Pipeline::upload,
+                                                  &Pipeline::compute, &Pipeline::download};
+  // Indexed apart from the call, which g++ 12's bounds sanitizer gets wrong.
+  const auto work = stages[stage];
   for (bool failed = false; !failed && done_[stage] < count_;) {
     {
       std::unique_lock lock(mutex_);
@@ -66,7 +68,7 @@ void Pipeline::run_stage(Stage stage) {
     }
     Slot& slot = slot_of(stage);
     try {
-      if (!slot.error) (this->*work[stage])(slot);
+      if (!slot.error) (this->*work)(slot);
     } catch (...) {
       slot.error = std::current_exception();
       if (stage == computing) lane_->worker.reset();
