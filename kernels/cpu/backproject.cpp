@@ -110,7 +110,7 @@ class Kernels final : public BackprojectionKernels<Real> {
     const int threads = threads_for_steps(pulse_count, pixels.count);
     if constexpr (sizeof(Real) == 4) {
       if (pixels.tiled) {
-        for_each_item(threads, pixels.tile_count(tile_shape(false)), [&](int, std::int64_t tile) {
+        for_each_item(threads, pixels.tile_count(pixel_tile(false)), [&](int, std::int64_t tile) {
           project_tile(table, pulses, pulse_count, pixels, tile, image);
         });
         return;

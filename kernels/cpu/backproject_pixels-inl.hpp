@@ -24,7 +24,7 @@ inline constexpr int tile_edge = PixelSquares::edge;
 inline constexpr int tile_pixels = tile_edge * tile_edge;
 inline constexpr int strip_rows = 4;
 inline constexpr int strip_pixels = strip_rows * tile_edge;
-static_assert(tile_shape(false).columns == tile_edge && tile_shape(false).rows == tile_edge);
+static_assert(pixel_tile(false).columns == tile_edge && pixel_tile(false).rows == tile_edge);
 
 /// exp(2 pi i turns) to 3e-7, from the Taylor series of half the angle.
 HWY_INLINE void single_phasor(float turns_within_half, float& cosine, float& sine) {
@@ -164,7 +164,7 @@ inline void project_tile(const RangeTable<float>& table, const Pulse* pulses, in
   constexpr int half = tile_edge / 2;
   std::int64_t column = 0;
   std::int64_t row = 0;
-  pixels.tile_middle(tile_shape(false), tile, column, row);
+  pixels.tile_middle(pixel_tile(false), tile, column, row);
   const int planes = table.planes();
   const auto turns_per_cell =
       static_cast<float>(table.scale.turns_per_metre / table.scale.cells_per_metre);
@@ -175,7 +175,7 @@ inline void project_tile(const RangeTable<float>& table, const Pulse* pulses, in
   for (int pulse = 0; pulse < pulse_count; ++pulse) {
     const TilePolynomial polynomial =
         expand_range(pulses[pulse].antennas, pixels.sides, pixels.on_grid(column, row),
-                     pixels.step_x, pixels.step_y, table.scale, tile_shape(false));
+                     pixels.step_x, pixels.step_y, table.scale, pixel_tile(false));
     for (int i = 0; i < tile_edge; ++i) {
       const PixelLine line =
           line_through(polynomial, static_cast<float>(i - half), 0, 1, turns_per_cell);

@@ -19,7 +19,6 @@
 namespace nufft::cpu {
 namespace {
 
-constexpr int max_threads = 1024;
 constexpr std::int64_t huge_page_bytes = std::int64_t{2} << 20;
 
 class HostDevice final : public Device {

@@ -15,18 +15,17 @@ struct Part {
 };
 
 template <typename Work>
-void for_each_part(const Device& device, const Tiling& tiling, const Work& work) {
+void for_each_part(const Device& device, const RowCut& cut, const Work& work) {
   constexpr double seconds_per_element = 2e-9;
   constexpr std::int64_t parts_per_item = 8;
-  const std::int64_t parts = tiling.rows * tiling.parts;
+  const std::int64_t parts = cut.rows * cut.parts;
   const int threads =
-      threads_for(device, seconds_per_element * static_cast<double>(tiling.rows * tiling.columns));
+      threads_for(device, seconds_per_element * static_cast<double>(cut.rows * cut.columns));
   for_each_item(threads, divide_up(parts, parts_per_item), [&](int, std::int64_t item) {
     for (std::int64_t index = item * parts_per_item;
          index < std::min(parts, (item + 1) * parts_per_item); ++index) {
-      const std::int64_t first = index % tiling.parts * tiling.part_columns;
-      work(index, Part{index / tiling.parts, first,
-                       std::min(tiling.columns, first + tiling.part_columns)});
+      const std::int64_t first = index % cut.parts * cut.part_columns;
+      work(index, Part{index / cut.parts, first, std::min(cut.columns, first + cut.part_columns)});
     }
   });
 }
@@ -61,9 +60,9 @@ bool has_fma() { return true; }
 }  // namespace
 
 template <typename Real>
-void apply(Device& device, const Tiling& tiling, const Step<Real>& step) {
+void apply(Device& device, const RowCut& cut, const Step<Real>& step) {
   const auto run = [&]<typename Kind>(const Kind& kind) {
-    for_each_part(device, tiling, [&](std::int64_t, const Part& part) {
+    for_each_part(device, cut, [&](std::int64_t, const Part& part) {
       if constexpr (finds_phases<Kind, Real>) {
         if (has_fma()) return run_fused_part(kind, part);
       }
@@ -74,10 +73,9 @@ void apply(Device& device, const Tiling& tiling, const Step<Real>& step) {
 }
 
 template <typename Real>
-void reduce(Device& device, const Tiling& tiling, const Reduction<Real>& reduction,
-            double* partials) {
+void reduce(Device& device, const RowCut& cut, const Reduction<Real>& reduction, double* partials) {
   const auto run = [&]<typename Kind>(const Kind& given) {
-    for_each_part(device, tiling, [&](std::int64_t index, const Part& part) {
+    for_each_part(device, cut, [&](std::int64_t index, const Part& part) {
       const Kind kind = given;
       double total = Kind::identity;
       for (std::int64_t column = part.first; column < part.end; ++column) {
@@ -85,10 +83,10 @@ void reduce(Device& device, const Tiling& tiling, const Reduction<Real>& reducti
       }
       partials[index] = total;
     });
-    for (std::int64_t row = 0; row < tiling.rows; ++row) {
+    for (std::int64_t row = 0; row < cut.rows; ++row) {
       double total = Kind::identity;
-      for (std::int64_t part = 0; part < tiling.parts; ++part) {
-        total = Kind::combine(total, partials[row * tiling.parts + part]);
+      for (std::int64_t part = 0; part < cut.parts; ++part) {
+        total = Kind::combine(total, partials[row * cut.parts + part]);
       }
       given.finish(row, total);
     }
@@ -96,9 +94,9 @@ void reduce(Device& device, const Tiling& tiling, const Reduction<Real>& reducti
   std::visit(run, reduction);
 }
 
-template void apply<float>(Device&, const Tiling&, const Step<float>&);
-template void apply<double>(Device&, const Tiling&, const Step<double>&);
-template void reduce<float>(Device&, const Tiling&, const Reduction<float>&, double*);
-template void reduce<double>(Device&, const Tiling&, const Reduction<double>&, double*);
+template void apply<float>(Device&, const RowCut&, const Step<float>&);
+template void apply<double>(Device&, const RowCut&, const Step<double>&);
+template void reduce<float>(Device&, const RowCut&, const Reduction<float>&, double*);
+template void reduce<double>(Device&, const RowCut&, const Reduction<double>&, double*);
 
 }  // namespace nufft::cpu

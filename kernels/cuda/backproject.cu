@@ -100,7 +100,7 @@ class Kernels final : public BackprojectionKernels<Real> {
                const Pixels& pixels, Complex* image) override {
     const DeviceScope scope(*device_);
     const std::int64_t tiles =
-        pixels.tiled ? pixels.tile_count(tile_shape(true)) : PixelSquares(pixels).size();
+        pixels.tiled ? pixels.tile_count(pixel_tile(true)) : PixelSquares(pixels).size();
     const int slice_pulses = divide_up(pulse_count, choose_slices(tiles, pixels.count));
     const int slices = divide_up(pulse_count, slice_pulses);
     Projection<Real> job{table, pixels, pulses, pulse_count, slice_pulses, as_pairs(image)};

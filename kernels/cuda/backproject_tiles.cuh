@@ -57,7 +57,7 @@ struct StagedCells {
 template <int Terms>
 __global__ void __launch_bounds__(projection_threads, 3)
     project_tiles(const __grid_constant__ Projection<float> job, float radians_per_cell) {
-  constexpr TileShape tile = tile_shape(true);
+  constexpr PixelTile tile = pixel_tile(true);
   constexpr int line_pixels = tile.rows / tile.row_stride;
   __shared__ TilePolynomial polynomials[max_block_pulses];
   __shared__ StagedCells<Terms> stages[2];

@@ -12,16 +12,16 @@ constexpr int warp_lanes = 32;
 /// The limit of a launch's second axis. Blocks step through any further rows.
 constexpr std::int64_t most_block_rows = 65535;
 
-dim3 blocks_for(const Tiling& tiling) {
-  return {static_cast<unsigned>(tiling.parts),
-          static_cast<unsigned>(std::min(tiling.rows, most_block_rows))};
+dim3 blocks_for(const RowCut& cut) {
+  return {static_cast<unsigned>(cut.parts),
+          static_cast<unsigned>(std::min(cut.rows, most_block_rows))};
 }
 
 /// Calls work(column) for this thread's columns of this block's part.
 template <typename Work>
-__device__ __forceinline__ void for_own_columns(const Tiling& tiling, Work work) {
-  const std::int64_t first = blockIdx.x * tiling.part_columns;
-  const std::int64_t end = std::min(tiling.columns, first + tiling.part_columns);
+__device__ __forceinline__ void for_own_columns(const RowCut& cut, Work work) {
+  const std::int64_t first = blockIdx.x * cut.part_columns;
+  const std::int64_t end = std::min(cut.columns, first + cut.part_columns);
 #pragma unroll 1
   for (std::int64_t column = first + threadIdx.x; column < end; column += block_threads)
     work(column);
@@ -29,9 +29,9 @@ __device__ __forceinline__ void for_own_columns(const Tiling& tiling, Work work)
 
 template <typename Kind>
 __global__ void __launch_bounds__(block_threads)
-    apply_kernel(Tiling tiling, const __grid_constant__ Kind step) {
-  for (std::int64_t row = blockIdx.y; row < tiling.rows; row += gridDim.y) {
-    for_own_columns(tiling, [&](std::int64_t column) { step(row, column); });
+    apply_kernel(RowCut cut, const __grid_constant__ Kind step) {
+  for (std::int64_t row = blockIdx.y; row < cut.rows; row += gridDim.y) {
+    for_own_columns(cut, [&](std::int64_t column) { step(row, column); });
   }
 }
 
@@ -52,24 +52,24 @@ __device__ double block_total(double value) {
 
 template <typename Kind>
 __global__ void __launch_bounds__(block_threads)
-    partials_kernel(Tiling tiling, const __grid_constant__ Kind reduction, double* partials) {
-  for (std::int64_t row = blockIdx.y; row < tiling.rows; row += gridDim.y) {
+    partials_kernel(RowCut cut, const __grid_constant__ Kind reduction, double* partials) {
+  for (std::int64_t row = blockIdx.y; row < cut.rows; row += gridDim.y) {
     double total = Kind::identity;
-    for_own_columns(tiling, [&](std::int64_t column) {
+    for_own_columns(cut, [&](std::int64_t column) {
       total = Kind::combine(total, reduction.term(row, column));
     });
     total = block_total<Kind>(total);
-    if (threadIdx.x == 0) partials[row * tiling.parts + blockIdx.x] = total;
+    if (threadIdx.x == 0) partials[row * cut.parts + blockIdx.x] = total;
   }
 }
 
 template <typename Kind>
 __global__ void __launch_bounds__(block_threads)
-    finish_kernel(Tiling tiling, const __grid_constant__ Kind reduction, const double* partials) {
-  for (std::int64_t row = blockIdx.y; row < tiling.rows; row += gridDim.y) {
+    finish_kernel(RowCut cut, const __grid_constant__ Kind reduction, const double* partials) {
+  for (std::int64_t row = blockIdx.y; row < cut.rows; row += gridDim.y) {
     double total = Kind::identity;
-    for (std::int64_t part = threadIdx.x; part < tiling.parts; part += block_threads) {
-      total = Kind::combine(total, partials[row * tiling.parts + part]);
+    for (std::int64_t part = threadIdx.x; part < cut.parts; part += block_threads) {
+      total = Kind::combine(total, partials[row * cut.parts + part]);
     }
     total = block_total<Kind>(total);
     if (threadIdx.x == 0) reduction.finish(row, total);
@@ -79,33 +79,32 @@ __global__ void __launch_bounds__(block_threads)
 }  // namespace
 
 template <typename Real>
-void apply(Device& device, const Tiling& tiling, const Step<Real>& step) {
+void apply(Device& device, const RowCut& cut, const Step<Real>& step) {
   const DeviceScope scope(device);
   std::visit(
       [&](const auto& kind) {
-        apply_kernel<<<blocks_for(tiling), block_threads, 0, scope.stream()>>>(tiling, kind);
+        apply_kernel<<<blocks_for(cut), block_threads, 0, scope.stream()>>>(cut, kind);
       },
       step);
   check_launch("working on a vector");
 }
 
 template <typename Real>
-void reduce(Device& device, const Tiling& tiling, const Reduction<Real>& reduction,
-            double* partials) {
+void reduce(Device& device, const RowCut& cut, const Reduction<Real>& reduction, double* partials) {
   const DeviceScope scope(device);
-  const dim3 blocks = blocks_for(tiling);
+  const dim3 blocks = blocks_for(cut);
   const auto launch = [&](const auto& kind) {
-    partials_kernel<<<blocks, block_threads, 0, scope.stream()>>>(tiling, kind, partials);
+    partials_kernel<<<blocks, block_threads, 0, scope.stream()>>>(cut, kind, partials);
     check_launch("summing over a vector");
-    finish_kernel<<<dim3(1, blocks.y), block_threads, 0, scope.stream()>>>(tiling, kind, partials);
+    finish_kernel<<<dim3(1, blocks.y), block_threads, 0, scope.stream()>>>(cut, kind, partials);
     check_launch("finishing a sum over a vector");
   };
   std::visit(launch, reduction);
 }
 
-template void apply<float>(Device&, const Tiling&, const Step<float>&);
-template void apply<double>(Device&, const Tiling&, const Step<double>&);
-template void reduce<float>(Device&, const Tiling&, const Reduction<float>&, double*);
-template void reduce<double>(Device&, const Tiling&, const Reduction<double>&, double*);
+template void apply<float>(Device&, const RowCut&, const Step<float>&);
+template void apply<double>(Device&, const RowCut&, const Step<double>&);
+template void reduce<float>(Device&, const RowCut&, const Reduction<float>&, double*);
+template void reduce<double>(Device&, const RowCut&, const Reduction<double>&, double*);
 
 }  // namespace nufft::cuda

@@ -24,8 +24,8 @@ namespace nufft {
 inline constexpr int max_block_pulses = 256;
 inline constexpr int max_cell_terms = 12;
 
-constexpr TileShape tile_shape(bool is_gpu) {
-  return is_gpu ? TileShape{64, 64, 4} : TileShape{32, 32, 1};
+constexpr PixelTile pixel_tile(bool is_gpu) {
+  return is_gpu ? PixelTile{64, 64, 4} : PixelTile{32, 32, 1};
 }
 /// A GPU holds this many Slots of one pulse, those that a tile can reach, in shared memory.
 inline constexpr int staged_slots = 1024;
@@ -158,13 +158,13 @@ struct Pixels {
   }
 
   /// Tiles across and down, the row of the grid in which the first starts, and a tile's middle.
-  [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t tiles_across(const TileShape& tile) const {
+  [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t tiles_across(const PixelTile& tile) const {
     return (columns + tile.columns - 1) / tile.columns;
   }
-  [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t tile_count(const TileShape& tile) const {
+  [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t tile_count(const PixelTile& tile) const {
     return tiles_across(tile) * ((first_row % tile.rows + rows() + tile.rows - 1) / tile.rows);
   }
-  NUFFT_HOST_DEVICE void tile_middle(const TileShape& tile, std::int64_t index,
+  NUFFT_HOST_DEVICE void tile_middle(const PixelTile& tile, std::int64_t index,
                                      std::int64_t& column, std::int64_t& row) const {
     column = index % tiles_across(tile) * tile.columns + tile.columns / 2;
     row = (first_row / tile.rows + index / tiles_across(tile)) * tile.rows + tile.rows / 2;

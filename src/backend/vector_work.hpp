@@ -29,7 +29,7 @@ using Reduction = std::variant<FindBounds, FindLeastWeight<Real>, MeasureRightSi
                                StartSolver<Real>, ChooseStep<Real>, TakeStep<Real>>;
 
 /// Rows of equal length, each cut into parts that one thread or block takes.
-struct Tiling {
+struct RowCut {
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t part_columns;
@@ -38,18 +38,16 @@ struct Tiling {
 
 namespace cpu {
 template <typename Real>
-void apply(Device& device, const Tiling& tiling, const Step<Real>& step);
+void apply(Device& device, const RowCut& cut, const Step<Real>& step);
 template <typename Real>
-void reduce(Device& device, const Tiling& tiling, const Reduction<Real>& reduction,
-            double* partials);
+void reduce(Device& device, const RowCut& cut, const Reduction<Real>& reduction, double* partials);
 }  // namespace cpu
 
 namespace cuda {
 template <typename Real>
-void apply(Device& device, const Tiling& tiling, const Step<Real>& step);
+void apply(Device& device, const RowCut& cut, const Step<Real>& step);
 template <typename Real>
-void reduce(Device& device, const Tiling& tiling, const Reduction<Real>& reduction,
-            double* partials);
+void reduce(Device& device, const RowCut& cut, const Reduction<Real>& reduction, double* partials);
 }  // namespace cuda
 
 template <typename Real>
@@ -59,34 +57,33 @@ class VectorWork {
 
   void apply(std::int64_t rows, std::int64_t columns, const Step<Real>& step) const {
     if (rows == 0 || columns == 0) return;
-    const Tiling tiling{rows, columns, least_part, divide_up(columns, least_part)};
+    const RowCut cut{rows, columns, least_part, divide_up(columns, least_part)};
     if constexpr (built_with_cuda) {
-      if (device_->is_gpu()) return cuda::apply<Real>(*device_, tiling, step);
+      if (device_->is_gpu()) return cuda::apply<Real>(*device_, cut, step);
     }
-    cpu::apply<Real>(*device_, tiling, step);
+    cpu::apply<Real>(*device_, cut, step);
   }
 
   /// So that `reduce` allocates nothing for this shape.
   void reserve(std::int64_t rows, std::int64_t columns) {
-    partials_.resize(rows * reduction_tiling(rows, columns).parts);
+    partials_.resize(rows * reduction_cut(rows, columns).parts);
   }
 
   void reduce(std::int64_t rows, std::int64_t columns, const Reduction<Real>& reduction) {
     if (rows == 0) return;
     reserve(rows, columns);
-    const Tiling tiling = reduction_tiling(rows, columns);
+    const RowCut cut = reduction_cut(rows, columns);
     if constexpr (built_with_cuda) {
-      if (device_->is_gpu())
-        return cuda::reduce<Real>(*device_, tiling, reduction, partials_.data());
+      if (device_->is_gpu()) return cuda::reduce<Real>(*device_, cut, reduction, partials_.data());
     }
-    cpu::reduce<Real>(*device_, tiling, reduction, partials_.data());
+    cpu::reduce<Real>(*device_, cut, reduction, partials_.data());
   }
 
  private:
   static constexpr std::int64_t least_part = 1024;
   static constexpr std::int64_t most_parts = 2048;
 
-  static Tiling reduction_tiling(std::int64_t rows, std::int64_t columns) {
+  static RowCut reduction_cut(std::int64_t rows, std::int64_t columns) {
     const std::int64_t part =
         std::max(least_part, round_up(divide_up(columns, most_parts), least_part));
     return {rows, columns, part, std::max<std::int64_t>(1, divide_up(columns, part))};

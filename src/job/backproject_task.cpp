@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "job/backproject_inputs.hpp"
@@ -115,7 +116,7 @@ class BackprojectTask : public Task {
     layout_.agreement = sar::backend_agreement(keys.options, layout_.is_double);
     layout_.splits_terms = layout_.splits_outputs = layout_.reads_any_terms = true;
     layout_.multiple.outputs = inputs_.columns();
-    layout_.chunk = {1, inputs_.values->chunk()[0], inputs_.columns() * tile_shape(true).rows};
+    layout_.chunk = {1, inputs_.values->chunk()[0], inputs_.columns() * pixel_tile(true).rows};
     layout_.preview = PreviewStyle::radar;
     layout_.falling_axes = {keys.grid.y.step < 0, keys.grid.x.step < 0};
     layout_.description = fmt::format("{} pulses of {} frequencies to {} pixels", layout_.terms,
@@ -239,13 +240,17 @@ class BackprojectTask : public Task {
 
   [[nodiscard]] std::vector<ExactPoint> read_points(std::span<const std::int64_t> outputs) const {
     const std::int64_t pixels = problem_.survey.pixels;
-    std::vector<ExactPoint> points;
+    std::vector<std::size_t> order(outputs.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](std::size_t place) { return outputs[place]; });
+    std::vector<ExactPoint> points(outputs.size());
     PixelNumbers numbers{};
-    for (const std::int64_t output : outputs) {
-      if (output < numbers.range.first || output >= numbers.range.end()) {
+    for (const std::size_t place : order) {
+      const std::int64_t output = outputs[place];
+      if (output >= numbers.range.end()) {
         numbers = inputs_.read_pixels({output, std::min(survey_step, pixels - output)});
       }
-      points.push_back(numbers.part().point(output - numbers.range.first));
+      points[place] = numbers.part().point(output - numbers.range.first);
     }
     return points;
   }

@@ -56,10 +56,10 @@ void Pipeline::advance(Stage stage) {
 
 /// An error travels on with its piece, so the pieces before it are still delivered.
 void Pipeline::run_stage(Stage stage) {
-  constexpr void (Pipeline::* stages[])(Slot&) = {&Pipeline::read, &Pipeline::upload,
-                                                  &Pipeline::compute, &Pipeline::download};
+  constexpr void (Pipeline::* stage_functions[])(Slot&) = {&Pipeline::read, &Pipeline::upload,
+                                                           &Pipeline::compute, &Pipeline::download};
   // Indexed apart from the call, which g++ 12's bounds sanitizer gets wrong.
-  const auto work = stages[stage];
+  const auto work = stage_functions[stage];
   for (bool failed = false; !failed && done_[stage] < count_;) {
     {
       std::unique_lock lock(mutex_);

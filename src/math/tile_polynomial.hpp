@@ -13,7 +13,7 @@
 
 namespace nufft {
 
-struct TileShape {
+struct PixelTile {
   int columns, rows;
   int row_stride;  ///< From one pixel of a PixelLine to the next; a power of two.
 };
@@ -44,7 +44,7 @@ inline double tile_truncation(double radius, double range) {
 /// Expands the mean range from `sides` antennas about `middle`, relative to the scene's centre.
 NUFFT_HOST_DEVICE TilePolynomial expand_range(const Antenna* antennas, int sides,
                                               const Vector3& middle, double step_x, double step_y,
-                                              const RangeScale& scale, const TileShape& tile) {
+                                              const RangeScale& scale, const PixelTile& tile) {
   // With L the offset along the line of sight and Q its square across it, the range grows by
   // L + Q / (2 R) - L Q / (2 R^2).
   double range = 0, slope_i = 0, slope_j = 0;

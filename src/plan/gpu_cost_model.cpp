@@ -63,8 +63,7 @@ double gridding_seconds(const GridPlan& plan, const Workload& workload, const Ha
   const Tiling tiling = make_tiling(plan, workload.is_double);
   const auto points = static_cast<double>(workload.points);
   const auto cells = static_cast<double>(tiling.grid_cells);
-  const double step_points =
-      points / cells * tiling.bin_x * tiling.bin_y * tiling.shape.step_planes;
+  const double step_points = tiling.points_per_step(points);
 
   const double overlap = static_cast<double>(tiling.shape.cells_x() * tiling.shape.cells_y()) /
                          (tiling.bin_x * tiling.bin_y);

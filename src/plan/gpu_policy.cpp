@@ -38,8 +38,7 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   const double budget = summation_budget(plan);
   GpuPolicy policy{.tensor_cores = uses_tensor_cores(plan, workload.is_double, hardware)};
 
-  const double step_points =
-      points / cells * tiling.bin_x * tiling.bin_y * tiling.shape.step_planes;
+  const double step_points = tiling.points_per_step(points);
   if (plan.dimensions == 3 && step_points > 0.5) policy.interpolation = GpuInterpolation::tiles;
   if (plan.dimensions == 2 && step_points > 4) {
     if (!workload.is_double) policy.interpolation = GpuInterpolation::patches;
@@ -67,7 +66,6 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   policy.bucket_bits = static_cast<int>(std::bit_width(bucket)) - 1;
 
   // Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
-
   const double rounding = workload.is_double ? 0x1p-53 : 0x1p-24;
   policy.safe_terms = static_cast<int>(std::clamp(5 * budget / rounding, 8.0, 1e6));
 

@@ -91,6 +91,10 @@ struct Tiling {
     return std::int64_t{slabs} * bins_y * bins_x;
   }
   [[nodiscard]] NUFFT_HOST_DEVICE int slab_steps() const { return slab_planes / shape.step_planes; }
+  /// How many of a grid's points fall in one step of one column, on average.
+  [[nodiscard]] double points_per_step(double points) const {
+    return points / static_cast<double>(grid_cells) * bin_x * bin_y * shape.step_planes;
+  }
 };
 
 Tiling make_tiling(const GridPlan& plan, bool is_double);

@@ -4,6 +4,8 @@
 
 namespace nufft {
 
+inline constexpr int max_threads = 1024;
+
 /// What planning and tuning need to know of a device. Plain data, so that both run without it.
 struct Hardware {
   bool is_gpu = false;

@@ -52,7 +52,7 @@ class Designer {
         options_(options),
         is_double_(is_double),
         is_gpu_(hardware.is_gpu),
-        tile_(tile_shape(is_gpu_)),
+        tile_(pixel_tile(is_gpu_)),
         tile_radius_(std::hypot(tile_.columns * survey.step_x, tile_.rows * survey.step_y) / 2),
         radians_per_metre_(2 * pi * two_way * std::max(-band.lowest, band.highest)) {}
 
@@ -239,7 +239,7 @@ class Designer {
   const BackprojectionOptions& options_;
   bool is_double_;
   bool is_gpu_;
-  TileShape tile_;
+  PixelTile tile_;
   double tile_radius_;
   double radians_per_metre_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 #include "backend/buffer.hpp"
@@ -12,9 +13,9 @@ class Staging {
  public:
   explicit Staging(Device& device) : device_(&device), buffer_(device) {}
 
-  /// The array itself where the device can address it, or else a copy.
+  /// The array itself where the device can use it, or else a copy.
   const T* input(std::span<const T> array) {
-    if (array.empty() || device_->can_address(array.data())) return array.data();
+    if (serves_in_place(array)) return array.data();
     buffer_.upload(array);
     return buffer_.data();
   }
@@ -22,7 +23,7 @@ class Staging {
   /// Where the device should write `array`. Call `deliver` once that work is queued.
   T* output(std::span<T> array) {
     pending_ = {};
-    if (array.empty() || device_->can_address(array.data())) return array.data();
+    if (serves_in_place(array)) return array.data();
     buffer_.resize(static_cast<std::int64_t>(array.size()));
     pending_ = array;
     return buffer_.data();
@@ -35,6 +36,13 @@ class Staging {
   }
 
  private:
+  /// A GPU moves a complex number whole, and faults where it is aligned only to its parts.
+  [[nodiscard]] bool serves_in_place(std::span<const T> array) const {
+    const bool is_aligned = reinterpret_cast<std::uintptr_t>(array.data()) % sizeof(T) == 0;
+    return array.empty() ||
+           ((is_aligned || !device_->is_gpu()) && device_->can_address(array.data()));
+  }
+
   Device* device_;
   Buffer<T> buffer_;
   std::span<T> pending_;

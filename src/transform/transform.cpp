@@ -6,6 +6,8 @@
 #include <bit>
 #include <stdexcept>
 
+#include "backend/budget.hpp"
+
 namespace nufft {
 namespace {
 
@@ -39,11 +41,9 @@ Transform<Real>::Transform(Device& device, Options options, std::optional<GridPl
 
 template <typename Real>
 double Transform<Real>::available_bytes() const {
-  const auto free =
-      static_cast<double>(device_->free_bytes() + own_workspace_.bytes() + point_bytes_) +
-      static_cast<double>(external_workspace_.size());
-  const auto limit = static_cast<double>(options_.compute.memory_limit);
-  return limit > 0 ? std::min(limit, free) : free;
+  return nufft::available_bytes(
+      *device_, options_.compute,
+      own_workspace_.bytes() + point_bytes_ + std::ssize(external_workspace_));
 }
 
 template <typename Real>
