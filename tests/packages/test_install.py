@@ -8,6 +8,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from harness import lack_gpu
 
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("NUFFT_BUILD", ROOT / "build")).resolve()
@@ -69,7 +70,7 @@ def test_manual_examples_link_through_pkg_config(prefix, libraries, tmp_path, fe
         return run("pkg-config", *words, "nufft", env=search).split()
 
     if fence == "cuda" and "-lcudart_static" not in flags("--libs", "--static"):
-        pytest.skip("this build has no CUDA backend")
+        lack_gpu("this build has no CUDA backend")
     compiler = [*EXAMPLES[fence][2], *options]
     module = [prefix / "include/nufft/nufft.f90"] if fence == "fortran" else []
     run(*compiler, "-c", *module, write_example(fence, tmp_path), *flags("--cflags"), cwd=tmp_path)
@@ -83,7 +84,7 @@ def test_manual_examples_link_through_pkg_config(prefix, libraries, tmp_path, fe
         outputs.append(assert_runs(tmp_path / "example", fence, static, libraries))
     if fence == "cuda":
         if outputs[0].endswith("no GPU"):
-            pytest.skip("linked and ran its host code, but there is no GPU for its kernel")
+            lack_gpu("linked and ran its host code, but there is no GPU for its kernel")
         assert all(output.endswith("0.1912") for output in outputs)
 
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import Program
+from harness import Program, lack_gpu
 
 
 @pytest.fixture(scope="session")
@@ -33,7 +33,7 @@ def gpu_obstacle(program_path: Path, tmp_path_factory: pytest.TempPathFactory) -
 def gpu(gpu_obstacle: str) -> None:
     """Skips the test without a GPU."""
     if gpu_obstacle:
-        pytest.skip(gpu_obstacle)
+        lack_gpu(gpu_obstacle)
 
 
 @pytest.fixture(params=["cpu", "gpu"])

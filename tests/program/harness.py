@@ -14,6 +14,11 @@ import pytest
 TIMEOUT_SECONDS = 120
 
 
+def lack_gpu(reason):
+    """Skips the test, or with NUFFT_TEST_GPU set fails it."""
+    (pytest.fail if "NUFFT_TEST_GPU" in os.environ else pytest.skip)(reason)
+
+
 def toml_value(value):
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{key} = {toml_value(v)}" for key, v in value.items()) + " }"

@@ -1,14 +1,13 @@
 """Fixtures for tests of the installed package kbnufft."""
 
-import sys
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
-
-sys.path.append(str(Path(__file__).parents[1] / "program"))  # For harness.py and its exact sums.
+from harness import lack_gpu
 
 
 @dataclass
@@ -28,7 +27,10 @@ def gpu():
     try:
         kbnufft.Plan(4, backend="gpu")
     except RuntimeError as error:
-        pytest.skip(str(error))
+        lack_gpu(str(error))
+    for library in ("cupy", "torch"):
+        if "NUFFT_TEST_GPU" in os.environ and find_spec(library) is None:
+            pytest.fail(f"{library} is not installed")
 
 
 @pytest.fixture(params=["numpy", "torch-cpu", "cupy", "torch-cuda"])

@@ -2,15 +2,18 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <string>
 
 #include "backend/device.hpp"
 #include "nufft/options.hpp"
 
-/// Skips the test, visibly and with the reason, where no GPU is usable.
-#define NUFFT_REQUIRE_GPU()                   \
-  if (!nufft::survey_gpus().obstacle.empty()) \
-  GTEST_SKIP() << "no GPU: " << nufft::survey_gpus().obstacle
+/// Where no GPU is usable, skips the test with the reason, or with NUFFT_TEST_GPU set fails it.
+#define NUFFT_REQUIRE_GPU()                                                             \
+  if (const std::string& obstacle = nufft::survey_gpus().obstacle; !obstacle.empty()) { \
+    if (std::getenv("NUFFT_TEST_GPU") != nullptr) FAIL() << "no GPU: " << obstacle;     \
+    GTEST_SKIP() << "no GPU: " << obstacle;                                             \
+  }
 
 /// Declares a suite whose TEST_P bodies run once on each backend.
 #define NUFFT_BACKEND_SUITE(Name)                                                                 \
