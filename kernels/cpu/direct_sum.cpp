@@ -1,6 +1,4 @@
-// Modes are taken in rows of a few neighbours. The phasor of a mode is that of its row's first mode
-// times that of its place in the row, so most terms cost one complex multiply-add. The work is cut
-// up by the size of the problem alone, so the bits do not depend on the threads.
+// The work is cut up by the size of the problem alone, so the bits do not depend on the threads.
 #include "backend/direct_sum.hpp"
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "cpu/frequency_rows.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/phasor_kernels.hpp"
 
@@ -16,63 +15,9 @@ namespace {
 
 using Exact = std::complex<double>;
 
-constexpr std::int64_t max_columns = 32;
 constexpr std::int64_t max_task_rows = 64;
 constexpr std::int64_t max_task_vectors = 8;
 constexpr std::int64_t wanted_tasks = 128;
-
-/// Frequencies that follow each other on one axis.
-struct Row {
-  double frequency[max_dimensions];  ///< Of the first, times the sign.
-  int columns;
-  std::int64_t first_index;  ///< Among the outputs or inputs; the others follow.
-};
-
-/// The frequencies of a sum as rows. Those of a list, or a selection, make rows of one.
-template <typename Sum>
-class RowList {
- public:
-  explicit RowList(const Sum& sum) : sum_(sum) {
-    const bool is_selected = !sum.towards_points && sum.selection != nullptr;
-    frequencies_ = sum.towards_points ? sum.frequency_count() : sum.outputs;
-    count_ = frequencies_;
-    if (is_selected || sum.targets.dimensions > 0) return;
-    for (axis_ = max_dimensions - 1; axis_ > 0 && sum.modes[axis_] == 1;) --axis_;
-    line_ = sum.modes[axis_];
-    // In FFT order the modes of a line jump once, and no row may span that.
-    jump_ = sum.mode_order == ModeOrder::fft ? (line_ + 1) / 2 : line_;
-    columns_ = divide_up(jump_, divide_up(jump_, max_columns));
-    rows_before_jump_ = divide_up(jump_, columns_);
-    rows_per_line_ = rows_before_jump_ + divide_up(line_ - jump_, columns_);
-    count_ = divide_up(frequencies_, line_) * rows_per_line_;
-  }
-
-  [[nodiscard]] std::int64_t count() const { return count_; }
-  [[nodiscard]] int axis() const { return axis_; }
-  [[nodiscard]] int columns() const { return static_cast<int>(columns_); }
-
-  [[nodiscard]] Row operator[](std::int64_t number) const {
-    const std::int64_t within = number % rows_per_line_;
-    const bool is_late = within >= rows_before_jump_;
-    const std::int64_t first =
-        is_late ? jump_ + (within - rows_before_jump_) * columns_ : within * columns_;
-    Row row{};
-    row.first_index = number / rows_per_line_ * line_ + first;
-    row.columns = static_cast<int>(
-        std::min({columns_, (is_late ? line_ : jump_) - first, frequencies_ - row.first_index}));
-    const bool is_selected = !sum_.towards_points && sum_.selection != nullptr;
-    sum_.frequency(is_selected ? sum_.selection[number] : row.first_index, row.frequency);
-    for (double& part : row.frequency) part *= sum_.sign;
-    return row;
-  }
-
- private:
-  const Sum& sum_;
-  std::int64_t frequencies_ = 0;
-  std::int64_t count_ = 0;
-  int axis_ = 0;
-  std::int64_t line_ = 1, jump_ = 1, columns_ = 1, rows_before_jump_ = 1, rows_per_line_ = 1;
-};
 
 struct Range {
   std::int64_t first;
@@ -97,7 +42,7 @@ struct Task {
 struct Workspace {
   CycleLanes cycles;
   ComplexLanes row;
-  ComplexLanes columns[max_columns];
+  ComplexLanes table[max_columns];
   ComplexLanes values[max_task_vectors];  ///< Or their sums.
   ComplexLanes carries[max_task_vectors];
   Row rows[max_task_rows];
@@ -168,7 +113,7 @@ class Summation {
             to_points ? share(points_, group, block_points) : share(points_, slice, slice_length_)};
   }
 
-  /// Readies the cycles and column phasors of a block. Returns its length in whole vectors.
+  /// Readies the cycles and the table of phasors of a block. Returns its length in whole vectors.
   int load_points(std::int64_t set, Range block, Workspace& space) const {
     const int count = round_up(static_cast<int>(block.size()), kernels_.lanes);
     const std::int64_t* selection = sum_.towards_points ? sum_.selection : nullptr;
@@ -181,11 +126,8 @@ class Summation {
       }
       kernels_.to_cycles(space.cycles, axis, sum_.maps[axis], count);
     }
-    for (int column = 0; column < rows_.columns(); ++column) {
-      double frequency[max_dimensions] = {};
-      frequency[rows_.axis()] = sum_.sign * column;
-      kernels_.phasors(space.cycles, frequency, count, space.columns[column]);
-    }
+    for (std::size_t entry = 0; entry < rows_.table().size(); ++entry)
+      kernels_.phasors(space.cycles, rows_.table()[entry].data(), count, space.table[entry]);
     return count;
   }
 
@@ -219,10 +161,15 @@ class Summation {
       load_values(task, block, space);
       Exact* sum = sums;
       for (const Row& row : rows) {
-        kernels_.phasors(space.cycles, row.frequency, count, space.row);
+        kernels_.phasors(space.cycles, row.frequency.data(), count, space.row);
         for (std::int64_t vector = 0; vector < task.vectors.size(); ++vector) {
-          kernels_.project(space.values[vector], space.row, space.columns, row.columns, count,
-                           space.terms);
+          if (rows_.are_walks()) {
+            kernels_.walk(space.values[vector], space.row, space.table, rows_.steps(row),
+                          row.columns, count, space.terms);
+          } else {
+            kernels_.project(space.values[vector], space.row, space.table, row.columns, count,
+                             space.terms);
+          }
           for (int column = 0; column < row.columns; ++column, sum += 2) {
             add_compensated(space.terms[column], sum[0], sum[1]);
           }
@@ -244,10 +191,10 @@ class Summation {
     std::fill_n(space.carries, task.vectors.size(), ComplexLanes{});
     for (std::int64_t number = task.rows.first; number < task.rows.end; ++number) {
       const Row row = rows_[number];
-      kernels_.phasors(space.cycles, row.frequency, count, space.row);
+      kernels_.phasors(space.cycles, row.frequency.data(), count, space.row);
       for (std::int64_t vector = 0; vector < task.vectors.size(); ++vector) {
         std::copy_n(input(task, vector) + row.first_index, row.columns, space.terms);
-        kernels_.expand(space.terms, space.row, space.columns, row.columns, count,
+        kernels_.expand(space.terms, space.row, space.table, row.columns, count,
                         space.values[vector], space.carries[vector]);
       }
     }
@@ -287,7 +234,7 @@ class Summation {
 
   const Sum& sum_;
   PhasorKernels kernels_;
-  RowList<Sum> rows_;
+  FrequencyRows<Sum> rows_;
   std::int64_t points_;
   std::int64_t vector_groups_;
   std::int64_t output_groups_ = 0, slices_ = 1, slice_length_ = 0, sums_per_worker_ = 0;

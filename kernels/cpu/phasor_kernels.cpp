@@ -1,5 +1,7 @@
 #include "cpu/phasor_kernels.hpp"
 
+#include <algorithm>
+
 #include "cpu/simd_targets.hpp"
 #include "math/phasor.hpp"
 
@@ -40,6 +42,11 @@ HWY_INLINE ComplexVector multiply_add(ComplexVector left, ComplexVector right, C
                  hn::MulAdd(left.real, right.imaginary, sum.imaginary))};
 }
 
+HWY_INLINE std::complex<double> sum_of_lanes(ComplexVector parts) {
+  return {hn::GetLane(hn::SumOfLanes(tag, parts.real)),
+          hn::GetLane(hn::SumOfLanes(tag, parts.imaginary))};
+}
+
 // These two are plain loops over the shared mathematics, which the compiler vectorises.
 
 void block_to_cycles(CycleLanes& cycles, int axis, const CoordinateMap& axis_map, int count) {
@@ -53,20 +60,38 @@ void block_to_cycles(CycleLanes& cycles, int axis, const CoordinateMap& axis_map
   }
 }
 
-void phasors(const CycleLanes& cycles, const double* frequency, int count, ComplexLanes& result) {
-  alignas(64) double turns[block_points] = {};
-  for (int axis = 0; axis < max_dimensions; ++axis) {
-    const double factor = frequency[axis];
-    if (factor == 0) continue;
-    for (int point = 0; point < count; ++point) {
-      turns[point] += fractional_turns(factor, {cycles.high[axis][point], cycles.low[axis][point]});
-    }
-  }
-  for (int point = 0; point < count; ++point) {
-    const Phasor value = phasor(turns[point]);
+template <int Axes, int Points>
+HWY_INLINE void phasors_of(const CycleLanes& HWY_RESTRICT cycles, const double* frequency,
+                           int first, ComplexLanes& HWY_RESTRICT result) {
+  double factors[Axes];
+  std::copy_n(frequency, Axes, factors);
+#pragma omp simd simdlen(Points)
+  for (int point = first; point < first + Points; ++point) {
+    double turns = fractional_turns(factors[0], {cycles.high[0][point], cycles.low[0][point]});
+    for (int axis = 1; axis < Axes; ++axis)
+      turns += fractional_turns(factors[axis], {cycles.high[axis][point], cycles.low[axis][point]});
+    const Phasor value = phasor(turns);
     result.real[point] = value.cosine;
     result.imaginary[point] = value.sine;
   }
+}
+
+template <int Axes>
+void phasors_in(const CycleLanes& cycles, const double* frequency, int count,
+                ComplexLanes& result) {
+  // Several vectors at once hide the latency of the long polynomials.
+  constexpr int group = 4 * lanes;
+  int point = 0;
+  for (; point + group <= count; point += group)
+    phasors_of<Axes, group>(cycles, frequency, point, result);
+  for (; point < count; point += lanes) phasors_of<Axes, lanes>(cycles, frequency, point, result);
+}
+
+void phasors(const CycleLanes& cycles, const double* frequency, int count, ComplexLanes& result) {
+  const auto kernel = frequency[2] != 0   ? phasors_in<3>
+                      : frequency[1] != 0 ? phasors_in<2>
+                                          : phasors_in<1>;
+  kernel(cycles, frequency, count, result);
 }
 
 void project(const ComplexLanes& values, const ComplexLanes& row, const ComplexLanes* columns,
@@ -80,8 +105,23 @@ void project(const ComplexLanes& values, const ComplexLanes& row, const ComplexL
     for (int point = 0; point < count; point += lanes) {
       sum = multiply_add(load(terms, point), load(columns[column], point), sum);
     }
-    sums[column] = {hn::GetLane(hn::SumOfLanes(tag, sum.real)),
-                    hn::GetLane(hn::SumOfLanes(tag, sum.imaginary))};
+    sums[column] = sum_of_lanes(sum);
+  }
+}
+
+void walk(const ComplexLanes& values, const ComplexLanes& row, const ComplexLanes* table,
+          const std::uint8_t* steps, int column_count, int count, std::complex<double>* sums) {
+  ComplexLanes terms;
+  for (int column = 0; column < column_count; ++column) {
+    const ComplexLanes& before = column == 0 ? values : terms;
+    const ComplexLanes& factors = column == 0 ? row : table[steps[column - 1]];
+    ComplexVector sum = zero();
+    for (int point = 0; point < count; point += lanes) {
+      const ComplexVector term = multiply_add(load(before, point), load(factors, point), zero());
+      store(term, terms, point);
+      sum = {hn::Add(sum.real, term.real), hn::Add(sum.imaginary, term.imaginary)};
+    }
+    sums[column] = sum_of_lanes(sum);
   }
 }
 
@@ -109,7 +149,7 @@ void expand(const std::complex<double>* coefficients, const ComplexLanes& row,
 
 }  // namespace
 
-PhasorKernels kernels() { return {block_to_cycles, phasors, project, expand, lanes}; }
+PhasorKernels kernels() { return {block_to_cycles, phasors, project, walk, expand, lanes}; }
 
 }  // namespace nufft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

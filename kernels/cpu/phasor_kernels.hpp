@@ -1,6 +1,7 @@
 #pragma once
 
 #include <complex>
+#include <cstdint>
 
 #include "core/sizes.hpp"
 #include "math/coordinates.hpp"
@@ -26,12 +27,15 @@ struct alignas(64) CycleLanes {
 struct PhasorKernels {
   /// Turns the coordinates in `high[axis]` into cycles.
   void (*to_cycles)(CycleLanes& cycles, int axis, const CoordinateMap& map, int count);
-  /// exp(2 pi i frequency . cycles). Axes of frequency 0 are not read.
+  /// exp(2 pi i frequency . cycles). The last axes are not read where their frequencies are 0.
   void (*phasors)(const CycleLanes& cycles, const double* frequency, int count,
                   ComplexLanes& result);
   /// sums[c] = the sum over points of values row columns[c]
   void (*project)(const ComplexLanes& values, const ComplexLanes& row, const ComplexLanes* columns,
                   int column_count, int count, std::complex<double>* sums);
+  /// sums[c] = the sum over points of values row table[steps[0]] ... table[steps[c - 1]]
+  void (*walk)(const ComplexLanes& values, const ComplexLanes& row, const ComplexLanes* table,
+               const std::uint8_t* steps, int column_count, int count, std::complex<double>* sums);
   /// sums += row times the sum over c of coefficients[c] columns[c], compensated by `carry`.
   void (*expand)(const std::complex<double>* coefficients, const ComplexLanes& row,
                  const ComplexLanes* columns, int column_count, int count, ComplexLanes& sums,

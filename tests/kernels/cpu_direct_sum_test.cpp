@@ -1,4 +1,5 @@
 #include "backend/direct_sum.hpp"
+#include "cpu/frequency_rows.hpp"
 #include "kernels/cpu_support.hpp"
 
 namespace nufft::testing {
@@ -96,6 +97,31 @@ TEST(CpuDirectSum, KeepsItsPhasesAtAMillionModes) {
   expect_plain_results(
       {.points = Points::interleaved(coordinates.data(), 1000, 1), .modes = {1'000'000, 1, 1}},
       {0, 999});
+}
+
+TEST(CpuDirectSum, WalksThroughModesAtEvenSteps) {
+  const auto coordinates = random_reals<float>(3 * 150, 7);
+  for (const ModeOrder order : {ModeOrder::centered, ModeOrder::fft}) {
+    for (const Shape& modes : {Shape{1'000'000}, Shape{1000, 1000}, Shape{125, 80, 100}}) {
+      SCOPED_TRACE(format_shape(modes));
+      std::vector<std::int64_t> selection{17, 999'999, 17};
+      while (selection.size() < 200) selection.push_back((selection.back() + 754'569) % 1'000'000);
+      Sum sum{
+          .points = Points::interleaved(coordinates.data(), 150, static_cast<int>(modes.size())),
+          .mode_order = order,
+          .sign = -1,
+          .selection = selection.data(),
+          .outputs = std::ssize(selection),
+          .vectors = 2};
+      std::ranges::copy(modes, sum.modes.begin());
+      EXPECT_LT(cpu::FrequencyRows(sum).count(), 25);
+      const Exact input = random_complex<double>(2 * 150, 8);
+      const Exact expected = sum_plainly(sum, input);
+      on_every_simd_target([&](bool) {
+        EXPECT_LE(relative_error(run(sum, input, 1), expected), cpu::max_columns * 2e-16);
+      });
+    }
+  }
 }
 
 TEST(CpuDirectSum, DoesNotDrownInEqualTerms) {
