@@ -81,7 +81,7 @@ void follow_stages(const Subject& subject, Report& report) {
   const auto geometry = task.read_geometry(first, nullptr);
   const std::vector<job::Gridding> griddings = task.griddings(subject.setting, *geometry);
   std::vector<std::complex<Real>> values;
-  if (!griddings.empty()) {
+  if (!griddings.empty() && sides.has_gpu()) {
     values.resize(first.items.count * first.terms.count * task.layout().values_per_term);
     task.read_values(first, values.data());
   }

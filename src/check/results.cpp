@@ -54,8 +54,8 @@ std::pair<Sample, Numbers> sum_sample(const Subject& subject, const Trial& trial
                           ? length
                           : sample_size(layout, subject.piece, subject.request.least_terms);
   for (;; size *= 4) {
-    Sample sample =
-        choose_sample(trial.cpu.numbers, trial.gpu ? &trial.gpu->numbers : nullptr, length, size);
+    Sample sample = choose_sample(trial.cpu.numbers, trial.gpu ? &trial.gpu->numbers : nullptr,
+                                  layout.output_shape, length, size);
     Numbers exact = subject.task->exact(*subject.sides.cpu.device, subject.piece, sample.outputs);
     const double share =
         sample.error(trial.cpu.numbers, length, exact, result_place(subject, &sample.outputs))

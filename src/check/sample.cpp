@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <map>
+#include <numeric>
 #include <queue>
+#include <set>
 
 #include "core/noise.hpp"
 
@@ -17,8 +18,9 @@ constexpr double terms_per_gridded_number = 64;
 constexpr double least_outputs = 64;
 
 /// The `count` outputs with the largest size in any item. A NaN is the largest of all.
+template <typename Number>
 std::vector<std::int64_t> largest(std::int64_t total, std::int64_t length, std::int64_t count,
-                                  const std::function<std::complex<double>(std::int64_t)>& number) {
+                                  const Number& number) {
   using Entry = std::pair<double, std::int64_t>;
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> best;
   for (std::int64_t output = 0; output < length; ++output) {
@@ -35,6 +37,23 @@ std::vector<std::int64_t> largest(std::int64_t total, std::int64_t length, std::
   std::vector<std::int64_t> outputs;
   for (; !best.empty(); best.pop()) outputs.push_back(best.top().second);
   return outputs;
+}
+
+/// Steps of this length, round and round the first `length` outputs, reach each of them once and
+/// cover every axis evenly from the start. Along axis a of d, a step is g^-a of the axis, where
+/// g^(d + 1) = g + 1; in 1D that is the golden section. The direct sum gets each mode on such a
+/// walk from the one before, at a tenth of the cost.
+std::int64_t lattice_stride(Shape shape, std::int64_t length) {
+  std::erase(shape, 1);
+  double root = 2;
+  for (int round = 0; round < 30; ++round)
+    root = std::pow(1 + root, 1 / static_cast<double>(shape.size() + 1));
+  std::int64_t stride = 0;
+  double share = 1;
+  for (const std::int64_t size : shape)
+    stride = stride * size + static_cast<std::int64_t>((share /= root) * static_cast<double>(size));
+  while (std::gcd(stride, length) != 1) ++stride;
+  return stride;
 }
 
 }  // namespace
@@ -78,8 +97,8 @@ std::int64_t sample_size(const job::Layout& layout, const job::Piece& piece, dou
       std::min(std::max(affordable, least_outputs), static_cast<double>(piece.outputs.count)));
 }
 
-Sample choose_sample(const Numbers& result, const Numbers* other, std::int64_t length,
-                     std::int64_t size) {
+Sample choose_sample(const Numbers& result, const Numbers* other, const Shape& shape,
+                     std::int64_t length, std::int64_t size) {
   Sample sample;
   if (size >= length) {
     for (std::int64_t output = 0; output < length; ++output) sample.outputs.push_back(output);
@@ -87,35 +106,25 @@ Sample choose_sample(const Numbers& result, const Numbers* other, std::int64_t l
     return sample;
   }
 
-  std::map<std::int64_t, double> counts;
-  const std::int64_t share = std::max<std::int64_t>(1, size / 8);
-  for (const std::int64_t output : largest(std::ssize(result), length, share,
-                                           [&](std::int64_t index) { return result[index]; }))
-    counts[output] = 1;
-  if (other != nullptr) {
+  std::set<std::int64_t> certain;
+  const auto take_largest = [&](const auto& number) {
     for (const std::int64_t output :
-         largest(std::ssize(result), length, share,
-                 [&](std::int64_t index) { return (*other)[index] - result[index]; }))
-      counts[output] = 1;
+         largest(std::ssize(result), length, std::max<std::int64_t>(1, size / 8), number))
+      certain.insert(output);
+  };
+  take_largest([&](std::int64_t index) { return result[index]; });
+  if (other != nullptr)
+    take_largest([&](std::int64_t index) { return (*other)[index] - result[index]; });
+  sample.outputs.assign(certain.begin(), certain.end());
+  sample.counts.assign(certain.size(), 1);
+
+  const std::int64_t stride = lattice_stride(shape, length);
+  for (std::int64_t output = Noise(2).index(length); std::ssize(sample.outputs) < size;
+       output = (output + stride) % length) {
+    if (!certain.contains(output)) sample.outputs.push_back(output);
   }
-  // The others are cut into equal runs, and one is drawn from each.
-  std::vector<std::int64_t> certain;
-  certain.reserve(counts.size());
-  for (const auto& entry : counts) certain.push_back(entry.first);
-  const std::int64_t runs = size - std::ssize(certain);
-  const std::int64_t others = length - std::ssize(certain);
-  Noise noise(2);
-  for (std::int64_t run = 0, first = 0, skipped = 0; run < runs; ++run) {
-    const std::int64_t count = (others - first) / (runs - run);
-    const std::int64_t rank = first + noise.index(count);
-    while (skipped < std::ssize(certain) && certain[skipped] <= rank + skipped) ++skipped;
-    counts[rank + skipped] = static_cast<double>(count);
-    first += count;
-  }
-  for (const auto& [output, stands_for] : counts) {
-    sample.outputs.push_back(output);
-    sample.counts.push_back(stands_for);
-  }
+  sample.counts.resize(sample.outputs.size(), static_cast<double>(length - std::ssize(certain)) /
+                                                  static_cast<double>(size - std::ssize(certain)));
   return sample;
 }
 

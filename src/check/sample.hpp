@@ -8,7 +8,7 @@
 
 namespace nufft::check {
 
-/// Outputs at which to take the exact sum, in rising order.
+/// Outputs at which to take the exact sum.
 struct Sample {
   std::vector<std::int64_t> outputs;
   std::vector<double> counts;  ///< For how many outputs each one stands.
@@ -24,10 +24,11 @@ struct Sample {
 /// `least_terms` terms' worth.
 std::int64_t sample_size(const job::Layout& layout, const job::Piece& piece, double least_terms);
 
-/// A seeded sample of `size` outputs from results [items, length]. A few peaks can hold most of an
-/// image's norm, and a fault may strike one output alone, so the largest outputs and those where
-/// the two results differ most are always in it, each standing for itself. `other` may be null.
-Sample choose_sample(const Numbers& result, const Numbers* other, std::int64_t length,
-                     std::int64_t size);
+/// A seeded sample of `size` outputs from results [items, length], where `length` is all of `shape`
+/// or its start. A few peaks can hold most of an image's norm, and a fault may strike one output
+/// alone, so the largest outputs and those where the two results differ most are always in it, each
+/// standing for itself. `other` may be null.
+Sample choose_sample(const Numbers& result, const Numbers* other, const Shape& shape,
+                     std::int64_t length, std::int64_t size);
 
 }  // namespace nufft::check

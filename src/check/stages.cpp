@@ -62,8 +62,9 @@ class StageComparison {
     compare_points();
     using enum job::Gridding::Input;
     const std::int64_t wanted = gridding_.input == at_modes ? plan_.mode_count() : points_.count;
-    const Array input = gridding_.input == none ? white_noise<Real>(wanted)
-                                                : Array(values.begin(), values.begin() + wanted);
+    const Array input = !gpu_                     ? Array{}
+                        : gridding_.input == none ? white_noise<Real>(wanted)
+                                                  : Array(values.begin(), values.begin() + wanted);
     if (!gridding_.has_fft) {
       spread(input);
     } else if (gridding_.input == at_modes) {

@@ -22,7 +22,8 @@ template <typename Real>
 Comparison compare_i0(const Sides& sides);
 
 /// Every stage of one gridding, in both directions, from the same coefficients. Each stage is fed
-/// what the CPU made of the one before. `values` are the job's own for one item.
+/// what the CPU made of the one before. `values` are the job's own for one item, and are not read
+/// without a GPU.
 template <typename Real>
 std::vector<Comparison> compare_stages(const Sides& sides, const job::Gridding& gridding,
                                        const std::vector<std::complex<Real>>& values);

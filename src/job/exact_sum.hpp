@@ -11,9 +11,9 @@ namespace nufft::job {
 
 using ExactSum = DirectSum<double, double>;
 
-/// Takes a sum whose points and targets are in host memory, at the selected outputs. `input` is
+/// Takes a sum on the CPU, at the selected outputs. `input` is
 /// [sets, vectors, inputs], and so is the result but for its last axis.
-std::vector<std::complex<double>> sum_selected(Device& device, ExactSum sum,
+std::vector<std::complex<double>> sum_selected(Device& host, ExactSum sum,
                                                std::span<const double> weights,
                                                std::span<const std::complex<double>> input,
                                                std::span<const std::int64_t> selection);

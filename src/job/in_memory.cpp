@@ -10,11 +10,13 @@ template <typename Real>
 PieceResult compute(const Task& task, Device& device, const Setting& setting, const Piece& piece) {
   using Complex = std::complex<Real>;
   PieceResult result{.numbers = {}, .outcome = {}, .method = task.plan(setting)};
-  std::vector<Complex> values(checked_product(
-      {piece.items.count, piece.terms.count, task.layout().values_per_term}, "the values"));
-  task.read_values(piece, values.data());
+  const std::int64_t values = checked_product(
+      {piece.items.count, piece.terms.count, task.layout().values_per_term}, "the values");
+  Buffer<Complex> input(device, values);
+  std::vector<Complex> staged(device.is_gpu() ? values : 0);
+  task.read_values(piece, device.is_gpu() ? staged.data() : input.data());
+  if (device.is_gpu()) input.upload(staged);
   const auto geometry = task.read_geometry(piece, nullptr);
-  const Buffer<Complex> input(device, std::span<const Complex>(values));
   const Buffer<Complex> output(
       device, checked_product({piece.items.count, piece.outputs.count}, "the result"));
 
@@ -25,7 +27,8 @@ PieceResult compute(const Task& task, Device& device, const Setting& setting, co
   result.setup_seconds = setup.seconds();
   result.compute_seconds =
       device.time([&] { result.outcome = worker->compute(piece, input.data(), output.data()); });
-  const std::vector<Complex> numbers = output.download();
+  if (device.is_gpu()) staged = output.download();
+  const std::span<const Complex> numbers = device.is_gpu() ? std::span(staged) : output.span();
   result.numbers.assign(numbers.begin(), numbers.end());
   return result;
 }

@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "backend/buffer.hpp"
 #include "job/density.hpp"
 #include "job/exact_sum.hpp"
 #include "job/finite.hpp"
@@ -171,14 +172,14 @@ std::vector<std::complex<double>> TransformTask::exact(
                                sets_of(layout_, piece.items), range, true);
   geometry.naming_errors(
       [&] { require_usable(device, geometry.points(), coordinate_maps(options_), "points"); });
-  std::vector<Complex> values(piece.items.count * piece.terms.count);
+  const Buffer<Complex> values(device, piece.items.count * piece.terms.count);
   read_values(piece, values.data(), true);
 
   auto sum = direct_sum_for<double, double>(options_, geometry.points());
   sum.towards_points = is_type2_;
   if (is_type2_) sum.sign = -sum.sign;
   sum.vectors = piece.items.count / geometry.points().sets;
-  return sum_selected(device, sum, geometry.weights<double>(), values, selection);
+  return sum_selected(device, sum, geometry.weights<double>(), values.span(), selection);
 }
 
 std::vector<Gridding> TransformTask::griddings(const Setting& setting,

@@ -3,9 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <limits>
+#include <set>
 
 #include "check/check.hpp"
 #include "check/sample.hpp"
+#include "core/noise.hpp"
 #include "io/views.hpp"
 #include "job/forwarding_task.hpp"
 #include "job/inverse_task.hpp"
@@ -191,10 +193,33 @@ TEST(Sample, ASparseImageDoesNotInflateTheError) {
   std::fill_n(exact.begin(), 100, 1);
   Numbers result = exact;
   for (std::complex<double>& number : result) number += 1e-7;
-  const Sample sample = choose_sample(result, nullptr, length, 64);
+  const Sample sample = choose_sample(result, nullptr, {length}, length, 64);
   const double estimate =
       sample.error(result, length, sample.pick(exact, length), place_in("output", {})).relative;
   EXPECT_NEAR(estimate / testing::relative_error(result, exact), 1, 1e-3);
+}
+
+/// Aliasing is far the largest at the edges, which a sample must neither miss nor dwell on.
+TEST(Sample, FindsAnErrorThatLiesNearTheEdgesOfAnyAxis) {
+  for (const Shape& shape :
+       {Shape{4096}, Shape{256, 256}, Shape{100, 1, 37}, Shape{64, 64, 64}, Shape{2, 9000}}) {
+    const std::int64_t length = checked_product(shape, "the result");
+    const Numbers exact = white_noise<double>(length);
+    std::int64_t pitch = length;
+    for (const std::int64_t size : shape) {
+      pitch /= size;
+      Numbers result = exact;
+      for (std::int64_t output = 0; output < length; ++output) {
+        if ((output / pitch + size / 8) % size <= size / 4) result[output] += 1e-6;
+      }
+      const Sample sample = choose_sample(result, nullptr, shape, length, 64);
+      EXPECT_EQ(std::set(sample.outputs.begin(), sample.outputs.end()).size(), 64);
+      const double estimate =
+          sample.error(result, length, sample.pick(exact, length), place_in("output", {})).relative;
+      EXPECT_NEAR(estimate / testing::relative_error(result, exact), 1, 0.15)
+          << format_shape(shape) << " along " << size;
+    }
+  }
 }
 
 TEST_F(PlantedFault, SolutionsThatDifferAreAMissThoughTheOperatorsAgree) {
