@@ -13,6 +13,7 @@
 #include "command.hpp"
 #include "job/file.hpp"
 #include "job_arguments.hpp"
+#include "report_path.hpp"
 
 namespace nufft::app {
 namespace {
@@ -45,15 +46,7 @@ class ReportFiles {
  public:
   explicit ReportFiles(const Arguments& arguments) {
     for (const char* flag : {"--json", "--html"}) {
-      if (!arguments.has(flag)) continue;
-      const fs::path path = arguments.text(flag);
-      std::error_code absent;
-      if (!path.has_filename() ||
-          (fs::exists(path, absent) && !fs::is_regular_file(path, absent))) {
-        throw InputError(fmt::format("{} is \"{}\", which is not an ordinary file; name one", flag,
-                                     path.string()));
-      }
-      paths_.emplace(flag, fs::weakly_canonical(fs::absolute(path)));
+      if (arguments.has(flag)) paths_.emplace(flag, report_path(arguments, flag));
     }
     if (paths_.size() == 2 && paths_.at("--json") == paths_.at("--html"))
       throw InputError("--json and --html name the same file; give each its own");

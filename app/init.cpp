@@ -23,12 +23,11 @@ void print_line(std::string_view code, std::string_view comment) {
 
 std::string toml_text(const std::string& text) { return job::format_value(text); }
 
-/// One name, or a list of them. A .npy file has no names of its own.
-std::string datasets(const std::vector<std::string>& names, const fs::path& file) {
+/// One name, or a list of them. A .npy file has no names, and "/" stands for all of it.
+std::string datasets(const std::vector<std::string>& names) {
   std::vector<std::string> texts;
   texts.reserve(names.size());
-  for (const std::string& name : names)
-    texts.push_back(toml_text(name.empty() ? file.string() : name));
+  for (const std::string& name : names) texts.push_back(toml_text(name.empty() ? "/" : name));
   return texts.size() == 1 ? texts.front() : fmt::format("[{}]", fmt::join(texts, ", "));
 }
 
@@ -47,15 +46,14 @@ void print_output(const fs::path& file) {
 void print_inputs(const fs::path& file, const io::TransformRoles& roles) {
   print_input_head(file);
   if (!roles.points.empty()) {
-    print_line("points = " + datasets(roles.points, file),
-               "Coordinate a drives axis a of the modes.");
+    print_line("points = " + datasets(roles.points), "Coordinate a drives axis a of the modes.");
   } else if (!roles.coordinates) {
     print_line(R"(points = "CHOOSE")", R"([M, d]. From another file: "traj.h5:/k" or "traj.npy".)");
   }
   if (roles.values.empty()) {
     print_line(R"(values = "CHOOSE")", R"([batch..., M]. From another file: "scan.h5:/data".)");
   } else {
-    print_line("values = " + datasets(roles.values, file),
+    print_line("values = " + datasets(roles.values),
                roles.points.empty() && roles.coordinates
                    ? "The records supply the points too."
                    : "[batch..., M]; for type2, [batch..., modes...].");
@@ -64,13 +62,11 @@ void print_inputs(const fs::path& file, const io::TransformRoles& roles) {
   if (!roles.objection.empty()) print_line("", "To settle: " + roles.objection);
 }
 
-void print_units(const io::TransformRoles& roles) {
+void print_units(const std::vector<io::Extent>& extents) {
   std::vector<std::string> ranges;
-  if (roles.coordinates) {
-    for (const auto& [least, most] : io::coordinate_extents(*roles.coordinates->array)) {
-      ranges.push_back(fmt::format("{:.6g} to {:.6g}", least, most));
-    }
-  }
+  ranges.reserve(extents.size());
+  for (const auto& [least, most] : extents)
+    ranges.push_back(fmt::format("{:.6g} to {:.6g}", least + 0.0, most + 0.0));
   print_line(R"(units = "CHOOSE")", ranges.empty() ? "The period of a coordinate:"
                                                    : fmt::format("The coordinates range from {}.",
                                                                  fmt::join(ranges, ", ")));
@@ -81,18 +77,29 @@ void print_units(const io::TransformRoles& roles) {
              "In place of units, for such as 1/m or days: the step between modes.");
 }
 
+/// A coordinate that is always 0, as kz is in BART's 2D trajectories, gets a single mode.
+Shape starter_modes(const std::vector<io::Extent>& extents) {
+  if (extents.empty()) return {256, 256};
+  Shape modes;
+  for (const auto& [least, most] : extents) modes.push_back(least == 0 && most == 0 ? 1 : 256);
+  if (std::ranges::count(modes, 256) == 3) modes.assign(3, 64);
+  return modes;
+}
+
 void print_transform_job(const fs::path& file, const io::TransformRoles& roles) {
   print_line(R"(task = "type1")", R"(Or "type2", "type3", "inverse".)");
   print_inputs(file, roles);
   fmt::print("\n[transform]\n");
+  const std::vector<io::Extent> extents = roles.coordinates
+                                              ? io::coordinate_extents(*roles.coordinates->array)
+                                              : std::vector<io::Extent>{};
   if (roles.modes.empty()) {
-    const std::int64_t dimensions = roles.coordinates ? roles.coordinates->array->shape()[2] : 2;
-    print_line("modes = " + format_shape(Shape(dimensions, dimensions == 3 ? 64 : 256)),
+    print_line("modes = " + format_shape(starter_modes(extents)),
                "The size of the result: set your own.");
   } else {
     print_line("modes = " + format_shape(roles.modes), "The encoded matrix of the file's header.");
   }
-  print_units(roles);
+  print_units(extents);
   print_line("tolerance = 1e-5", "The most relative l2 error against the exact sum.");
   if (!roles.weights) print_line(R"(# density = "pipe-menon")", "Estimates density weights.");
   print_output(file);
@@ -104,7 +111,7 @@ void print_radar_job(const fs::path& file, const io::RadarRoles& roles) {
   print_input_head(file);
   print_line("values = " + toml_text(roles.values), "[pulses, frequencies]");
   print_line("frequencies = " + toml_text(roles.frequencies), "In hertz.");
-  print_line("positions = " + datasets(roles.positions, file), "Of the antenna, in metres.");
+  print_line("positions = " + datasets(roles.positions), "Of the antenna, in metres.");
   if (roles.reference_range) {
     print_line("reference_range = " + toml_text(*roles.reference_range), "In metres.");
   }

@@ -41,6 +41,12 @@ void print_plan(const job::Job& job, const job::JobReport& whole, const job::Rep
   print_row("task", fmt::format("{}, {}: {}", job.task_name, counted(schedule.total.items, "item"),
                                 report.description));
   for (const std::string& note : report.notes) print_row("note", note);
+  if (job.root_sum_of_squares && !report.batch_shape.empty()) {
+    print_row(
+        "combine",
+        fmt::format("root sum of squares of {} at a time: the last of the batch axes {}",
+                    counted(report.batch_shape.back(), "item"), format_shape(report.batch_shape)));
+  }
   print_row("backend",
             whole.backend + (whole.ranks > 1 ? fmt::format(", {} ranks", whole.ranks) : ""));
   print_row("precision",

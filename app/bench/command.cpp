@@ -10,6 +10,7 @@
 #include "bench/report.hpp"
 #include "job/file.hpp"
 #include "nufft/errors.hpp"
+#include "report_path.hpp"
 
 namespace nufft::bench {
 namespace {
@@ -25,8 +26,9 @@ int read_threads(const std::string& text) {
   int threads = 0;
   const char* last = text.data() + text.size();
   const auto [end, error] = std::from_chars(text.data(), last, threads);
-  if (error != std::errc{} || end != last || threads < 0 || threads > 4096) {
-    throw InputError(fmt::format("--threads is \"{}\"; give 1 to 4096, or 0 for all cores", text));
+  if (error != std::errc{} || end != last || threads < 0 || threads > max_threads) {
+    throw InputError(
+        fmt::format("--threads is \"{}\"; give 1 to {}, or 0 for all cores", text, max_threads));
   }
   return threads;
 }
@@ -40,7 +42,8 @@ std::vector<std::string> chosen_suites(const app::Arguments& arguments) {
 
 app::ExitStatus run(const app::Arguments& arguments) {
   const Compute compute{.threads = read_threads(arguments.text("--threads", "0"))};
-  const std::filesystem::path json = arguments.text("--json");
+  const std::filesystem::path json =
+      arguments.has("--json") ? app::report_path(arguments, "--json") : "";
   if (json.has_parent_path()) job::make_folders(json.parent_path());
   fmt::print("{}\n", describe_machine(compute));
 
@@ -54,6 +57,9 @@ app::ExitStatus run(const app::Arguments& arguments) {
            print_row(row);
            result.rows.push_back(row);
            accurate = accurate && keeps_tolerance(row);
+           // After each row, so that a run that is stopped keeps what it has measured.
+           if (!json.empty())
+             job::replace_file(json, json.string() + ".partial", report_json(results, compute));
          }});
     print_summary(result);
   }
@@ -64,8 +70,6 @@ app::ExitStatus run(const app::Arguments& arguments) {
     fmt::print(
         "To compare with an installed cuFINUFFT, build with -DNUFFT_CUFINUFFT=ITS_PREFIX.\n");
   }
-  if (!json.empty())
-    job::replace_file(json, json.string() + ".partial", report_json(results, compute));
   return accurate ? app::ExitStatus::done : app::ExitStatus::failed;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -48,6 +49,7 @@ struct ArrayInfo {
   bool fits_single = false;
   std::vector<std::filesystem::path> files{};
   std::vector<std::string> notes{};
+  double exact_up_to = HUGE_VAL;  ///< Larger numbers may be rounded when read as doubles.
 };
 
 /// Numbers in a file, in C order, read a block at a time and converted on the way. Any number of

@@ -85,6 +85,13 @@ class Matcher {
     return found;
   }
 
+  [[nodiscard]] std::vector<Shape> batch_shapes() const {
+    std::vector<Shape> shapes;
+    for (const Reading& reading : readings(item_.shape))
+      shapes.push_back(lengths_of(shape(), reading.batch));
+    return shapes;
+  }
+
   [[nodiscard]] Batch resolve() const {
     const std::vector<Reading> found = readings(item_.shape);
     if (found.empty()) throw_mismatch();
@@ -232,9 +239,9 @@ Batch open_batch(const Datasets& datasets, const ItemShape& item, const Layout& 
   return Matcher(datasets, item, layout, key).resolve();
 }
 
-bool batch_fits(const Datasets& datasets, const ItemShape& item, const Layout& layout,
-                std::string_view key) {
-  return !Matcher(datasets, item, layout, key).readings(item.shape).empty();
+std::vector<Shape> batch_shapes(const Datasets& datasets, const ItemShape& item,
+                                const Layout& layout, std::string_view key) {
+  return Matcher(datasets, item, layout, key).batch_shapes();
 }
 
 }  // namespace nufft::io

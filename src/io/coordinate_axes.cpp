@@ -21,8 +21,7 @@ Coordinates arrange(const ArrayPointer& array, std::optional<int> axis, bool per
       throw InputError(fmt::format("with input.points_per_item, {} must be [B, M, d], but {} is {}",
                                    key, array->name(), format_shape(shape)));
     }
-    const Axes candidates = long_axes(shape, points);
-    sets = {candidates.size() >= 2 ? candidates.front() : points.front()};
+    sets = {points.front()};
     std::erase(points, sets.front());
   }
   Coordinates coordinates{.array = rearranged(array, {sets, points, axis ? Axes{*axis} : Axes{}}),
@@ -95,8 +94,11 @@ std::vector<Coordinates> readings_of_real(const Oriented& source, int dimensions
   if (readings.empty()) {
     throw InputError(
         fmt::format("{0}, {1}, has no axis of length {2} for the job's {2} coordinates ({3}); "
-                    "store it as [M, {2}], or list one dataset for each axis",
-                    key, source.description(), dimensions, source_of_dimensions(key)));
+                    "store it as [M, {2}], or list one dataset for each axis{4}",
+                    key, source.description(), dimensions, source_of_dimensions(key),
+                    key == "input.points" && dimensions == 2 && std::ranges::count(shape, 3) > 0
+                        ? ", or if the third coordinate is 0 give the modes a third size of 1"
+                        : ""));
   }
   return readings;
 }

@@ -64,6 +64,7 @@ void swap_bytes(std::byte* stored, std::int64_t count, int bytes) {
 ArrayInfo with_encoding(ArrayInfo info, const Encoding& encoding) {
   info.is_complex = encoding.is_complex;
   info.fits_single = encoding.fits_single();
+  if (encoding.kind != NumberKind::floating && encoding.part_bytes == 8) info.exact_up_to = 0x1p53;
   return info;
 }
 

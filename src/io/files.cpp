@@ -55,10 +55,6 @@ bool is_hdf5(const fs::path& file) {
   return H5Fis_hdf5(file.c_str()) > 0;
 }
 
-std::string join_components(std::string_view dataset) {
-  return fmt::format("/{}", fmt::join(path_components(dataset), "/"));
-}
-
 }  // namespace
 
 Format format_of(const fs::path& file) {
@@ -97,25 +93,13 @@ void throw_no_such_dataset(const DatasetPath& path, std::vector<std::string> nam
                                fmt::join(names, ", ")));
 }
 
-DatasetPath parse_dataset_path(std::string_view text, const fs::path& default_file,
-                               const fs::path& directory) {
-  const auto named_file = [&](std::string_view name) {
-    return (directory / name).lexically_normal();
-  };
-  if (text.empty()) throw InputError("the name of a dataset is empty");
-  std::size_t colon = text.find(":/");
-  if (colon == std::string_view::npos) {
-    if (text.ends_with(".npy")) return {named_file(text), ""};
-    // The slash may be left out, where that cannot be a dataset with a colon in its name.
-    colon = text.rfind(':');
-    std::error_code ignored;
-    if (colon != std::string_view::npos &&
-        !fs::is_regular_file(named_file(text.substr(0, colon)), ignored)) {
-      colon = std::string_view::npos;
-    }
+bool is_data_file(const fs::path& file) {
+  try {
+    format_of(file);
+    return true;
+  } catch (const InputError&) {
+    return false;
   }
-  if (colon == std::string_view::npos) return {default_file, join_components(text)};
-  return {named_file(text.substr(0, colon)), join_components(text.substr(colon + 1))};
 }
 
 std::string to_string(const DatasetPath& path) {

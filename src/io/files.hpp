@@ -18,12 +18,11 @@ struct DatasetPath {
   bool operator==(const DatasetPath&) const = default;
 };
 
-/// Reads "/data", "traj.h5:/dcf" or "traj.npy". A dataset that names no file is in
-/// `default_file`; a file that it names is relative to `directory`.
-DatasetPath parse_dataset_path(std::string_view text, const std::filesystem::path& default_file,
-                               const std::filesystem::path& directory);
-/// The form that `parse_dataset_path` reads back.
+/// Such as "traj.h5:/dcf" or "traj.npy".
 std::string to_string(const DatasetPath& path);
+
+/// Whether the file is in a format that is supported.
+bool is_data_file(const std::filesystem::path& file);
 
 /// Opens a dataset in any format that is supported. Throws an InputError that names the cause.
 ArrayPointer open_array(const DatasetPath& path);

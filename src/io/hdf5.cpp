@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <cmath>
 #include <system_error>
 
 #include "nufft/errors.hpp"
@@ -101,6 +102,18 @@ Hdf5Handle open_hdf5_file(const std::filesystem::path& file) {
 bool has_attribute(hid_t object, const char* name) {
   const auto lock = hdf5_lock();
   return H5Aexists(object, name) > 0;
+}
+
+double number_attribute(hid_t object, const char* name) {
+  const auto lock = hdf5_lock();
+  if (!has_attribute(object, name)) return NAN;
+  const std::string what = fmt::format("cannot read the attribute {}", name);
+  const Hdf5Handle attribute(H5Aopen(object, name, H5P_DEFAULT), what);
+  const Hdf5Handle space(H5Aget_space(attribute), what);
+  double number = 0;
+  const bool is_read = H5Sget_simple_extent_npoints(space) == 1 &&
+                       H5Aread(attribute, H5T_NATIVE_DOUBLE, &number) >= 0;
+  return is_read ? number : NAN;
 }
 
 std::string text_attribute(hid_t object, const char* name) {

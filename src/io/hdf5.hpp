@@ -56,6 +56,8 @@ class Hdf5Handle {
 Hdf5Handle open_hdf5_file(const std::filesystem::path& file);
 
 bool has_attribute(hid_t object, const char* name);
+/// An attribute that is one number; NaN when it is absent or anything else.
+double number_attribute(hid_t object, const char* name);
 /// A string attribute of fixed or variable length; empty when it is absent or anything else.
 std::string text_attribute(hid_t object, const char* name);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/flat_arrays.hpp"
 #include "io/formats.hpp"
@@ -53,17 +54,39 @@ std::string disguise_of(hid_t dataset) {
   return matlab_class == "cell" ? "cell array" : "";
 }
 
-NumberType require_numbers(hid_t dataset, const std::string& name) {
+NumberType require_numbers(hid_t dataset, const Column& column) {
+  const std::string name = to_string(column.table);
   if (const std::string disguise = disguise_of(dataset); !disguise.empty()) {
     throw InputError(fmt::format("{} holds no numbers: its type is {}", name, disguise));
   }
   const Hdf5Handle type(H5Dget_type(dataset), "cannot read the type of " + name);
-  if (std::optional<NumberType> numbers = number_type(type)) return std::move(*numbers);
+  std::optional<NumberType> numbers =
+      column.name.empty() ? number_type(type) : column_type(type, column.name);
+  if (numbers) return std::move(*numbers);
+  if (!column.name.empty()) {
+    throw InputError(fmt::format("{} has no column of numbers called {}: its type is {}", name,
+                                 column.name, type_name(type)));
+  }
+  const std::vector<std::string> members = member_names(type);
+  if (members.empty())
+    throw InputError(fmt::format("{} holds no numbers: its type is {}", name, type_name(type)));
   throw InputError(fmt::format(
-      "{} holds no numbers: its type is {}{}", name, type_name(type),
-      H5Tget_class(type) == H5T_COMPOUND
-          ? ", and a complex number's members are {r, i}, {re, im}, {real, imag} or {i, q}"
-          : ""));
+      "{} is a table, {}; name a column, such as {}/{}. A complex number's members are {{r, i}}, "
+      "{{re, im}}, {{real, imag}} or {{i, q}}",
+      name, type_name(type), column.table.dataset, members.back()));
+}
+
+/// What netCDF's conventions would do with the numbers, and this reader does not.
+void note_conventions(hid_t dataset, ArrayInfo& info) {
+  if (has_attribute(dataset, "scale_factor") || has_attribute(dataset, "add_offset")) {
+    info.notes.push_back(info.name + ": its scale_factor and add_offset are not applied");
+  }
+  for (const char* marker : {"_FillValue", "missing_value"}) {
+    if (const double number = number_attribute(dataset, marker); std::isfinite(number)) {
+      info.notes.push_back(fmt::format("{}: any number equal to its {}, {:g}, counts as data",
+                                       info.name, marker, number));
+    }
+  }
 }
 
 /// With room for two chunks, so that reads which end inside one need not unpack it again.
@@ -117,23 +140,39 @@ ListedDataset describe(const DatasetPath& path) {
   return listed;
 }
 
+/// Those that hold numbers, where the dataset is a table.
+std::vector<ListedDataset> describe_columns(const DatasetPath& path, const ListedDataset& table) {
+  std::vector<ListedDataset> columns;
+  if (!table.type.starts_with("compound")) return columns;
+  const Hdf5Handle type(H5Dget_type(open_dataset(path)), "cannot read the type of " + path.dataset);
+  for (const std::string& name : member_names(type)) {
+    if (const std::optional<NumberType> numbers = column_type(type, name)) {
+      columns.push_back({.dataset = path.dataset + "/" + name,
+                         .shape = table.shape,
+                         .type = numbers->encoding.name(),
+                         .is_complex = numbers->encoding.is_complex});
+    }
+  }
+  return columns;
+}
+
 }  // namespace
 
 ArrayPointer open_hdf5_array(const DatasetPath& path) {
   const auto lock = hdf5_lock();
   if (holds_acquisitions(path)) return open_acquisitions(path).values;
+  const Column column = split_column(path);
   const std::string name = to_string(path);
-  Hdf5Handle dataset = open_dataset(path);
-  NumberType type = require_numbers(dataset, name);
-  const Storage storage = check_storage(dataset, path);
+  Hdf5Handle dataset = open_dataset(column.table);
+  NumberType type = require_numbers(dataset, column);
+  const Storage storage = check_storage(dataset, column.table);
   ArrayInfo info{.name = name,
                  .shape = dataset_shape(dataset),
                  .chunk = storage.chunk,
                  .files = storage.files,
                  .notes = storage.notes};
-  if (has_attribute(dataset, "scale_factor") || has_attribute(dataset, "add_offset")) {
-    info.notes.push_back(name + ": its scale_factor and add_offset are not applied");
-  }
+  if (type.is_narrowed) info.exact_up_to = 0;
+  note_conventions(dataset, info);
 
   // Numbers that lie in one piece are read without HDF5, and so beside other threads' writes.
   const haddr_t offset = H5Dget_offset(dataset);
@@ -142,8 +181,10 @@ ArrayPointer open_hdf5_array(const DatasetPath& path) {
                          type.encoding);
   }
   if (!storage.chunk.empty()) {
+    const auto element_bytes =
+        static_cast<std::int64_t>(H5Tget_size(Hdf5Handle(H5Dget_type(dataset), name)));
     dataset.close("cannot read " + name);
-    dataset = open_with_cache(path, checked_product(storage.chunk, name) * type.encoding.bytes());
+    dataset = open_with_cache(column.table, checked_product(storage.chunk, name) * element_bytes);
   }
   return std::make_shared<Hdf5Array>(std::move(info), std::move(dataset), std::move(type));
 }
@@ -153,7 +194,11 @@ FileListing list_hdf5_file(const std::filesystem::path& file) {
   const Hdf5Handle handle = open_hdf5_file(file);
   FileListing listing;
   for (const std::string& name : dataset_names(handle)) {
-    if (!is_bookkeeping(handle, name)) listing.datasets.push_back(describe({file, name}));
+    if (is_bookkeeping(handle, name)) continue;
+    const ListedDataset whole = describe({file, name});
+    const std::vector<ListedDataset> columns = describe_columns({file, name}, whole);
+    if (columns.empty()) listing.datasets.push_back(whole);
+    listing.datasets.insert(listing.datasets.end(), columns.begin(), columns.end());
   }
   listing.format = format_name(handle, listing.datasets);
   return listing;

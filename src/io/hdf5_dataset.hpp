@@ -13,6 +13,13 @@ namespace nufft::io {
 /// Follows links, and steps from an Octave variable to its `value`.
 Hdf5Handle open_dataset(const DatasetPath& path, hid_t access = H5P_DEFAULT);
 
+/// A dataset, or a member of a compound one: "/table/flux" is the column "flux" of "/table".
+struct Column {
+  DatasetPath table;
+  std::string name{};  ///< Empty for the whole dataset.
+};
+Column split_column(const DatasetPath& path);
+
 /// The paths of all datasets, and of links that lead nowhere.
 std::vector<std::string> dataset_names(hid_t file);
 
@@ -21,13 +28,16 @@ Shape dataset_shape(hid_t dataset);
 std::filesystem::path file_of(hid_t dataset);
 
 struct NumberType {
-  Hdf5Handle memory;  ///< The type to read with.
-  Encoding encoding;  ///< Of what that gives.
-  bool as_stored;     ///< Whether those are the file's own bytes.
+  Hdf5Handle memory;         ///< The type to read with.
+  Encoding encoding;         ///< Of what that gives.
+  bool as_stored;            ///< Whether those are the file's own bytes.
+  bool is_narrowed = false;  ///< The file's numbers are wider than the encoding's.
 };
 
 /// Empty for a type that is neither a number nor a pair with the names of a complex number's parts.
 std::optional<NumberType> number_type(hid_t type);
+/// The same for one member of a compound.
+std::optional<NumberType> column_type(hid_t type, const std::string& name);
 /// Such as "complex float32 {real, imag}" or "compound {time, flux}".
 std::string type_name(hid_t type);
 std::vector<std::string> member_names(hid_t type);

@@ -83,6 +83,20 @@ Hdf5Handle open_dataset(const DatasetPath& path, hid_t access) {
                                names.front()));
 }
 
+Column split_column(const DatasetPath& path) {
+  std::vector<std::string> names = path_components(path.dataset);
+  if (names.size() < 2) return {path};
+  const std::string last = names.back();
+  names.pop_back();
+  const std::string parent = fmt::format("/{}", fmt::join(names, "/"));
+  const Hdf5Handle file = open_hdf5_file(path.file);
+  const hid_t found = H5Dopen2(file, parent.c_str(), H5P_DEFAULT);
+  if (found < 0) return {path};
+  const Hdf5Handle table(found, parent);
+  if (H5Tget_class(Hdf5Handle(H5Dget_type(table), parent)) != H5T_COMPOUND) return {path};
+  return {{path.file, parent}, last};
+}
+
 std::vector<std::string> dataset_names(hid_t file) {
   std::vector<std::string> names;
   hdf5_check(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, collect_name, &names),

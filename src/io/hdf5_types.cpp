@@ -116,7 +116,21 @@ std::optional<NumberType> number_type(hid_t type) {
   if (!encoding) return std::nullopt;
   if (is_standard(type, *encoding)) return NumberType{copy_of(type), *encoding, true};
   const Element element{.is_double = !encoding->fits_single()};
-  return NumberType{copy_of(native_type(element.is_double)), Encoding::of(element), false};
+  return NumberType{copy_of(native_type(element.is_double)), Encoding::of(element), false,
+                    encoding->part_bytes > 8};
+}
+
+std::optional<NumberType> column_type(hid_t type, const std::string& name) {
+  const int member = H5Tget_member_index(type, name.c_str());
+  if (member < 0) return std::nullopt;
+  std::optional<NumberType> column =
+      number_type(Hdf5Handle(H5Tget_member_type(type, member), what));
+  if (!column) return std::nullopt;
+  Hdf5Handle alone(H5Tcreate(H5T_COMPOUND, H5Tget_size(column->memory)), what);
+  hdf5_check(H5Tinsert(alone, name.c_str(), 0, column->memory), what);
+  column->memory = std::move(alone);
+  column->as_stored = false;
+  return column;
 }
 
 std::string type_name(hid_t type) {

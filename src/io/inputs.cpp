@@ -27,6 +27,16 @@ ItemShape one_per_point(const Coordinates& points, const InputRequest& request) 
           .prefer_last = request.layout.points_per_item};
 }
 
+/// With `points_per_item`. A single set needs no axis of its own, unless its points have several:
+/// then the first of those may be what was meant for the sets.
+bool starts_with_sets(const Shape& batch, const Coordinates& points, const InputRequest& request) {
+  const std::int64_t sets = points.array->shape()[0];
+  if (sets == 1)
+    return !request.layout.points_per_item || !batch.empty() || points.point_shape.size() == 1;
+  const Shape items = without_ones(batch);
+  return !items.empty() && items.front() == sets;
+}
+
 /// With no values to match them, [2, M] in one dimension would pass for two rows of points.
 void refuse_rows_of_coordinates(const Coordinates& points, std::string_view key) {
   const Shape& shape = points.stored_shape;
@@ -47,8 +57,10 @@ Coordinates choose_points(const InputRequest& request) {
   if (readings.size() > 1 && !request.values_are_modes) {
     const Coordinates likeliest = readings.front();
     std::erase_if(readings, [&](const Coordinates& points) {
-      return !batch_fits(request.values, one_per_point(points, request), request.layout,
-                         "input.values");
+      return std::ranges::none_of(
+          batch_shapes(request.values, one_per_point(points, request), request.layout,
+                       "input.values"),
+          [&](const Shape& batch) { return starts_with_sets(batch, points, request); });
     });
     if (readings.empty()) return likeliest;  // Opening the values will say how they differ.
     if (readings.size() > 1 && dimensions_of(readings.back()) == 1) readings.pop_back();
@@ -68,8 +80,7 @@ void open_values(const InputRequest& request, const Coordinates& points, Inputs&
   const Batch batch = open_batch(request.values, item, request.layout, "input.values");
   inputs.values = batch.array;
   inputs.batch_shape = batch.batch_shape;
-  const Shape items = without_ones(batch.batch_shape);
-  if (inputs.sets() != 1 && (items.empty() || items.front() != inputs.sets())) {
+  if (!starts_with_sets(batch.batch_shape, points, request)) {
     throw InputError(fmt::format(
         "with input.points_per_item, input.values must start with an axis for the {} point sets of "
         "{}, but the batch axes of {} are {}",
@@ -93,8 +104,9 @@ Coordinates open_records(const InputRequest& request, Inputs& inputs) {
   const Shape flat{inputs.values->shape()[1]};
   const int dimensions = static_cast<int>(request.modes.size());
   if (request.points.empty() || same_dataset(request.points.front(), path)) {
-    const bool flat_weights =
-        request.weights && without_ones(open_array(*request.weights)->shape()).size() < 2;
+    const Shape weights =
+        request.weights ? without_ones(open_array(*request.weights)->shape()) : Shape{};
+    const bool flat_weights = request.weights && (weights.size() < 2 || weights.back() == flat[0]);
     return {.array = trajectory_points(records, dimensions),
             .point_shape = flat,
             .stored_shape = flat_weights ? flat : records.record_shape};

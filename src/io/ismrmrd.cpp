@@ -152,9 +152,10 @@ Shape group_shape(const std::map<GroupKey, Group>& groups, int channels, ArrayIn
   for (const auto& [key, group] : groups) {
     if (group.starts.back() == samples) continue;
     throw InputError(fmt::format(
-        "{} has {}, which need equally many samples, but record {} is in a group of {} and the "
-        "first group has {}",
-        info.name, fmt::join(axes, " and "), group.records.front(), group.starts.back(), samples));
+        "{} has {}, which need equally many samples, but the one with record {} has {} and the "
+        "one with record {} has {}; add the missing records with values of 0, or save them apart",
+        info.name, fmt::join(axes, " and "), group.records.front(), group.starts.back(),
+        groups.begin()->second.records.front(), samples));
   }
   axes.push_back(fmt::format("{} channel{}", channels, channels == 1 ? "" : "s"));
   info.notes.push_back(

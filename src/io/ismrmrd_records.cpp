@@ -122,6 +122,7 @@ std::vector<float> RecordFile::read(std::int64_t record, RecordMember member) co
 bool holds_acquisitions(const DatasetPath& path) {
   if (path.file.empty() || format_of(path.file) != Format::hdf5) return false;
   const auto lock = hdf5_lock();
+  if (!split_column(path).name.empty()) return false;
   const Hdf5Handle dataset = open_dataset(path);
   std::vector<std::string> names = member_names(Hdf5Handle(H5Dget_type(dataset), what));
   std::ranges::sort(names);

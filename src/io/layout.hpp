@@ -59,9 +59,9 @@ struct Batch {
 /// Follows the layout's `batch_axes`, `complex_axis` and `transpose`.
 Batch open_batch(const Datasets& datasets, const ItemShape& item, const Layout& layout,
                  std::string_view key);
-/// Whether `open_batch` would find any reading.
-bool batch_fits(const Datasets& datasets, const ItemShape& item, const Layout& layout,
-                std::string_view key);
+/// The `batch_shape` of each reading that `open_batch` would choose from.
+std::vector<Shape> batch_shapes(const Datasets& datasets, const ItemShape& item,
+                                const Layout& layout, std::string_view key);
 
 /// A real dataset with one axis longer than 1 at most, as [length].
 ArrayPointer open_vector(const DatasetPath& path, const Layout& layout, std::string_view key);

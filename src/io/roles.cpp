@@ -117,7 +117,8 @@ std::optional<Coordinates> matching(const fs::path& file, const Names& points,
   for (const Coordinates& reading :
        coordinate_readings(in_file(file, points), 0, {}, "input.points")) {
     if (values.empty() ||
-        batch_fits(in_file(file, values), {.shape = reading.stored_shape}, {}, "input.values")) {
+        !batch_shapes(in_file(file, values), {.shape = reading.stored_shape}, {}, "input.values")
+             .empty()) {
       return reading;
     }
   }

@@ -109,6 +109,7 @@ class Concatenated final : public Array {
       length += part->shape()[axis];
       info.is_complex |= part->is_complex();
       info.fits_single &= part->fits_single();
+      info.exact_up_to = std::min(info.exact_up_to, part->info().exact_up_to);
       files.insert(part->files().begin(), part->files().end());
       notes.insert(part->notes().begin(), part->notes().end());
     }

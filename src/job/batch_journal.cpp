@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 BatchJournal::BatchJournal(const Job& job) : job_(&job) {
   const std::string pattern = real_path(job.output_pattern);
-  const fs::path folder = fs::path(pattern.substr(0, pattern.find("{stem}"))).parent_path();
+  const fs::path folder = fs::path(pattern.substr(0, find_placeholder(pattern))).parent_path();
   path_ = folder / fmt::format(".nufft-batch-1-{:016x}", stable_hash(pattern));
 }
 

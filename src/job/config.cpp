@@ -72,10 +72,9 @@ void Config::require_known_keys() const {
     if (member != known_keys().end()) {
       fail(key, fmt::format("must be a table, with keys such as {}", *member));
     }
-    throw InputError(
-        fmt::format("{}: unknown key {}; the nearest known key is {}{}", entry.origin, key,
-                    nearest_word(key, known_keys()),
-                    key.ends_with(".task") ? ", which goes at the top, before any table" : ""));
+    throw InputError(fmt::format(
+        "{}: unknown key {}; the nearest known key is {}{}", entry.origin, key, nearest_key(key),
+        key.ends_with(".task") ? ", which goes at the top, before any table" : ""));
   }
 }
 
@@ -193,6 +192,9 @@ fs::path Config::path(const std::string& key) {
 std::vector<std::int64_t> Config::integers(const std::string& key, std::int64_t least,
                                            std::int64_t most) {
   std::vector<std::int64_t> result;
+  if (is_text(key) && !is_list(key))
+    fail(key, fmt::format("must be a whole number, or a list such as [64, 64], not {}",
+                          format_value(read_list(key).front())));
   for (const Scalar& value : read_list(key)) result.push_back(as_integer(key, value, least, most));
   return result;
 }
@@ -214,6 +216,7 @@ std::vector<DatasetName> Config::datasets(const std::string& key) {
   for (const std::string& given : texts(key)) {
     const DatasetName name = split_dataset(given, folder_of(key));
     if (name.file.empty()) {
+      reads_input_file_ = true;
       if (!has("input.file")) {
         fail(key, fmt::format("names no file; add input.file, or write \"FILE:{}\"", name.dataset));
       }

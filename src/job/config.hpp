@@ -89,6 +89,8 @@ class Config {
   [[nodiscard]] std::filesystem::path folder_of(const std::string& key) const;
   /// The files that the datasets read so far name for themselves.
   [[nodiscard]] const std::set<std::filesystem::path>& dataset_files() const { return files_; }
+  /// Whether any of them is in `input.file` instead.
+  [[nodiscard]] bool reads_input_file() const { return reads_input_file_; }
   /// The keys read so far as TOML, with absolute paths, and `replacements` in place of theirs.
   [[nodiscard]] std::string resolved(const std::map<std::string, Entry>& replacements = {}) const;
   /// The keys whose values differ between this config's text and the other's.
@@ -110,6 +112,7 @@ class Config {
   std::map<std::string, Entry> entries_;
   std::map<std::string, Entry> resolved_;
   std::set<std::filesystem::path> files_;
+  bool reads_input_file_ = false;
 };
 
 /// A value as TOML writes it.

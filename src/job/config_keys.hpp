@@ -8,7 +8,7 @@ namespace nufft::job {
 /// Every key that some task reads.
 std::span<const std::string_view> known_keys();
 
-/// The candidate that `word` is most likely a slip for.
-std::string_view nearest_word(std::string_view word, std::span<const std::string_view> candidates);
+/// The known key that `word` is most likely a slip, or another library's name, for.
+std::string_view nearest_key(std::string_view word);
 
 }  // namespace nufft::job

@@ -59,7 +59,7 @@ std::vector<fs::path> expand_glob(const fs::path& folder, const std::string& pat
 }
 
 bool fits_pattern(const fs::path& file, const fs::path& pattern) {
-  const std::string wildcard = InputFile{"*"}.fill_in(escaped(real_path(pattern)));
+  const std::string wildcard = InputFile{"*/*"}.fill_in(escaped(real_path(pattern)));
   return fnmatch(wildcard.c_str(), real_path(file).c_str(), FNM_PATHNAME) == 0;
 }
 

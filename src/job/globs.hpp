@@ -16,7 +16,7 @@ bool is_glob(const std::string& text);
 /// The files that match, sorted by name. No character of `folder` is special.
 std::vector<std::filesystem::path> expand_glob(const std::filesystem::path& folder,
                                                const std::string& pattern);
-/// Whether `file` is `pattern` with some text in place of each "{stem}".
+/// Whether `file` is `pattern` with some text in place of each placeholder.
 bool fits_pattern(const std::filesystem::path& file, const std::filesystem::path& pattern);
 
 }  // namespace nufft::job

@@ -61,8 +61,10 @@ class EncodingWorker : public Worker {
 
   void set_geometry(const Piece& piece, std::shared_ptr<const Geometry> geometry) override {
     const auto& points = static_cast<const PointGeometry&>(*geometry);
-    points.naming_errors([&] { inverse_.encoding().set_points(points.points()); });
-    inverse_.encoding().set_weights(points.weights<Real>());
+    points.naming_errors([&] {
+      inverse_.encoding().set_points(points.points());
+      inverse_.encoding().set_weights(points.weights<Real>());
+    });
     inverse_.prepare(batch_of(piece));
   }
 

@@ -7,8 +7,10 @@
 #include <charconv>
 #include <limits>
 #include <map>
+#include <set>
 
 #include "job/globs.hpp"
+#include "job/outputs.hpp"
 #include "job/result_file.hpp"
 #include "nufft/errors.hpp"
 
@@ -17,7 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int most_threads = 4096;
 constexpr std::size_t most_devices = 64;
 
 /// From "512MiB", "1.5 GB" or "2G" (binary, as Slurm has it); 0 for anything else.
@@ -71,11 +72,16 @@ std::string read_dataset_name(Config& config) {
   return name;
 }
 
-fs::path read_output_path(Config& config, const std::string& key) {
+/// `format` is what the file is written as, whatever its name.
+fs::path read_output_path(Config& config, const std::string& key, const OutputFormat& format) {
   fs::path path = config.path(key);
   if (!path.has_filename()) config.fail(key, "must name a file, not a folder");
-  if (path.string().find("{stem}") != std::string::npos && !config.has("input.file")) {
-    config.fail(key, "has {stem}, which stands for the name of input.file; add that key");
+  if (format.is_belied_by(path)) {
+    config.fail(key, fmt::format("ends in {}, but it is written as {}; {}",
+                                 path.extension().string(), format.name, format.advice));
+  }
+  if (find_placeholder(path.string()) != std::string::npos && !config.has("input.file")) {
+    config.fail(key, "has {stem} or {folder}, which stand for names in input.file; add that key");
   }
   return path;
 }
@@ -113,6 +119,29 @@ Expansion expand_inputs(Config& config, const fs::path& output, const fs::path& 
   return expansion;
 }
 
+/// Several files must each bring data of their own.
+void require_distinct_inputs(const Config& config, std::span<const InputFile> files, bool join) {
+  const auto is_pattern = [](const fs::path& file) {
+    return find_placeholder(file.string()) != std::string::npos;
+  };
+  if (files.size() > 1 && !config.reads_input_file() &&
+      std::ranges::none_of(config.dataset_files(), is_pattern)) {
+    config.fail(
+        "input.file",
+        fmt::format(
+            "names {} files, but every dataset names a file of its own, so each would "
+            "give the same numbers; write \"/\" for a .npy input itself, or put {{stem}} in a name",
+            files.size()));
+  }
+  if (!join) return;
+  std::set<fs::path> seen;
+  for (const InputFile& file : files) {
+    if (!seen.insert(real_path(file.path)).second)
+      config.fail("input.file",
+                  fmt::format("names {} twice, so it would count double", file.path.string()));
+  }
+}
+
 void require_distinct_outputs(const Job& job) {
   std::map<fs::path, const Unit*> writers;
   for (const Unit& unit : job.units) {
@@ -123,10 +152,11 @@ void require_distinct_outputs(const Job& job) {
       if (found->second == &unit) job.config.fail("output.preview", "must differ from output.file");
       job.config.fail(
           path == unit.output ? "output.file" : "output.preview",
-          fmt::format("is {} for both {} and {}; put {{stem}} in it and give the inputs different "
-                      "names, or set input.join = true if they are one data set",
-                      path.string(), found->second->inputs.front().path.string(),
-                      unit.inputs.front().path.string()));
+          fmt::format(
+              "is {} for both {} and {}; put {{stem}} in it for the input's name, or {{folder}} "
+              "for its folder's, or set input.join = true if they are one data set",
+              path.string(), found->second->inputs.front().path.string(),
+              unit.inputs.front().path.string()));
     }
   }
 }
@@ -140,7 +170,7 @@ Compute read_compute(Config& config) {
                                                                  {"cpu", Backend::cpu},
                                                                  {"direct", Backend::direct}})};
   if (config.has("compute.threads")) {
-    compute.threads = static_cast<int>(config.integer("compute.threads", 0, most_threads));
+    compute.threads = static_cast<int>(config.integer("compute.threads", 0, max_threads));
   }
   if (const std::vector<int> devices = read_devices(config); !devices.empty())
     compute.device = devices.front();
@@ -158,12 +188,14 @@ Job read_job(Config config) {
   job.dataset = read_dataset_name(job.config);
   job.root_sum_of_squares =
       job.config.choice<bool>("output.combine", {{"none", false}, {"rss", true}});
-  job.output_pattern = read_output_path(job.config, "output.file");
-  const fs::path preview =
-      job.config.has("output.preview") ? read_output_path(job.config, "output.preview") : "";
+  job.output_pattern = read_output_path(job.config, "output.file", result_format);
+  const fs::path preview = job.config.has("output.preview")
+                               ? read_output_path(job.config, "output.preview", preview_format)
+                               : "";
   const bool join = job.config.flag("input.join", false);
   const Expansion inputs = expand_inputs(job.config, job.output_pattern, preview);
   job.config.require_all_used(job.task_name);
+  require_distinct_inputs(job.config, inputs.files, join);
 
   job.is_batch = inputs.is_several && !join;
   for (const InputFile& file : inputs.files) {

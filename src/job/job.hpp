@@ -28,7 +28,7 @@ struct Job {
   Compute compute{};           ///< `device` is the first of `devices`.
   std::vector<int> devices{};  ///< Empty where the config lists none.
 
-  std::filesystem::path output_pattern{};  ///< With "{stem}" still in it.
+  std::filesystem::path output_pattern{};  ///< With its placeholders still in it.
   std::string dataset{};
   bool root_sum_of_squares = false;
 

@@ -1,8 +1,10 @@
 #include "job/outputs.hpp"
 
 #include <fmt/format.h>
+#include <strings.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 
@@ -37,6 +39,16 @@ void require_replaceable(const fs::path& path, std::string_view key, bool force,
 }
 
 }  // namespace
+
+bool OutputFormat::is_belied_by(const fs::path& path) const {
+  const auto is_extension = [&](const char* text) {
+    return strcasecmp(path.extension().c_str(), text) == 0;
+  };
+  constexpr const char* foreign[] = {".npy", ".npz",  ".mat", ".fits", ".nii", ".dcm",
+                                     ".cfl", ".csv",  ".txt", ".gz",   ".jpg", ".jpeg",
+                                     ".tif", ".tiff", ".pdf", ".svg"};
+  return std::ranges::any_of(foreign, is_extension) || (name != "PNG" && is_extension(".png"));
+}
 
 void require_inputs_safe(std::span<const Unit> units, std::span<const fs::path> inputs) {
   std::map<FileNumber, const fs::path*> numbers;

@@ -8,8 +8,10 @@
 #include <limits>
 
 #include "job/finite.hpp"
+#include "job/rounded_coordinates.hpp"
 #include "plan/planner.hpp"
 #include "plan/type3_planner.hpp"
+#include "solve/encoding.hpp"
 #include "transform/device_points.hpp"
 
 namespace nufft::job {
@@ -162,18 +164,27 @@ Options read_type3_options(Config& config, const Accuracy& accuracy) {
 Layout point_layout(const io::Inputs& inputs, const Options& options, bool is_double) {
   const bool own_points = inputs.sets() > 1;
   const Shape& chunk = inputs.values->chunk();
-  return {.batch_shape = inputs.batch_shape,
-          .output_shape = options.modes,
-          .terms = inputs.values->shape()[1],
-          .is_double = is_double,
-          .tolerance = options.tolerance,
-          .multiple = {own_points ? std::max<std::int64_t>(inputs.items() / inputs.sets(), 1) : 1},
-          .chunk = {chunk[0], chunk[1]},
-          .geometry_per_item = own_points,
-          .preview = options.mode_order == ModeOrder::fft ? PreviewStyle::fft_order
-                                                          : PreviewStyle::magnitude,
-          .notes = inputs.notes(),
-          .files = inputs.files()};
+  Layout layout{
+      .batch_shape = inputs.batch_shape,
+      .output_shape = options.modes,
+      .terms = inputs.values->shape()[1],
+      .is_double = is_double,
+      .tolerance = options.tolerance,
+      .multiple = {own_points ? std::max<std::int64_t>(inputs.items() / inputs.sets(), 1) : 1},
+      .chunk = {chunk[0], chunk[1]},
+      .geometry_per_item = own_points,
+      .preview =
+          options.mode_order == ModeOrder::fft ? PreviewStyle::fft_order : PreviewStyle::magnitude,
+      .notes = inputs.notes(),
+      .files = inputs.files()};
+  if (options.modes.empty()) return layout;
+  std::vector<double> frequencies;
+  for (std::size_t axis = 0; axis < options.modes.size(); ++axis) {
+    frequencies.push_back(coordinate_maps(options)[axis].cycles_per_unit.high *
+                          static_cast<double>(options.modes[axis]) / 2);
+  }
+  warn_of_rounding(*inputs.points, frequencies, layout);
+  return layout;
 }
 
 Range sets_of(const Layout& layout, const Range& items) {
@@ -250,6 +261,7 @@ PointGeometry::PointGeometry(const io::Array& points, const io::Array* weights, 
   weight_bytes_ = weights != nullptr ? sets.count * range.count * weight.bytes() : 0;
   weights_ = std::make_unique_for_overwrite<std::byte[]>(weight_bytes_);
   if (weights == nullptr) return;
+  weights_name_ = weights->name();
   read_finite(*weights, {{sets.first, range.first}, {sets.count, range.count}}, weight,
               weights_.get(), {"item", "point"});
 }
@@ -268,14 +280,20 @@ bool PointGeometry::same_numbers(const PointGeometry& other) const {
 }
 
 void PointGeometry::naming_errors(const std::function<void()>& use) const {
+  const auto item = [&](const std::string& name, std::int64_t index) {
+    const std::int64_t set = sets_.first + index / range_.count;
+    return set > 0 ? fmt::format("item {} of {}", set, name) : name;
+  };
+  const auto point = [&](std::int64_t index) { return range_.first + index % range_.count; };
   try {
     use();
   } catch (const CoordinateError& error) {
-    const std::int64_t set = sets_.first + error.index / range_.count;
-    const CoordinateError renamed(set > 0 ? fmt::format("item {} of {}", set, name_) : name_,
-                                  range_.first + error.index % range_.count, error.axis,
-                                  error.value);
-    throw InputError(renamed.what());
+    throw InputError(
+        CoordinateError(item(name_, error.index), point(error.index), error.axis, error.value)
+            .what());
+  } catch (const WeightError& error) {
+    throw InputError(
+        WeightError(item(weights_name_, error.index), point(error.index), error.value).what());
   }
 }
 

@@ -80,11 +80,12 @@ class PointGeometry : public Geometry {
     return {reinterpret_cast<const Real*>(weights_.get()), weight_bytes_ / sizeof(Real)};
   }
   [[nodiscard]] bool same_numbers(const PointGeometry& other) const;
-  /// Calls `use`, and gives a CoordinateError from it this array's name and the place in it.
+  /// Calls `use`, and gives its CoordinateError or WeightError the array's name and the place in
+  /// it.
   void naming_errors(const std::function<void()>& use) const;
 
  private:
-  std::string name_;
+  std::string name_, weights_name_;
   Range sets_, range_;
   std::size_t coordinate_bytes_ = 0, weight_bytes_ = 0;
   std::unique_ptr<std::byte[]> coordinates_, weights_;

@@ -23,6 +23,8 @@ constexpr std::int64_t items_per_sorting = 32;
 constexpr double least_values_to_share = 1 << 20;
 /// The program itself, its libraries and the readers' slabs, left aside where the job allows.
 constexpr double process_bytes = 32 << 20;
+/// Overlap is not worth cutting an item into this many times as many pieces.
+constexpr double most_extra_cuts = 16;
 
 using Side = std::int64_t Extent::*;
 constexpr Side sides[] = {&Extent::items, &Extent::terms, &Extent::outputs};
@@ -33,6 +35,11 @@ std::int64_t blocks(std::int64_t total, std::int64_t piece) {
 
 double product(std::int64_t left, std::int64_t right) {
   return static_cast<double>(left) * static_cast<double>(right);
+}
+
+double cuts_per_item(const Schedule& schedule) {
+  return product(blocks(schedule.total.terms, schedule.setting.piece.terms),
+                 blocks(schedule.total.outputs, schedule.setting.piece.outputs));
 }
 
 class Scheduler {
@@ -56,9 +63,46 @@ class Scheduler {
     return std::nullopt;
   }
 
-  [[nodiscard]] Schedule choose_frugal() const {
-    if (!anything_fits()) refuse(unit({}));
+  /// One piece at a time, as large as fits.
+  [[nodiscard]] std::optional<Schedule> choose_frugal() const {
+    if (!anything_fits()) return std::nullopt;
     return share(cut_somehow(1, unit({})).value());
+  }
+
+  /// Finds, to about a tenth, the least memory that would do.
+  [[noreturn]] void refuse() const {
+    const Extent finest = unit({});
+    const bool on_gpu = budget_.hardware.is_gpu;
+    Budget ample = budget_;
+    ample.host_bytes = ample.device_bytes = 0x1p80;
+    Schedule least = measure(finest, 1, ample);
+    // A whole item needs no partial sums, and may take less.
+    const Schedule whole = measure({finest.items, total_.terms, total_.outputs}, 1, ample);
+    if (std::max(whole.host_bytes, whole.device_bytes) <
+        std::max(least.host_bytes, least.device_bytes))
+      least = whole;
+    for (int step = 0; step < 8; ++step) {
+      (on_gpu ? ample.device_bytes : ample.host_bytes) =
+          0.9 * (on_gpu ? least.device_bytes : least.host_bytes);
+      const auto tighter = Scheduler(task_, ample, root_sum_of_squares_).fit(least.piece, 1);
+      if (!tighter) break;
+      least = *tighter;
+    }
+    const bool gpu_is_short =
+        on_gpu && least.device_bytes * budget_.host_bytes > least.host_bytes * budget_.device_bytes;
+    // One more, since a Method's figure may have lost a fraction.
+    const double needed = 1 + (gpu_is_short ? least.device_bytes : least.host_bytes);
+    const double available = gpu_is_short ? budget_.device_bytes : budget_.host_bytes;
+    // With ample memory the task chose a way that it refuses with this much, and can say why.
+    if (needed <= available) static_cast<void>(measure(least.piece, 1, budget_));
+    const Method method = task_.plan(least.setting);
+    throw ResourceError(fmt::format(
+        "the smallest piece of this job ({}{}) needs {} ({:.0f} bytes) of {} memory, but {} is "
+        "available; {}, or allow more in compute.memory_limit",
+        layout_.description,
+        method.gridding ? ", on a grid of " + format_shape(method.fine_grid) : "",
+        format_bytes(needed), std::ceil(needed), gpu_is_short ? "GPU" : "host",
+        format_bytes(available), layout_.advice_on_memory));
   }
 
  private:
@@ -88,14 +132,15 @@ class Scheduler {
     result.items = std::max<std::int64_t>(result.items, 1);
     if (!layout_.splits_terms) result.terms = total_.terms;
     if (!layout_.splits_outputs) result.outputs = total_.outputs;
-    // Each piece pays for the side that cannot be cut, so the other may not shrink without end.
-    const auto raise = [&](Side side, std::int64_t other) {
-      const std::int64_t least = other / most_lopsided;
+    const auto raise = [&](Side side, std::int64_t least) {
       if (result.*side == 0 || result.*side >= least) return;
       result.*side = std::min(round_up(least, result.*side), total_.*side);
     };
-    if (!layout_.splits_outputs) raise(&Extent::terms, total_.outputs / layout_.values_per_term);
-    if (!layout_.splits_terms) raise(&Extent::outputs, total_.terms);
+    for (const Side side : sides) raise(side, layout_.least.*side);
+    // Each piece pays for the side that cannot be cut, so the other may not shrink without end.
+    if (!layout_.splits_outputs)
+      raise(&Extent::terms, total_.outputs / layout_.values_per_term / most_lopsided);
+    if (!layout_.splits_terms) raise(&Extent::outputs, total_.terms / most_lopsided);
     return result;
   }
 
@@ -255,36 +300,6 @@ class Scheduler {
     return schedule;
   }
 
-  /// Finds, to about a tenth, the least memory that would do.
-  [[noreturn]] void refuse(const Extent& finest) const {
-    const bool on_gpu = budget_.hardware.is_gpu;
-    Budget ample = budget_;
-    ample.host_bytes = ample.device_bytes = 0x1p80;
-    Schedule least = measure(finest, 1, ample);
-    // A whole item needs no partial sums, and may take less.
-    const Schedule whole = measure({finest.items, total_.terms, total_.outputs}, 1, ample);
-    if (std::max(whole.host_bytes, whole.device_bytes) <
-        std::max(least.host_bytes, least.device_bytes))
-      least = whole;
-    for (int step = 0; step < 8; ++step) {
-      (on_gpu ? ample.device_bytes : ample.host_bytes) =
-          0.9 * (on_gpu ? least.device_bytes : least.host_bytes);
-      const auto tighter = Scheduler(task_, ample, root_sum_of_squares_).fit(least.piece, 1);
-      if (!tighter) break;
-      least = *tighter;
-    }
-    const bool gpu_is_short =
-        on_gpu && least.device_bytes * budget_.host_bytes > least.host_bytes * budget_.device_bytes;
-    // One more, since a Method's figure may have lost a fraction.
-    const double needed = 1 + (gpu_is_short ? least.device_bytes : least.host_bytes);
-    const double available = gpu_is_short ? budget_.device_bytes : budget_.host_bytes;
-    throw ResourceError(fmt::format(
-        "the smallest piece of this job ({}) needs {} ({:.0f} bytes) of {} memory, but {} is "
-        "available; make the result smaller, or allow more in compute.memory_limit",
-        layout_.description, format_bytes(needed), std::ceil(needed), gpu_is_short ? "GPU" : "host",
-        format_bytes(available)));
-  }
-
   const Task& task_;
   const Layout& layout_;
   Extent total_;
@@ -316,8 +331,14 @@ Piece Schedule::at(std::int64_t index) const {
 Schedule make_schedule(const Task& task, const Budget& budget, bool root_sum_of_squares) {
   Budget modest = budget;
   modest.host_bytes -= std::min(process_bytes, budget.host_bytes / 2);
+  const Scheduler within_all(task, budget, root_sum_of_squares);
   const auto fast = Scheduler(task, modest, root_sum_of_squares).choose_fast();
-  return fast ? *fast : Scheduler(task, budget, root_sum_of_squares).choose_frugal();
+  if (fast && cuts_per_item(*fast) < most_extra_cuts) return *fast;
+  const auto frugal = within_all.choose_frugal();
+  if (fast && (!frugal || cuts_per_item(*fast) < most_extra_cuts * cuts_per_item(*frugal)))
+    return *fast;
+  if (!frugal) within_all.refuse();
+  return *frugal;
 }
 
 }  // namespace nufft::job

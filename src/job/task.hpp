@@ -74,6 +74,7 @@ struct Layout {
   bool splits_outputs = false;
   Extent multiple{};  ///< Pieces start at multiples of these, such as whole rows of an image.
   Extent chunk{};     ///< Reading is cheapest when they start at multiples of these too.
+  Extent least{};     ///< Smaller pieces would waste too much work.
   bool reads_any_terms = false;    ///< `read_values` takes some terms, even if pieces hold all.
   bool geometry_per_item = false;  ///< Whether `read_geometry` depends on the piece's items.
 
@@ -81,6 +82,7 @@ struct Layout {
   std::array<bool, 2> falling_axes{};  ///< For `radar`: whether y, and x, fall with the index.
   std::vector<ExtraDataset> extras{};
   std::string description{};  ///< For the summary, such as "20 x 16740 points to [192, 192]".
+  std::string advice_on_memory = "make the result smaller";
   std::vector<std::string> notes{};            ///< For the summary, such as records left out.
   std::vector<std::string> warnings{};         ///< Known once the files are open.
   std::vector<std::filesystem::path> files{};  ///< Every file that is read: `io::Array::files`.
@@ -200,7 +202,8 @@ class Task {
   }
 
   /// The sum over the piece's terms, each in double from the stored numbers, as [items, outputs].
-  /// `outputs` count from the start of an item, and stand in for `piece.outputs`.
+  /// `outputs` count from the start of an item, in any order, and stand in for `piece.outputs`.
+  /// The device is the CPU.
   [[nodiscard]] virtual std::vector<std::complex<double>> exact(
       Device& device, const Piece& piece, std::span<const std::int64_t> outputs) const = 0;
   /// For a task that has no exact sum, since it solves for its result: the tasks that it is built
@@ -217,11 +220,15 @@ class Task {
 /// One file of `input.file`; its path is empty where every dataset names its own.
 struct InputFile {
   std::filesystem::path path;
-  /// `text` with this file's name, less its extension, in place of each "{stem}".
-  [[nodiscard]] std::string fill_in(std::string text) const;
+  /// With this file's name, less its extension, in place of each "{stem}", and its folder's in
+  /// place of each "{folder}".
+  [[nodiscard]] std::string fill_in(const std::string& pattern) const;
   [[nodiscard]] io::DatasetPath locate(const DatasetName& name) const;
   [[nodiscard]] std::vector<io::DatasetPath> locate(const std::vector<DatasetName>& names) const;
 };
+
+/// Where the first "{stem}" or "{folder}" starts, or npos.
+std::size_t find_placeholder(std::string_view text);
 
 /// Opens one data set: one file, or with `input.join` several, to be joined in order. It checks
 /// shapes, and reads no large array whole.

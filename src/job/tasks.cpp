@@ -1,9 +1,17 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "job/task.hpp"
 #include "plan/planner.hpp"
 
 namespace nufft::job {
+namespace {
+
+constexpr std::string_view stem_mark = "{stem}";
+constexpr std::string_view folder_mark = "{folder}";
+
+}  // namespace
 
 TaskOpener read_task(Config& config) {
   config.text("task");  // It has no default.
@@ -30,13 +38,20 @@ Accuracy Accuracy::read(Config& config) {
                                                         {"double", Choice::double_precision}})};
 }
 
-std::string InputFile::fill_in(std::string text) const {
-  constexpr std::string_view mark = "{stem}";
-  const std::string stem = path.stem().string();
-  for (auto at = text.find(mark); at != text.npos; at = text.find(mark, at + stem.size())) {
-    text.replace(at, mark.size(), stem);
+std::size_t find_placeholder(std::string_view text) {
+  return std::min(text.find(stem_mark), text.find(folder_mark));
+}
+
+std::string InputFile::fill_in(const std::string& pattern) const {
+  std::string_view text = pattern;
+  std::string filled;
+  for (std::size_t at = 0; (at = find_placeholder(text)) != text.npos;) {
+    const bool is_stem = text.substr(at).starts_with(stem_mark);
+    filled += text.substr(0, at);
+    filled += (is_stem ? path.stem() : path.lexically_normal().parent_path().filename()).string();
+    text.remove_prefix(at + (is_stem ? stem_mark : folder_mark).size());
   }
-  return text;
+  return filled += text;
 }
 
 io::DatasetPath InputFile::locate(const DatasetName& name) const {

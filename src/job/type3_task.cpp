@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "backend/buffer.hpp"
 #include "job/exact_sum.hpp"
 #include "job/finite.hpp"
+#include "job/rounded_coordinates.hpp"
 #include "plan/planner.hpp"
 #include "transform/type3.hpp"
 
@@ -114,6 +116,12 @@ class Type3Task : public Task {
     if (accuracy.precision == Accuracy::Choice::automatic && !layout_.is_double)
       layout_.is_double = !single_will_do();
     validate_type3(options_, layout_.is_double);
+    // Each piece transforms the whole grid, and goes over its points or targets once more.
+    layout_.least.terms = least_type3_piece(sources_.count);
+    layout_.least.outputs = least_type3_piece(targets_.count);
+    layout_.advice_on_memory = "split the points or targets into groups that lie closer together";
+    warn_of_rounding(*inputs_.points, highest_frequencies(targets_), layout_);
+    warn_of_rounding(*inputs_.targets, highest_frequencies(sources_), layout_);
   }
 
   [[nodiscard]] const Layout& layout() const override { return layout_; }
@@ -162,12 +170,12 @@ class Type3Task : public Task {
     if (outputs.empty()) return {};
     const Piece reaching{piece.items, piece.terms, {0, std::ranges::max(outputs) + 1}};
     const Type3Geometry geometry(inputs_, sets_of(layout_, piece.items), reaching, true);
-    std::vector<std::complex<double>> values(piece.items.count * piece.terms.count);
+    const Buffer<std::complex<double>> values(device, piece.items.count * piece.terms.count);
     read_values(piece, values.data(), true);
     auto sum = direct_sum_for<double, double>(options_, geometry.sources.points(),
                                               geometry.targets.points());
     sum.vectors = piece.items.count / sum.points.sets;
-    return sum_selected(device, sum, geometry.sources.weights<double>(), values, outputs);
+    return sum_selected(device, sum, geometry.sources.weights<double>(), values.span(), outputs);
   }
 
   [[nodiscard]] std::vector<Gridding> griddings(const Setting& setting,
@@ -184,6 +192,18 @@ class Type3Task : public Task {
   }
 
  private:
+  /// In cycles per unit of the other cloud.
+  [[nodiscard]] std::vector<double> highest_frequencies(const Cloud& cloud) const {
+    const auto maps = source_maps(options_, cloud.dimensions);
+    std::vector<double> frequencies(cloud.dimensions);
+    for (int axis = 0; axis < cloud.dimensions; ++axis) {
+      const double origin = &cloud == &sources_ ? maps[axis].origin : 0;
+      frequencies[axis] = maps[axis].cycles_per_unit.high *
+                          (std::fabs(cloud.centre[axis] - origin) + cloud.reach[axis]);
+    }
+    return frequencies;
+  }
+
   /// `strict`, `width`, `oversampling` and points at the rims can put a tolerance beyond it.
   [[nodiscard]] bool single_will_do() const {
     try {

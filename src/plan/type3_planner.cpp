@@ -211,15 +211,20 @@ Type3Design direct_design(const Problem& problem, double available_bytes) {
 }
 
 /// Whether a grid would fit if the points and targets came in smaller pieces.
-bool grid_alone_fits(const Problem& problem, const Search& search, double available_bytes) {
-  return search.smallest && 8.0 * static_cast<double>(search.smallest->evaluation.cell_count()) *
-                                    problem.evaluation_work.complex_bytes() <
-                                available_bytes;
+bool grid_alone_fits(Problem problem, const Search& search, const Hardware& hardware,
+                     double available_bytes) {
+  if (!search.smallest) return false;
+  problem.spreading_work.points = least_type3_piece(problem.sources.count);
+  problem.evaluation_work.points = least_type3_piece(problem.targets.count);
+  Type3Design design = *search.smallest;
+  budget_memory(design, problem, hardware, 0);
+  // With room for the values and coordinates that are read for a piece.
+  return design.memory_bytes + 2 * point_bytes(problem) <= available_bytes;
 }
 
 bool sum_is_better(const Problem& problem, const Search& search, const Hardware& hardware,
                    double available_bytes) {
-  if (!search.best && !grid_alone_fits(problem, search, available_bytes))
+  if (!search.best && !grid_alone_fits(problem, search, hardware, available_bytes))
     return problem.terms() <= affordable_terms(hardware);
   // Modes share most of their phasors, and targets none, so a term costs several times as much.
   const double seconds = 4 * cost_model(hardware).direct_seconds(problem.evaluation_work.points,
@@ -229,8 +234,9 @@ bool sum_is_better(const Problem& problem, const Search& search, const Hardware&
 }
 
 /// For when no grid fits.
-[[noreturn]] void refuse(const Problem& problem, const Search& search, double available_bytes) {
-  if (grid_alone_fits(problem, search, available_bytes)) {
+[[noreturn]] void refuse(const Problem& problem, const Search& search, const Hardware& hardware,
+                         double available_bytes) {
+  if (grid_alone_fits(problem, search, hardware, available_bytes)) {
     require_memory("type 3 over this many points and targets", search.smallest->memory_bytes,
                    available_bytes);
   }
@@ -314,7 +320,7 @@ Type3Design choose_type3_design(const Options& options, const Cloud& sources, co
       sum_is_better(problem, search, hardware, available_bytes)) {
     return direct_design(problem, available_bytes);
   }
-  if (!search.best) refuse(problem, search, available_bytes);
+  if (!search.best) refuse(problem, search, hardware, available_bytes);
   return *search.best;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
 #include <vector>
 
+#include "core/sizes.hpp"
 #include "nufft/options.hpp"
 #include "nufft/plan.hpp"
 #include "plan/cost_model.hpp"
@@ -43,6 +45,11 @@ struct Type3Workload {
   std::int64_t sources = 0;
   std::int64_t targets = 0;
 };
+
+/// The fewest sources, or targets, of `count` that are worth a piece of their own.
+constexpr std::int64_t least_type3_piece(std::int64_t count) {
+  return std::min<std::int64_t>(divide_up<std::int64_t>(count, 8), 1 << 15);
+}
 
 /// With x and t measured from their centres, type 3 spreads the sources onto a grid, takes its
 /// cells as the modes of a type 2 at the targets, and divides by the transform of the spreading

@@ -19,13 +19,18 @@ void require_positive(VectorWork<Real>& work, Device& device, const Buffer<Real>
   const std::vector<Real> all = weights.download();
   const auto bad = std::ranges::find_if(
       all, [](Real weight) { return !(weight >= 0 && std::isfinite(weight)); });
-  throw InputError(
-      fmt::format("weights: weight {} is {}; the inverse has a minimum only if every weight is "
-                  "finite and none is negative",
-                  bad - all.begin(), *bad));
+  throw WeightError("weights", bad - all.begin(), *bad);
 }
 
 }  // namespace
+
+WeightError::WeightError(std::string_view array, std::int64_t point_index, double weight)
+    : InputError(
+          fmt::format("{}: weight {} is {:g}; the inverse has a minimum only if every weight "
+                      "is finite and none is negative",
+                      array, point_index, weight)),
+      index(point_index),
+      value(weight) {}
 
 template <typename Real>
 Encoding<Real>::Encoding(Device& device, Options options, const SolverOptions& solver,

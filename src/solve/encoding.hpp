@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "backend/buffer.hpp"
 #include "backend/vector_work.hpp"
@@ -13,6 +14,14 @@
 #include "transform/transform.hpp"
 
 namespace nufft {
+
+/// An InputError about one weight, which lets a caller name the array that it came from.
+class NUFFT_EXPORT WeightError : public InputError {
+ public:
+  WeightError(std::string_view array, std::int64_t point_index, double weight);
+  std::int64_t index;
+  double value;
+};
 
 /// The operator A that the inverse undoes: coil maps, then type 2. Images are [sets, batch,
 /// modes...] and values [sets, batch, coils, points], in the device's memory.

@@ -17,3 +17,13 @@ def test_bench_names_what_it_cannot_do(nufft):
     assert "no row's name" in nufft("bench", "--suite", "small", "--only", "zz", status=2).stderr
     assert "--threads" in nufft("bench", "--threads", "-1", status=2).stderr
     assert "--suite" in nufft("bench", "--suite", "nothing", status=2).stderr
+
+
+def test_a_stopped_bench_keeps_its_finished_rows(nufft, tmp_path):
+    with nufft.start("bench", "--suite", "small", "--suite", "cpu", "--json", "rows.json") as run:
+        # A row is saved before the next is printed.
+        printed = (line for line in run.stdout if ", type " in line)
+        first, _ = next(printed), next(printed)
+        run.kill()
+    rows = json.loads((tmp_path / "rows.json").read_text())["suites"]["small"]["rows"]
+    assert first.startswith(rows[0]["name"])

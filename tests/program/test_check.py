@@ -140,7 +140,9 @@ def test_refusals(nufft, data):
     config = nufft.config("type2", **TASKS["type2"])
     narrow = ("--set", "transform.width=2", "--set", "transform.tolerance=1e-9")
     assert "cannot be met" in nufft.refusal("check", config, *narrow)
-    for victim in ("in.h5", "config.toml"):
+    write_h5(nufft.folder / "unrelated.h5", x=[1])
+    assert "not an ordinary file" in nufft.refusal("check", config, "--json", "--quiet")
+    for victim in ("in.h5", "config.toml", "unrelated.h5"):
         before = (nufft.folder / victim).read_bytes()
         assert "would replace" in nufft.refusal("check", config, "--json", victim)
         assert (nufft.folder / victim).read_bytes() == before

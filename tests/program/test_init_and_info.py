@@ -98,3 +98,10 @@ def test_previews_show_a_mode_in_its_place(nufft, order):
 
     curve = preview_of_one_mode(nufft, [4096], [1024], order)
     assert np.flatnonzero(curve[8] == 0)[0] == 768
+
+
+def test_a_coordinate_that_is_always_zero_gets_one_mode(nufft):
+    write_h5(nufft.folder / "in.h5", traj=np.c_[K, -0.0 * abs(K[:, 0])], data=V)
+    starter = nufft("init", "in.h5").stdout
+    assert tomllib.loads(starter)["transform"]["modes"] == [256, 256, 1]
+    assert ", 0 to 0." in starter

@@ -87,7 +87,7 @@ def test_stopping_short_warns_and_zero_data_gives_zeros(nufft, backend):
         ("solver.residual=1", "solver.residual"),
         ("solver.regularization=-1", "solver.regularization"),
         ("solver.toeplitz=yes", "solver.toeplitz"),
-        ("input.weights=/negative", "weight 2 is -1"),
+        ("input.weights=/negative", "in.h5:/negative: weight 2 is -1"),
         ("input.coil_maps=/bad", "in.h5:/bad"),
     ],
 )

@@ -112,3 +112,12 @@ def test_simulated_spiral_from_its_starter_config(nufft, real_data):
     reference = real_data / "formats/ismrmrd_spiral_jemris_reference.h5"
     rows, columns = read_h5(reference, "index").T
     assert relative_error(image[0, rows, columns], read_h5(reference, "adjoint_plain")) < 1e-5
+
+
+def test_weights_estimated_for_each_slice_can_be_used_again(nufft):
+    points, values = scan((2, 5, 9))
+    write(nufft, [record(points[at], values[at].T, slice=at[0]) for at in np.ndindex(2, 5)])
+    first = nufft.result("type1", "--set", "transform.density=pipe-menon", **TABLES)
+    (nufft.folder / "out.h5").rename(nufft.folder / "first.h5")
+    again = nufft.result("type1", "--set", "input.weights=first.h5:/weights", **TABLES)
+    assert relative_error(again, first) < 1e-10

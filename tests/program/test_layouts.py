@@ -75,6 +75,8 @@ def test_layouts_of_type1(nufft, datasets, keys, values):
         ({}, {"batch_axes": [0, -2]}, "taken already"),
         ({}, {"transpose": ["/w"]}, "not an input"),
         ({"k": np.ones((4, 20, 2))}, {"points_per_item": True}, "4 point sets"),
+        ({"k": np.ones((1, 3, 20, 2))}, {"points_per_item": True}, "1 point sets"),
+        ({"k": np.ones((20, 3))}, {}, "a third size of 1"),
     ],
 )
 def test_what_is_ambiguous_or_mismatched_is_named(nufft, datasets, keys, advice):
@@ -128,3 +130,28 @@ def test_joined_files_of_different_layouts(nufft):
     assert relative_error(nufft.result("type1", **job), exact_type1(K, V * W, MODES)) < 1e-12
     write_h5(nufft.folder / "b.h5", k=K[7:], v=V[:2, 7:], w=W[7:])
     assert "equal batch axes" in nufft.refusal("run", nufft.config("type1", **job))
+
+
+@pytest.mark.parametrize("coils", [(), (3,)])
+def test_a_single_item_with_its_own_shots_stays_one_item(nufft, coils):
+    values = V[: coils[0]] if coils else V[0]
+    datasets = {"k": K.reshape(1, 4, 5, 2), "v": values.reshape(1, *coils, 4, 5)}
+    result = nufft.result("type1", **tables(nufft, datasets, {"points_per_item": True}))
+    assert relative_error(result, exact_type1(K, values, MODES)[None]) < 1e-12
+
+
+def test_three_items_of_one_coordinate_are_not_three_coordinates(nufft):
+    x, c = RNG.uniform(-1, 1, (3, 4, 5, 1)), V.reshape(3, 4, 5)
+    write_h5(nufft.folder / "in.h5", x=x, c=c, t=W)
+    names = {"file": "in.h5", "points": "/x", "values": "/c", "targets": "/t"}
+    result = nufft.result("type3", input={**names, "points_per_item": True})
+    expected = np.einsum("bs,bst->bt", V, np.exp(1j * x.reshape(3, 20, 1) * W))
+    assert relative_error(result, expected) < 1e-5
+
+
+def test_the_summary_says_which_axis_is_combined(nufft):
+    job = tables(nufft, {"v": V.T[..., None]}, {})
+    config = nufft.config("type1", **job, output={"combine": "rss"})
+    assert "3 items at a time: the last of the batch axes [3]" in nufft("run", config).stdout
+    kept = nufft("run", config, "--set", "input.batch_axes=[1, 2]").stdout
+    assert "1 item at a time: the last of the batch axes [3, 1]" in kept

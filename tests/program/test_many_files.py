@@ -162,3 +162,40 @@ def test_batch_script(nufft, scans):
         )
         assert summary in done.stdout
     assert_results(scans)
+
+
+def test_a_folder_for_each_subject(nufft):
+    scans = {}
+    for seed, name in enumerate(["anna", "{stem}"]):
+        (nufft.folder / name).mkdir()
+        scans[name] = make_scan(nufft.folder / name / "raw.h5", seed=seed)
+    tables = scans["anna"].tables(input={"file": "*/*.h5"}, output={"file": "{stem}.h5"})
+    config = nufft.config("type1", **tables)
+    assert "{folder}" in nufft.refusal("run", config)
+    for _ in range(2):
+        done = nufft("run", config, "--set", "output.file={folder}/{folder}_{stem}.h5")
+        assert "2 done" in done.stdout
+    for name, scan in scans.items():
+        result = read_h5(nufft.folder / name / f"{name}_raw.h5")
+        assert relative_error(result, scan.exact()) <= 1e-5
+
+
+def test_a_batch_of_npy_files_reads_each_of_them(nufft):
+    scan = make_scan(nufft.folder / "points.h5")
+    for factor in (1, 2):
+        np.save(nufft.folder / f"k{factor}.npy", factor * scan.values)
+    (nufft.folder / "job.toml").write_text(nufft("init", "k1.npy").stdout)
+    keys = ["input.file=k*.npy", "input.points=points.h5:/x", "transform.units=radians"]
+    keys += ["transform.modes=[12, 9]", "output.file={stem}.h5", "output.preview={stem}.png"]
+    flags = [f"--set={key}" for key in keys]
+    nufft("run", "job.toml", *flags)
+    for factor in (1, 2):
+        result = read_h5(nufft.folder / f"k{factor}.h5")
+        assert relative_error(result, factor * scan.exact()) <= 1e-5
+    assert "same numbers" in nufft.refusal("run", "job.toml", *flags, "--set=input.values=k1.npy")
+
+
+def test_a_file_is_not_joined_to_itself(nufft):
+    scan = make_scan(nufft.folder / "a.h5")
+    tables = scan.tables(input={"file": ["a.h5", "a*.h5"], "join": True})
+    assert "a.h5 twice" in nufft.refusal("run", nufft.config("type1", **tables))

@@ -1,5 +1,7 @@
 """Type 3 through the program."""
 
+import re
+
 import numpy as np
 import pytest
 from harness import random_complex, read_attributes, relative_error, write_h5
@@ -47,15 +49,15 @@ def test_points_of_their_own_for_each_item(nufft, backend):
 
 def test_pieces_of_the_points_and_targets_add_up(nufft, backend):
     rng = np.random.default_rng(5)
-    x, t = np.sort(rng.uniform(3, 9, (60000, 1)), 0), rng.uniform(-70, 5, (50000, 1))
-    c = random_complex(rng, 60000)
+    x, t = np.sort(rng.uniform(3, 9, (240000, 1)), 0), rng.uniform(-70, 5, (200000, 1))
+    c = random_complex(rng, 240000)
     write_h5(nufft.folder / "in.h5", x=x, t=t, c=c)
     config = nufft.config("type3", input=INPUT, compute={"backend": backend, "threads": 2})
-    limit = ("--set", "compute.memory_limit=6MiB")
+    limit = ("--set", "compute.memory_limit=16MiB")
     plan = nufft("run", config, "--dry-run", *limit).stdout
     assert "in 1 piece" not in plan and "Kaiser-Bessel" in plan
     result = nufft.result("type3", *limit, input=INPUT, compute={"backend": backend, "threads": 2})
-    assert relative_error(result[::500], exact_type3(x, t[::500], c)) <= 1e-5
+    assert relative_error(result[::4000], exact_type3(x, t[::4000], c)) <= 1e-5
 
 
 def test_an_absurd_grid_is_summed_directly_or_refused_with_its_size(nufft, backend):
@@ -84,3 +86,29 @@ def test_refusals_name_their_cause(nufft, setting, words):
     ones = np.ones(4)
     write_h5(nufft.folder / "in.h5", x=ones, t=ones, c=ones, bad=[1, np.inf, 2])
     assert words in nufft.refusal("run", nufft.config("type3", input=INPUT), "--set", setting)
+
+
+def test_more_memory_never_makes_the_plan_much_worse(nufft):
+    rng = np.random.default_rng(7)
+    x, t = rng.uniform(-1, 1, (100000, 2)), rng.uniform(-400, 400, (100000, 2))
+    write_h5(nufft.folder / "in.h5", x=x, t=t, c=np.ones(100000, np.complex64))
+    config = nufft.config("type3", input=INPUT, compute={"backend": "cpu", "threads": 2})
+    fewest = np.inf
+    for megabytes in range(4, 80, 4):
+        limit = f"--set=compute.memory_limit={megabytes}MB"
+        done = nufft("run", config, "--dry-run", limit, status=None)
+        if done.returncode == 3 and fewest == np.inf:
+            assert "grid of" in done.stderr
+            continue
+        assert "Kaiser-Bessel" in done.stdout, megabytes
+        pieces = int(re.search(r"in (\d+) piece", done.stdout)[1])
+        assert pieces <= 64 and pieces < 16 * fewest, megabytes
+        fewest = min(fewest, pieces)
+    assert fewest == 1
+
+
+def test_a_grid_that_could_be_counted_but_not_held_is_refused_with_its_size(nufft):
+    x = np.random.default_rng(8).uniform(-80, 80, (100000, 3))
+    write_h5(nufft.folder / "in.h5", x=x, t=x, c=x[:, 0])
+    config = nufft.config("type3", input=INPUT, compute={"backend": "cpu"})
+    assert "need a grid of at least" in nufft.refusal("run", config, status=3)

@@ -44,7 +44,7 @@ def with_attribute(file, name, value):
         (lambda f: virtual(f, "."), "circle"),
         (lambda f: f.update(v=h5py.ExternalLink("gone.h5", "/v")), "link to gone.h5:/v"),
         (lambda f: f.update(v=h5py.SoftLink("/nowhere")), "link to /nowhere"),
-        (lambda f: f.update(v=np.ones(40, [("a", "f4"), ("b", "f4")])), "compound {a, b}"),
+        (lambda f: f.update(v=np.ones(40, [("a", "f4"), ("b", "f4")])), "{a, b}; name a column"),
         (lambda f: f.update(v=np.array([b"1.5"] * 40)), "text"),
         (lambda f: f.update({"v/inner": VALUES}), "is a group; name a dataset in it"),
         (lambda f: f.update(w=VALUES), "has no dataset /v; it has /w"),
