@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/frequency_rows.hpp"
 #include "cpu/simd_targets.hpp"
 #include "math/phasor.hpp"
 
@@ -109,20 +110,36 @@ void project(const ComplexLanes& values, const ComplexLanes& row, const ComplexL
   }
 }
 
+/// Adds the terms of a few vectors of points, which stay in registers, to each column's `totals`.
+template <int Vectors>
+HWY_INLINE void walk_from(int first, const ComplexLanes& values, const ComplexLanes& row,
+                          const ComplexLanes* table, const std::uint8_t* steps, int column_count,
+                          ComplexVector* totals) {
+  ComplexVector terms[Vectors];
+  for (int vector = 0; vector < Vectors; ++vector)
+    terms[vector] = load(values, first + vector * lanes);
+  for (int column = 0; column < column_count; ++column) {
+    const ComplexLanes& factors = column == 0 ? row : table[steps[column - 1]];
+    ComplexVector total = first == 0 ? zero() : totals[column];
+#pragma GCC unroll 4
+    for (int vector = 0; vector < Vectors; ++vector) {
+      terms[vector] = multiply_add(terms[vector], load(factors, first + vector * lanes), zero());
+      total = {hn::Add(total.real, terms[vector].real),
+               hn::Add(total.imaginary, terms[vector].imaginary)};
+    }
+    totals[column] = total;
+  }
+}
+
 void walk(const ComplexLanes& values, const ComplexLanes& row, const ComplexLanes* table,
           const std::uint8_t* steps, int column_count, int count, std::complex<double>* sums) {
-  ComplexLanes terms;
-  for (int column = 0; column < column_count; ++column) {
-    const ComplexLanes& before = column == 0 ? values : terms;
-    const ComplexLanes& factors = column == 0 ? row : table[steps[column - 1]];
-    ComplexVector sum = zero();
-    for (int point = 0; point < count; point += lanes) {
-      const ComplexVector term = multiply_add(load(before, point), load(factors, point), zero());
-      store(term, terms, point);
-      sum = {hn::Add(sum.real, term.real), hn::Add(sum.imaginary, term.imaginary)};
-    }
-    sums[column] = sum_of_lanes(sum);
-  }
+  ComplexVector totals[max_columns];
+  int point = 0;
+  for (; point + 4 * lanes <= count; point += 4 * lanes)
+    walk_from<4>(point, values, row, table, steps, column_count, totals);
+  for (; point < count; point += lanes)
+    walk_from<1>(point, values, row, table, steps, column_count, totals);
+  for (int column = 0; column < column_count; ++column) sums[column] = sum_of_lanes(totals[column]);
 }
 
 void expand(const std::complex<double>* coefficients, const ComplexLanes& row,

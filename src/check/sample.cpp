@@ -13,7 +13,7 @@ namespace nufft::check {
 namespace {
 
 /// Gridding one point or one output costs about as much as this many terms of the exact sum.
-constexpr double terms_per_gridded_number = 64;
+constexpr double terms_per_gridded_number = 32;
 /// Fewer would estimate a relative l2 error to no better than a tenth of itself.
 constexpr double least_outputs = 64;
 
