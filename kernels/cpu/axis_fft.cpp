@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/sizes.hpp"
+#include "cpu/prefetch.hpp"
 
 namespace nufft::cpu {
 namespace {
@@ -24,7 +25,7 @@ void clear_gap(Complex* line, const Band& band) {
 template <typename Complex>
 void prefetch_row(const Complex* row, std::int64_t cells) {
   constexpr std::int64_t line = 64 / sizeof(Complex);
-  for (std::int64_t cell = 0; cell < cells; cell += line) __builtin_prefetch(row + cell, 0, 2);
+  for (std::int64_t cell = 0; cell < cells; cell += line) prefetch<Cache::second>(row + cell);
 }
 
 /// One of `shares` shares of a block of columns.

@@ -10,6 +10,7 @@
 #include "cpu/counting.hpp"
 #include "cpu/locate.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/segment_sort.hpp"
 
 namespace nufft::cpu {
@@ -85,7 +86,7 @@ class SortedPoints<Real>::Distribution {
                          std::int64_t* places) {
       const auto write = [=, &batch](std::ptrdiff_t point, std::ptrdiff_t place) {
         Record<Real, Dimensions>& record = records[place];
-        __builtin_prefetch(reinterpret_cast<std::byte*>(&record + 1) + 64);
+        prefetch<Cache::first>(reinterpret_cast<std::byte*>(&record + 1) + 64);
         for (int axis = 0; axis < Dimensions; ++axis) {
           record.coordinates[axis] = batch.coordinates[axis][point];
         }
@@ -256,7 +257,7 @@ void SortedPoints<Real>::for_each_bucket_place(const std::complex<Real>* buckets
     const std::complex<Real>* next_lines = buckets + line;
     const std::int64_t end = count_ * (piece + 1) / pieces;
     for (std::int64_t point = count_ * piece / pieces; point < end; ++point) {
-      __builtin_prefetch(next_lines + places[point]);
+      prefetch<Cache::first>(next_lines + places[point]);
       own_move(point, places[point]);
     }
   });

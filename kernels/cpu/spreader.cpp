@@ -17,7 +17,8 @@ namespace nufft::cpu {
 namespace {
 
 /// See `TileSetup::column_table`. Interleaving a vector with itself works within 128 bits, and the
-/// taps are placed so that the lower and upper results each hold successive cells.
+/// taps are placed so that the lower and upper results each hold successive cells. Those of
+/// a last half vector are in order.
 template <typename Real>
 std::vector<Real> tabulate_columns(const WindowPolynomial<Real>& window, const CpuTiling& tiling,
                                    int vector_bytes) {
@@ -31,8 +32,11 @@ std::vector<Real> tabulate_columns(const WindowPolynomial<Real>& window, const C
       for (int power = 0; power <= window_degree(width); ++power) {
         for (int lane = 0; lane < lanes; ++lane) {
           const int half = lane / half_group;
-          const int tap =
-              first + half % 2 * lanes / 2 + half / 2 * half_group + lane % half_group - start;
+          const bool is_last_half = axis.footprint - first < lanes;
+          const int cell = is_last_half
+                               ? lane
+                               : half % 2 * lanes / 2 + half / 2 * half_group + lane % half_group;
+          const int tap = first + cell - start;
           const int mirror = width - 1 - tap;
           const bool is_odd = power % 2 != 0;
           const bool is_zero = tap < 0 || mirror < 0 || (is_odd && tap == mirror);
@@ -181,12 +185,12 @@ class CpuSpreader final : public Spreader<Real> {
   }
 
   /// The values from which a segment's indices count. A bucket is read ahead in order, since its
-  /// points come in none.
+  /// points come in none; by loads, as some processors drop most of so long a burst of prefetches.
   template <typename Value>
   Value* values_of(const Segment& segment, Value* values, std::int64_t grid) const {
     if (points_.has_buckets()) {
       for (int point = 0; point < segment.count; point += 64 / sizeof(Complex)) {
-        __builtin_prefetch(values + segment.first + point, 0, 2);
+        static_cast<void>(*reinterpret_cast<const volatile char*>(values + segment.first + point));
       }
     }
     return values + grid * points_.points_per_set() + segment.origin;

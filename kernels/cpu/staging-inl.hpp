@@ -9,6 +9,7 @@
 
 #include <cstring>
 
+#include "cpu/prefetch.hpp"
 #include "cpu/simd_targets.hpp"
 #include "cpu/tile_kernels.hpp"
 
@@ -78,7 +79,7 @@ struct Stage {
   template <typename Word>
   void prefetch_ahead(const Word* words) const {
     for (int word = 0; word < stage_capacity; word += 64 / sizeof(Word)) {
-      __builtin_prefetch(words + first + 3 * stage_capacity + word, 0, 2);
+      prefetch<Cache::second>(words + first + 3 * stage_capacity + word);
     }
   }
 
@@ -134,15 +135,15 @@ HWY_INLINE Vector<double> broadcast(const double* value) {
 
 /// Horner's rule in `square` over the powers Top, Top - 2, ..., as in `evaluate_window`. A power's
 /// coefficients are a whole vector, or with `Broadcast` one number.
-template <int Top, bool Broadcast, typename Real>
-HWY_INLINE Vector<Real> half_polynomial(const Real* coefficients, Vector<Real> square) {
+template <int Top, bool Broadcast, typename Real, typename AnyVector>
+HWY_INLINE AnyVector half_polynomial(const Real* coefficients, AnyVector square) {
   constexpr int pitch = Broadcast ? max_width<Real> / 2 : lanes<Real>;
-  const Tag<Real> tag;
-  Vector<Real> sum = hn::Zero(tag);
+  const hn::DFromV<AnyVector> tag;
+  AnyVector sum = hn::Zero(tag);
 #pragma GCC unroll 8
   for (int power = Top; power >= 0; power -= 2) {
     const Real* term = coefficients + power * pitch;
-    const Vector<Real> coefficient = Broadcast ? hn::Set(tag, *term) : hn::Load(tag, term);
+    const AnyVector coefficient = Broadcast ? hn::Set(tag, *term) : hn::Load(tag, term);
     sum = power == Top ? coefficient : hn::MulAdd(sum, square, coefficient);
   }
   return sum;
@@ -176,7 +177,8 @@ HWY_INLINE void prefetch_values(const SegmentView<Real>& segment, const std::com
                                 int first) {
   const int end = HWY_MIN(first + stage_capacity, segment.count);
 #pragma GCC unroll 4
-  for (int point = first; point < end; ++point) __builtin_prefetch(values + segment.indices[point]);
+  for (int point = first; point < end; ++point)
+    prefetch<Cache::first>(values + segment.indices[point]);
 }
 
 template <typename Real>
@@ -208,25 +210,32 @@ HWY_NOINLINE void stage_products(const CpuTiling& tiling, Stage<Real>& stage) {
   }
 }
 
-/// The windows along rows, one tap to a lane. Each polynomial fills two vectors of complex cells.
+/// The windows along rows, one tap to a lane. A whole vector of taps fills two of complex cells,
+/// and half of one fills any that is left.
 template <int Degree, typename Real>
 HWY_INLINE void stage_vectors(const Real* table, int vectors, Stage<Real>& stage) {
   const Tag<Real> tag;
+  const Tag<Bits<Real>> bits;
+  const auto each_twice = hn::IndicesFromVec(tag, hn::ShiftRight<1>(hn::Iota(bits, 0)));
   Real* out = stage.columns;
   for (std::ptrdiff_t point = 0, count = stage.count; point < count; ++point) {
-    const Vector<Real> offset = hn::Set(tag, stage.offsets[point]);
-    const Vector<Real> square = hn::Set(tag, stage.squares[point]);
     const Real* coefficients = table + stage.table_starts[point];
-    for (int left = vectors; left > 0; left -= 2, coefficients += (Degree + 1) * lanes<Real>) {
-      const auto taps =
-          hn::MulAdd(offset, half_polynomial<top_odd(Degree), false>(coefficients, square),
-                     half_polynomial<top_even(Degree), false>(coefficients, square));
+    const auto evaluate = [&](auto part) HWY_ATTR {
+      const auto square = hn::Set(part, stage.squares[point]);
+      return hn::MulAdd(hn::Set(part, stage.offsets[point]),
+                        half_polynomial<top_odd(Degree), false>(coefficients, square),
+                        half_polynomial<top_even(Degree), false>(coefficients, square));
+    };
+    for (int left = vectors; left > 1; left -= 2, coefficients += (Degree + 1) * lanes<Real>) {
+      const auto taps = evaluate(tag);
       hn::Store(hn::InterleaveLower(tag, taps, taps), tag, out);
-      out += lanes<Real>;
-      if (left == 1) break;
-      hn::Store(hn::InterleaveUpper(tag, taps, taps), tag, out);
-      out += lanes<Real>;
+      hn::Store(hn::InterleaveUpper(tag, taps, taps), tag, out + lanes<Real>);
+      out += 2 * lanes<Real>;
     }
+    if (vectors % 2 == 0) continue;
+    const auto taps = hn::ZeroExtendVector(tag, evaluate(hn::Half<Tag<Real>>()));
+    hn::Store(hn::TableLookupLanes(taps, each_twice), tag, out);
+    out += lanes<Real>;
   }
 }
 

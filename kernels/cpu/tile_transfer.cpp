@@ -1,4 +1,5 @@
 #include "cpu/tile_transfer.hpp"
+#include "cpu/prefetch.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -61,8 +62,8 @@ void TileTransfer<Real>::for_each_row(const Complex* grid, int planes, int rows,
       if (!spills || plane + 1 < planes) {
         const Complex* next = grid + deep.wrapped(spills ? plane + 1 : plane) +
                               across.wrapped(row + ahead - (spills ? rows : 0)) + along.start;
-        for (int cell = 0; cell < reach; cell += line) __builtin_prefetch(next + cell, 0, 2);
-        __builtin_prefetch(next + reach - 1, 0, 2);
+        for (int cell = 0; cell < reach; cell += line) prefetch<Cache::second>(next + cell);
+        prefetch<Cache::second>(next + reach - 1);
       }
       work(plane, row, deep.wrapped(plane) + across.wrapped(row));
     }
