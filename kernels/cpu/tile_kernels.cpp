@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/dispatch.hpp"
 #include "cpu/simd_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -10,6 +11,7 @@
 #include <hwy/highway.h>
 
 #include "cpu/blocks-inl.hpp"
+#include "cpu/cell_polynomials-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace nufft::cpu::HWY_NAMESPACE {
@@ -67,6 +69,15 @@ void spread(const TileSetup<Real>& setup, const SegmentView<Real>& segment, Vect
             const std::complex<Real>* values, std::complex<Real>* tiles,
             std::complex<Real>* carries) {
   const CpuTiling& tiling = setup.tiling;
+  if (tiling.spreads_by_cells && carries == nullptr) {
+    const auto kernel = with_constant<min_width, max_width<Real>>(
+        tiling.width, [](auto width) { return &CellPolynomials<width, Real>::spread; });
+    for (int vector = 0; vector < group.count; ++vector) {
+      kernel(setup, segment, values + vector * group.value_pitch,
+             reinterpret_cast<Real*>(tiles + vector * group.tile_pitch));
+    }
+    return;
+  }
   const StageKernel<Real> evaluate = stage_kernel<Real>(tiling.width);
   const BlockKernel<Real> grid = block_kernel<true, Real>(tiling);
   Stage<Real> stage;
@@ -91,6 +102,15 @@ void interpolate(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
                  const std::complex<Real>* tiles, std::complex<Real>* values) {
   const Tag<Real> tag;
   const CpuTiling& tiling = setup.tiling;
+  if (tiling.interpolates_by_cells) {
+    const auto kernel = with_constant<min_width, max_width<Real>>(
+        tiling.width, [](auto width) { return &CellPolynomials<width, Real>::interpolate; });
+    for (int vector = 0; vector < group.count; ++vector) {
+      kernel(setup, segment, reinterpret_cast<const Real*>(tiles + vector * group.tile_pitch),
+             values + vector * group.value_pitch);
+    }
+    return;
+  }
   const StageKernel<Real> evaluate = stage_kernel<Real>(tiling.width);
   const BlockKernel<Real> grid = block_kernel<false, Real>(tiling);
   Stage<Real> stage;

@@ -73,6 +73,23 @@ CpuTiling cheapest_blocks(CpuTiling tiling, bool is_double, double points_per_ce
   return best;
 }
 
+/// A point then costs a term for each power, and a cell one for each power and pair of taps. Fitted
+/// to the densities at which the two ways break even on a Zen 4 EPYC, with AVX-512 and AVX2.
+void use_cell_polynomials(CpuTiling& tiling, int cells_per_vector, double points_per_cell) {
+  const double terms = window_degree(tiling.width) + 1;
+  const double cell_cycles = (0.25 * terms + 1) * tiling.width / cells_per_vector;
+  const auto with_points = [&](double cycles) {
+    return 0.6 * terms + 3 + cycles / std::max(points_per_cell, 1e-6);
+  };
+  const double interpolating = with_points(0.7 * cell_cycles);
+  const double spreading = with_points(1.5 * cell_cycles + terms);
+  const double by_blocks = tiling.cycles_per_point;
+  tiling.interpolates_by_cells = interpolating < by_blocks;
+  tiling.spreads_by_cells = spreading < by_blocks;
+  tiling.cycles_per_point =
+      (std::min(interpolating, by_blocks) + std::min(spreading, by_blocks)) / 2;
+}
+
 /// The edge nearest to `wanted`, and at most `longest`, that gives an even number of tiles, none
 /// shorter than the halo.
 void cut_into_tiles(TileAxis& axis, int wanted, int longest) {
@@ -126,7 +143,10 @@ CpuTiling choose_cpu_tiling(const GridPlan& plan, bool is_double, std::int64_t p
     tiling.axes[axis].footprint = plan.width;
     cells *= static_cast<double>(tiling.axes[axis].cells);
   }
-  tiling = cheapest_blocks(tiling, is_double, static_cast<double>(points) / cells, vector_bytes);
+  const double density = static_cast<double>(points) / cells;
+  tiling = cheapest_blocks(tiling, is_double, density, vector_bytes);
+  if (plan.dimensions == 1)
+    use_cell_polynomials(tiling, vector_bytes / (is_double ? 16 : 8), density);
 
   for (int index = tiling.first_axis(); index < max_dimensions; ++index) {
     TileAxis& axis = tiling.axes[index];

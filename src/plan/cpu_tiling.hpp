@@ -81,6 +81,9 @@ struct CpuTiling {
   int width = 0;
   std::array<TileAxis, max_dimensions> axes{};
   RegisterShape shape{};
+  /// For dense points in 1D: by a polynomial for each cell, in place of `shape`.
+  bool interpolates_by_cells = false;
+  bool spreads_by_cells = false;
   int row_pitch = 0;  ///< In cells, within a tile's buffer.
   int plane_pitch = 0;
   double cycles_per_point = 0;  ///< The estimate by which `shape` and the blocks were chosen.

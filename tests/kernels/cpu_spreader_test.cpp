@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <set>
 
 #include "backend/spreader.hpp"
 #include "core/dispatch.hpp"
@@ -133,6 +134,21 @@ TYPED_TEST(CpuSpreader, MatchesAPlainGridderAtEveryWidthAndDensity) {
   }
 }
 
+TYPED_TEST(CpuSpreader, GridsDenseLinesByCellPolynomials) {
+  for (int width = min_width; width <= max_width<TypeParam>; ++width) {
+    std::set<std::pair<bool, bool>> ways;
+    for (const std::int64_t count : {30, 250, 500, 1200, 2500, 9000, 30000}) {
+      Problem<TypeParam> problem({1250}, width, count, 0.5, 1, 2);
+      problem.weights = random_reals<TypeParam>(count, 4);
+      problem.expect_plain_results_on_every_target();
+      const CpuTiling tiling = choose_cpu_tiling(problem.plan, sizeof(TypeParam) == 8, count, 32);
+      ways.emplace(tiling.interpolates_by_cells, tiling.spreads_by_cells);
+    }
+    EXPECT_EQ(ways, (std::set<std::pair<bool, bool>>{{false, false}, {true, false}, {true, true}}))
+        << width;
+  }
+}
+
 TYPED_TEST(CpuSpreader, KeepsSetsVectorsAndWeightsApart) {
   for (const Shape& shape : {Shape{600}, Shape{72, 90}, Shape{14, 50, 36}}) {
     Problem<TypeParam> problem(shape, 5, 2500, 0.3, 3, 2);
@@ -156,10 +172,10 @@ TYPED_TEST(CpuSpreader, GivesTheSameBitsOnAnyNumberOfThreads) {
 }
 
 TYPED_TEST(CpuSpreader, DoesNotDrownInAClusterOfEqualPoints) {
-  for (const Shape& shape : {Shape{64}, Shape{32, 32}, Shape{16, 16, 16}}) {
+  for (const Shape& shape : {Shape{8}, Shape{64}, Shape{32, 32}, Shape{16, 16, 16}}) {
     Problem<TypeParam> one(shape, 3, 1);
     Exact expected = one.grid_plainly().first;
-    for (const std::int64_t count : {100, 5000, shape.size() == 1 ? 10'000'000 : 500'000}) {
+    for (const std::int64_t count : {100, 5000, shape == Shape{64} ? 10'000'000 : 500'000}) {
       Problem<TypeParam> many = one;
       many.count = count;
       many.values.assign(count, one.values[0]);
