@@ -14,7 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
@@ -213,14 +213,26 @@ def time_ours(program: Path, name: str, threads: int) -> Timing:
     return Timing(*(row["ours"][key] for key in Timing.__annotations__))
 
 
+def best_of(timings: tuple[Timing, ...]) -> Timing:
+    return replace(
+        min(timings, key=lambda timing: timing.execute_seconds),
+        set_points_seconds=min(timing.set_points_seconds for timing in timings),
+    )
+
+
 def compare(problem: Problem, kind: int, threads: int, arguments: argparse.Namespace) -> Row:
     trial = Trial(problem, kind, threads, arguments.repeats)
-    ours = time_ours(arguments.program, f"{problem.name}, type {kind}", threads)
     measured = len(problem.modes) in arguments.measure
-    peers = [
-        trial.ducc0(),
-        *(trial.finufft(factor, measured) for factor in arguments.upsampling),
+    # The libraries take turns, so that a slow spell of the machine does not fall on one alone.
+    rounds = [
+        [
+            time_ours(arguments.program, f"{problem.name}, type {kind}", threads),
+            trial.ducc0(),
+            *(trial.finufft(factor, measured) for factor in arguments.upsampling),
+        ]
+        for _ in range(arguments.rounds)
     ]
+    ours, *peers = map(best_of, zip(*rounds, strict=True))
     return Row(f"{len(problem.modes)}D {problem.precision}, type {kind}", threads, ours, peers)
 
 
@@ -275,6 +287,7 @@ def parse_arguments() -> argparse.Namespace:
         help="dimensions for FFTW_MEASURE",
     )
     add("--repeats", type=int, default=5, help="timings of a peer whose median is taken")
+    add("--rounds", type=int, default=3, help="turns of each library, whose best median counts")
     add("--jobs", type=int, default=1, help="one-thread rows to run at the same time")
     add(
         "--only",

@@ -178,11 +178,10 @@ Layout point_layout(const io::Inputs& inputs, const Options& options, bool is_do
       .notes = inputs.notes(),
       .files = inputs.files()};
   if (options.modes.empty()) return layout;
-  std::vector<double> frequencies;
-  for (std::size_t axis = 0; axis < options.modes.size(); ++axis) {
-    frequencies.push_back(coordinate_maps(options)[axis].cycles_per_unit.high *
-                          static_cast<double>(options.modes[axis]) / 2);
-  }
+  const auto maps = coordinate_maps(options);
+  std::vector<double> frequencies(options.modes.begin(), options.modes.end());
+  for (std::size_t axis = 0; axis < frequencies.size(); ++axis)
+    frequencies[axis] *= maps[axis].cycles_per_unit.high / 2;
   warn_of_rounding(*inputs.points, frequencies, layout);
   return layout;
 }
