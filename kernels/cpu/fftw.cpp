@@ -2,6 +2,7 @@
 
 #include <fftw3.h>
 #include <fmt/format.h>
+#include <pthread.h>
 
 #include <mutex>
 #include <string_view>
@@ -13,6 +14,10 @@ namespace {
 
 /// Only executing a plan is thread-safe in FFTW.
 std::mutex planner_mutex;
+/// A child must not be forked while another thread plans, since that thread will never finish
+/// there.
+[[maybe_unused]] const int plans_apart_from_fork = pthread_atfork(
+    [] { planner_mutex.lock(); }, [] { planner_mutex.unlock(); }, [] { planner_mutex.unlock(); });
 
 template <typename Real>
 struct Fftw;

@@ -1,8 +1,19 @@
 #include "cpu/parallel.hpp"
 
+#include <omp.h>
+#include <pthread.h>
+
 #include <atomic>
 
 namespace nufft::cpu {
+namespace {
+
+/// A forked child has none of OpenMP's idle threads, and would wait for them for ever. So they are
+/// ended before a fork, and each process starts its own when it next needs them.
+[[maybe_unused]] const int ends_threads_before_fork =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+
+}  // namespace
 
 void run_items(int threads, std::int64_t items, ItemFunction function, const void* context) {
   if (threads == 1 || items <= 1) {

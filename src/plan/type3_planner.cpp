@@ -163,8 +163,10 @@ struct Search {
 Search search_designs(const Problem& problem, const Hardware& hardware, double available_bytes) {
   const bool is_double = problem.spreading_work.is_double;
   const double tolerance = std::min(problem.options.tolerance, loosest_tolerance);
-  const std::vector<WindowChoice> windows =
-      rate_windows(problem.options, is_double, problem.sources, problem.targets, problem.axes);
+  double least_span = HUGE_VAL;
+  for (const int axis : problem.axes) least_span = std::min(least_span, problem.span(axis));
+  const std::vector<WindowChoice> windows = rate_windows(
+      problem.options, is_double, problem.sources, problem.targets, problem.axes, least_span);
   Search search;
   for (const WindowChoice& first : windows) {
     for (const WindowChoice& second : windows) {

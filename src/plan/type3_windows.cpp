@@ -14,6 +14,10 @@ namespace {
 constexpr int steps = 48;
 /// With this few points, data need not average over them, so the rim is planned for.
 constexpr std::int64_t few_points = 256;
+/// On a line, or within this few cells, the points' offsets need not average either. Then the
+/// aliases from either side add in phase, and so do the two windows' errors: sqrt(2) for each.
+constexpr double few_cells = 16;
+constexpr double coherent_margin = 2;
 
 /// For each sampled point, the step at or beyond it on each gridded axis.
 using Places = std::vector<std::array<std::uint8_t, max_dimensions>>;
@@ -106,15 +110,20 @@ std::vector<WindowChoice> list_windows(const Options& options, bool is_double) {
 }  // namespace
 
 std::vector<WindowChoice> rate_windows(const Options& options, bool is_double, const Cloud& sources,
-                                       const Cloud& targets, std::span<const int> axes) {
+                                       const Cloud& targets, std::span<const int> axes,
+                                       double least_span) {
   const Places source_places = places_of(sources, axes);
   const Places target_places = places_of(targets, axes);
   const int dimensions = static_cast<int>(axes.size());
   std::vector<WindowChoice> windows = list_windows(options, is_double);
+  const bool is_coherent = dimensions == 1 || least_span < few_cells;
   for (WindowChoice& window : windows) {
     const Profile profile = profile_of(window);
     window.spreading = error_over(profile, targets, target_places, dimensions, options.strict);
     window.evaluation = error_over(profile, sources, source_places, dimensions, options.strict);
+    if (!is_coherent) continue;
+    window.spreading.aliasing *= coherent_margin;
+    window.evaluation.aliasing *= coherent_margin;
   }
   return windows;
 }

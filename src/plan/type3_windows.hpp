@@ -25,9 +25,11 @@ struct WindowChoice {
   StageError evaluation{};
 };
 
-/// The windows worth trying for the tolerance. `axes` are the coordinates that are gridded.
+/// The windows worth trying for the tolerance. `axes` are the coordinates that are gridded, and
+/// the sources span at least `least_span` cells on each, without oversampling.
 std::vector<WindowChoice> rate_windows(const Options& options, bool is_double, const Cloud& sources,
-                                       const Cloud& targets, std::span<const int> axes);
+                                       const Cloud& targets, std::span<const int> axes,
+                                       double least_span);
 
 /// The relative l2 error to expect of a pair, with its safety margin.
 double predict_type3_error(const WindowChoice& spreading, const WindowChoice& evaluation,

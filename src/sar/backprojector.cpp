@@ -61,6 +61,7 @@ class Backprojector<Real>::State {
       throw InputError(
           fmt::format("image has {} numbers, but there are {} pixels", image.size(), pixels));
     }
+    if (overlap<Complex>(values, image)) throw InputError("image shares memory with values");
     Complex* sums = output.output(image);
     const auto bytes = static_cast<std::int64_t>(image.size_bytes());
     if (overwrite) {

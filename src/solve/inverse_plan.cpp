@@ -65,8 +65,8 @@ void InversePlan<Real>::set_coil_maps(std::span<const Complex> maps) {
 template <Precision Real>
 SolverReport InversePlan<Real>::solve(std::span<const Complex> values, std::span<Complex> images) {
   const std::int64_t batch = state_->batch(std::ssize(values), std::ssize(images));
-  SolverReport report =
-      state_->inverse.solve(state_->input.input(values), state_->output.output(images), batch);
+  SolverReport report = state_->inverse.solve(state_->input.input(values, images),
+                                              state_->output.output(images), batch);
   state_->output.deliver();
   return report;
 }

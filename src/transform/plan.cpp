@@ -42,7 +42,7 @@ class Plan<Real>::State {
   using Operation = void (Transform<Real>::*)(const Complex*, Complex*, std::int64_t);
   void run(Operation operation, std::span<const Complex> from, std::span<Complex> to,
            std::int64_t vectors) {
-    (transform.*operation)(input.input(from), output.output(to), vectors);
+    (transform.*operation)(input.input(from, to), output.output(to), vectors);
     output.deliver();
   }
 

@@ -1,11 +1,19 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 
 #include "backend/buffer.hpp"
 
 namespace nufft {
+
+template <typename T>
+bool overlap(std::span<const T> left, std::span<const T> right) {
+  const std::less<const T*> precedes;
+  return !left.empty() && !right.empty() && precedes(left.data(), right.data() + right.size()) &&
+         precedes(right.data(), left.data() + left.size());
+}
 
 /// Lets a public entry point take an array in host or device memory.
 template <typename T>
@@ -13,9 +21,9 @@ class Staging {
  public:
   explicit Staging(Device& device) : device_(&device), buffer_(device) {}
 
-  /// The array itself where the device can use it, or else a copy.
-  const T* input(std::span<const T> array) {
-    if (serves_in_place(array)) return array.data();
+  /// The array itself where the device can use it and `result` lies elsewhere, or else a copy.
+  const T* input(std::span<const T> array, std::span<const T> result = {}) {
+    if (serves_in_place(array) && !overlap(array, result)) return array.data();
     buffer_.upload(array);
     return buffer_.data();
   }

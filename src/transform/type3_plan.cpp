@@ -60,7 +60,8 @@ void Type3Plan<Real>::set_weights(std::span<const Real> weights) {
 template <Precision Real>
 void Type3Plan<Real>::execute(std::span<const Complex> values, std::span<Complex> results) {
   const std::int64_t batch = state_->batch(std::ssize(values), std::ssize(results));
-  state_->transform.execute(state_->input.input(values), state_->output.output(results), batch);
+  state_->transform.execute(state_->input.input(values, results), state_->output.output(results),
+                            batch);
   state_->output.deliver();
 }
 

@@ -1,5 +1,6 @@
 """Misuse, threads, and the manual's examples."""
 
+import multiprocessing
 import re
 import sys
 import threading
@@ -41,6 +42,7 @@ def planned():
         (lambda: kbnufft.type1(K, V, (4, 5), weights=V), TypeError, "weights"),
         (lambda: kbnufft.type1(K, V, (4, 5), weights=K), ValueError, "weights"),
         (lambda: kbnufft.type1(K, V, (4, 5), eps=1e-6), TypeError, "eps"),
+        (lambda: kbnufft.type1(K, V, (4, 5), density=V.real), TypeError, "as weights"),
         (lambda: kbnufft.type2(K, V), ValueError, "coefficients"),
         (lambda: kbnufft.type2(K, F, sign=0), ValueError, "sign"),
         (lambda: kbnufft.type3(K, V, K[:, 0]), ValueError, "targets"),
@@ -73,6 +75,38 @@ def test_refused_points_leave_none_behind():
         plan.set_points(K * np.inf)
     with pytest.raises(ValueError, match="set_points"):
         plan.type1(V)
+
+
+def transform_on_two_threads(_=None):
+    return kbnufft.type1(np.tile(K, (5000, 1)), np.ones(100000), (64, 64), threads=2, backend="cpu")
+
+
+def test_a_forked_child_can_use_threads_as_its_parent_did():
+    expected = transform_on_two_threads()
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        results = pool.map_async(transform_on_two_threads, range(2)).get(timeout=120)
+    assert all(
+        np.array_equal(result, expected) for result in [*results, transform_on_two_threads()]
+    )
+
+
+@pytest.mark.filterwarnings("error")
+def test_only_timestamps_that_a_double_rounds_give_a_warning():
+    seconds = 1_700_000_000 + np.arange(20)
+    kbnufft.type1(seconds * 10**9, V, 8, spacing=1e-10)
+    with pytest.warns(RuntimeWarning, match="points holds int64"):
+        kbnufft.type1(seconds * 10**9 + 1, V, 8, spacing=1e-10)
+
+
+@pytest.mark.filterwarnings("error")
+def test_options_as_people_type_them(tmp_path):
+    options = {"strict": np.True_, "memory_limit": 1e9, "sign": 1.0}
+    assert relative_error(kbnufft.type1(K, V, (4, 5), **options), exact_type1(K, V, (4, 5))) < 1e-5
+    assert kbnufft.inverse(K, V, (4, 5), iterations=2, residual=0, toeplitz=np.True_).any()
+    assert kbnufft.backproject(*RADAR, **GRID, strict=True).shape == (2, 2)
+    on_disk = np.memmap(tmp_path / "image", complex, "w+", shape=(4, 5))
+    planned().type1(V, out=on_disk)
+    assert relative_error(on_disk, exact_type1(K, V, (4, 5))) < 1e-5
 
 
 def test_threads_may_share_a_plan():

@@ -218,6 +218,7 @@ TEST_P(Backprojection, PiecesOfTheApertureAddUpInLittleMemory) {
   EXPECT_THROW(backprojector.add_pulses(1, values, image), InputError);
   EXPECT_THROW(backprojector.form_image(values.first(48), image), InputError);
   EXPECT_THROW(backprojector.form_image(values, std::span(image).first(399)), InputError);
+  EXPECT_THROW(backprojector.add_pulses(0, std::span(image).first(48), image), InputError);
   options.compute.memory_limit = 1000;
   EXPECT_THROW(Backprojector<float>(scenario.aperture(), scenario.scene(), options), ResourceError);
 }

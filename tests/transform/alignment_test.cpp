@@ -1,5 +1,5 @@
 // A caller who packs real and complex numbers into one allocation may leave the complex ones
-// aligned only to their parts, which is all that C and C++ ask.
+// aligned only to their parts, which is all that C and C++ ask; or may transform them in place.
 #include "backend/buffer.hpp"
 #include "nufft/inverse.hpp"
 #include "nufft/plan.hpp"
@@ -74,6 +74,24 @@ void expect_every_plan_takes_shifted_arrays(Compute compute) {
 TEST_P(Alignment, ComplexArraysMayStartAtAnyOfTheirParts) {
   expect_every_plan_takes_shifted_arrays<float>(compute());
   expect_every_plan_takes_shifted_arrays<double>(compute());
+}
+
+TEST_P(Alignment, AnOutputMayTakeThePlaceOfItsInput) {
+  constexpr std::int64_t count = 5000;
+  const std::vector<double> points = random_reals<double>(count, 3);
+  const Exact coefficients = random_complex<double>(2 * 2, 4);
+  const auto device = open_device(compute());
+  for (const double oversampling : {0, 2}) {
+    const Options options{.modes = {2}, .oversampling = oversampling, .compute = compute()};
+    Plan<double> plan(options);
+    plan.set_points(Points::interleaved(points.data(), count, 1));
+    Exact numbers = coefficients;
+    numbers.resize(2 * count);
+    const Buffer<std::complex<double>> both(*device, numbers);
+    plan.type2(both.span().first(coefficients.size()), both.span());
+    EXPECT_LE(relative_error(both.download(), reference_type2(options, points, coefficients)),
+              options.tolerance);
+  }
 }
 
 }  // namespace

@@ -100,6 +100,28 @@ std::vector<double> make_cloud(std::int64_t count, int dimensions, double centre
   return cloud;
 }
 
+TEST_P(Type3, EqualValuesKeepTheToleranceWhereNoOffsetsAverage) {
+  const Exact ones(2000, 1);
+  for (const int dimensions : {1, 2}) {
+    for (const double reach : {0.0, 0.01, 1.0}) {
+      const Problem problem{dimensions, random_reals<double>(dimensions * 2000, 1, -1, 1),
+                            random_reals<double>(dimensions * 300, 2, -reach, reach)};
+      const Exact expected = reference_type3({}, problem, ones, 300);
+      for (const double tolerance : {1e-1, 5e-2, 2e-2, 1e-2, 1e-3, 1e-5}) {
+        for (const bool strict : {false, true}) {
+          Type3Plan<double> plan(
+              {.tolerance = tolerance, .strict = strict, .oversampling = 2, .compute = compute()});
+          plan.set_points(problem.source_view(), problem.target_view());
+          Exact results(300);
+          plan.execute(ones, results);
+          EXPECT_LE(relative_error(results, expected), tolerance)
+              << dimensions << "D, " << reach << ", " << strict;
+        }
+      }
+    }
+  }
+}
+
 TEST_P(Type3, KeepsItsToleranceOnRandomProblems) {
   for (std::uint64_t seed = 0; seed < 72; ++seed) {
     std::mt19937_64 random(seed);

@@ -141,7 +141,7 @@ nb::str inverse(nb::dict given, std::uintptr_t stream, const Input& points, cons
     plan.set_weights(numbers<const Real>(weights));
     report = plan.solve(numbers<const Complex>(values), numbers<Complex>(out));
   });
-  if (report.converged) return nb::str("");
+  if (report.converged || solver.residual == 0) return nb::str("");
   return nb::str(fmt::format("stopped after {} iterations at residual {:.2g}, short of {:.2g}",
                              report.iterations, report.residual, solver.residual)
                      .c_str());

@@ -64,8 +64,8 @@ double take_scale(nb::dict& given, const Shape& modes) {
     return 1 / std::sqrt(static_cast<double>(checked_product(modes, "the modes")));
   }
   if (nb::isinstance<nb::str>(value) || !nb::try_cast(value, scale)) {
-    throw InputError(fmt::format("scale is {}; give a number, 'none'{}", nb::repr(value).c_str(),
-                                 modes.empty() ? "" : " or 'unitary'"));
+    throw InputError(fmt::format("scale is {}; give a number{} or 'none'", nb::repr(value).c_str(),
+                                 modes.empty() ? "" : ", 'unitary'"));
   }
   return scale;
 }
@@ -122,6 +122,8 @@ BackprojectionOptions take_backprojection_options(nb::dict& given) {
   take_choice(given, "frequency_model", {"stored", "uniform"}, options.frequency_model);
   take_choice(given, "interpolation", {"kaiser-bessel", "nearest", "linear", "cubic"},
               options.interpolation);
+  bool strict = false;  // Every design is for the worst frequency already.
+  take(given, "strict", "True or False", strict);
   take(given, "skip_invalid", "True or False", options.skip_invalid);
   std::vector<std::string> tapers{"none"};
   if (const nb::object taper = pop(given, "taper"); nb::isinstance<nb::str>(taper)) {

@@ -5,7 +5,6 @@
 module nufft
   use, intrinsic :: iso_c_binding
   implicit none
-  private :: error_pointer, strlen
 
   integer(c_int), parameter :: NUFFT_OK = 0, NUFFT_INPUT_ERROR = 1, NUFFT_RESOURCE_ERROR = 2, &
                                NUFFT_DEVICE_ERROR = 3, NUFFT_INTERNAL_ERROR = 4
@@ -115,15 +114,6 @@ module nufft
       import
       real(c_double), value :: x
     end function
-
-    type(c_ptr) function error_pointer() bind(c, name="nufft_last_error")
-      import
-    end function
-
-    integer(c_size_t) function strlen(text) bind(c)
-      import
-      type(c_ptr), value :: text
-    end function
   end interface
 
 contains
@@ -132,6 +122,16 @@ contains
   function nufft_message() result(message)
     character(:), allocatable :: message
     character(kind=c_char), pointer :: letters(:)
+    interface
+      type(c_ptr) function error_pointer() bind(c, name="nufft_last_error")
+        import
+      end function
+
+      integer(c_size_t) function strlen(text) bind(c)
+        import
+        type(c_ptr), value :: text
+      end function
+    end interface
     call c_f_pointer(error_pointer(), letters, [strlen(error_pointer())])
     message = transfer(letters, repeat(" ", size(letters)))
   end function

@@ -42,6 +42,8 @@ def _transform(
 def _weights(
     weights: Array | None, density: Density, points: Array, modes: Shape, options: Mapping[str, Any]
 ) -> Array | None:
+    if not isinstance(density, str):
+        raise TypeError("density names a way to estimate weights; give your own as weights")
     if density == "none":
         return weights
     if density != "pipe-menon":

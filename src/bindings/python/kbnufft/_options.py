@@ -4,6 +4,8 @@ import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, SupportsIndex, TypedDict, TypeVar
 
+import numpy as np
+
 from . import _core
 
 Modes = SupportsIndex | Iterable[SupportsIndex]
@@ -13,6 +15,7 @@ Result = TypeVar("Result")
 class CommonOptions(TypedDict, total=False):
     tolerance: float
     precision: Literal["auto", "single", "double"]
+    strict: bool
     sign: int
     scale: Literal["none", "unitary"] | float
     width: int
@@ -25,7 +28,6 @@ class CommonOptions(TypedDict, total=False):
 
 
 class Options(CommonOptions, total=False):
-    strict: bool
     units: Literal["radians", "cycles", "cycles-per-fov"]
     spacing: float | Sequence[float]
     origin: float | Sequence[float]
@@ -65,11 +67,19 @@ def with_sign_of_type2(options: Mapping[str, Any]) -> Any:
     return {**options, "sign": -int(sign)}
 
 
+def _plain(value: Any) -> Any:
+    """NumPy's scalars as Python's, and whole numbers such as 1e9 as integers."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if is_whole else value
+
+
 class Settings:
     """Options, split into those that Python acts on and those that the library does."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
-        self.native = dict(options)
+        self.native = {key: _plain(value) for key, value in options.items()}
         self.precision = self.native.pop("precision", "auto")
         if self.precision not in ("auto", "single", "double"):
             raise ValueError(f"precision is {self.precision!r}; give 'auto', 'single' or 'double'")

@@ -139,7 +139,7 @@ def _room_in(out: Array, source: Operand, shape: Shape, dtype: str) -> Array:
     """`out` itself where the library can write to it as it is; else an array to copy from."""
     target = Operand(out, "out")
     kind = source.kind
-    if target.kind is not kind or target.array is not out:
+    if target.kind is not kind or not isinstance(out, type(target.array)):
         raise TypeError(f"out must be an array of the same kind as {source.name}")
     if target.device != source.device:
         raise ValueError(f"out must be on the same device as {source.name}")

@@ -1,9 +1,17 @@
 """Points, and the shapes that follow from theirs."""
 
 import math
+import warnings
 
-from ._arrays import REAL, Array, Operand, Shape
+import numpy as np
+
+from ._arrays import NUMPY, REAL, Array, Operand, Shape
 from ._options import Settings
+
+
+def _is_rounded(given: Array, doubles: Array) -> bool:
+    is_wider = given.itemsize > (8 if given.dtype.kind == "f" else 4)
+    return is_wider and bool((doubles.astype(np.longdouble) != given).any())
 
 
 class Points:
@@ -22,13 +30,20 @@ class Points:
             layout = f"[{'B, ' * lead}M, {dimensions or 'd'}]"
             raise ValueError(
                 f"{name} has the shape {given.shape}; give {layout}"
-                + (", with a coordinate for each axis of the modes" if dimensions else ", d <= 3")
+                + (", with the transform's coordinates last" if dimensions else ", d <= 3")
             )
         self.dimensions = shape[-1]
         self.sets: Shape = shape[:lead]
         self.shape: Shape = shape[lead:-1]
         self._dtype = REAL[not given.fits_single()]
         dense = given.kind.dense(given.array, self._dtype, copy)
+        if given.kind is NUMPY and _is_rounded(given.array, dense):
+            warnings.warn(
+                f"{name} holds {given.array.dtype} numbers that are rounded to double precision, "
+                "which may cost more than the tolerance; subtract a start from them first",
+                RuntimeWarning,
+                stacklevel=3,
+            )
         canonical = (math.prod(self.sets), math.prod(self.shape), self.dimensions)
         self.operand = Operand(dense.reshape(canonical), name)
 
@@ -41,7 +56,7 @@ class Points:
         if self.sets and batch[:1] != self.sets:
             raise ValueError(
                 f"{operand.name} has the shape {operand.shape}, which with points_per_item must "
-                f"start with the {self.sets[0]} point sets"
+                f"start with the {self.sets[0]} point sets, before the axes {item}"
             )
         return batch
 
