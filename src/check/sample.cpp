@@ -42,7 +42,7 @@ std::vector<std::int64_t> largest(std::int64_t total, std::int64_t length, std::
 /// Steps of this length, round and round the first `length` outputs, reach each of them once and
 /// cover every axis evenly from the start. Along axis a of d, a step is g^-a of the axis, where
 /// g^(d + 1) = g + 1; in 1D that is the golden section. The direct sum gets each mode on such a
-/// walk from the one before, at a tenth of the cost.
+/// walk from the one before, by one multiplication.
 std::int64_t lattice_stride(Shape shape, std::int64_t length) {
   std::erase(shape, 1);
   double root = 2;
