@@ -139,7 +139,7 @@ ArrayPointer open_weights(const InputRequest& request, const Coordinates& points
       open_batch({*request.weights}, item, only_transpose(request), "input.weights");
   const std::int64_t rows = batch.array->shape()[0];
   if (rows == sets) return batch.array;
-  if (rows == 1 && sets > 0) return concatenated(std::vector(sets, batch.array), 0);
+  if (rows == 1 && sets > 0) return repeated(batch.array, sets);
   throw InputError(
       fmt::format("input.weights must hold one number for each point, but {} has {} rows of them "
                   "for {} set{} of points",

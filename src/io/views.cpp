@@ -140,6 +140,32 @@ class Concatenated final : public Array {
   Shape starts_{0};
 };
 
+class Repeated final : public Array {
+ public:
+  Repeated(ArrayPointer source, std::int64_t count)
+      : Array(describe(*source, count)), source_(std::move(source)) {}
+
+ private:
+  static ArrayInfo describe(const Array& source, std::int64_t count) {
+    ArrayInfo info = source.info();
+    info.shape[0] = count;
+    return info;
+  }
+
+  void read_block(const Block& block, Element element, std::byte* out) const override {
+    Block row = block;
+    row.start[0] = 0;
+    row.count[0] = 1;
+    const std::int64_t bytes = row.size() * element.bytes();
+    source_->read(row, element, std::span(out, bytes));
+    for (std::int64_t copy = 1; copy < block.count[0]; ++copy) {
+      std::copy_n(out, bytes, out + copy * bytes);
+    }
+  }
+
+  ArrayPointer source_;
+};
+
 class ComplexFromParts final : public Array {
  public:
   explicit ComplexFromParts(ArrayPointer parts)
@@ -225,6 +251,10 @@ ArrayPointer squeezed(const ArrayPointer& source) {
 ArrayPointer concatenated(std::vector<ArrayPointer> parts, int axis) {
   if (parts.size() == 1) return parts.front();
   return std::make_shared<Concatenated>(std::move(parts), axis);
+}
+
+ArrayPointer repeated(ArrayPointer source, std::int64_t count) {
+  return std::make_shared<Repeated>(std::move(source), count);
 }
 
 ArrayPointer stacked(const std::vector<ArrayPointer>& parts) {

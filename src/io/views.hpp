@@ -21,6 +21,8 @@ ArrayPointer squeezed(const ArrayPointer& source);
 
 /// One after another along `axis`. Throws an InputError when their other axes differ.
 ArrayPointer concatenated(std::vector<ArrayPointer> parts, int axis);
+/// A source whose first axis has length 1, `count` times along that axis.
+ArrayPointer repeated(ArrayPointer source, std::int64_t count);
 /// Side by side along a new last axis.
 ArrayPointer stacked(const std::vector<ArrayPointer>& parts);
 

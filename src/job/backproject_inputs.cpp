@@ -42,14 +42,13 @@ io::Coordinates open_positions(const std::vector<DatasetName>& names, const Back
 /// One part for each file.
 class Joined {
  public:
-  /// Takes null, for an array that was not asked for.
   void add(io::ArrayPointer part, const io::Array& positions, std::string_view key) {
-    if (!part) return;
-    if (part->shape()[0] != positions.shape()[0]) {
-      throw InputError(fmt::format("{}, {}, has {} pulse{}, but {} has {}; give one for each pulse",
-                                   key, part->name(), part->shape()[0],
-                                   part->shape()[0] == 1 ? "" : "s", positions.name(),
-                                   positions.shape()[0]));
+    const std::int64_t pulses = positions.shape()[0];
+    if (part->shape()[0] == 1) part = io::repeated(part, pulses);
+    if (part->shape()[0] != pulses) {
+      throw InputError(fmt::format(
+          "{}, {}, has {} pulses, but {} has {}; give one for each pulse, or one for all", key,
+          part->name(), part->shape()[0], positions.name(), pulses));
     }
     parts_.push_back(std::move(part));
   }

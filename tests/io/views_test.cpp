@@ -106,6 +106,15 @@ TEST(Views, JoinedPartsAndComplexPairsKeepEveryElementInItsPlace) {
   }
 }
 
+TEST(Views, ARepeatedRowIsTheSameInEveryPlace) {
+  std::mt19937 random(5);
+  const Shape shape{1, 4, 3};
+  const std::vector<double> numbers = counting(shape);
+  const ArrayPointer view = repeated(array_over(std::span(numbers), shape), 7);
+  ASSERT_EQ(view->shape(), (Shape{7, 4, 3}));
+  expect_blocks(random, *view, [](const Shape& index) { return 3 * index[1] + index[2]; });
+}
+
 TEST(Views, SlabsCoverABlockOnceAndCutNoChunk) {
   std::mt19937 random(3);
   const Shape shape{9, 14, 11};

@@ -237,6 +237,17 @@ def test_bistatic_with_corrections_over_each_kind_of_scene(nufft, backend, scene
         assert read_attributes(nufft.folder / "out.h5")["backend"] == used
 
 
+@pytest.mark.parametrize("pulses", [3, 12])
+@pytest.mark.parametrize("leading", [(), (1,), (1, 1)])
+def test_one_range_and_one_receiver_serve_all_pulses(nufft, pulses, leading):
+    once = {"r0": np.array(1e4), "dphi": np.array(0.3), "rx": np.array([0, 8e3, 6e3])}
+    stored = {name: array.reshape(leading + array.shape) for name, array in once.items()}
+    write_h5(nufft.folder / "in.h5", **aperture(pulses) | stored)
+    image = form(nufft, input=INPUT | {"receiver_positions": "/rx", "phase_correction": "/dphi"})
+    data = aperture(pulses) | {name: np.stack([array] * pulses) for name, array in once.items()}
+    assert relative_error(image, exact(data, grid(IMAGE))) <= 1e-5
+
+
 @pytest.mark.parametrize(("pulses", "tones"), [(1, 5), (3, 3), (5, 1), (1, 1), (2, 2)])
 def test_sizes_that_look_like_other_axes(nufft, pulses, tones):
     data = aperture(pulses, tones)

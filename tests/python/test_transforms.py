@@ -170,6 +170,23 @@ def test_backproject(library):
         assert_close(library, image, expected, 1e-7)
 
 
+def test_backproject_takes_one_range_and_one_receiver_for_all_pulses():
+    positions = np.array([7000, 0, 7000]) + np.outer(np.arange(3), [0, 5, 0])
+    arrays = random_complex(RNG, (3, 40)), 9e9 + 2e6 * np.arange(40), positions
+    once = {"reference_range": 9899.5, "receiver_positions": [0, 7000, 7000]}
+    each = {name: [value] * 3 for name, value in once.items()}
+    grid = {"x": (-2, 0.5, 7), "y": (1, 0.25, 5)}
+    expected = kbnufft.backproject(*arrays, **grid, **each)
+    assert np.array_equal(kbnufft.backproject(*arrays, **grid, **once), expected)
+    with pytest.raises(ValueError, match="receiver_positions"):
+        kbnufft.backproject(*arrays, **grid, receiver_positions=[[1], [2], [3]])
+
+
+def test_a_tolerance_in_single_precision_counts_as_typed():
+    points, values = RNG.uniform(-3, 3, 20), random_complex(RNG, 20).astype(np.complex64)
+    assert kbnufft.type1(points, values, 8, tolerance=np.float32(1e-6)).dtype == np.complex64
+
+
 def test_i0(library):
     x = np.linspace(-30, 30, 60).reshape(3, 20)
     assert np.allclose(library.to_numpy(kbnufft.i0(library.make(x))), np.i0(x), 1e-14, 0)

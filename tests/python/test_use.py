@@ -36,6 +36,7 @@ def planned():
         (lambda: kbnufft.type1(K, ["a"] * 20, (4, 5)), TypeError, "values"),
         (lambda: kbnufft.type1(K, None, (4, 5)), TypeError, "values"),
         (lambda: kbnufft.type1(K, np.ma.masked_less(K[:, 0], 0), (4, 5)), TypeError, "values"),
+        (lambda: kbnufft.type1(K, [[np.ma.masked_less(K[:, 0], 0)]], (4, 5)), TypeError, "masked"),
         (lambda: kbnufft.type1(K, V, (4.5, 5)), TypeError, "modes"),
         (lambda: kbnufft.type1(K, V, (0, 5)), ValueError, "modes"),
         (lambda: kbnufft.type1(K, V, (2**20, 2**20)), MemoryError, "[GT]iB"),

@@ -160,20 +160,27 @@ def _find_kind(array: Array) -> Kind | None:
     return None
 
 
+def _has_masked_entries(array: Array) -> bool:
+    if isinstance(array, list | tuple):
+        return any(map(_has_masked_entries, array))
+    return bool(np.ma.is_masked(array))
+
+
 def adopt(array: Array, name: str) -> tuple[Kind, Array]:
     """An argument as an array of numbers, and its kind."""
     kind = _KINDS.get(type(array)) or _find_kind(array)
     if kind is None:
-        if np.ma.is_masked(array):
-            raise TypeError(f"{name} has masked entries; leave them out, or fill them")
         if hasattr(array, "__cuda_array_interface__"):
             raise TypeError(
                 f"{name} is a GPU array of neither CuPy nor PyTorch; use their from_dlpack"
             )
         try:
-            kind, array = NUMPY, np.asarray(array)
+            plain = np.asarray(array)
         except ValueError as error:
             raise ValueError(f"{name} is not an array: {error}") from None
+        if _has_masked_entries(array):
+            raise TypeError(f"{name} has masked entries; leave them out, or fill them")
+        kind, array = NUMPY, plain
     kind.check(array, name)
     return kind, array
 

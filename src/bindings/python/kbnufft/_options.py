@@ -80,6 +80,9 @@ class Settings:
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.native = {key: _plain(value) for key, value in options.items()}
+        if isinstance(tolerance := options.get("tolerance"), np.floating):
+            # As it was typed: float32's 1e-6 is just under the least that single precision takes.
+            self.native["tolerance"] = float(str(tolerance))
         self.precision = self.native.pop("precision", "auto")
         if self.precision not in ("auto", "single", "double"):
             raise ValueError(f"precision is {self.precision!r}; give 'auto', 'single' or 'double'")

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Unpack
 
+import numpy as np
+
 from . import _core
 from ._arrays import COMPLEX, NUMPY, Array, Operand, Shape
 from ._options import RadarOptions, Settings
@@ -35,6 +37,16 @@ def _on_host(array: Array, name: str, shape: Shape | None) -> Array:
     return NUMPY.dense(given.kind.to_host(given.array), "float64")
 
 
+def _per_pulse(array: Array, name: str, shape: Shape) -> Array:
+    """With a row for each pulse, from that or from one row for all."""
+    given = _on_host(array, name, None)
+    if given.shape not in (shape, shape[1:], (1, *shape[1:])):
+        raise ValueError(
+            f"{name} has the shape {given.shape}; give {shape}, or {shape[1:]} for all pulses"
+        )
+    return np.ascontiguousarray(np.broadcast_to(given, shape))
+
+
 def backproject(
     values: Array,
     frequencies: Array,
@@ -55,6 +67,7 @@ def backproject(
 
     Values are [pulses, frequencies] and positions [pulses, 3], in hertz and metres. The image is
     [ny, nx] over `x` and `y`, each (start, step, count); or it has the shape of `pixels` [..., 3].
+    The ranges, the corrections and the receiver are given for each pulse, or once for all.
     """
     settings = Settings(options)
     source = Operand(values, "values")
@@ -76,15 +89,16 @@ def backproject(
     else:
         geometry["pixels"] = _on_host(pixels, "pixels", None)
         shape = Operand(geometry["pixels"], "pixels").batch_before((3,), "points in space do")
+    if heights is not None:
+        geometry["heights"] = _on_host(heights, "heights", shape)
     for name, array, wanted in [
-        ("heights", heights, shape),
         ("reference_range", reference_range, pulses),
         ("receiver_positions", receiver_positions, (*pulses, 3)),
         ("range_correction", range_correction, pulses),
         ("phase_correction", phase_correction, pulses),
     ]:
         if array is not None:
-            geometry[name] = _on_host(array, name, wanted)
+            geometry[name] = _per_pulse(array, name, wanted)
     stream, _ = current_stream(settings, source)
 
     def work(is_double: bool) -> tuple[Array, str]:
