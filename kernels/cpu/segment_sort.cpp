@@ -23,8 +23,7 @@ SegmentView<Real> SegmentSort<Real>::view(const std::byte* sorted, int count, in
 
 template <typename Real>
 SegmentSort<Real>::SegmentSort(const CpuTiling& tiling)
-    : tiling_(tiling),
-      bin_count_(tiling.axes[0].blocks() * tiling.axes[1].blocks() * tiling.axes[2].blocks()) {}
+    : tiling_(tiling), bin_count_(tiling.blocks_per_tile()) {}
 
 template <typename Real>
 std::int64_t SegmentSort<Real>::scratch_bytes(std::int64_t count) const {

@@ -187,8 +187,7 @@ bool SortedPoints<Real>::assign(const Points& points, const GridPlan& plan,
 template <typename Real>
 void SortedPoints<Real>::cut_into_segments(std::span<const std::int64_t> bucket_ends,
                                            std::int64_t slabs) {
-  // Short enough that a set has many to share among threads, however its points cluster.
-  const std::int64_t longest = std::clamp<std::int64_t>(count_ / 64, 2048, longest_segment);
+  const std::int64_t longest = longest_segment(count_);
   first_segments_.assign(1, 0);
   std::int64_t first = 0;
   for (std::int64_t bucket = 0; bucket < std::ssize(bucket_ends); ++bucket) {

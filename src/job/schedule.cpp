@@ -102,10 +102,19 @@ class Scheduler {
         layout_.description,
         method.gridding ? ", on a grid of " + format_shape(method.fine_grid) : "",
         format_bytes(needed), std::ceil(needed), gpu_is_short ? "GPU" : "host",
-        format_bytes(available), layout_.advice_on_memory));
+        format_bytes(available), advice()));
   }
 
  private:
+  [[nodiscard]] std::string advice() const {
+    Budget alone = budget_;
+    alone.hardware.threads = 1;
+    if (!Scheduler(task_, alone, root_sum_of_squares_).anything_fits())
+      return layout_.advice_on_memory;
+    return fmt::format("each of its {} threads has buffers, so lower compute.threads",
+                       budget_.hardware.threads);
+  }
+
   [[nodiscard]] bool anything_fits() const {
     const Extent finest = unit({});
     return fit(finest, 1) || fit({finest.items, total_.terms, total_.outputs}, 1);

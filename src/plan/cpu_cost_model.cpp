@@ -104,9 +104,10 @@ double point_bytes(const GridPlan& plan, const Workload& workload, const Hardwar
   const double vectors = static_cast<double>(std::min<std::int64_t>(workload.batch, max_group));
   const double buffer = 2 * cell_bytes * static_cast<double>(tiling.buffer_cells()) + 256;
   const double workers = std::min<double>(hardware.threads, vectors * (tiles + points / 1024));
+  const std::int64_t segment = std::min(workload.points, longest_segment(workload.points));
+  const auto sorting = static_cast<double>(32 * segment + 4 * tiling.blocks_per_tile() + 256);
   const double tile_buffers =
-      workers * (std::max(buffer, std::min<double>(vectors * buffer, group_bytes)) +
-                 std::min(32 * points, 32.0 * longest_segment));
+      workers * (std::max(buffer, std::min<double>(vectors * buffer, group_bytes)) + sorting);
 
   double longest = 0;
   for (const GridAxis& axis : plan.axes)

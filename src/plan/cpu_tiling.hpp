@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -45,8 +46,11 @@ inline constexpr int max_block = 8;
 /// No tile spans more planes than this.
 inline constexpr int max_tile_planes = 128;
 
-/// The most points of a tile that are sorted together.
-inline constexpr std::int64_t longest_segment = 32768;
+/// The most points of a tile that are sorted together: few enough that a set has many segments to
+/// share among threads, however its points cluster.
+constexpr std::int64_t longest_segment(std::int64_t points_per_set) {
+  return std::clamp<std::int64_t>(points_per_set / 64, 2048, 32768);
+}
 /// The most vectors that share the work on windows, and the bytes that their buffers may take.
 inline constexpr std::int64_t max_group = 8;
 inline constexpr std::int64_t group_bytes = 1 << 20;
@@ -91,6 +95,9 @@ struct CpuTiling {
   [[nodiscard]] int first_axis() const { return max_dimensions - dimensions; }
   [[nodiscard]] std::int64_t tile_count() const {
     return axes[0].tiles * axes[1].tiles * axes[2].tiles;
+  }
+  [[nodiscard]] std::int64_t blocks_per_tile() const {
+    return std::int64_t{axes[0].blocks()} * axes[1].blocks() * axes[2].blocks();
   }
   [[nodiscard]] std::int64_t buffer_cells() const {
     return std::int64_t{axes[plane_axis].extent()} * plane_pitch;

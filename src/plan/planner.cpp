@@ -7,6 +7,8 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "math/kaiser_bessel.hpp"
@@ -122,11 +124,23 @@ std::vector<Candidate> rank_candidates(const Options& options, const std::vector
                                fmt::join(limits, " and "), 1.05 * best));
 }
 
-[[noreturn]] void refuse_memory(const Options& options, double needed, double available) {
+[[noreturn]] void refuse_memory(const Options& options, double needed, double available,
+                                std::string_view advice = "use fewer modes, a looser tolerance") {
   throw ResourceError(fmt::format(
-      "a transform with modes {} needs at least {} ({:.0f} bytes), but {} is available; use fewer "
-      "modes, a looser tolerance or more memory",
-      format_shape(options.modes), format_bytes(needed), needed, format_bytes(available)));
+      "a transform with modes {} needs at least {} ({:.0f} bytes), but {} is available; {} or more "
+      "memory",
+      format_shape(options.modes), format_bytes(needed), needed, format_bytes(available), advice));
+}
+
+[[noreturn]] void refuse_design(const Options& options, const Design& least,
+                                const Workload& workload, Hardware hardware, double available) {
+  const int threads = std::exchange(hardware.threads, 1);
+  if (least.gridding &&
+      design_for_grid(least.grid, workload, hardware, available).memory_bytes <= available) {
+    refuse_memory(options, least.memory_bytes, available,
+                  fmt::format("each of its {} threads has buffers, so use fewer threads", threads));
+  }
+  refuse_memory(options, least.memory_bytes, available);
 }
 
 /// The workload with its number of points moved to the middle of its octave.
@@ -232,7 +246,7 @@ Design choose_design(const Options& options, const Workload& workload, const Har
                                     : cost_model(hardware).direct_seconds(modes, planned, hardware);
 
   const std::vector<GridPlan> ladder = grid_ladder(options);
-  std::optional<double> least_bytes;
+  std::optional<Design> least;
   for (const Candidate& candidate :
        rank_candidates(options, ladder, tolerance, planned, hardware)) {
     const GridPlan plan = with_width(ladder[candidate.rung], candidate.width, options.strict);
@@ -242,15 +256,15 @@ Design choose_design(const Options& options, const Workload& workload, const Har
       design.memory_bytes = static_cast<double>(workload.points) *
                             static_cast<double>(workload.sets) *
                             static_cast<double>(8 * (options.modes.size() + 1));
-    } else if (least_bytes && design.memory_bytes >= *least_bytes) {
+    } else if (least && design.memory_bytes >= least->memory_bytes) {
       continue;
     }
     design.grid.predicted_error = predict_error(plan, workload.is_double, options.strict);
     if (design.grid.predicted_error > tolerance) continue;
     if (design.memory_bytes <= available_bytes) return design;
-    least_bytes = std::min(design.memory_bytes, least_bytes.value_or(design.memory_bytes));
+    if (!least || design.memory_bytes < least->memory_bytes) least = design;
   }
-  if (least_bytes) refuse_memory(options, *least_bytes, available_bytes);
+  if (least) refuse_design(options, *least, workload, hardware, available_bytes);
   refuse_tolerance(options, ladder.back(), workload.is_double);
 }
 

@@ -1,6 +1,6 @@
 #include "plan/planner.hpp"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "math/kaiser_bessel.hpp"
 #include "plan/gpu_policy.hpp"
@@ -95,6 +95,21 @@ TEST(Planner, TakesASmallerGridWhereTheBestDoesNotFit) {
   const Design lean = choose_design(options, {.points = 100000000}, hopper, best.memory_bytes - 1);
   EXPECT_LT(lean.grid.cell_count(), best.grid.cell_count());
   EXPECT_THROW(choose_design(options, {.points = 100000000}, hopper, 1e9), ResourceError);
+}
+
+TEST(Planner, NamesTheThreadsWhereFewerWouldFit) {
+  const Options options{.modes = {200, 200}, .oversampling = 2};
+  const auto refusal = [&](int threads, double bytes) -> std::string {
+    try {
+      choose_design(options, {.points = 10000}, {.threads = threads}, bytes);
+    } catch (const ResourceError& error) {
+      return error.what();
+    }
+    return "";
+  };
+  EXPECT_EQ(refusal(1, 4e6), "");
+  EXPECT_THAT(refusal(256, 4e6), ::testing::HasSubstr("use fewer threads"));
+  EXPECT_THAT(refusal(256, 1e6), ::testing::HasSubstr("use fewer modes"));
 }
 
 TEST(Planner, RefusesOptionsOutOfRange) {

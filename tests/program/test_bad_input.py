@@ -185,6 +185,15 @@ def test_the_memory_that_a_refusal_names_is_enough(nufft, scan, backend):
     )
 
 
+def test_a_refusal_names_the_threads_where_fewer_would_fit(nufft, scan):
+    settings = ["transform.oversampling=2", "compute.backend=cpu", "compute.memory_limit=4MiB"]
+    fitting = [*settings, "transform.modes=[200, 200]", "output.file=big.h5"]
+    assert "lower compute.threads" in refusal(nufft, *fitting, "compute.threads=256", status=3)
+    nufft("run", "config.toml", *(f"--set={each}" for each in [*fitting, "compute.threads=1"]))
+    too_large = [*settings, "transform.modes=[2000, 2000]", "compute.threads=256"]
+    assert "threads" not in refusal(nufft, *too_large, status=3)
+
+
 def test_full_disk(nufft, scan):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))

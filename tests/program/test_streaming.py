@@ -89,9 +89,10 @@ def test_points_per_item(nufft, backend, coils, task, limit, pieces):
         assert relative_error(item, exact) <= 1e-5
 
 
-def test_tight_memory_does_not_cut_the_points_to_crumbs(nufft):
+@pytest.mark.parametrize("threads", [1, 2, 8])
+def test_tight_memory_does_not_cut_the_points_to_crumbs(nufft, threads):
     scan = make_scan(nufft.folder / "scan.h5", batch=(), count=100000, modes=(256, 256))
-    config = nufft.config("type1", **scan.tables(compute={"backend": "cpu"}))
+    config = nufft.config("type1", **scan.tables(compute={"backend": "cpu", "threads": threads}))
     for limit in range(2000, 5001, 500):
         done = nufft(
             "run",
@@ -153,7 +154,8 @@ def test_compressed_chunks_are_unpacked_once(nufft, task, shape, chunks):
         8,
         input={"file": "in.h5", "points": "/x", "values": "/c"},
         transform={"modes": modes},
-        compute={"backend": "cpu", "memory_limit": "3MiB"},
+        # The threads' buffers count towards the limit, and so bear on the pieces.
+        compute={"backend": "cpu", "memory_limit": "3MiB", "threads": 2},
     )
     # Once from the file, and at most once more from the scratch file.
     assert bytes_read_by_children() - before < 2.5 * values.nbytes

@@ -5,6 +5,7 @@
 #include "backend/buffer.hpp"
 #include "support/backends.hpp"
 #include "support/transforms.hpp"
+#include "transform/transform.hpp"
 
 namespace nufft::testing {
 namespace {
@@ -62,6 +63,7 @@ TEST_P(PlanLife, EightThreadsGetTheSerialResults) {
 TEST_P(PlanLife, BatchRunsInPassesUnderAMemoryLimit) {
   Options options{.modes = {100, 100}, .oversampling = 2, .batch = 23, .compute = compute()};
   options.compute.memory_limit = 3 << 20;
+  options.compute.threads = 2;  // Each has buffers, which count towards the limit.
   const std::vector<double> points = random_reals<double>(40, 1);
   AnyPlan plan(options, false);
   plan.set_points(points);
@@ -70,6 +72,28 @@ TEST_P(PlanLife, BatchRunsInPassesUnderAMemoryLimit) {
     EXPECT_LE(relative_error(plan.type1(values, batch), reference_type1(options, points, values)),
               options.tolerance);
     EXPECT_LE(plan.held_bytes(), options.compute.memory_limit);
+  }
+}
+
+TEST(CpuMemory, StaysWithinItsEstimateOnAnyNumberOfThreads) {
+  for (const Shape& modes : {Shape{40000}, Shape{150, 130}, Shape{40, 36, 32}}) {
+    for (const int threads : {1, 16, 64}) {
+      for (const std::int64_t count : {3000, 300000}) {
+        const Options options{.modes = modes,
+                              .oversampling = 2,
+                              .batch = 3,
+                              .compute = {.backend = Backend::cpu, .threads = threads}};
+        const auto device = open_device(options.compute);
+        Transform<double> transform(*device, options);
+        const auto points = random_reals<double>(count * std::ssize(modes), 1);
+        transform.set_points(
+            Points::interleaved(points.data(), count, static_cast<int>(modes.size())));
+        Exact coefficients(3 * mode_count(options));
+        transform.type1(random_input(3 * count, 2).data(), coefficients.data(), 3);
+        EXPECT_LE(device->peak_bytes(), transform.design().memory_bytes)
+            << format_shape(modes) << ", " << count << " points, " << threads << " threads";
+      }
+    }
   }
 }
 
