@@ -8,6 +8,9 @@
 namespace nufft::testing {
 namespace {
 
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
 constexpr Hardware hopper{.is_gpu = true,
                           .compute_capability = 90,
                           .multiprocessors = 132,
@@ -99,17 +102,14 @@ TEST(Planner, TakesASmallerGridWhereTheBestDoesNotFit) {
 
 TEST(Planner, NamesTheThreadsWhereFewerWouldFit) {
   const Options options{.modes = {200, 200}, .oversampling = 2};
-  const auto refusal = [&](int threads, double bytes) -> std::string {
-    try {
-      choose_design(options, {.points = 10000}, {.threads = threads}, bytes);
-    } catch (const ResourceError& error) {
-      return error.what();
-    }
-    return "";
+  const auto design = [&](int threads, double bytes) {
+    return choose_design(options, {.points = 10000}, {.threads = threads}, bytes);
   };
-  EXPECT_EQ(refusal(1, 4e6), "");
-  EXPECT_THAT(refusal(256, 4e6), ::testing::HasSubstr("use fewer threads"));
-  EXPECT_THAT(refusal(256, 1e6), ::testing::HasSubstr("use fewer modes"));
+  EXPECT_NO_THROW(design(1, 4e6));
+  EXPECT_THAT([&] { design(256, 4e6); },
+              ThrowsMessage<ResourceError>(HasSubstr("use fewer threads")));
+  EXPECT_THAT([&] { design(256, 1e6); },
+              ThrowsMessage<ResourceError>(HasSubstr("use fewer modes")));
 }
 
 TEST(Planner, RefusesOptionsOutOfRange) {
