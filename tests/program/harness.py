@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -143,8 +144,13 @@ class Program:
         self("run", self.config(task, **tables), *words, ranks=ranks)
         return read_h5(self.folder / "out.h5")
 
+    def messages(self, *words, **options):
+        """Its warnings and errors, without the progress that a slow machine logs among them."""
+        lines = self(*words, **options).stderr.splitlines()
+        return [line for line in lines if not re.fullmatch(r"nufft: +\d+% .* left", line)]
+
     def refusal(self, *words, status=2, **options):
         """The one line with which the program refuses a command."""
-        lines = self(*words, status=status, **options).stderr.splitlines()
+        lines = self.messages(*words, status=status, **options)
         assert len(lines) == 1 and lines[0].startswith("nufft: error: "), lines
         return lines[0]

@@ -77,7 +77,7 @@ def test_stopping_short_warns_and_zero_data_gives_zeros(nufft, backend):
     left = forward.conj().T @ (c[0] - forward @ result[0])
     true_residual = np.linalg.norm(left) / np.linalg.norm(forward.conj().T @ c[0])
     assert residuals.shape == (2, 4) and residuals[0, -1] == pytest.approx(true_residual)
-    assert nufft("run", config, "--set", "solver.iterations=2000").stderr == ""
+    assert nufft.messages("run", config, "--set", "solver.iterations=2000") == []
 
 
 @pytest.mark.parametrize(

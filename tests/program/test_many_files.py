@@ -57,7 +57,7 @@ def test_files_are_shared_over_devices(nufft, scans, gpu):
 def test_bad_files_do_not_stop_the_rest(nufft, scans):
     (nufft.folder / "a0.h5").write_text("not HDF5")
     write_h5(nufft.folder / "bb.h5", x=np.full((500, 2), 1e300), c=scans[0].values)
-    failures = nufft("run", "config.toml", status=1).stderr.splitlines()
+    failures = nufft.messages("run", "config.toml", status=1)
     assert "a0.h5" in failures[0] and "bb.h5" in failures[1] and "2 of 6 files" in failures[2]
     assert_results(scans)
     assert len(os.listdir(nufft.folder)) == 15
