@@ -109,18 +109,6 @@ __global__ void __launch_bounds__(plain_block)
   if (threadIdx.x % warp_size == 0) atomicAdd(&findings->jumps, count);
 }
 
-template <typename Real, int Dimensions>
-__global__ void __launch_bounds__(plain_block)
-    make_words(const __grid_constant__ Placement placement, const unsigned* indices,
-               Bits<Real>* words, std::int64_t pitch) {
-  const std::int64_t index = thread_index();
-  if (index >= placement.total) return;
-  // Streaming the rest leaves the cache to the coordinates, which are read at random.
-  const auto placed = place_point<Real, Dimensions>(placement, load_streaming(indices + index));
-  for (int axis = 0; axis < Dimensions; ++axis)
-    store_streaming(words + axis * pitch + index, placed.words[axis]);
-}
-
 /// Counts the keys below each of two limits. The searches share their waits for memory.
 __device__ uint2 count_below(const unsigned* keys, unsigned total, std::int64_t first_limit,
                              std::int64_t second_limit) {
@@ -137,14 +125,23 @@ __device__ uint2 count_below(const unsigned* keys, unsigned total, std::int64_t 
   return {counts[0], counts[1]};
 }
 
+/// What cuts sorted points into work items.
+struct Division {
+  const unsigned* keys;
+  std::int64_t columns;
+  int step_keys;
+  GpuPolicy policy;
+  WorkItem* items;
+};
+
 /// A column's items start at `column + begin / item_points`, which leaves each column room enough
 /// without a scan. Places that it does not need get empty items.
-__global__ void make_items(const unsigned* keys, unsigned total, std::int64_t columns, int steps,
-                           int step_keys, GpuPolicy policy, WorkItem* items, Findings* findings) {
-  const std::int64_t column = thread_index();
-  if (column >= columns) return;
+__device__ void make_items(const Placement& placement, const Division& division,
+                           std::int64_t column, Findings* findings) {
+  const auto& [keys, columns, step_keys, policy, items] = division;
+  const std::int64_t column_keys = std::int64_t{placement.tiling.slab_steps()} * step_keys;
   const auto [begin, end] =
-      count_below(keys, total, column * steps * step_keys, (column + 1) * steps * step_keys);
+      count_below(keys, placement.total, column * column_keys, (column + 1) * column_keys);
   const unsigned most = policy.item_points;
   const unsigned size =
       round_up<unsigned>(divide_up(end - begin, max(divide_up(end - begin, most), 1U)), warp_size);
@@ -157,6 +154,21 @@ __global__ void make_items(const unsigned* keys, unsigned total, std::int64_t co
       atomicOr(&findings->crowded, 1);
     first = last;
   }
+}
+
+/// The first blocks make the items, whose searches then wait for memory beside the others' work.
+template <typename Real, int Dimensions>
+__global__ void __launch_bounds__(plain_block)
+    make_records(const __grid_constant__ Placement placement,
+                 const __grid_constant__ Division division, const unsigned* indices,
+                 Bits<Real>* words, std::int64_t pitch, Findings* findings) {
+  if (thread_index() < division.columns) make_items(placement, division, thread_index(), findings);
+  const std::int64_t index = thread_index() - round_up<std::int64_t>(division.columns, plain_block);
+  if (index < 0 || index >= placement.total) return;
+  // Streaming the rest leaves the cache to the coordinates, which are read at random.
+  const auto placed = place_point<Real, Dimensions>(placement, load_streaming(indices + index));
+  for (int axis = 0; axis < Dimensions; ++axis)
+    store_streaming(words + axis * pitch + index, placed.words[axis]);
 }
 
 Placement make_placement(const GridPlan& plan, const Tiling& tiling, const Points& points,
@@ -229,16 +241,17 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   SortArrays indices{numbers + 2 * pitch, numbers + 3 * pitch};
 
   const Placement placement = make_placement(plan_, tiling, points, policy.sort_by_cell);
-  const Launch over_points = launch_over("locating the points", scope.stream(), total);
   device_->zero(findings, sizeof(Findings));
   with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
-    over_points(make_keys<Real, dimensions>, placement, keys.current, indices.current, findings);
+    launch_over("locating the points", scope.stream(), total)(
+        make_keys<Real, dimensions>, placement, keys.current, indices.current, findings);
     sort_by_key(keys, indices, total, key_bits, words, word_bytes, scope.stream());
-    over_points(make_words<Real, dimensions>, placement, indices.current, words, pitch);
+    launch_over("recording the points", scope.stream(),
+                round_up<std::int64_t>(columns, plain_block) + total)(
+        make_records<Real, dimensions>, placement,
+        Division{keys.current, columns, step_keys, policy, items_.data()}, indices.current, words,
+        pitch, findings);
   });
-  launch_over("dividing the work", scope.stream(), columns)(
-      make_items, keys.current, placement.total, columns, tiling.slab_steps(), step_keys, policy,
-      items_.data(), findings);
   Findings found{};
   device_->copy(&found, findings, sizeof found);
   device_->wait();
