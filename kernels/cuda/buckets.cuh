@@ -8,6 +8,8 @@
 
 #include <cstdint>
 
+#include "backend/buffer.hpp"
+
 namespace nufft::cuda {
 
 struct Buckets {
@@ -16,9 +18,9 @@ struct Buckets {
   unsigned* returns = nullptr;  ///< The inverse of `sources`.
 };
 
-/// Fills `buckets` from the caller's index of each sorted point. There are at most 4096 buckets.
-void make_buckets(const Buckets& buckets, const unsigned* indices, std::int64_t count,
-                  int bucket_bits, cudaStream_t stream);
+/// Fills `buckets` from the caller's index of each sorted point. `counters` is its scratch.
+void make_buckets(Device& device, const Buckets& buckets, const unsigned* indices,
+                  std::int64_t count, int bucket_bits, Buffer<unsigned>& counters);
 
 /// to[i] = from[indices[i]], for elements of 4, 8 or 16 bytes.
 template <typename Element>

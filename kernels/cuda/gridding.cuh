@@ -89,6 +89,12 @@ void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* gri
 void interpolate_by_patches(const SweepLaunch<float>& launch, const Pair<float>* grids,
                             Pair<float>* values);
 
+/// In 3D.
+template <typename Real>
+void interpolate_by_teams(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
+                          Pair<Real>* values);
+
+/// In 1D and 2D.
 template <typename Real>
 void interpolate_by_points(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
                            Pair<Real>* values);

@@ -42,6 +42,7 @@ class GpuSpreader final : public Spreader<Real> {
         plan_(plan),
         windows_(windows),
         points_(device, plan),
+        bucket_counters_(device),
         sorted_weights_(device),
         weights_(device) {}
 
@@ -55,10 +56,9 @@ class GpuSpreader final : public Spreader<Real> {
     if (!points_.assign(points, policy_)) return false;
     if (points_.scattered() &&
         (policy_.spread_through_buckets || policy_.interpolate_through_buckets)) {
-      const DeviceScope scope(*device_);
       buckets_ = {points_.spare(0), points_.spare(1), points_.spare(2)};
-      make_buckets(buckets_, points_.records().places, points_.total(), policy_.bucket_bits,
-                   scope.stream());
+      make_buckets(*device_, buckets_, points_.records().places, points_.total(),
+                   policy_.bucket_bits, bucket_counters_);
     }
     return true;
   }
@@ -143,6 +143,7 @@ class GpuSpreader final : public Spreader<Real> {
       if (policy_.interpolation == GpuInterpolation::patches) return interpolate_by_patches;
     }
     if (policy_.interpolation == GpuInterpolation::points) return interpolate_by_points<Real>;
+    if (policy_.interpolation == GpuInterpolation::teams) return interpolate_by_teams<Real>;
     return policy_.tensor_cores ? interpolate_by_tiles<Real, true>
                                 : interpolate_by_tiles<Real, false>;
   }
@@ -189,6 +190,7 @@ class GpuSpreader final : public Spreader<Real> {
   std::int64_t sets_ = 1;
   SortedPoints<Real> points_;
   Buckets buckets_;
+  Buffer<unsigned> bucket_counters_;
   Buffer<Real> sorted_weights_;
   Buffer<Real> weights_;  ///< In the caller's order, for fixed point only.
 };

@@ -58,12 +58,21 @@ struct Sweep {
   }
 };
 
+inline constexpr int most_item_threads = 128;
+
 template <typename Real>
 struct SweepLaunch {
   Sweep<Real> sweep;
   std::int64_t total_points;
   int multiprocessors;
   cudaStream_t stream;
+
+  /// For a kernel that gives each point of an item this many threads.
+  [[nodiscard]] unsigned block_threads(int point_threads) const {
+    const bool few =
+        total_points * point_threads <= std::int64_t{sweep.records.item_count} * warp_size;
+    return few ? warp_size : most_item_threads;
+  }
 
   /// A block for each assignment.
   template <typename Kernel, typename... Arguments>

@@ -1,5 +1,5 @@
-// The numbers are from an H100: `nufft bench --suite gpu --suite range`, and cuFFT 12.0 timed at
-// every size of `next_fft_size` around those problems. Other cards scale by their multiprocessors.
+// The numbers are fitted on an H100 with cuFFT 12.0, to the mean time of types 1 and 2 at a dozen
+// pairs of width and grid for each of 30 problems. Other cards scale by their multiprocessors.
 
 #include <algorithm>
 #include <cmath>
@@ -33,9 +33,9 @@ double fft_cost(const GridPlan& plan) {
     const GridAxis& axis = plan.axes[index];
     const bool contiguous = index == plan.dimensions - 1;
     const int primes = distinct_primes(axis.cells);
-    const double passes = 0.65 * std::max(primes - 2, 0) - (primes == 1 ? 0.1 : 0);
+    const double passes = 0.5 * std::max(primes - 2, 0) - (primes == 1 ? 0.1 : 0);
     cost += share *
-            (axis.cells <= (contiguous ? 8192 : 1024) ? 0.82 : (contiguous ? 2.35 : 1.4) + passes);
+            (axis.cells <= (contiguous ? 8192 : 1024) ? 0.82 : (contiguous ? 2.35 : 2.2) + passes);
     if (index == 0 && prunes_fft(plan))
       share = static_cast<double>(axis.modes) / static_cast<double>(axis.cells);
   }
@@ -53,10 +53,12 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
     return 6 + (is_double ? double_penalty(hardware) * (0.02 * window + 0.062 * cells)
                           : 0.01 * window + 0.034 * cells);
   }
-  const double idle_slots = std::min(3 / std::max(step_points, 1e-9), 5.0);
-  return 1 + (is_double ? 0.02 : 0.01) * window +
-         (1 + idle_slots) * cells *
-             (splits_single(plan.dimensions, is_double, tiling.capacity) ? 0.012 : 0.03);
+  const double idle_slots = std::min(4.2 / std::max(step_points, 1e-9), 2.2);
+  // The largest tile leaves too few registers for the rest.
+  const double cell_cycles = splits_single(plan.dimensions, is_double, tiling.capacity)     ? 0.013
+                             : plan.dimensions == 3 && tiling.capacity == max_width<double> ? 0.042
+                                                                                            : 0.021;
+  return 1 + (is_double ? 0.024 : 0.01) * window + (1 + idle_slots) * cells * cell_cycles;
 }
 
 double gridding_seconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
@@ -70,7 +72,7 @@ double gridding_seconds(const GridPlan& plan, const Workload& workload, const Ha
   const double tile_cells = std::min(
       overlap * cells, points * tiling.shape.cells_x() * tiling.shape.cells_y() * plan.width);
   const double fft = fft_cost(plan) * (workload.is_double && !hardware.fast_double ? 3 : 1);
-  const double grid_seconds = workload.complex_bytes() * (cells * (fft + 0.6) + 0.2 * tile_cells) *
+  const double grid_seconds = workload.complex_bytes() * (cells * (fft + 0.6) + 0.25 * tile_cells) *
                               memory_seconds(hardware);
   const double point_seconds =
       points * point_cycles(plan, tiling, step_points, workload.is_double, hardware) *

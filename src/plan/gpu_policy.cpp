@@ -20,14 +20,25 @@ double summation_budget(const GridPlan& plan) {
   return 0.25 * plan.predicted_error / std::max(gain, 1.0);
 }
 
+/// Split floats leave about 3e-7, mostly as a common factor, which deconvolution does not magnify.
+constexpr double tightest_split = 3e-6;
+
+bool would_split(const GridPlan& plan, bool is_double) {
+  return splits_single(plan.dimensions, is_double, tile_capacity(is_double, plan.width));
+}
+
 }  // namespace
 
 bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& hardware) {
-  if (!hardware.double_tensor_cores) return false;
-  // Split floats leave about 3e-7, mostly as a common factor, which deconvolution does not magnify.
-  constexpr double tightest_split = 3e-6;
-  return !splits_single(plan.dimensions, is_double, tile_capacity(is_double, plan.width)) ||
-         plan.predicted_error >= tightest_split;
+  return hardware.double_tensor_cores &&
+         (!would_split(plan, is_double) || plan.predicted_error >= tightest_split);
+}
+
+double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_double,
+                             const Hardware& hardware) {
+  return hardware.double_tensor_cores && would_split(plan, is_double) && tolerance >= tightest_split
+             ? tightest_split
+             : 0;
 }
 
 GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
@@ -39,7 +50,8 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   GpuPolicy policy{.tensor_cores = uses_tensor_cores(plan, workload.is_double, hardware)};
 
   const double step_points = tiling.points_per_step(points);
-  if (plan.dimensions == 3 && step_points > 0.5) policy.interpolation = GpuInterpolation::tiles;
+  if (plan.dimensions == 3)
+    policy.interpolation = step_points > 0.5 ? GpuInterpolation::tiles : GpuInterpolation::teams;
   if (plan.dimensions == 2 && step_points > 4) {
     if (!workload.is_double) policy.interpolation = GpuInterpolation::patches;
     if (workload.is_double && policy.tensor_cores) policy.interpolation = GpuInterpolation::tiles;
@@ -62,8 +74,9 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   policy.spread_through_buckets = outgrows_cache && plan.dimensions <= (workload.is_double ? 1 : 2);
   policy.interpolate_through_buckets = outgrows_cache && plan.dimensions <= 2;
   const auto bucket = static_cast<std::uint64_t>(
-      std::max(hardware.cache_bytes / 3 / workload.complex_bytes(), workload.points / 2048));
-  policy.bucket_bits = static_cast<int>(std::bit_width(bucket)) - 1;
+      std::max(hardware.cache_bytes / 6 / workload.complex_bytes(), workload.points / max_buckets));
+  policy.bucket_bits =
+      std::clamp(static_cast<int>(std::bit_width(bucket)), min_bucket_bits, max_bucket_bits);
 
   // Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
   const double rounding = workload.is_double ? 0x1p-53 : 0x1p-24;

@@ -10,8 +10,14 @@ namespace nufft {
 enum class GpuInterpolation {
   points,   ///< A thread takes each point, and reads its cells through the cache.
   patches,  ///< The same, from a copy of the block's cells in shared memory.
+  teams,    ///< A few threads take each point, and read its rows through the cache.
   tiles,    ///< A block holds the cells in registers.
 };
+
+/// A bucket holds 2^12 to 2^21 values, and a plan has fewer than 2^31.
+inline constexpr int min_bucket_bits = 12;
+inline constexpr int max_bucket_bits = 21;
+inline constexpr int max_buckets = 1 << (31 - max_bucket_bits);
 
 /// How the GPU spreads and interpolates one set of points. A pure function of sizes and hardware.
 struct GpuPolicy {
@@ -33,6 +39,10 @@ struct GpuPolicy {
 };
 
 bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& hardware);
+
+/// The error that a plan must predict to use the tensor cores, where `tolerance` allows it; or 0.
+double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_double,
+                             const Hardware& hardware);
 
 GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
                             const Hardware& hardware);

@@ -13,6 +13,7 @@
 
 #include "math/kaiser_bessel.hpp"
 #include "nufft/errors.hpp"
+#include "plan/gpu_policy.hpp"
 
 namespace nufft {
 namespace {
@@ -259,7 +260,9 @@ Design choose_design(const Options& options, const Workload& workload, const Har
     } else if (least && design.memory_bytes >= least->memory_bytes) {
       continue;
     }
-    design.grid.predicted_error = predict_error(plan, workload.is_double, options.strict);
+    design.grid.predicted_error =
+        std::max(predict_error(plan, workload.is_double, options.strict),
+                 room_for_tensor_cores(plan, tolerance, workload.is_double, hardware));
     if (design.grid.predicted_error > tolerance) continue;
     if (design.memory_bytes <= available_bytes) return design;
     if (!least || design.memory_bytes < least->memory_bytes) least = design;

@@ -146,6 +146,31 @@ TEST(GpuPolicy, EveryWindowFitsItsTile) {
   }
 }
 
+TEST(GpuPolicy, TheToleranceDecidesOnTheTensorCoresAndNotAGenerousGrid) {
+  const Workload workload{.points = 1 << 24};
+  for (const double tolerance : {1e-5, 2.5e-6}) {
+    const Options options{
+        .modes = {64, 64, 64}, .tolerance = tolerance, .width = 7, .oversampling = 2};
+    const GridPlan plan = choose_design(options, workload, hopper, plenty).grid;
+    EXPECT_EQ(uses_tensor_cores(plan, false, hopper), tolerance == 1e-5);
+    EXPECT_LE(plan.predicted_error, tolerance);
+  }
+}
+
+TEST(GpuPolicy, BucketsStayWithinTheirLimits) {
+  for (const Hardware& hardware : {hopper, turing}) {
+    for (const std::int64_t points : {1LL, (1LL << 30) + 1, (1LL << 31) - 1}) {
+      const Workload workload{.points = points};
+      const GridPlan plan =
+          choose_design({.modes = {4096}, .width = 7}, workload, hardware, plenty).grid;
+      const int bits = choose_gpu_policy(plan, workload, hardware).bucket_bits;
+      EXPECT_THAT(bits,
+                  ::testing::AllOf(::testing::Ge(min_bucket_bits), ::testing::Le(max_bucket_bits)));
+      EXPECT_LT((points - 1) >> bits, max_buckets);
+    }
+  }
+}
+
 TEST(GpuPolicy, OnlyHopperUsesTheTensorCores) {
   const Workload workload{.points = 1 << 24};
   const GridPlan plan = choose_design({.modes = {64, 64, 64}}, workload, turing, plenty).grid;
