@@ -39,6 +39,16 @@ struct GridSums {
   FixedPointGrids<Real> fixed;
   int safe_terms;
 
+  /// The power of two by which a grid's values are scaled.
+  [[nodiscard]] __device__ __forceinline__ int exponent(std::int64_t grid) const {
+    return fixed.words == nullptr ? 0 : fixed.exponents[grid];
+  }
+  static __device__ __forceinline__ Pair<Real> scaled(Pair<Real> value, int exponent) {
+    return exponent == 0
+               ? value
+               : Pair<Real>{ldexp(value.real, exponent), ldexp(value.imaginary, exponent)};
+  }
+
   /// `number` counts real and imaginary parts.
   template <bool Fixed>
   __device__ __forceinline__ void add_number(std::uint64_t number, Real sum) const {
@@ -79,6 +89,10 @@ void with_capacity(const Tiling& tiling, Function function) {
 template <typename Real, bool Tensor>
 void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values,
                      const GridSums<Real>& grids);
+
+/// In 2D, with points sorted by cell; for many vectors at once.
+void spread_by_strips(const SweepLaunch<float>& launch, const Pair<float>* values,
+                      const GridSums<float>& grids);
 
 /// In 3D; or with the tensor cores, in 2D double too.
 template <typename Real, bool Tensor>

@@ -31,6 +31,33 @@ __device__ __forceinline__ Index wrap_once(Index index, Index length, Index from
   return index < length ? index : min(index - length, length - from_end);
 }
 
+/// Calls `function` with an index below `Count` as a constant, which can then name a register.
+template <int Count, typename Function>
+__device__ __forceinline__ void at_constant(unsigned index, Function function) {
+  [&]<int... Indices>(std::integer_sequence<int, Indices...>) {
+    static_cast<void>(
+        ((index == Indices && (function(std::integral_constant<int, Indices>{}), true)) || ...));
+  }(std::make_integer_sequence<int, Count>{});
+}
+
+/// Moves a sum out of a ring, and clears it. As plain assignments these make the compiler copy the
+/// whole ring at each step.
+__device__ __forceinline__ void take(float& to, float& sum) {
+  asm volatile("add.f32 %0, %1, 0f00000000; mov.f32 %1, 0f00000000;" : "=f"(to), "+f"(sum));
+}
+__device__ __forceinline__ void take(double& to, double& sum) {
+  asm volatile("mov.f64 %0, %1; mov.f64 %1, 0d0000000000000000;" : "=d"(to), "+d"(sum));
+}
+
+/// Adds a sum to its total, and keeps in its place what that addition rounded away.
+template <typename Sum>
+__device__ __forceinline__ void park(Sum& sum, Sum& total, bool first_time) {
+  const Sum before = first_time ? 0 : total;
+  const Sum after = before + sum;
+  sum -= after - before;
+  total = after;
+}
+
 /// Which cells of a tile a thread holds, in the pattern of the tensor cores' operands: two along x
 /// for each of its quads and layers. The portable kernels use the same pattern.
 template <typename Real, int Dimensions, int Capacity>
@@ -80,12 +107,9 @@ struct TileThread {
   /// Calls `function` with the first layer of the ring that holds a step's planes, as a constant.
   template <typename Function>
   static __device__ __forceinline__ void at_ring_layer(int step, Function function) {
-    const unsigned turn = static_cast<unsigned>(step + depth) % depth;
-    [&]<int... Turns>(std::integer_sequence<int, Turns...>) {
-      static_cast<void>((
-          (turn == Turns && (function(std::integral_constant<int, Turns * step_layers>{}), true)) ||
-          ...));
-    }(std::make_integer_sequence<int, depth>{});
+    at_constant<depth>(static_cast<unsigned>(step + depth) % depth, [&](auto turn) {
+      function(std::integral_constant<int, decltype(turn)::value * step_layers>{});
+    });
   }
 
   int warp;

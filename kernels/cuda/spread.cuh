@@ -51,7 +51,7 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assi
   const Tiling& tiling = sweep.records.tiling;
   const WorkItem& item = work.item;
   const std::int64_t grid_start = work.grid * tiling.grid_cells;
-  const int exponent = grids.fixed.words == nullptr ? 0 : grids.fixed.exponents[work.grid];
+  const int exponent = grids.exponent(work.grid);
   Sums sums(tiling, work.column);
   const int lane = sums.thread.lane;
   table.request(sweep.records, min(item.begin + lane, item.end - 1));
@@ -77,12 +77,7 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assi
         table.request(sweep.records, min(base + batch_points + lane, item.end - 1));
       Table::synchronise();
       table.stage(sweep.windows, words);
-      if (reads_values) {
-        const Pair<Real> value = reader.take(base + lane);
-        table.values()[lane] = exponent == 0 ? value
-                                             : Pair<Real>{ldexp(value.real, exponent),
-                                                          ldexp(value.imaginary, exponent)};
-      }
+      if (reads_values) table.values()[lane] = grids.scaled(reader.take(base + lane), exponent);
       lane_step = Table::step_of(words);
       if (base == item.begin) step = __shfl_sync(whole_warp, lane_step, 0);
       Table::synchronise();

@@ -94,17 +94,15 @@ class GpuSpreader final : public Spreader<Real> {
     }
     if (points_.total() == 0) return;
 
-    const auto kernel =
-        policy_.tensor_cores ? spread_by_tiles<Real, true> : spread_by_tiles<Real, false>;
     if (buckets_.places != nullptr && policy_.spread_through_buckets) {
       auto* bucketed = reinterpret_cast<Pair<Real>*>(scratch);
       for (std::int64_t vector = 0; vector < vectors; ++vector) {
         gather(as_pairs(values) + vector * points_.total(), buckets_.sources, bucketed,
                points_.total(), scope.stream());
-        kernel(launch_on_buckets(vector, scope), bucketed, sums);
+        spreading_kernel(1)(launch_on_buckets(vector, scope), bucketed, sums);
       }
     } else {
-      kernel(launch(vectors, scope), as_pairs(values), sums);
+      spreading_kernel(vectors)(launch(vectors, scope), as_pairs(values), sums);
     }
     if (fixed) sums.fixed.finish(sums.cells, scope.stream());
   }
@@ -138,6 +136,13 @@ class GpuSpreader final : public Spreader<Real> {
   }
 
  private:
+  [[nodiscard]] auto spreading_kernel(std::int64_t vectors) const {
+    if constexpr (sizeof(Real) == 4) {
+      if (policy_.spreads_in_strips(vectors, points_.scattered())) return spread_by_strips;
+    }
+    return policy_.tensor_cores ? spread_by_tiles<Real, true> : spread_by_tiles<Real, false>;
+  }
+
   [[nodiscard]] auto interpolation_kernel() const {
     if constexpr (sizeof(Real) == 4) {
       if (policy_.interpolation == GpuInterpolation::patches) return interpolate_by_patches;

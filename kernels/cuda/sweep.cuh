@@ -9,7 +9,7 @@
 
 namespace nufft::cuda {
 
-/// A work item, for one vector.
+/// A work item, for one vector or the group that starts with it.
 struct Assignment {
   WorkItem item;
   Column column;
@@ -24,12 +24,14 @@ struct Sweep {
   Windows<Real> windows;
   std::int64_t vectors;       ///< Per set.
   std::int64_t first_vector;  ///< Of this launch.
-  unsigned assignments = 0;   ///< Of this launch: its items, vector after vector.
+  unsigned assignments = 0;   ///< Of this launch: its items, group after group.
+  unsigned group = 1;         ///< Vectors to an assignment.
 
   [[nodiscard]] __device__ __forceinline__ Assignment assignment(unsigned index) const {
     const WorkItem item = records.items[index % records.item_count];
     const Column column(records.tiling, item.column);
-    const std::int64_t grid = column.set * vectors + first_vector + index / records.item_count;
+    const std::int64_t grid =
+        column.set * vectors + first_vector + std::int64_t{index / records.item_count} * group;
     return {item, column, grid, (grid - column.set) * records.points};
   }
 
@@ -90,11 +92,13 @@ struct SweepLaunch {
   template <typename Kernel, typename... Arguments>
   void launch(Kernel kernel, unsigned most_blocks, unsigned threads,
               const Arguments&... arguments) const {
-    const std::int64_t most_vectors = std::max(1U, (1U << 30U) / sweep.records.item_count);
+    const std::int64_t most_vectors =
+        std::int64_t{sweep.group} * std::max(1U, (1U << 30U) / sweep.records.item_count);
     Sweep<Real> part = sweep;
     for (std::int64_t first = 0; first < sweep.vectors; first += most_vectors) {
       part.first_vector = sweep.first_vector + first;
-      part.assignments = static_cast<unsigned>(std::min(most_vectors, sweep.vectors - first)) *
+      part.assignments = static_cast<unsigned>(divide_up<std::int64_t>(
+                             std::min(most_vectors, sweep.vectors - first), sweep.group)) *
                          sweep.records.item_count;
       Launch{"gridding", stream, std::min(part.assignments, most_blocks), threads}(kernel, part,
                                                                                    arguments...);

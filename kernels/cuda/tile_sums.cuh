@@ -75,15 +75,10 @@ class TileSums {
     }
   }
 
-  /// Moves the sums to `parked`, and keeps in their place what that addition rounded away.
   __device__ __forceinline__ void park(Sum* parked, bool first_time) {
 #pragma unroll
-    for (int index = 0; index < numbers; ++index) {
-      const Sum before = first_time ? 0 : parked[index];
-      const Sum after = before + number(index);
-      number(index) -= after - before;
-      parked[index] = after;
-    }
+    for (int index = 0; index < numbers; ++index)
+      cuda::park(number(index), parked[index], first_time);
   }
   __device__ __forceinline__ void unpark(const Sum* parked) {
 #pragma unroll
@@ -102,14 +97,6 @@ class TileSums {
 
   __device__ __forceinline__ Sum& number(int index) {
     return sums_[index / (4 * quads)][index / 4 % quads][index % 4];
-  }
-
-  // As plain assignments these make the compiler copy the whole ring at each step.
-  static __device__ __forceinline__ void take(float& to, float& sum) {
-    asm volatile("add.f32 %0, %1, 0f00000000; mov.f32 %1, 0f00000000;" : "=f"(to), "+f"(sum));
-  }
-  static __device__ __forceinline__ void take(double& to, double& sum) {
-    asm volatile("mov.f64 %0, %1; mov.f64 %1, 0d0000000000000000;" : "=d"(to), "+d"(sum));
   }
 
   template <bool Fixed>

@@ -51,7 +51,7 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
 
   const double step_points = tiling.points_per_step(points);
   if (plan.dimensions == 3)
-    policy.interpolation = step_points > 0.5 ? GpuInterpolation::tiles : GpuInterpolation::teams;
+    policy.interpolation = step_points > 3 ? GpuInterpolation::tiles : GpuInterpolation::teams;
   if (plan.dimensions == 2 && step_points > 4) {
     if (!workload.is_double) policy.interpolation = GpuInterpolation::patches;
     if (workload.is_double && policy.tensor_cores) policy.interpolation = GpuInterpolation::tiles;
@@ -66,13 +66,16 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   const std::int64_t share =
       workload.points * workload.sets / (8 * std::max(hardware.multiprocessors, 1));
   policy.item_points = static_cast<int>(round_up<std::int64_t>(
-      std::clamp<std::int64_t>(share > 128 ? 2 * share : share, 32, 1024), 32));
+      std::clamp<std::int64_t>(share > 128 ? 4 * share / 3 : share, 32, 1024), 32));
 
   // With more work to each point, the wait for scattered values hides behind it.
   const bool outgrows_cache = workload.sets == 1 && points * workload.complex_bytes() >
                                                         static_cast<double>(hardware.cache_bytes);
   policy.spread_through_buckets = outgrows_cache && plan.dimensions <= (workload.is_double ? 1 : 2);
   policy.interpolate_through_buckets = outgrows_cache && plan.dimensions <= 2;
+  policy.cached_vectors =
+      hardware.cache_bytes / 2 /
+      std::max<std::int64_t>(workload.points * workload.sets * workload.complex_bytes(), 1);
   const auto bucket = static_cast<std::uint64_t>(
       std::max(hardware.cache_bytes / 6 / workload.complex_bytes(), workload.points / max_buckets));
   policy.bucket_bits =

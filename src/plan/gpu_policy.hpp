@@ -36,6 +36,16 @@ struct GpuPolicy {
   int safe_terms = 0;
   /// 64-bit words to each real number where the grid is summed in fixed point.
   int fixed_point_words = 1;
+
+  /// How many vectors of values the L2 cache holds with room to spare.
+  std::int64_t cached_vectors = 0;
+
+  /// Whether to spread this many vectors in strips, which share the work on each window. They read
+  /// several vectors at once, so scattered values must be in the cache.
+  [[nodiscard]] bool spreads_in_strips(std::int64_t vectors, bool scattered) const {
+    return interpolation == GpuInterpolation::patches && sort_by_cell &&
+           vectors >= 2 * strip_vectors && (!scattered || vectors <= cached_vectors);
+  }
 };
 
 bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& hardware);

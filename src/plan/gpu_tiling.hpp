@@ -64,6 +64,9 @@ NUFFT_HOST_DEVICE constexpr TileShape tile_shape(int dimensions, int capacity) {
 template <typename Real>
 inline constexpr int line_bits = sizeof(Real) == 4 ? 4 : 5;
 
+/// Vectors of a batch that can share each evaluation of a window.
+inline constexpr int strip_vectors = 4;
+
 inline constexpr int max_slab_planes = 128;
 
 /// Along x. An even bin keeps tiles on 16-byte boundaries in single precision, and 32-byte ones in

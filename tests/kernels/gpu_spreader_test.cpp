@@ -81,11 +81,30 @@ TEST_P(GpuWidth, MatchesTheCpu) {
   const int width = GetParam();
   const std::int64_t least = 2 * width;
   for (const Shape& cells : {Shape{1802}, Shape{134, 38}, Shape{least + 6, least + 2, least + 4}}) {
-    for (const auto& [count, vectors] : {std::pair{2500, 1}, std::pair{9, 2}}) {
+    for (const auto& [count, vectors] : {std::pair{3000, 1}, std::pair{5, 2}}) {
+      if (cells.size() == 3) {
+        EXPECT_EQ(
+            choose_gpu_policy(plan_for(cells, width), {.is_double = true, .points = count}, {})
+                .interpolation,
+            count == 5 ? GpuInterpolation::teams : GpuInterpolation::tiles);
+      }
       if (width <= max_width<float>) expect_like_cpu<float>(cells, width, count, vectors);
       expect_like_cpu<double>(cells, width, count, vectors);
     }
   }
+}
+
+TEST_P(GpuWidth, SharesItsWindowsAcrossABatch) {
+  NUFFT_REQUIRE_GPU();
+  const int width = std::min(GetParam(), max_width<float>);
+  // Full and partial groups of vectors; with points spread out, in a cluster, and on a small grid.
+  const auto vectors = std::int64_t{6} + GetParam();
+  const double reach = GetParam() % 2 == 0 || GetParam() < max_width<float> ? 4 : 0.05;
+  const Shape cells = GetParam() % 3 == 0 ? Shape{2 * width, 2 * width + 2} : Shape{134, 38};
+  const Hardware hardware = open_device({.backend = Backend::gpu})->hardware();
+  ASSERT_TRUE(choose_gpu_policy(plan_for(cells, width), {.points = 2500}, hardware)
+                  .spreads_in_strips(vectors, true));
+  expect_like_cpu<float>(cells, width, 2500, vectors, reach);
 }
 
 TEST(GpuSpreader, MatchesTheCpuOnGridsSmallerThanATile) {
@@ -102,6 +121,7 @@ TEST(GpuSpreader, MatchesTheCpuInLongWorkItems) {
     for (const double reach : {4.0, 0.3}) {
       expect_like_cpu<float>(cells, 7, 150000, 5, reach);
       expect_like_cpu<double>(cells, 11, 150000, 1, reach);
+      if (cells.size() == 2) expect_like_cpu<float>(cells, 8, 150000, 11, reach);
     }
   }
 }

@@ -290,5 +290,25 @@ TEST_P(Pitfall, NoClusterDrownsASum) {
   }
 }
 
+TEST_P(Pitfall, NoClusterDrownsTheSumsOfABatch) {
+  constexpr std::int64_t batch = 9;
+  for (const double tolerance : {1e-4, 1e-5, 1e-6}) {
+    for (const std::int64_t count : {3000, 20000, 600000}) {
+      const Options options{.modes = {20, 24},
+                            .tolerance = tolerance,
+                            .batch = batch,
+                            .expected_points = 1 << 20,
+                            .compute = compute()};
+      AnyPlan plan(options, false);
+      plan.set_points(std::vector<double>(2 * count, 0.7));
+      const std::complex<double> value(0.3F, -1.1F);
+      const Exact expected =
+          reference_type1(options, {0.7, 0.7}, Exact(batch, value * static_cast<double>(count)));
+      EXPECT_LE(relative_error(plan.type1(Exact(batch * count, value), batch), expected), tolerance)
+          << count << " points, " << describe(options, plan.info());
+    }
+  }
+}
+
 }  // namespace
 }  // namespace nufft::testing

@@ -127,6 +127,47 @@ TEST_P(Property, RandomProblemsKeepTheirTolerance) {
   EXPECT_GT(gridded, cases * 3 / 4);
 }
 
+/// Each vector has a size of its own, so that a little of one in another would show.
+TEST_P(Property, EveryVectorOfAWideBatchKeepsItsTolerance) {
+  constexpr std::int64_t sets = 2;
+  constexpr std::int64_t count = 300;
+  const std::vector<double> points = random_reals<double>(sets * count * 2, 1);
+  const std::vector<double> weights =
+      rounded_to_single(random_reals<double>(sets * count, 2, -1, 2));
+  for (const bool deterministic : {false, true}) {
+    Options options{.modes = {24, 20}, .oversampling = 2, .batch = 19, .compute = compute()};
+    options.compute.deterministic = deterministic;
+    const std::int64_t vectors = sets * options.batch;
+    const auto sized = [&](std::int64_t length) {
+      Exact numbers = random_input(vectors * length, length);
+      for (std::int64_t index = 0; index < std::ssize(numbers); ++index)
+        numbers[index] *= std::exp2(static_cast<double>(index / length % 5 * 20 - 40));
+      return numbers;
+    };
+    const Exact values = sized(count);
+    const Exact coefficients = sized(mode_count(options));
+    AnyPlan plan(options, false);
+    plan.set_points(points, sets);
+    plan.set_weights(weights);
+    const Exact modes = plan.type1(values, options.batch);
+    const Exact samples = plan.type2(coefficients, options.batch);
+    for (std::int64_t vector = 0; vector < vectors; ++vector) {
+      SCOPED_TRACE("vector " + std::to_string(vector));
+      const std::int64_t set = vector / options.batch;
+      Exact weighted = part(values, vector, vectors);
+      for (std::int64_t point = 0; point < count; ++point)
+        weighted[point] *= weights[set * count + point];
+      EXPECT_LE(relative_error(part(modes, vector, vectors),
+                               reference_type1(options, part(points, set, sets), weighted)),
+                options.tolerance);
+      EXPECT_LE(relative_error(part(samples, vector, vectors),
+                               reference_type2(options, part(points, set, sets),
+                                               part(coefficients, vector, vectors))),
+                options.tolerance);
+    }
+  }
+}
+
 std::complex<double> inner_product(const Exact& left, const Exact& right) {
   std::complex<double> sum = 0;
   for (std::size_t index = 0; index < left.size(); ++index)

@@ -1,0 +1,293 @@
+// Spreading a batch in 2D single precision, with each window evaluated once for several vectors.
+//
+// A warp takes one work item, whose points are sorted by cell. It holds a strip of each vector's
+// grid in registers: 16 cells by the window's rows, which take turns in a ring. A lane has the real
+// or imaginary part of one vector, over a share of the ring. So a point costs one multiply-add for
+// each cell of its window and no more, where a tile multiplies by the zeros around the window too.
+//
+// Interpolation gains nothing this way. Its scattered results for several vectors at once leave the
+// cache before their neighbours complete them.
+
+#include <cuda_pipeline_primitives.h>
+
+#include "cuda/gridding.cuh"
+
+namespace nufft::cuda {
+namespace {
+
+constexpr int strip_cells = tile_shape(2, max_width<float>).cells_x();
+/// Lanes that hold the same rows.
+constexpr int share_lanes = 2 * strip_vectors;
+constexpr int shares = warp_size / share_lanes;
+constexpr int most_lane_rows = max_width<float> / shares;
+/// Lanes that add one vector's finished row to its grid, two cells each.
+constexpr int row_lanes = strip_cells / 2;
+static_assert(row_lanes * strip_vectors == warp_size);
+
+struct alignas(16) Across {
+  float weights[max_width<float>];
+};
+struct alignas(most_lane_rows * sizeof(float)) Along {
+  float weights[most_lane_rows];
+};
+
+/// Shared memory. Points have a slot each, and all padding spreads them over the banks.
+struct Staged {
+  struct {
+    Across across;
+    Along along[shares];
+    float padding[4];
+  } taps[warp_size];
+  alignas(16) Pair<float> finished[strip_vectors][strip_cells + 2];
+  Pair<float> values[2][warp_size][strip_vectors + 1];  ///< Of the points in hand, and the next.
+};
+
+/// The records of a lane's point.
+struct Point {
+  __device__ Point(const PointRecords<float>& records, unsigned index)
+      : slow(load_streaming(records.words[0] + index)),
+        fast(load_streaming(records.words[1] + index)) {}
+
+  /// Where its window starts, within its column.
+  [[nodiscard]] __device__ __forceinline__ int row() const { return cell_of_word<float>(slow); }
+  [[nodiscard]] __device__ __forceinline__ int x() const { return cell_of_word<float>(fast); }
+
+  unsigned slow;
+  unsigned fast;
+};
+
+/// A lane's share of the sums of a strip. Row r is the lanes' of share r modulo `shares`.
+template <int Width>
+class StripSums {
+ public:
+  static constexpr int lane_rows = (Width + shares - 1) / shares;
+  static constexpr int numbers = lane_rows * strip_cells;
+
+  static __device__ __forceinline__ void stage(const Windows<float>& windows, Point point,
+                                               Staged& staged) {
+    auto& taps = staged.taps[threadIdx.x];
+    float weights[Width];
+    evaluate_window(windows[1], window_offset<float>(point.fast), weights);
+#pragma unroll
+    for (int tap = 0; tap < Width; ++tap) taps.across.weights[tap] = weights[tap];
+    evaluate_window(windows[0], window_offset<float>(point.slow), weights);
+#pragma unroll
+    for (int tap = 0; tap < lane_rows * shares; ++tap) {
+      const unsigned row = point.row() + tap;
+      taps.along[row % shares].weights[row / shares % lane_rows] =
+          tap < Width ? weights[min(tap, Width - 1)] : 0;
+    }
+  }
+
+  /// Adds a run of points in one row, from `slot` on. Each lane gives the point in its own slot.
+  __device__ __forceinline__ void add(const Staged& staged, int buffer, Point point, int slot,
+                                      Run run) {
+    constexpr int bin = bin_cells(strip_cells, Width);
+    const int place = point.row() < run.step                    ? 0
+                      : static_cast<int>(threadIdx.x) < run.end ? point.x()
+                                                                : bin;
+    int end = __popc(__ballot_sync(whole_warp, place <= 0));
+#pragma unroll
+    for (int x = 0; x < bin; ++x) {
+      const int next_end = __popc(__ballot_sync(whole_warp, place <= x + 1));
+#pragma unroll 1
+      for (; slot < end; ++slot) {
+        const Across across = staged.taps[slot].across;
+        const Along along = staged.taps[slot].along[threadIdx.x / share_lanes];
+        const float value =
+            reinterpret_cast<const float*>(staged.values[buffer][slot])[threadIdx.x % share_lanes];
+#pragma unroll
+        for (int held = 0; held < lane_rows; ++held) {
+          const float line = value * along.weights[held];
+#pragma unroll
+          for (int tap = 0; tap < Width; ++tap)
+            sums_[held][x + tap] = fma(line, across.weights[tap], sums_[held][x + tap]);
+        }
+      }
+      end = next_end;
+    }
+  }
+
+  /// Takes a finished row out of the ring, and gives each lane two cells of it.
+  __device__ __forceinline__ float4 take_row(unsigned row, Staged& staged) {
+    __syncwarp();
+    if (row % shares == threadIdx.x / share_lanes) {
+      auto* parts = reinterpret_cast<float*>(staged.finished[threadIdx.x % share_lanes / 2]) +
+                    threadIdx.x % 2;
+      at_constant<lane_rows>(row / shares % lane_rows, [&](int held) {
+#pragma unroll
+        for (int x = 0; x < strip_cells; ++x) take(parts[2 * x], sums_[held][x]);
+      });
+    }
+    __syncwarp();
+    return reinterpret_cast<const float4*>(
+        staged.finished[threadIdx.x / row_lanes])[threadIdx.x % row_lanes];
+  }
+
+  /// Calls `function(sum, its total in parked)` for every sum.
+  template <typename Function>
+  __device__ __forceinline__ void with_totals(float* parked, Function function) {
+#pragma unroll
+    for (int index = 0; index < numbers; ++index)
+      function(sums_[index / strip_cells][index % strip_cells], parked[index]);
+  }
+
+ private:
+  float sums_[lane_rows][strip_cells] = {};
+};
+
+/// Reads the records and values of a work item, each a batch of points before it is needed.
+class StripReader {
+ public:
+  __device__ StripReader(const Sweep<float>& sweep, const Assignment& work,
+                         const Pair<float>* values, Staged& staged)
+      : vectors_(static_cast<int>(
+            min(std::int64_t{strip_vectors}, (work.column.set + 1) * sweep.vectors - work.grid))),
+        records_(sweep.records),
+        work_(work),
+        values_(values + work.value_offset),
+        staged_(staged),
+        place_(load_streaming(records_.places + point_at(work.item.begin))),
+        next_(records_, point_at(work.item.begin)) {
+    request(work.item.begin);
+  }
+
+  static __device__ __forceinline__ int buffer(unsigned base) {
+    return static_cast<int>(base / warp_size % 2);
+  }
+
+  /// Leaves the weighted values of the batch at `base` in its buffer, and moves `next` on.
+  __device__ __forceinline__ void receive(unsigned base, const GridSums<float>& grids) {
+    request(base + warp_size);
+    next_ = {records_, point_at(base + warp_size)};
+    __pipeline_wait_prior(1);
+    if (records_.weights == nullptr && grids.fixed.words == nullptr) return;
+    const float weight = records_.weights == nullptr ? 1 : records_.weights[point_at(base)];
+#pragma unroll
+    for (int vector = 0; vector < strip_vectors; ++vector) {
+      Pair<float>& value = staged_.values[buffer(base)][threadIdx.x][vector];
+      if (vector < vectors_)
+        value = GridSums<float>::scaled(value * weight, grids.exponent(work_.grid + vector));
+    }
+  }
+
+  /// The lanes of any others work on what shared memory holds, and are not heard.
+  [[nodiscard]] __device__ __forceinline__ int vectors() const { return vectors_; }
+  [[nodiscard]] __device__ __forceinline__ Point next() const { return next_; }
+
+ private:
+  [[nodiscard]] __device__ __forceinline__ unsigned point_at(unsigned base) const {
+    return min(base + threadIdx.x, work_.item.end - 1);
+  }
+
+  __device__ __forceinline__ void request(unsigned base) {
+#pragma unroll
+    for (int vector = 0; vector < strip_vectors; ++vector) {
+      if (vector < vectors_ && base + threadIdx.x < work_.item.end) {
+        __pipeline_memcpy_async(&staged_.values[buffer(base)][threadIdx.x][vector],
+                                values_ + vector * records_.points + place_, sizeof *values_);
+      }
+    }
+    __pipeline_commit();
+    place_ = load_streaming(records_.places + point_at(base + warp_size));
+  }
+
+  int vectors_;
+  const PointRecords<float>& records_;
+  const Assignment& work_;
+  const Pair<float>* values_;
+  Staged& staged_;
+  unsigned place_;
+  Point next_;
+};
+
+template <int Width>
+__device__ __forceinline__ void spread_strip(const Sweep<float>& sweep, const Assignment& work,
+                                             Staged& staged, const Pair<float>* values,
+                                             const GridSums<float>& grids) {
+  const Tiling& tiling = sweep.records.tiling;
+  StripReader reader(sweep, work, values, staged);
+  StripSums<Width> sums;
+  const int vector = static_cast<int>(threadIdx.x / row_lanes);
+  const std::int64_t start = (work.grid + vector) * tiling.grid_cells +
+                             (work.column.x + threadIdx.x % row_lanes * 2) % tiling.cells_x;
+  const auto flush = [&](int row) {
+    const float4 both = sums.take_row(row, staged);
+    if (vector >= reader.vectors()) return;
+    const float parts[4] = {both.x, both.y, both.z, both.w};
+    const std::int64_t index =
+        start + std::int64_t{wrap_once<unsigned>(static_cast<unsigned>(work.column.plane) + row,
+                                                 tiling.planes, 1)} *
+                    tiling.cells_x;
+    if (grids.fixed.words == nullptr) {
+      grids.add_cells<false>(index, index + 1, parts);
+    } else {
+      grids.add_cells<true>(index, index + 1, parts);
+    }
+  };
+
+  // As in `spread_item`, the sums of a row that many points share are parked in local memory.
+  float local_memory[StripSums<Width>::numbers + 1];
+  float* parked = local_memory + (grids.safe_terms < 0 ? 1 : 0);
+  bool is_parked = false;
+  int terms = 0;
+  int row = __shfl_sync(whole_warp, reader.next().row(), 0);
+  // One more batch than there are empties the strip.
+  for (unsigned base = work.item.begin;; base += warp_size) {
+    const bool finished = base >= work.item.end;
+    const int count =
+        finished ? 1 : static_cast<int>(min(work.item.end - base, unsigned{warp_size}));
+    const Point point = reader.next();
+    if (!finished) {
+      __syncwarp();
+      StripSums<Width>::stage(sweep.windows, point, staged);
+      reader.receive(base, grids);
+      __syncwarp();
+    }
+    for (int first = 0; first < count;) {
+      const Run run = find_run(finished ? row + Width : point.row(), first, count);
+      if (run.step != row) {
+        if (is_parked) sums.with_totals(parked, [](float& sum, float total) { sum += total; });
+        is_parked = false;
+        terms = 0;
+#pragma unroll 1
+        for (const int last = min(run.step, row + Width); row < last; ++row) flush(row);
+        row = run.step;
+      } else if (terms + run.end - first > grids.safe_terms) {
+        if (is_parked) {
+          sums.with_totals(parked, [](float& sum, float& total) { park(sum, total, false); });
+        } else {
+          sums.with_totals(parked, [](float& sum, float& total) { take(total, sum); });
+        }
+        is_parked = true;
+        terms = 0;
+      }
+      if (finished) return;
+      sums.add(staged, StripReader::buffer(base), point, first, run);
+      terms += run.end - first;
+      first = run.end;
+    }
+  }
+}
+
+template <int Width>
+__global__ void __launch_bounds__(warp_size, compiling_for_hopper ? 24 : 16)
+    spread_strips(const __grid_constant__ Sweep<float> sweep, const Pair<float>* values,
+                  const __grid_constant__ GridSums<float> grids) {
+  __shared__ Staged staged;
+  sweep.for_each_assignment<1>(
+      [&](const Assignment& work) { spread_strip<Width>(sweep, work, staged, values, grids); });
+}
+
+}  // namespace
+
+void spread_by_strips(const SweepLaunch<float>& launch, const Pair<float>* values,
+                      const GridSums<float>& grids) {
+  SweepLaunch<float> in_groups = launch;
+  in_groups.sweep.group = strip_vectors;
+  with_constant<min_width, max_width<float>>(launch.sweep.records.tiling.width, [&](auto width) {
+    in_groups.resident(spread_strips<width>, warp_size, values, grids);
+  });
+}
+
+}  // namespace nufft::cuda
