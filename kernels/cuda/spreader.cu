@@ -49,10 +49,13 @@ class GpuSpreader final : public Spreader<Real> {
   bool set_points(const Points& points) override {
     set_weights(nullptr);
     buckets_ = {};
-    sets_ = points.sets;
-    policy_ = choose_gpu_policy(
-        plan_, {.is_double = sizeof(Real) == 8, .points = points.count, .sets = points.sets},
-        device_->hardware());
+    if (points.count != count_ || points.sets != sets_) {
+      policy_ = choose_gpu_policy(
+          plan_, {.is_double = sizeof(Real) == 8, .points = points.count, .sets = points.sets},
+          device_->hardware());
+      count_ = points.count;
+      sets_ = points.sets;
+    }
     if (!points_.assign(points, policy_)) return false;
     if (points_.scattered() &&
         (policy_.spread_through_buckets || policy_.interpolate_through_buckets)) {
@@ -192,6 +195,7 @@ class GpuSpreader final : public Spreader<Real> {
   GridPlan plan_;
   Windows<Real> windows_;
   GpuPolicy policy_;
+  std::int64_t count_ = -1;  ///< Of each set, that the policy is for.
   std::int64_t sets_ = 1;
   SortedPoints<Real> points_;
   Buckets buckets_;

@@ -33,9 +33,9 @@ double fft_cost(const GridPlan& plan) {
     const GridAxis& axis = plan.axes[index];
     const bool contiguous = index == plan.dimensions - 1;
     const int primes = distinct_primes(axis.cells);
-    const double passes = 0.5 * std::max(primes - 2, 0) - (primes == 1 ? 0.1 : 0);
+    const double passes = 0.4 * std::max(primes - 2, 0) - (primes == 1 ? 0.1 : 0);
     cost += share *
-            (axis.cells <= (contiguous ? 8192 : 1024) ? 0.82 : (contiguous ? 2.35 : 2.2) + passes);
+            (axis.cells <= (contiguous ? 8192 : 1024) ? 0.82 : (contiguous ? 2.35 : 1.4) + passes);
     if (index == 0 && prunes_fft(plan))
       share = static_cast<double>(axis.modes) / static_cast<double>(axis.cells);
   }
@@ -58,7 +58,7 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   const double cell_cycles = splits_single(plan.dimensions, is_double, tiling.capacity)     ? 0.013
                              : plan.dimensions == 3 && tiling.capacity == max_width<double> ? 0.042
                                                                                             : 0.021;
-  return 1 + (is_double ? 0.024 : 0.01) * window + (1 + idle_slots) * cells * cell_cycles;
+  return 1 + (is_double ? 0.024 : 0.018) * window + (1 + idle_slots) * cells * cell_cycles;
 }
 
 double gridding_seconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
@@ -72,7 +72,7 @@ double gridding_seconds(const GridPlan& plan, const Workload& workload, const Ha
   const double tile_cells = std::min(
       overlap * cells, points * tiling.shape.cells_x() * tiling.shape.cells_y() * plan.width);
   const double fft = fft_cost(plan) * (workload.is_double && !hardware.fast_double ? 3 : 1);
-  const double grid_seconds = workload.complex_bytes() * (cells * (fft + 0.6) + 0.25 * tile_cells) *
+  const double grid_seconds = workload.complex_bytes() * (cells * (fft + 0.6) + 0.2 * tile_cells) *
                               memory_seconds(hardware);
   const double point_seconds =
       points * point_cycles(plan, tiling, step_points, workload.is_double, hardware) *
