@@ -15,8 +15,8 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-ffp-contract=off;-fno-math-errno>")
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
-  # It fires falsely within fmt 9 and std::vector, once inlined.
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds>")
+  # These fire falsely within fmt 9 and std::vector, once inlined.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds;-Wno-stringop-overflow>")
 endif()
 
 if(NUFFT_CUDA)

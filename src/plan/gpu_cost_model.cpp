@@ -58,7 +58,7 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   const double cell_cycles = splits_single(plan.dimensions, is_double, tiling.capacity)     ? 0.013
                              : plan.dimensions == 3 && tiling.capacity == max_width<double> ? 0.042
                                                                                             : 0.021;
-  return 1 + (is_double ? 0.024 : 0.018) * window + (1 + idle_slots) * cells * cell_cycles;
+  return 1 + (is_double ? 0.017 : 0.014) * window + (1 + idle_slots) * cells * cell_cycles;
 }
 
 double gridding_seconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
