@@ -58,7 +58,7 @@ class PeerPlan {
   PeerPlan(const PeerPlan&) = delete;
   PeerPlan& operator=(const PeerPlan&) = delete;
   ~PeerPlan() {
-    if (made_) NUFFT_PEER(destroy)(plan_);
+    if (made_) destroy_(plan_);
     cudaGetLastError();
   }
 
@@ -93,7 +93,9 @@ class PeerPlan {
 
  private:
   const PeerProblem<Real>& problem_;
-  std::conditional_t<sizeof(Real) == 4, cufinufftf_plan, cufinufft_plan> plan_{};
+  using Handle = std::conditional_t<sizeof(Real) == 4, cufinufftf_plan, cufinufft_plan>;
+  Handle plan_{};
+  int (*destroy_)(Handle) = NUFFT_PEER(destroy);
   bool made_ = false;
 };
 

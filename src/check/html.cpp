@@ -158,7 +158,7 @@ std::string page(std::string_view title, const Verdict& verdict, bool has_gpu,
 
 std::string to_html(const Report& report, const Machine& machine) {
   std::string body =
-      R"(<h2>Stages</h2><p class="hint">GPU against CPU, each stage fed the same input on both sides. The worst element is relative to the rms of its array.</p>)";
+      R"(<h2>Stages</h2><p class="hint">GPU against CPU, each stage fed the same input on both sides. The bound is on relative l2. The worst element is relative to the rms of its array.</p>)";
   body += table(comparison_table("stage", report.stages));
   body += "<h2>End result</h2>" + table(comparison_table("comparison", report.results));
   body += pictures(report.figures) + charts(report.figures);
