@@ -13,7 +13,7 @@ packages=(g++ cmake ninja-build pkg-config libfftw3-dev libhwy-dev libfmt-dev li
 options=()
 if [[ ${1:-} == --tests ]]; then
   shift
-  packages+=(libgtest-dev libgmock-dev python3 python3-venv)
+  packages+=(libgtest-dev libgmock-dev python3 python3-venv abigail-tools)
   options+=(-DNUFFT_TESTS=ON)
 elif [[ ! -f build/CMakeCache.txt ]]; then
   options+=(-DNUFFT_TESTS=OFF)

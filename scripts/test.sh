@@ -11,4 +11,4 @@ use_python_with tests/requirements.txt
 # Idle threads must not spin where tests run side by side.
 export OMP_WAIT_POLICY=passive
 build/nufft_tests --gtest_brief=1
-pytest tests/program --quiet -rsfE --numprocesses auto --maxprocesses 8
+pytest tests/program tests/release --quiet -rsfE --numprocesses auto --maxprocesses 8
