@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "example.hpp"
+#include "fields/sar/library/slant_range.hpp"
 #include "job/result_file.hpp"
-#include "math/slant_range.hpp"
 
 namespace nufft::app {
 namespace {

@@ -12,8 +12,10 @@ target_include_directories(nufft_headers INTERFACE
   src/include src kernels "${PROJECT_BINARY_DIR}/generated")
 target_link_libraries(nufft_headers INTERFACE fmt::fmt OpenMP::OpenMP_CXX Threads::Threads)
 
-nufft_sources(library_sources src/core src/math src/plan src/backend src/transform src/solve
-  src/sar kernels/cpu)
+# A field's folder library/ belongs here, and the rest of it to the program.
+file(GLOB field_libraries RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS src/fields/*/library)
+nufft_sources(library_sources src/core src/math src/plan src/backend src/transform src/operator
+  src/solve ${field_libraries} kernels/cpu)
 add_library(nufft_objects OBJECT ${library_sources})
 target_link_libraries(nufft_objects PUBLIC nufft_headers PkgConfig::FFTW PkgConfig::HIGHWAY)
 # Without this, g++ leaves loops that round or compare unvectorised. No result changes.

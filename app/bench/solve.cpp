@@ -8,7 +8,9 @@
 
 #include "bench/bench.hpp"
 #include "bench/peer.hpp"
-#include "solve/inverse.hpp"
+#include "fields/mri/library/encoding.hpp"
+#include "operator/exact_sum.hpp"
+#include "solve/conjugate_gradients.hpp"
 #include "transform/type3.hpp"
 
 namespace nufft::bench {
@@ -25,20 +27,6 @@ Points by_axis(const Buffer<Real>& coordinates, int dimensions) {
   for (int axis = 0; axis < dimensions; ++axis)
     points.axes[axis] = coordinates.data() + axis * count;
   return points;
-}
-
-template <typename Real>
-std::vector<std::complex<double>> sum_at(Device& device, DirectSum<Real, double> sum,
-                                         const std::complex<Real>* input,
-                                         const std::vector<std::int64_t>& sample) {
-  const Buffer<std::int64_t> selection(device, sample);
-  const Buffer<std::complex<double>> exact(device, sum.vectors * selection.size());
-  sum.selection = selection.data();
-  sum.outputs = selection.size();
-  sum.input = input;
-  sum.output = exact.data();
-  sum_directly(device, sum);
-  return exact.download();
 }
 
 /// Sources fill a period and targets a band of `band` modes on each axis, both off the origin.
@@ -58,10 +46,10 @@ void measure_type3(const Context& context, int dimensions, double band) {
   const Buffer<std::complex<Real>> results(*device, count);
   const Options options{.tolerance = row.tolerance, .compute = context.compute};
   const std::vector<std::int64_t> sample = sample_outputs(count);
-  const auto exact = sum_at(*device,
-                            direct_sum_for<Real, double>(options, by_axis(sources, dimensions),
-                                                         by_axis(targets, dimensions)),
-                            values.data(), sample);
+  auto sum = direct_sum_for<Real, double>(options, by_axis(sources, dimensions),
+                                          by_axis(targets, dimensions));
+  sum.input = values.data();
+  const Numbers exact = sum_at(*device, sum, sample);
   const auto error = [&] {
     const double found = sampled_error(*device, results.data(), sample, exact);
     device->zero(results.data(), results.bytes());
@@ -106,10 +94,10 @@ void type3_suite(const Context& context) {
   }
 }
 
-/// Ten iterations over a radial scan of 512 spokes. The time includes the right side. The error is
-/// that of the adjoint operator; `residual` shows that both methods take the same steps.
+/// Ten iterations over a radial scan of 512 spokes. The time includes the right-hand side. The
+/// error is that of the adjoint operator; `residual` shows that both methods take the same steps.
 void measure_sense(const Context& context, Toeplitz toeplitz) {
-  constexpr std::int64_t side = 320, coils = 32, spokes = 512, samples = 2 * side,
+  constexpr std::int64_t edge = 320, coils = 32, spokes = 512, samples = 2 * edge,
                          count = spokes * samples;
   using Complex = std::complex<float>;
   Row row{.name = fmt::format("CG-SENSE, 320^2, 32 coils, 10 iterations{}",
@@ -126,40 +114,35 @@ void measure_sense(const Context& context, Toeplitz toeplitz) {
   }
   const auto device = open_device(context.compute);
   const Buffer<float> points(*device, radial);
-  const std::vector<Complex> maps = random_values<float>(coils * side * side, 4);
+  const std::vector<Complex> maps = random_values<float>(coils * edge * edge, 4);
   const Buffer<Complex> values(*device, random_values<float>(coils * count, 5));
-  const Buffer<Complex> image(*device, side * side);
+  const Buffer<Complex> image(*device, edge * edge);
   const std::int64_t held = device->held_bytes();
 
   const Options options{
-      .modes = {side, side}, .tolerance = row.tolerance, .compute = context.compute};
-  Inverse<float> inverse(*device, options, {.iterations = 10, .residual = 0, .toeplitz = toeplitz});
-  inverse.encoding().set_coil_maps(maps);
+      .modes = {edge, edge}, .tolerance = row.tolerance, .compute = context.compute};
+  const SolverOptions solver_options{.iterations = 10, .residual = 0, .toeplitz = toeplitz};
+  Encoding<float> encoding(*device, options, solver_options);
+  ConjugateGradients solver(*device, solver_options);
+  encoding.set_coil_maps(maps);
   row.ours.set_points = median_seconds(*device, [&] {
-    inverse.encoding().set_points(by_axis(points, 2));
-    inverse.prepare(1);
+    encoding.set_points(by_axis(points, 2));
+    solver.prepare(encoding, 1);
   });
   SolverReport report;
-  row.ours.execute =
-      median_seconds(*device, [&] { report = inverse.solve(values.data(), image.data(), 1); });
+  row.ours.execute = median_seconds(
+      *device, [&] { report = solver.solve(encoding, values.data(), image.data(), 1); });
   row.ours.bytes = device->peak_bytes() - held;
-  row.ours.method =
-      fmt::format("{}, residual {:.3e} after {}", report.toeplitz ? "Toeplitz" : "two transforms",
-                  report.residual, report.iterations);
+  row.ours.method = fmt::format("{}, residual {:.3e} after {}",
+                                encoding.design().toeplitz ? "Toeplitz" : "two transforms",
+                                report.residual, report.iterations);
   row.figures["residual"] = report.residual;
 
   const std::vector<std::int64_t> sample = sample_outputs(image.size());
-  auto sum = direct_sum_for<float, double>(options, by_axis(points, 2));
-  sum.vectors = coils;
-  const auto coil_images = sum_at(*device, sum, values.data(), sample);
-  std::vector<std::complex<double>> exact(sample.size());
-  for (std::size_t index = 0; index < coil_images.size(); ++index) {
-    const std::size_t pixel = index % sample.size();
-    exact[pixel] += std::conj(std::complex<double>(
-                        maps[index / sample.size() * image.size() + sample[pixel]])) *
-                    coil_images[index];
-  }
-  inverse.encoding().adjoint(values.data(), image.data(), 1);
+  const std::vector<Complex> stored = values.download();
+  const Numbers exact =
+      encoding.exact(Direction::adjoint, Numbers(stored.begin(), stored.end()), 1, sample);
+  encoding.adjoint(values.data(), image.data(), 1);
   row.ours.error = sampled_error(*device, image.data(), sample, exact);
   context.report(row);
 }

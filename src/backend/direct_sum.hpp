@@ -48,6 +48,15 @@ struct DirectSum {
   const std::complex<Input>* input = nullptr;  ///< [sets, vectors, inputs]
   std::complex<Output>* output = nullptr;      ///< [sets, vectors, outputs]
 
+  /// The adjoint sum, which has no weights.
+  [[nodiscard]] DirectSum reversed() const {
+    DirectSum sum = *this;
+    sum.towards_points = !towards_points;
+    sum.sign = -sign;
+    sum.weights = nullptr;
+    return sum;
+  }
+
   [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t frequency_count() const {
     return targets.dimensions > 0 ? targets.count : modes[0] * modes[1] * modes[2];
   }

@@ -79,13 +79,13 @@ void follow_stages(const Subject& subject, Report& report) {
   job::Piece first = subject.piece;
   first.items.count = std::min(first.items.count, task.layout().multiple.items);
   const auto geometry = task.read_geometry(first, nullptr);
-  const std::vector<job::Gridding> griddings = task.griddings(subject.setting, *geometry);
+  const std::vector<Gridding> griddings = task.griddings(subject.setting, *geometry);
   std::vector<std::complex<Real>> values;
   if (!griddings.empty() && sides.has_gpu()) {
     values.resize(first.items.count * first.terms.count * task.layout().values_per_term);
     task.read_values(first, values.data());
   }
-  for (const job::Gridding& gridding : griddings) {
+  for (const Gridding& gridding : griddings) {
     for (Comparison& stage : compare_stages<Real>(sides, gridding, values))
       report.stages.push_back(std::move(stage));
     if (!subject.request.figures) continue;
@@ -105,9 +105,9 @@ void follow_intermediates(const Subject& subject, Report& report) {
   const auto of = [&](const Side& side) {
     return subject.task->intermediates(*side.device, subject.setting, subject.piece);
   };
-  const std::vector<job::StageSample> expected = of(subject.sides.cpu);
-  const std::vector<job::StageSample> actual =
-      subject.sides.has_gpu() ? of(subject.sides.gpu) : std::vector<job::StageSample>{};
+  const std::vector<StageSample> expected = of(subject.sides.cpu);
+  const std::vector<StageSample> actual =
+      subject.sides.has_gpu() ? of(subject.sides.gpu) : std::vector<StageSample>{};
   for (std::size_t index = 0; index < expected.size(); ++index) {
     const auto& [name, numbers, bound] = expected[index];
     Comparison stage{.name = name, .bound = bound, .basis = bound == 0 ? "same bits" : "rounding"};

@@ -12,8 +12,6 @@
 
 namespace nufft::check {
 
-using Numbers = std::vector<std::complex<double>>;
-
 /// Words for the element at an index.
 using Namer = std::function<std::string(std::int64_t)>;
 /// Such as "cell [3, 40]", through an array of this shape.

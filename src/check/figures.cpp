@@ -91,7 +91,7 @@ double peak_of(const std::vector<double>& magnitudes) {
 }  // namespace
 
 template <typename Real>
-std::vector<Curve> mode_error_curves(const Sides& sides, const job::Gridding& gridding) {
+std::vector<Curve> mode_error_curves(const Sides& sides, const Gridding& gridding) {
   GridPlan plan = gridding.plan;
   plan.scale = 1;
   // The points are taken at even steps through the array, and so from all of a trajectory.
@@ -135,8 +135,8 @@ std::vector<Curve> mode_error_curves(const Sides& sides, const job::Gridding& gr
   return curves;
 }
 
-template std::vector<Curve> mode_error_curves<float>(const Sides&, const job::Gridding&);
-template std::vector<Curve> mode_error_curves<double>(const Sides&, const job::Gridding&);
+template std::vector<Curve> mode_error_curves<float>(const Sides&, const Gridding&);
+template std::vector<Curve> mode_error_curves<double>(const Sides&, const Gridding&);
 
 Curve window_curve(const GridPlan& plan) {
   constexpr int steps = 16;

@@ -11,7 +11,7 @@ namespace nufft::check {
 /// the aliasing that its window predicts. White values on the job's first points give every mode
 /// the same size, which the job's own need not.
 template <typename Real>
-std::vector<Curve> mode_error_curves(const Sides& sides, const job::Gridding& gridding);
+std::vector<Curve> mode_error_curves(const Sides& sides, const Gridding& gridding);
 
 /// The window, as the polynomials that both sides evaluate give it, against distance in cells.
 Curve window_curve(const GridPlan& plan);

@@ -10,6 +10,7 @@
 #include <limits>
 #include <optional>
 
+#include "backend/vector_steps.hpp"
 #include "backend/vector_work.hpp"
 #include "core/noise.hpp"
 
@@ -40,7 +41,7 @@ class StageComparison {
   using Runner = StageRunner<Real>;
   static constexpr double unit = std::numeric_limits<Real>::epsilon() / 2;
 
-  StageComparison(const Sides& sides, const job::Gridding& gridding)
+  StageComparison(const Sides& sides, const Gridding& gridding)
       : gridding_(gridding), plan_(gridding.plan), points_(gridding.points) {
     points_.sets = 1;
     points_.count = std::min(points_.count, most_points);
@@ -60,7 +61,7 @@ class StageComparison {
 
   std::vector<Comparison> run(const Array& values) {
     compare_points();
-    using enum job::Gridding::Input;
+    using enum Gridding::Input;
     const std::int64_t wanted = gridding_.input == at_modes ? plan_.mode_count() : points_.count;
     const Array input = !gpu_                     ? Array{}
                         : gridding_.input == none ? white_noise<Real>(wanted)
@@ -202,7 +203,7 @@ class StageComparison {
     return numbers;
   }
 
-  const job::Gridding& gridding_;
+  const Gridding& gridding_;
   const GridPlan& plan_;
   Points points_;
   Shape cells_;
@@ -216,7 +217,7 @@ template <typename Real>
 std::vector<Real> i0_on(Device& device, const std::vector<Real>& arguments) {
   const Buffer<Real> input(device, arguments);
   const Buffer<Real> output(device, 2 * input.size());
-  VectorWork<Real>(device).apply(1, input.size(), EvaluateI0<Real>{input.data(), output.data()});
+  VectorWork(device).apply(1, input.size(), EvaluateI0<Real>{input.data(), output.data()});
   return output.download();
 }
 
@@ -254,15 +255,15 @@ Comparison compare_i0(const Sides& sides) {
 }
 
 template <typename Real>
-std::vector<Comparison> compare_stages(const Sides& sides, const job::Gridding& gridding,
+std::vector<Comparison> compare_stages(const Sides& sides, const Gridding& gridding,
                                        const std::vector<std::complex<Real>>& values) {
   return StageComparison<Real>(sides, gridding).run(values);
 }
 
 template Comparison compare_i0<float>(const Sides&);
 template Comparison compare_i0<double>(const Sides&);
-template std::vector<Comparison> compare_stages(const Sides&, const job::Gridding&,
+template std::vector<Comparison> compare_stages(const Sides&, const Gridding&,
                                                 const std::vector<std::complex<float>>&);
-template std::vector<Comparison> compare_stages(const Sides&, const job::Gridding&, const Numbers&);
+template std::vector<Comparison> compare_stages(const Sides&, const Gridding&, const Numbers&);
 
 }  // namespace nufft::check

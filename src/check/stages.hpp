@@ -25,7 +25,7 @@ Comparison compare_i0(const Sides& sides);
 /// what the CPU made of the one before. `values` are the job's own for one item, and are not read
 /// without a GPU.
 template <typename Real>
-std::vector<Comparison> compare_stages(const Sides& sides, const job::Gridding& gridding,
+std::vector<Comparison> compare_stages(const Sides& sides, const Gridding& gridding,
                                        const std::vector<std::complex<Real>>& values);
 
 }  // namespace nufft::check

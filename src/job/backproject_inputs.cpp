@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "fields/sar/library/band.hpp"
 #include "io/compare.hpp"
 #include "io/layout.hpp"
 #include "io/views.hpp"
-#include "sar/band.hpp"
 
 namespace nufft::job {
 namespace {

@@ -6,11 +6,11 @@
 #include <span>
 #include <vector>
 
+#include "fields/sar/library/survey.hpp"
 #include "io/array.hpp"
 #include "job/point_inputs.hpp"
 #include "job/task.hpp"
 #include "nufft/backproject.hpp"
-#include "sar/survey.hpp"
 
 namespace nufft::job {
 

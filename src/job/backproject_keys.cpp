@@ -2,8 +2,8 @@
 
 #include <limits>
 
+#include "fields/sar/library/design.hpp"
 #include "job/backproject_inputs.hpp"
-#include "sar/design.hpp"
 
 namespace nufft::job {
 namespace {

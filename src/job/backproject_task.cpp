@@ -4,10 +4,10 @@
 #include <numeric>
 #include <utility>
 
+#include "fields/sar/library/imager.hpp"
 #include "job/backproject_inputs.hpp"
 #include "job/finite.hpp"
 #include "job/task.hpp"
-#include "sar/imager.hpp"
 
 namespace nufft::job {
 namespace {

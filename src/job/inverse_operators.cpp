@@ -12,8 +12,6 @@ namespace {
 
 using Numbers = std::vector<std::complex<double>>;
 
-enum class Operator { forward, adjoint, normal };
-
 /// The exact normal operator needs every value, which only an image of few pixels makes affordable.
 constexpr std::int64_t lit_pixels = 64;
 
@@ -21,35 +19,31 @@ template <typename Real>
 class OperatorWorker : public EncodingWorker<Real> {
  public:
   template <typename... Arguments>
-  explicit OperatorWorker(Operator kind, Arguments&&... arguments)
+  explicit OperatorWorker(Direction kind, Arguments&&... arguments)
       : EncodingWorker<Real>(std::forward<Arguments>(arguments)...), kind_(kind) {}
 
   Outcome compute(const Piece& piece, const void* values, void* result) override {
-    const auto apply = kind_ == Operator::forward   ? &Encoding<Real>::forward
-                       : kind_ == Operator::adjoint ? &Encoding<Real>::adjoint
-                                                    : &Encoding<Real>::normal;
-    (this->inverse_.encoding().*apply)(static_cast<const std::complex<Real>*>(values),
-                                       static_cast<std::complex<Real>*>(result),
-                                       this->batch_of(piece));
+    this->encoding_.apply(kind_, {values, sizeof(Real) == 8}, {result, sizeof(Real) == 8},
+                          piece.items.count);
     return {};
   }
 
  private:
-  Operator kind_;
+  Direction kind_;
 };
 
 /// The adjoint takes the job's values; the others take a seeded image, the same for every item.
 class OperatorTask : public InverseTask {
  public:
-  OperatorTask(const InverseTask& inverse, Operator kind)
+  OperatorTask(const InverseTask& inverse, Direction kind)
       : InverseTask(inverse), kind_(kind), modes_(checked_product(options_.modes, "the modes")) {
     layout_.extras.clear();
-    layout_.description = kind == Operator::forward   ? "forward operator"
-                          : kind == Operator::adjoint ? "adjoint operator"
-                                                      : "normal operator";
-    if (kind == Operator::forward) layout_.output_shape = {coils(), inputs_.point_count()};
-    if (kind != Operator::adjoint) layout_.terms = modes_;
-    if (kind == Operator::normal) layout_.tolerance *= 2;  // It is two transforms.
+    layout_.description = kind == Direction::forward   ? "forward operator"
+                          : kind == Direction::adjoint ? "adjoint operator"
+                                                       : "normal operator";
+    if (kind == Direction::forward) layout_.output_shape = {coils(), inputs_.point_count()};
+    if (kind != Direction::adjoint) layout_.terms = modes_;
+    if (kind == Direction::normal) layout_.tolerance *= 2;  // It is two transforms.
   }
 
   [[nodiscard]] std::unique_ptr<Worker> make_worker(Device& device,
@@ -62,7 +56,7 @@ class OperatorTask : public InverseTask {
   }
 
   void read_values(const Piece& piece, void* values) const override {
-    if (kind_ == Operator::adjoint) return InverseTask::read_values(piece, values);
+    if (kind_ == Direction::adjoint) return InverseTask::read_values(piece, values);
     const std::vector<std::complex<float>> image = test_image();
     for (std::int64_t item = 0; item < piece.items.count; ++item) {
       if (layout_.is_double) {
@@ -81,7 +75,7 @@ class OperatorTask : public InverseTask {
       const Range set{layout_.geometry_per_item ? item / layout_.multiple.items : 0, 1};
       const PointGeometry geometry(*inputs_.points, inputs_.weights.get(), set,
                                    {0, inputs_.point_count()}, true);
-      const Numbers one = kind_ == Operator::forward
+      const Numbers one = kind_ == Direction::forward
                               ? exact_forward(device, geometry, maps, outputs)
                               : exact_adjoint(device, geometry, maps,
                                               adjoint_input(device, geometry, maps, item), outputs);
@@ -93,7 +87,7 @@ class OperatorTask : public InverseTask {
  private:
   /// In single precision, which both precisions hold exactly.
   [[nodiscard]] std::vector<std::complex<float>> test_image() const {
-    if (kind_ == Operator::forward) return white_noise<float>(modes_);
+    if (kind_ == Direction::forward) return white_noise<float>(modes_);
     std::vector<std::complex<float>> image(modes_);
     Noise noise(4);
     for (std::int64_t pixel = 0; pixel < lit_pixels; ++pixel) {
@@ -135,7 +129,7 @@ class OperatorTask : public InverseTask {
   /// [coils, points]: the job's values, or those of the lit pixels.
   [[nodiscard]] Numbers adjoint_input(Device& device, const PointGeometry& geometry,
                                       const Numbers& maps, std::int64_t item) const {
-    if (kind_ == Operator::adjoint) {
+    if (kind_ == Direction::adjoint) {
       Numbers values(coils() * inputs_.point_count());
       InverseTask::read_values({item, 1}, values.data(), true);
       return values;
@@ -179,7 +173,7 @@ class OperatorTask : public InverseTask {
     return image;
   }
 
-  Operator kind_;
+  Direction kind_;
   std::int64_t modes_;
 };
 
@@ -187,7 +181,7 @@ class OperatorTask : public InverseTask {
 
 std::vector<std::shared_ptr<const Task>> InverseTask::operators() const {
   std::vector<std::shared_ptr<const Task>> tasks;
-  for (const Operator kind : {Operator::forward, Operator::adjoint, Operator::normal})
+  for (const Direction kind : {Direction::forward, Direction::adjoint, Direction::normal})
     tasks.push_back(std::make_shared<OperatorTask>(*this, kind));
   return tasks;
 }

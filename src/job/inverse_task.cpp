@@ -20,8 +20,8 @@ class SolvingWorker : public EncodingWorker<Real> {
 
   Outcome compute(const Piece& piece, const void* values, void* result) override {
     const SolverReport report =
-        this->inverse_.solve(static_cast<const std::complex<Real>*>(values),
-                             static_cast<std::complex<Real>*>(result), this->batch_of(piece));
+        this->iteration_.solve(this->encoding_, static_cast<const std::complex<Real>*>(values),
+                               static_cast<std::complex<Real>*>(result), piece.items.count);
     Outcome outcome;
     const std::int64_t entries = report.iterations + 1;
     for (std::int64_t item = 0; item < piece.items.count; ++item) {

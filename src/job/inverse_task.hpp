@@ -4,8 +4,9 @@
 #include <memory>
 #include <vector>
 
+#include "fields/mri/library/encoding.hpp"
 #include "job/point_inputs.hpp"
-#include "solve/inverse.hpp"
+#include "solve/conjugate_gradients.hpp"
 
 namespace nufft::job {
 
@@ -55,25 +56,22 @@ class EncodingWorker : public Worker {
  public:
   EncodingWorker(Device& device, const Options& options, const SolverOptions& solver,
                  const InverseDesign& design, const std::vector<std::complex<Real>>& maps)
-      : inverse_(device, options, solver, design) {
-    inverse_.encoding().set_coil_maps(maps);
+      : encoding_(device, options, solver, design), iteration_(device, solver) {
+    encoding_.set_coil_maps(maps);
   }
 
   void set_geometry(const Piece& piece, std::shared_ptr<const Geometry> geometry) override {
     const auto& points = static_cast<const PointGeometry&>(*geometry);
     points.naming_errors([&] {
-      inverse_.encoding().set_points(points.points());
-      inverse_.encoding().set_weights(points.weights<Real>());
+      encoding_.set_points(points.points());
+      encoding_.set_weights(points.weights<Real>());
     });
-    inverse_.prepare(batch_of(piece));
+    iteration_.prepare(encoding_, piece.items.count);
   }
 
  protected:
-  [[nodiscard]] std::int64_t batch_of(const Piece& piece) {
-    return piece.items.count / inverse_.encoding().points().sets;
-  }
-
-  Inverse<Real> inverse_;
+  Encoding<Real> encoding_;
+  ConjugateGradients iteration_;
 };
 
 }  // namespace nufft::job

@@ -11,7 +11,7 @@
 #include "job/rounded_coordinates.hpp"
 #include "plan/planner.hpp"
 #include "plan/type3_planner.hpp"
-#include "solve/encoding.hpp"
+#include "solve/weights.hpp"
 #include "transform/device_points.hpp"
 
 namespace nufft::job {

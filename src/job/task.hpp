@@ -29,7 +29,7 @@
 #include "io/files.hpp"
 #include "job/config.hpp"
 #include "nufft/points.hpp"
-#include "plan/grid_plan.hpp"
+#include "operator/operator.hpp"
 
 namespace nufft::job {
 
@@ -124,19 +124,6 @@ class Geometry {
   virtual ~Geometry() = default;
 };
 
-/// One use of a window by a task, which the consistency check follows stage by stage.
-struct Gridding {
-  /// Where the start of an item's values enters, if it does.
-  enum class Input { none, at_points, at_modes };
-
-  GridPlan plan{};
-  Points points{};                ///< Within a Geometry, like the weights.
-  const void* weights = nullptr;  ///< In the working precision.
-  Input input = Input::none;
-  bool has_fft = true;
-  std::string label{};  ///< Where a task has several.
-};
-
 /// What computing a piece yields beside the result.
 struct Outcome {
   struct Block {
@@ -150,13 +137,6 @@ struct Outcome {
   /// and the sum replaces "{}" in it.
   std::map<std::string, std::int64_t> warnings{};
   void members(auto& visit) { visit(extras, warnings); }
-};
-
-/// The numbers after one stage of a task, for the consistency check.
-struct StageSample {
-  std::string name;
-  std::vector<std::complex<double>> numbers;
-  double bound = 0;  ///< The most relative l2 difference between backends; 0 for identical bits.
 };
 
 /// Computes pieces on one device, from one thread.

@@ -7,6 +7,8 @@
 #include <limits>
 #include <vector>
 
+#include "core/interrupt.hpp"
+
 namespace nufft {
 namespace {
 
@@ -32,8 +34,7 @@ void validate(const SolverOptions& solver) {
   }
 }
 
-template <typename Real>
-ConjugateGradients<Real>::ConjugateGradients(Device& device, const SolverOptions& options)
+ConjugateGradients::ConjugateGradients(Device& device, const SolverOptions& options)
     : device_(&device),
       options_(options),
       work_(device),
@@ -46,68 +47,93 @@ ConjugateGradients<Real>::ConjugateGradients(Device& device, const SolverOptions
   validate(options);
 }
 
-template <typename Real>
-void ConjugateGradients<Real>::prepare(std::int64_t systems, std::int64_t length) {
-  const std::int64_t size = checked_product({systems, length}, "the images");
-  for (auto* vectors : {&iterate_, &residual_, &direction_, &product_}) vectors->resize(size);
-  scalars_.resize(systems);
-  history_.resize(checked_product({systems, options_.iterations + 1}, "the residuals"));
-  work_.reserve(systems, length);
+void ConjugateGradients::prepare(Operator& model, std::int64_t count) {
+  const std::int64_t bytes =
+      checked_product({count, model.columns(), model.complex_bytes()}, "the images");
+  model.prepare(Direction::normal, count);
+  for (auto* vectors : {&iterate_, &residual_, &direction_, &product_}) vectors->resize(bytes);
+  scalars_.resize(count);
+  history_.resize(checked_product({count, options_.iterations + 1}, "the residuals"));
+  work_.reserve(count, model.columns());
+}
+
+SolverReport ConjugateGradients::solve(Operator& model, ConstVectors values, Vectors images,
+                                       std::int64_t count, Start start) {
+  if (count == 0) return {};
+  prepare(model, count);
+  model.adjoint(values, {residual_.data(), model.is_double()}, count);
+  return with_precision(model.is_double(), [&]<typename Real>(Real) {
+    return iterate(model, images.as<Real>(), start);
+  });
+}
+
+SolverReport ConjugateGradients::solve_normal(Operator& model, ConstVectors right_hand_sides,
+                                              Vectors images, std::int64_t count) {
+  if (count == 0) return {};
+  prepare(model, count);
+  return with_precision(model.is_double(), [&]<typename Real>(Real) {
+    device_->copy(residual_.data(), right_hand_sides.as<Real>(), residual_.bytes());
+    return iterate(model, images.as<Real>(), Start::from_zero);
+  });
 }
 
 template <typename Real>
-SolverReport ConjugateGradients<Real>::solve(const LinearSystems<Real>& problem,
-                                             std::complex<Real>* solutions) {
-  const std::int64_t systems = problem.systems;
-  const std::int64_t length = problem.length;
-  if (systems == 0) return {};
-  prepare(systems, length);
-  SolverState<Real> state{
-      .length = length,
-      .regularization = static_cast<Real>(options_.regularization),
-      .target = options_.residual,
-      .noise = std::min(1e-2, 10 * (problem.error + 10 * std::numeric_limits<Real>::epsilon())),
-      .scalars = scalars_.data(),
-      .residuals = history_.data(),
-      .iterate = iterate_.data(),
-      .residual = residual_.data(),
-      .direction = direction_.data(),
-      .product = product_.data(),
-      .solution = solutions};
-  problem.right_side(residual_.data());
-  work_.reduce(systems, length, MeasureRightSide<Real>{{}, state});
-  work_.reduce(systems, length, StartSolver<Real>{{}, state});
+SolverReport ConjugateGradients::iterate(Operator& model, std::complex<Real>* images, Start start) {
+  const auto numbers = [](const Buffer<std::byte>& buffer) {
+    return reinterpret_cast<std::complex<Real>*>(buffer.data());
+  };
+  const std::int64_t systems = scalars_.size();
+  const std::int64_t length = model.columns();
+  SolverState<Real> state{.length = length,
+                          .regularization = static_cast<Real>(options_.regularization),
+                          .target = options_.residual,
+                          .operator_error = model.normal_error(),
+                          .scalars = scalars_.data(),
+                          .residuals = history_.data(),
+                          .iterate = numbers(iterate_),
+                          .residual = numbers(residual_),
+                          .direction = numbers(direction_),
+                          .product = numbers(product_),
+                          .solution = images};
+
+  const bool has_guess = start == Start::from_images;
+  work_.reduce(systems, length, MeasureRightHandSide<Real>{{}, state});
+  work_.reduce(systems, length, StartSolver<Real>{{}, state, has_guess});
+  if (has_guess) {
+    model.normal(state.iterate, numbers(product_), systems);
+    work_.reduce(systems, length, StartFromGuess<Real>{{}, state});
+  }
 
   const int patience =
       device_->is_gpu() && systems * length < small_problem ? iterations_between_questions : 1;
   for (int iteration = 0; iteration < options_.iterations; ++iteration) {
     if ((iteration + 1) % patience == 0 && !any_running()) break;
+    poll_interrupt();
     state.residuals += systems;
-    problem.multiply(direction_.data(), product_.data());
+    model.normal(state.direction, numbers(product_), systems);
     work_.reduce(systems, length, ChooseStep<Real>{{}, state});
     work_.reduce(systems, length, TakeStep<Real>{{}, state});
     work_.apply(systems, length, TurnDirection<Real>{state});
   }
-  return report();
+  work_.apply(systems, length, DeliverSolution<Real>{state});
+  return report(model.is_double());
 }
 
-template <typename Real>
-bool ConjugateGradients<Real>::any_running() const {
+bool ConjugateGradients::any_running() const {
   return std::ranges::any_of(scalars_.download(), &SolverScalars::running);
 }
 
-template <typename Real>
-SolverReport ConjugateGradients<Real>::report() const {
+SolverReport ConjugateGradients::report(bool is_double) const {
   SolverReport report;
   for (const SolverScalars& scalars : scalars_.download()) {
-    if (!std::isfinite(scalars.kept_residual)) {
+    if (!std::isfinite(scalars.residual())) {
       throw InputError(fmt::format(
           "the solver met a number that is not finite; check the values and coil maps, and that "
           "their products with the weights, scale and regularization fit in {} precision",
-          sizeof(Real) == 8 ? "double" : "single"));
+          is_double ? "double" : "single"));
     }
     report.iterations = std::max(report.iterations, scalars.iterations);
-    report.residual = std::max(report.residual, scalars.kept_residual);
+    report.residual = std::max(report.residual, scalars.residual());
   }
   report.converged = report.residual <= options_.residual;
 
@@ -122,8 +148,5 @@ SolverReport ConjugateGradients<Real>::report() const {
   }
   return report;
 }
-
-template class ConjugateGradients<float>;
-template class ConjugateGradients<double>;
 
 }  // namespace nufft

@@ -12,9 +12,11 @@
 #include "backend/budget.hpp"
 #include "backend/spreader.hpp"
 #include "backend/vector_work.hpp"
+#include "core/interrupt.hpp"
 #include "math/kaiser_bessel.hpp"
 #include "nufft/density.hpp"
 #include "plan/planner.hpp"
+#include "solve/density_steps.hpp"
 #include "transform/device_points.hpp"
 #include "transform/staging.hpp"
 
@@ -65,8 +67,9 @@ void iterate(Device& device, const GridPlan& plan, int iterations, const Points&
       device, checked_product({points.sets, layout.grid_pitch}, "the density grids"));
   const Buffer<std::complex<Real>> density(device, weights.size());
   const Buffer<std::byte> scratch(device, spreader->prepare(1));
-  const VectorWork<Real> work(device);
+  const VectorWork work(device);
   for (int iteration = 0; iteration < iterations; ++iteration) {
+    poll_interrupt();
     spreader->spread(weights.data(), grids.data(), 1, scratch.data());
     spreader->interpolate(grids.data(), density.data(), 1, scratch.data());
     work.apply(1, weights.size(), DivideByDensity<Real>{density.data(), weights.data()});
@@ -115,7 +118,7 @@ void estimate_density(Device& device, const Options& options, const Points& poin
   held.assign(points);
 
   Buffer<std::complex<Real>> estimate(device, points.count * points.sets);
-  const VectorWork<Real> work(device);
+  const VectorWork work(device);
   work.apply(1, estimate.size(), FillWithOnes<Real>{estimate.data()});
   GridPlan plan;
   for (const Stage& stage : stages) {

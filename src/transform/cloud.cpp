@@ -5,6 +5,7 @@
 
 #include "backend/vector_work.hpp"
 #include "transform/device_points.hpp"
+#include "transform/point_steps.hpp"
 
 namespace nufft {
 
@@ -14,7 +15,7 @@ Cloud measure_cloud(Device& device, const Points& points, std::string_view array
   const std::int64_t axes = points.dimensions;
   const std::int64_t sampled = std::min(points.count, Cloud::most_sampled);
   const Buffer<double> findings(device, axes * (2 + sampled));
-  VectorWork<double> work(device);
+  VectorWork work(device);
   work.reduce(2 * axes, points.count, FindBounds{{}, points, findings.data()});
   work.apply(axes, sampled, SampleCoordinates{points, sampled, findings.data() + 2 * axes});
   const std::vector<double> found = findings.download();

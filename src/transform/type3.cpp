@@ -6,7 +6,10 @@
 #include <stdexcept>
 
 #include "backend/budget.hpp"
+#include "backend/vector_steps.hpp"
+#include "core/interrupt.hpp"
 #include "transform/cloud.hpp"
+#include "transform/point_steps.hpp"
 
 namespace nufft {
 namespace {
@@ -38,6 +41,7 @@ Type3<Real>::Stages::Stages(Device& device)
     : source_phases(device),
       target_factors(device),
       shifted_values(device),
+      scaled_results(device),
       coefficients(device),
       grids(device),
       scratch(device) {}
@@ -166,11 +170,7 @@ void Type3<Real>::run_pass(const Complex* values, Complex* results, std::int64_t
   std::byte* const scratch = stages.scratch.data();
   const bool dense = layout.grid_pitch == first.cell_count();
   stages.spreader->spread(values, dense ? coefficients : grids, vectors, scratch);
-  if (!dense) {
-    const std::int64_t line = first.axes[first.dimensions - 1].cells;
-    work_.apply(vectors * first.cell_count() / line, line,
-                RemovePadding<Real>{first, layout, grids, coefficients});
-  }
+  if (!dense) copy_first_grids(grids, layout, coefficients, dense_layout(first), vectors);
   stages.spectrum->pad(coefficients, grids, vectors);
   stages.spectrum->synthesise(grids, vectors, scratch);
   stages.interpolator->interpolate(grids, results, vectors, scratch);
@@ -179,24 +179,70 @@ void Type3<Real>::run_pass(const Complex* values, Complex* results, std::int64_t
 }
 
 template <typename Real>
-void Type3<Real>::execute(const Complex* values, Complex* results, std::int64_t batch) {
+void Type3<Real>::run_adjoint_pass(const Complex* results, Complex* values, std::int64_t vectors) {
+  Stages& stages = *stages_;
+  stages.scaled_results.resize(vectors * target_count());
+  work_.apply(vectors, target_count(),
+              Demodulate<Real>{target_count(), 1, results, stages.target_factors.data(),
+                               stages.scaled_results.data()});
+
+  const GridPlan& first = design_->spreading;
+  Complex* const grids = stages.grids.data();
+  std::byte* const scratch = stages.scratch.data();
+  stages.interpolator->spread(stages.scaled_results.data(), grids, vectors, scratch);
+  stages.spectrum->analyse(grids, vectors, scratch);
+  stages.spectrum->crop(grids, stages.coefficients.data(), vectors);
+  copy_first_grids(stages.coefficients.data(), dense_layout(first), grids, layout_of(first),
+                   vectors);
+  stages.spreader->interpolate(grids, values, vectors, scratch);
+  if (stages.source_phases.empty()) return;
+  work_.apply(vectors, source_count(),
+              Demodulate<Real>{source_count(), 1, values, stages.source_phases.data(), values});
+}
+
+template <typename Real>
+void Type3<Real>::copy_first_grids(const Complex* from, const GridLayout& from_layout, Complex* to,
+                                   const GridLayout& to_layout, std::int64_t vectors) const {
+  const GridPlan& first = design_->spreading;
+  const std::int64_t line = first.axes[first.dimensions - 1].cells;
+  work_.apply(vectors * first.cell_count() / line, line,
+              CopyGrids<Real>{first, from_layout, to_layout, from, to});
+}
+
+template <typename Real>
+void Type3<Real>::apply(bool is_adjoint, const Complex* input, Complex* output,
+                        std::int64_t batch) {
   const bool gridding = design().gridding;
-  if (batch == 0 || target_count() == 0) return;
+  const std::int64_t inputs = is_adjoint ? target_count() : source_count();
+  const std::int64_t outputs = is_adjoint ? source_count() : target_count();
+  if (batch == 0 || outputs == 0) return;
   if (!gridding) {
     auto sum = direct_sum_for<Real, Real>(options_, sources_.view(), targets_.view());
-    sum.weights = weights_.empty() ? nullptr : weights_.data();
-    sum.outputs = target_count();
+    if (is_adjoint) sum = sum.reversed();
+    if (!is_adjoint && !weights_.empty()) sum.weights = weights_.data();
+    sum.outputs = outputs;
     sum.vectors = batch;
-    sum.input = values;
-    sum.output = results;
+    sum.input = input;
+    sum.output = output;
     return sum_directly(*device_, sum);
   }
   prepare(batch);
   const std::int64_t pass = design_->vectors_per_pass;
   for (std::int64_t first = 0; first < batch; first += pass) {
-    run_pass(values + first * source_count(), results + first * target_count(),
-             std::min(pass, batch - first));
+    poll_interrupt();
+    (this->*(is_adjoint ? &Type3::run_adjoint_pass : &Type3::run_pass))(
+        input + first * inputs, output + first * outputs, std::min(pass, batch - first));
   }
+}
+
+template <typename Real>
+void Type3<Real>::execute(const Complex* values, Complex* results, std::int64_t batch) {
+  apply(false, values, results, batch);
+}
+
+template <typename Real>
+void Type3<Real>::execute_adjoint(const Complex* results, Complex* values, std::int64_t batch) {
+  apply(true, results, values, batch);
 }
 
 template <typename Real>

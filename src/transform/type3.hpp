@@ -31,6 +31,8 @@ class Type3 {
   void set_points(const Points& sources, const Points& targets);
   void set_weights(std::span<const Real> weights);
   void execute(const Complex* values, Complex* results, std::int64_t batch);
+  /// From the targets to the sources: the adjoint of `execute` without weights.
+  void execute_adjoint(const Complex* results, Complex* values, std::int64_t batch);
 
   /// These throw an InputError before `set_points` has succeeded.
   [[nodiscard]] const Type3Design& design() const;
@@ -49,7 +51,8 @@ class Type3 {
     Buffer<Complex> source_phases;  ///< Empty where the targets are centred on the origin.
     Buffer<Complex> target_factors;
     Buffer<Complex> shifted_values;
-    Buffer<Complex> coefficients;  ///< The first grid, dense.
+    Buffer<Complex> scaled_results;  ///< Only the adjoint allocates it.
+    Buffer<Complex> coefficients;    ///< The first grid, dense.
     Buffer<Complex> grids;
     Buffer<std::byte> scratch;
     std::int64_t prepared_batch = 0;
@@ -58,13 +61,17 @@ class Type3 {
   void make_stages(const Type3Design& design);
   void prepare(std::int64_t batch);
   void run_pass(const Complex* values, Complex* results, std::int64_t vectors);
+  void run_adjoint_pass(const Complex* results, Complex* values, std::int64_t vectors);
+  void copy_first_grids(const Complex* from, const GridLayout& from_layout, Complex* to,
+                        const GridLayout& to_layout, std::int64_t vectors) const;
+  void apply(bool is_adjoint, const Complex* input, Complex* output, std::int64_t batch);
   [[nodiscard]] GridLayout layout_of(const GridPlan& plan) const;
 
   Device* device_;
   Options options_;
   std::optional<Type3Design> fixed_design_;
   std::optional<Type3Design> design_;
-  VectorWork<Real> work_;
+  VectorWork work_;
   DevicePoints sources_;
   DevicePoints targets_;
   Buffer<Real> weights_;

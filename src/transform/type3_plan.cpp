@@ -66,6 +66,14 @@ void Type3Plan<Real>::execute(std::span<const Complex> values, std::span<Complex
 }
 
 template <Precision Real>
+void Type3Plan<Real>::execute_adjoint(std::span<const Complex> results, std::span<Complex> values) {
+  const std::int64_t batch = state_->batch(std::ssize(values), std::ssize(results));
+  state_->transform.execute_adjoint(state_->input.input(results, values),
+                                    state_->output.output(values), batch);
+  state_->output.deliver();
+}
+
+template <Precision Real>
 PlanInfo Type3Plan<Real>::info() const {
   PlanInfo info = state_->transform.info();
   info.memory_bytes = state_->device->held_bytes();

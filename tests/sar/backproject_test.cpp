@@ -9,8 +9,8 @@
 #include <numbers>
 #include <string>
 
+#include "fields/sar/library/imager.hpp"
 #include "kernels/cpu_support.hpp"
-#include "sar/imager.hpp"
 #include "sar/scenario.hpp"
 #include "support/backends.hpp"
 

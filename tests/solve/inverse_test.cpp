@@ -1,9 +1,8 @@
-#include "solve/inverse.hpp"
-
 #include <algorithm>
 #include <limits>
 #include <numeric>
 
+#include "fields/mri/library/encoding.hpp"
 #include "nufft/density.hpp"
 #include "support/backends.hpp"
 #include "support/data.hpp"
@@ -59,15 +58,16 @@ double normal_error(const Options& options, Toeplitz toeplitz) {
   const SolverOptions solver{.toeplitz = toeplitz};
   InverseDesign design = choose_inverse_design(
       options, solver, {sizeof(Real) == 8, count, sets, batch}, 2, device->hardware(), 1e9);
-  design.toeplitz_vectors_per_pass = 1 + modes % 3 * 2;  // Passes that straddle the sets.
+  // Passes that straddle the sets.
+  if (design.toeplitz) design.toeplitz->vectors_per_pass = 1 + modes % 3 * 2;
   Encoding<Real> encoding(*device, options, solver, design);
   encoding.set_points(view(points, options, sets));
   encoding.set_weights(weights);
   encoding.set_coil_maps(maps);
-  EXPECT_EQ(encoding.design().toeplitz, toeplitz == Toeplitz::always);
+  EXPECT_EQ(encoding.design().toeplitz.has_value(), toeplitz == Toeplitz::always);
   const Buffer<Complex> input(*device, images);
   const Buffer<Complex> products(*device, input.size());
-  encoding.normal(input.data(), products.data(), batch);
+  encoding.normal(input.data(), products.data(), sets * batch);
 
   Exact expected;
   for (std::int64_t image = 0; image < sets * batch; ++image) {
@@ -187,6 +187,87 @@ TEST_P(Solve, IteratingFarPastConvergenceDoesNoHarm) {
         scan.solve({.iterations = 2000, .residual = 1e-12, .toeplitz = toeplitz}, found).converged);
     EXPECT_LE(relative_error(found, converged), 1e-2);
   }
+}
+
+/// With fewer points than modes, the answer is the image of least norm. A short solve at a tight
+/// tolerance finds it.
+template <typename Real>
+void expect_no_ruin(const Options& options, std::int64_t count, Toeplitz toeplitz) {
+  SCOPED_TRACE(::testing::Message() << format_shape(options.modes) << ", " << count << " points, "
+                                    << options.tolerance << ", " << sizeof(Real) << " bytes"
+                                    << (toeplitz == Toeplitz::always ? ", Toeplitz" : ""));
+  const Scan<double> reference({.modes = options.modes, .tolerance = 1e-13}, count);
+  Exact least_norm;
+  ASSERT_TRUE(reference.solve({.iterations = 500, .residual = 1e-11}, least_norm).converged);
+
+  const Scan<Real> scan(options, count);
+  double least_error = 1;
+  for (const int iterations : {5, 10, 15, 20, 25, 30, 40, 60, 100, 300}) {
+    std::vector<std::complex<Real>> found;
+    scan.solve({.iterations = iterations, .residual = 0, .toeplitz = toeplitz}, found);
+    const double error = relative_error(found, least_norm);
+    EXPECT_LE(error, 2 * least_error + 10 * options.tolerance) << iterations << " iterations";
+    least_error = std::min(least_error, error);
+  }
+  EXPECT_LE(least_error, 100 * options.tolerance);
+}
+
+TEST_P(Solve, MoreIterationsNeverRuinAnImageAtAnyRankToleranceOrPrecision) {
+  for (const auto& [modes, count] : {std::pair{Shape{32, 32}, 60},
+                                     {Shape{400}, 9},
+                                     {Shape{16, 16}, 100},
+                                     {Shape{8, 9, 10}, 150}}) {
+    for (const Toeplitz toeplitz : {Toeplitz::always, Toeplitz::never}) {
+      for (const double oversampling : {0.0, 1.25}) {
+        Options options{.modes = modes, .oversampling = oversampling, .compute = compute()};
+        for (const double tolerance : {1e-3, 1e-5, 1e-8}) {
+          options.tolerance = tolerance;
+          expect_no_ruin<double>(options, count, toeplitz);
+          if (tolerance >= 1e-3) expect_no_ruin<float>(options, count, toeplitz);
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Solve, ThePartsOfThePlanMakeUpItsSolve) {
+  const Scan<double> scan({.modes = {10, 9}, .tolerance = 1e-12, .compute = compute()}, 500, 2);
+  InversePlan<double> plan(scan.options, {.iterations = 200, .residual = 1e-10});
+  plan.set_points(view(scan.points, scan.options));
+  plan.set_weights(random_reals<double>(500, 5, 0.5, 2));
+  Exact values(scan.values.size());
+  Exact right_hand_sides(scan.image.size());
+  Exact found(scan.image.size());
+  plan.forward(scan.image, values);
+  EXPECT_LE(relative_error(values, scan.values), 1e-11);
+  plan.adjoint(values, right_hand_sides);
+  plan.normal(scan.image, found);
+  EXPECT_LE(relative_error(found, right_hand_sides), 1e-11);
+  const int from_zero = plan.solve_normal(right_hand_sides, found).iterations;
+  EXPECT_LE(relative_error(found, scan.image), 1e-8);
+
+  for (std::complex<double>& pixel : found) pixel *= 1 + 1e-6;
+  const SolverReport report = plan.refine(values, found);
+  EXPECT_NEAR(report.residuals.front(), 1e-6, 1e-8);
+  EXPECT_LT(report.iterations, from_zero * 2 / 3);
+  EXPECT_LE(relative_error(found, scan.image), 1e-8);
+
+  plan.set_regularization(300);
+  plan.solve(values, found);
+  Exact products(found.size());
+  plan.normal(found, products);
+  for (std::size_t index = 0; index < found.size(); ++index)
+    products[index] += 300.0 * found[index];
+  EXPECT_LE(relative_error(products, right_hand_sides), 1e-9);
+}
+
+TEST_P(Solve, ABatchLargerThanWasPlannedIsRefusedUnderALimit) {
+  Options options{.modes = {32, 32}, .compute = compute()};
+  options.compute.memory_limit = 4 << 20;
+  options.compute.threads = 1;
+  std::vector<std::complex<float>> found;
+  EXPECT_EQ(Scan<float>(options, 100, 2).solve({.iterations = 1}, found).iterations, 1);
+  EXPECT_THROW(Scan<float>(options, 100, 200).solve({.iterations = 1}, found), ResourceError);
 }
 
 TEST_P(Solve, NumbersThatAdmitNoSolutionAreRefused) {

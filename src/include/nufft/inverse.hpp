@@ -57,11 +57,29 @@ class NUFFT_EXPORT InversePlan {
   void set_weights(std::span<const Real> weights);
   /// [coils, modes...]; empty for one coil that sees everything alike. They are copied.
   void set_coil_maps(std::span<const Complex> maps);
+  /// In place of `SolverOptions::regularization`. Nothing has to be planned again.
+  void set_regularization(double regularization);
+  /// As `Plan::set_stream`.
+  void set_stream(void* stream);
 
   /// From values [sets, batch, coils, points] to images [sets, batch, modes...], starting at zero.
   /// It returns when the images are there. The first call after a change of points or weights also
   /// builds the Toeplitz kernel.
   SolverReport solve(std::span<const Complex> values, std::span<Complex> images);
+  /// The same, starting at what `images` holds.
+  SolverReport refine(std::span<const Complex> values, std::span<Complex> images);
+
+  // The parts of that problem, for solvers of your own. A is the coil maps and then type 2, and W
+  // the weights.
+
+  /// A
+  void forward(std::span<const Complex> images, std::span<Complex> values);
+  /// A^H W
+  void adjoint(std::span<const Complex> values, std::span<Complex> images);
+  /// A^H W A
+  void normal(std::span<const Complex> images, std::span<Complex> products);
+  /// Solves (A^H W A + regularization) images = right_hand_sides, starting at zero.
+  SolverReport solve_normal(std::span<const Complex> right_hand_sides, std::span<Complex> images);
 
   [[nodiscard]] PlanInfo info() const;
 

@@ -34,6 +34,9 @@ class NUFFT_EXPORT Type3Plan {
   /// results[l] = scale sum_j weights[j] values[j] exp(sign i t_l.x_j), with values [batch,
   /// sources] and results [batch, targets].
   void execute(std::span<const Complex> values, std::span<Complex> results);
+  /// values[j] = scale sum_l results[l] exp(-sign i t_l.x_j): the adjoint of `execute` without
+  /// weights.
+  void execute_adjoint(std::span<const Complex> results, std::span<Complex> values);
 
   /// The window is the one that spreads the sources, and the fine grid that of the FFT.
   [[nodiscard]] PlanInfo info() const;

@@ -1,0 +1,174 @@
+#include "fields/sar/library/kernels.hpp"
+
+#include <algorithm>
+
+#include "cpu/parallel.hpp"
+#include "cpu/simd_targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/sar/backproject.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/sar/backproject_pixels-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace nufft::cpu::HWY_NAMESPACE {
+namespace {
+
+/// The terms of some consecutive samples of one pulse.
+struct alignas(64) Terms {
+  static constexpr std::int64_t capacity = 256;
+  double real[capacity], imaginary[capacity];
+};
+
+/// Returns how many there are.
+template <typename Real>
+HWY_NOINLINE std::int64_t find_terms(const PhaseHistory<Real> history, std::int64_t pulse,
+                                     std::int64_t first, DoubleDouble delay,
+                                     Terms& HWY_RESTRICT terms) {
+  const std::int64_t count = std::min(Terms::capacity, history.tone_count - first);
+  for (std::int64_t tone = 0; tone < count; ++tone) {
+    history.term(pulse, first + tone, delay, terms.real[tone], terms.imaginary[tone]);
+  }
+  return count;
+}
+
+template <typename Real>
+void weigh_pulse(const PhaseHistory<Real>& history, std::int64_t pulse, std::complex<Real>* row) {
+  if (history.pulses[pulse].amplitude == 0) {
+    std::fill_n(row, history.tone_count, 0);
+    return;
+  }
+  Terms terms;
+  for (std::int64_t first = 0; first < history.tone_count; first += Terms::capacity) {
+    const std::int64_t count =
+        find_terms(history, pulse, first, history.pulses[pulse].centre_delay, terms);
+    for (std::int64_t tone = 0; tone < count; ++tone) {
+      row[first + tone] = {static_cast<Real>(terms.real[tone]),
+                           static_cast<Real>(terms.imaginary[tone])};
+    }
+  }
+}
+
+template <typename Real>
+void tabulate_pulse(const Profiles<Real> profiles, const CellFit<Real>& fit,
+                    const RangeTable<Real> table, std::int64_t pulse) {
+  Slot<Real>* slot = table.of_pulse(pulse);
+  for (std::int32_t cell = 0, sample = profiles.shift; cell < table.cells; ++cell) {
+    for (int plane = 0; plane < table.planes(); ++plane) {
+      *slot++ = profiles.fit_slot(fit, pulse, sample, plane);
+    }
+    if (++sample == profiles.period) sample = 0;
+  }
+}
+
+template <typename Real>
+std::complex<double> sum_at_point(const PhaseHistory<Real>& history, const ExactPoint& point) {
+  Terms terms;
+  Terms sums{};
+  for (std::int64_t pulse = 0; pulse < history.pulse_count; ++pulse) {
+    if (history.pulses[pulse].amplitude == 0) continue;
+    const DoubleDouble delay = echo_delay(history.pulses[pulse].track, point);
+    for (std::int64_t first = 0; first < history.tone_count; first += Terms::capacity) {
+      const std::int64_t count = find_terms(history, pulse, first, delay, terms);
+      for (std::int64_t tone = 0; tone < count; ++tone) {
+        sums.real[tone] += terms.real[tone];
+        sums.imaginary[tone] += terms.imaginary[tone];
+      }
+    }
+  }
+  std::complex<double> sum;
+  for (std::int64_t tone = 0; tone < Terms::capacity; ++tone) {
+    sum += std::complex(sums.real[tone], sums.imaginary[tone]);
+  }
+  return sum;
+}
+
+template <typename Real>
+class Kernels final : public BackprojectionKernels<Real> {
+ public:
+  using Complex = std::complex<Real>;
+  explicit Kernels(const Device& device) : device_(&device) {}
+
+  void weigh(const PhaseHistory<Real>& history, Complex* weighted) override {
+    const int threads = threads_for_steps(history.pulse_count, history.tone_count);
+    for_each_item(threads, history.pulse_count, [&](int, std::int64_t pulse) {
+      weigh_pulse(history, pulse, weighted + pulse * history.tone_count);
+    });
+  }
+
+  void tabulate(const Profiles<Real>& profiles, const CellFit<Real>& fit,
+                const RangeTable<Real>& table) override {
+    const int threads = threads_for_steps(profiles.count, table.cells * table.planes());
+    for_each_item(threads, profiles.count,
+                  [&](int, std::int64_t pulse) { tabulate_pulse(profiles, fit, table, pulse); });
+  }
+
+  void project(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
+               const Pixels& pixels, Complex* image) override {
+    const int threads = threads_for_steps(pulse_count, pixels.count);
+    if constexpr (sizeof(Real) == 4) {
+      if (pixels.tiled) {
+        for_each_item(threads, pixels.tile_count(pixel_tile(false)), [&](int, std::int64_t tile) {
+          project_tile(table, pulses, pulse_count, pixels, tile, image);
+        });
+        return;
+      }
+    }
+    for_each_item(threads, PixelSquares(pixels).size(), [&](int, std::int64_t square) {
+      project_square(table, pulses, pulse_count, pixels, square, image);
+    });
+  }
+
+  void project_directly(const PhaseHistory<Real>& history, const ExactPoint* points,
+                        std::int64_t point_count, Complex* image) override {
+    const int threads = threads_for_steps(point_count, history.pulse_count * history.tone_count);
+    for_each_item(threads, point_count, [&](int, std::int64_t point) {
+      if (std::isnan(points[point].x.high)) return;
+      image[point] =
+          Complex(std::complex<double>(image[point]) + sum_at_point(history, points[point]));
+    });
+  }
+
+ private:
+  /// A step of any stage takes a few nanoseconds.
+  [[nodiscard]] int threads_for_steps(std::int64_t items, std::int64_t steps) const {
+    return threads_for(*device_, 3e-9 * static_cast<double>(items) * static_cast<double>(steps));
+  }
+
+  const Device* device_;
+};
+
+}  // namespace
+
+std::unique_ptr<BackprojectionKernels<float>> make_single_backprojection(const Device& device) {
+  return std::make_unique<Kernels<float>>(device);
+}
+std::unique_ptr<BackprojectionKernels<double>> make_double_backprojection(const Device& device) {
+  return std::make_unique<Kernels<double>>(device);
+}
+
+}  // namespace nufft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nufft::cpu {
+
+HWY_EXPORT(make_single_backprojection);
+HWY_EXPORT(make_double_backprojection);
+
+template <typename Real>
+std::unique_ptr<BackprojectionKernels<Real>> make_backprojection_kernels(Device& device) {
+  if constexpr (sizeof(Real) == 4) {
+    return HWY_DYNAMIC_DISPATCH(make_single_backprojection)(device);
+  } else {
+    return HWY_DYNAMIC_DISPATCH(make_double_backprojection)(device);
+  }
+}
+
+template std::unique_ptr<BackprojectionKernels<float>> make_backprojection_kernels(Device&);
+template std::unique_ptr<BackprojectionKernels<double>> make_backprojection_kernels(Device&);
+
+}  // namespace nufft::cpu
+#endif
