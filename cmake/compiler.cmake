@@ -19,6 +19,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GRE
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds;-Wno-stringop-overflow>")
 endif()
 
+# The thread pool's threads and FFTW's hooks run this library's code until the process ends.
+string(APPEND CMAKE_SHARED_LINKER_FLAGS " -Wl,-z,nodelete")
+string(APPEND CMAKE_MODULE_LINKER_FLAGS " -Wl,-z,nodelete")
+
 if(NUFFT_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # Hopper has kernels of its own. Every other card gets the portable ones, which the driver

@@ -123,7 +123,10 @@ struct CellPolynomials {
       stretch.for_each_point(
           values, [&](std::ptrdiff_t point, std::ptrdiff_t cell, Real offset) HWY_ATTR {
             Vector<Real> value = broadcast(reinterpret_cast<const Real*>(values + indices[point]));
-            if (weights != nullptr) value = hn::Mul(value, hn::Set(tag, weights[point]));
+            if (weights != nullptr) {
+              const Vector<Real> weight = hn::Set(tag, weights[point]);
+              value = hn::IfThenZeroElse(hn::Eq(weight, hn::Zero(tag)), hn::Mul(value, weight));
+            }
             add_moments(value, offset, reinterpret_cast<Real*>(by_cell + cell * powers));
           });
       transpose(by_cell, powers, stretch.cells, powers, by_power, pitch / 2);

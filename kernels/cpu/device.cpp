@@ -1,10 +1,10 @@
 #include "backend/device.hpp"
 
 #include <fmt/format.h>
-#include <omp.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -21,6 +21,24 @@ namespace {
 
 constexpr std::int64_t huge_page_bytes = std::int64_t{2} << 20;
 
+/// Bytes that all host devices have ever allocated.
+std::atomic<std::int64_t> allocated_bytes = 0;
+
+/// `available_memory`, which reads several files and so takes longer than a small transform. A
+/// recent answer serves again, less what has been allocated since, while that is only a small part.
+std::int64_t recently_available_memory() {
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point expiry{};
+  thread_local std::int64_t available = 0;
+  thread_local std::int64_t allocated_before = 0;
+  if (Clock::now() >= expiry || allocated_bytes - allocated_before > available / 64) {
+    allocated_before = allocated_bytes;
+    available = available_memory();
+    expiry = Clock::now() + std::chrono::milliseconds(20);
+  }
+  return available - (allocated_bytes - allocated_before);
+}
+
 class HostDevice final : public Device {
  public:
   using Device::Device;
@@ -31,7 +49,7 @@ class HostDevice final : public Device {
   }
 
   [[nodiscard]] std::int64_t free_bytes() const override {
-    std::int64_t bytes = available_memory();
+    std::int64_t bytes = recently_available_memory();
     for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
       rlimit limit{};
       if (getrlimit(resource, &limit) == 0 && limit.rlim_cur < (rlim_t{1} << 62)) {
@@ -54,6 +72,7 @@ class HostDevice final : public Device {
                                       format_bytes(static_cast<double>(bytes)),
                                       format_bytes(static_cast<double>(free_bytes()))));
     }
+    allocated_bytes += bytes;
 #ifdef MADV_HUGEPAGE
     if (is_large) madvise(pointer, size, MADV_HUGEPAGE);
 #endif
@@ -94,7 +113,7 @@ class HostDevice final : public Device {
 
 int all_cores() {
   static const int quota = core_quota();
-  return std::min({omp_get_max_threads(), quota, max_threads});
+  return std::min({default_threads(), quota, max_threads});
 }
 
 }  // namespace

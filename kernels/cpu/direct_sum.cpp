@@ -9,6 +9,7 @@
 #include "cpu/frequency_rows.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/phasor_kernels.hpp"
+#include "cpu/weighted.hpp"
 
 namespace nufft::cpu {
 namespace {
@@ -142,8 +143,8 @@ class Summation {
       ComplexLanes& lanes = space.values[vector] = {};
       for (std::int64_t lane = 0; lane < block.size(); ++lane) {
         const double weight = sum_.weights != nullptr ? sum_.weights[first_weight + lane] : 1;
-        lanes.real[lane] = weight * values[lane].real();
-        lanes.imaginary[lane] = weight * values[lane].imag();
+        lanes.real[lane] = weighted<double>(values[lane].real(), weight);
+        lanes.imaginary[lane] = weighted<double>(values[lane].imag(), weight);
       }
     }
   }

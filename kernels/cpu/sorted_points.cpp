@@ -12,6 +12,7 @@
 #include "cpu/parallel.hpp"
 #include "cpu/prefetch.hpp"
 #include "cpu/segment_sort.hpp"
+#include "cpu/weighted.hpp"
 
 namespace nufft::cpu {
 namespace {
@@ -270,7 +271,7 @@ void SortedPoints<Real>::fill_buckets(const std::complex<Real>* values,
     if (weights == nullptr) {
       std::memcpy(buckets + place, values + point, sizeof *values);
     } else {
-      buckets[place] = values[point] * weights[point];
+      buckets[place] = weighted(values[point], weights[point]);
     }
   });
 }

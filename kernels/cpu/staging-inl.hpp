@@ -12,6 +12,7 @@
 #include "cpu/prefetch.hpp"
 #include "cpu/simd_targets.hpp"
 #include "cpu/tile_kernels.hpp"
+#include "cpu/weighted.hpp"
 
 #include <hwy/highway.h>
 
@@ -193,8 +194,8 @@ HWY_INLINE void stage_values(const SegmentView<Real>& segment, const std::comple
   if (segment.weights == nullptr) return;
   const Real* weights = segment.weights + stage.first;
   for (int point = 0; point < count; ++point) {
-    stage.values[2 * point] *= weights[point];
-    stage.values[2 * point + 1] *= weights[point];
+    stage.values[2 * point] = weighted(stage.values[2 * point], weights[point]);
+    stage.values[2 * point + 1] = weighted(stage.values[2 * point + 1], weights[point]);
   }
 }
 

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <numbers>
 
+#include "core/sizes.hpp"
+#include "core/thread_pool.hpp"
+#include "math/window_polynomial.hpp"
 #include "nufft/i0.hpp"
 
 namespace nufft {
@@ -50,17 +54,64 @@ std::vector<double> inverse_window_transform(std::int64_t count, std::int64_t ce
                                              double beta) {
   std::vector<double> inverses(count);
   const double peak = i0(beta) / width;
-#pragma omp parallel for if (count > 50000)
-  for (std::int64_t mode = 0; mode < count; ++mode) {
-    const double frequency = static_cast<double>(mode) / static_cast<double>(cells);
-    inverses[mode] = peak / unscaled_transform(frequency, width, beta);
-  }
+  constexpr std::int64_t modes_per_item = 8192;
+  const int threads = count > 50000 ? default_threads() : 1;
+  for_each_item(threads, divide_up(count, modes_per_item), [&](int, std::int64_t item) {
+    const std::int64_t end = std::min(count, (item + 1) * modes_per_item);
+    for (std::int64_t mode = item * modes_per_item; mode < end; ++mode) {
+      const double frequency = static_cast<double>(mode) / static_cast<double>(cells);
+      inverses[mode] = peak / unscaled_transform(frequency, width, beta);
+    }
+  });
   return inverses;
 }
 
 double mode_aliasing(double frequency, int width, double beta) {
   return std::sqrt(alias_power(frequency, width, beta)) /
          std::fabs(unscaled_transform(frequency, width, beta));
+}
+
+double largest_aliasing(std::int64_t modes, std::int64_t cells, int width, double beta) {
+  // The error is even in the frequency, and in the point's offset from the middle of its cell.
+  constexpr int offsets = 13;
+  constexpr std::int64_t most_frequencies = 32;
+  constexpr double between_samples = 1.05;
+  const WindowPolynomial<double> window = fit_window<double>(width, beta);
+  double taps[offsets][max_width<double>];
+  for (int offset = 0; offset < offsets; ++offset) {
+    for (int tap = 0; 2 * tap < width; ++tap) {
+      const auto pair = evaluate_tap_pair<window_degree(max_width<double>)>(
+          window, offset / (offsets - 1.0), tap);
+      taps[offset][width - 1 - tap] = pair.mirror;
+      taps[offset][tap] = pair.tap;
+    }
+  }
+
+  const std::int64_t last_mode = modes / 2;
+  const std::int64_t steps = std::min(last_mode, most_frequencies);
+  const double peak = i0(beta) / width;
+  double largest = 0;
+  for (std::int64_t step = 0; step <= steps; ++step) {
+    // Every mode where they are few; else the samples crowd towards the last, where the error
+    // climbs.
+    const double mode = steps == last_mode
+                            ? static_cast<double>(step)
+                            : static_cast<double>(last_mode) *
+                                  (1 - squared(static_cast<double>(step) / most_frequencies));
+    const double frequency = mode / static_cast<double>(cells);
+    std::complex<double> phasors[max_width<double>];
+    for (int tap = 0; tap < width; ++tap) {
+      phasors[tap] = std::polar(1.0, 2 * pi * frequency * (tap - (width - 1) / 2.0));
+    }
+    const double deconvolution = peak / unscaled_transform(frequency, width, beta);
+    for (int offset = 0; offset < offsets; ++offset) {
+      std::complex<double> sum = 0;
+      for (int tap = 0; tap < width; ++tap) sum += taps[offset][tap] * phasors[tap];
+      const auto exact = std::polar(1.0, -pi * frequency * offset / (offsets - 1.0));
+      largest = std::max(largest, std::norm(sum * deconvolution - exact));
+    }
+  }
+  return between_samples * std::sqrt(largest);
 }
 
 double aliasing_estimate(int width, double oversampling) {

@@ -35,6 +35,10 @@ std::vector<double> inverse_window_transform(std::int64_t count, std::int64_t ce
 /// The relative aliasing error of the one mode at `frequency`, in cycles per cell.
 double mode_aliasing(double frequency, int width, double beta);
 
+/// The largest relative error that the window, as its polynomials give it, leaves in any term of
+/// the sum: over all modes, and all positions of a point. `mode_aliasing` is an rms over positions.
+double largest_aliasing(std::int64_t modes, std::int64_t cells, int width, double beta);
+
 /// A closed form for `AxisError::mean_aliasing`, seldom more than 20% above it.
 double aliasing_estimate(int width, double oversampling);
 

@@ -13,8 +13,12 @@ struct Workload {
   std::int64_t points = 0;  ///< Per set.
   std::int64_t sets = 1;
   std::int64_t batch = 1;  ///< Vectors per set.
+  /// Where the points crowd into a few cells of the unoversampled grid, about how many; else, and
+  /// where nobody has looked, 0. Points that share such a cell give nearly the same numbers.
+  std::int64_t occupied_cells = 0;
 
   [[nodiscard]] int complex_bytes() const { return is_double ? 16 : 8; }
+  bool operator==(const Workload&) const = default;
 };
 
 /// What a backend spends on a workload. Only the ratios of the times matter.

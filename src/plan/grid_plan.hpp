@@ -17,6 +17,10 @@ struct GridAxis {
   std::int64_t cells = 1;  ///< Even, and at least 2 `width`.
   double beta = 0;
   CoordinateMap map{};
+
+  [[nodiscard]] double oversampling() const {
+    return static_cast<double>(cells) / static_cast<double>(modes);
+  }
 };
 
 /// Everything that decides the numbers of a gridded transform, alike for every backend. Axes of

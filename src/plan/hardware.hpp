@@ -17,6 +17,8 @@ struct Hardware {
   bool double_tensor_cores = false;  ///< Hopper's; a test clears it to force the portable kernels.
   std::int64_t cache_bytes = 0;      ///< A GPU's L2.
   bool deterministic = false;        ///< Results must repeat bit for bit.
+
+  bool operator==(const Hardware&) const = default;
 };
 
 }  // namespace nufft

@@ -1,3 +1,8 @@
+// Chooses the window's width and the fine grid for types 1 and 2. A wider window and a larger grid
+// both lower the error, but the first costs time for each point and the second for each cell. So
+// every pair that might keep the tolerance is timed by the backend's cost model, and the cheapest
+// one that passes the error model and fits in memory is taken.
+
 #include "plan/planner.hpp"
 
 #include <fmt/format.h>
@@ -8,9 +13,11 @@
 #include <limits>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "core/recent_values.hpp"
 #include "math/kaiser_bessel.hpp"
 #include "nufft/errors.hpp"
 #include "plan/gpu_policy.hpp"
@@ -19,20 +26,8 @@ namespace nufft {
 namespace {
 
 constexpr double least_oversampling = 1.125;
-/// With this few modes, real data need not average over them, so the worst one is planned for.
-constexpr std::int64_t few_modes = 256;
-/// Real data, whose points share offsets within their cells, alias up to this much more than
-/// random data.
-constexpr double aliasing_margin = 2;
-/// With one axis there is no averaging over others, and a tight cluster of points can put most of
-/// the energy in the outer modes.
-constexpr double extra_line_margin = 1.5;
 /// More modes than any memory holds, and few enough that no count of cells overflows.
 constexpr double max_modes = 0x1p46;
-
-double oversampling_of(const GridAxis& axis) {
-  return static_cast<double>(axis.cells) / static_cast<double>(axis.modes);
-}
 
 /// The grids worth trying, from the smallest up. The longest axis steps through the FFT sizes.
 std::vector<GridPlan> grid_ladder(const Options& options) {
@@ -60,19 +55,9 @@ GridPlan with_width(GridPlan plan, int width, bool strict) {
   for (int index = 0; index < plan.dimensions; ++index) {
     GridAxis& axis = plan.axes[index];
     if (axis.cells < 2 * width) axis.cells = next_fft_size(2 * width);
-    axis.beta = choose_beta(width, oversampling_of(axis), strict);
+    axis.beta = choose_beta(width, axis.oversampling(), strict);
   }
   return plan;
-}
-
-/// Below `predict_error`, and a thousand times quicker.
-double optimistic_error(const GridPlan& plan) {
-  double sum = 0;
-  for (int axis = 0; axis < plan.dimensions; ++axis) {
-    const double estimate = aliasing_estimate(plan.width, oversampling_of(plan.axes[axis]));
-    sum += estimate * estimate;
-  }
-  return 0.8 * aliasing_margin * std::sqrt(sum);
 }
 
 struct Candidate {
@@ -152,6 +137,86 @@ Workload typical(const Options& options, Workload workload) {
   return workload;
 }
 
+Design direct_design(const Options& options, const Workload& workload, Design design) {
+  design.gridding = false;
+  design.memory_bytes = static_cast<double>(workload.points) * static_cast<double>(workload.sets) *
+                        static_cast<double>(8 * (options.modes.size() + 1));
+  return design;
+}
+
+struct Search {
+  std::optional<Design> best{};      ///< Of those that keep the tolerance and fit.
+  std::optional<Design> smallest{};  ///< Of those that keep the tolerance.
+};
+
+Search search_designs(const Options& options, const std::vector<GridPlan>& ladder, double tolerance,
+                      const Workload& workload, const Hardware& hardware, double available_bytes) {
+  const Workload planned = typical(options, workload);
+  const bool must_grid = options.width > 0 || options.oversampling > 0;
+  const double direct_seconds =
+      options.compute.backend == Backend::direct ? 0
+      : must_grid ? std::numeric_limits<double>::infinity()
+                  : cost_model(hardware).direct_seconds(ladder[0].mode_count(), planned, hardware);
+  Search search;
+  for (const Candidate& candidate :
+       rank_candidates(options, ladder, tolerance, planned, hardware)) {
+    const GridPlan plan = with_width(ladder[candidate.rung], candidate.width, options.strict);
+    Design design = design_for_grid(plan, workload, hardware, available_bytes);
+    if (direct_seconds <= candidate.seconds) design = direct_design(options, workload, design);
+    if (search.smallest && design.memory_bytes >= search.smallest->memory_bytes) continue;
+    design.grid.predicted_error =
+        std::max(predict_error(plan, workload.is_double, options.strict),
+                 room_for_tensor_cores(plan, tolerance, workload.is_double, hardware));
+    if (design.grid.predicted_error > tolerance) continue;
+    if (design.memory_bytes <= available_bytes) return {.best = design};
+    search.smallest = design;
+  }
+  return search;
+}
+
+/// Aims below the tolerance where the result has few independent numbers, as far as the options
+/// and the memory allow.
+Design cheapest_design(const Options& options, const Workload& workload, const Hardware& hardware,
+                       double available_bytes) {
+  const std::vector<GridPlan> ladder = grid_ladder(options);
+  std::int64_t independent = std::min(typical(options, workload).points, ladder[0].mode_count());
+  if (workload.occupied_cells > 0) independent = std::min(independent, workload.occupied_cells);
+  const double tolerance = std::min(options.tolerance, loosest_tolerance);
+  // Below half the tightest tolerance, rounding would be all that is left to chase.
+  double aim =
+      std::max(tolerance / chance_margin(independent), tightest_tolerance(workload.is_double) / 2);
+  for (;; aim = std::min(2 * aim, tolerance)) {
+    const Search search = search_designs(options, ladder, aim, workload, hardware, available_bytes);
+    if (search.best) return *search.best;
+    if (aim < tolerance) continue;
+    if (!search.smallest) refuse_tolerance(options, ladder.back(), workload.is_double);
+    refuse_design(options, *search.smallest, workload, hardware, available_bytes);
+  }
+}
+
+/// `cheapest_design` with all the memory that it would like, remembered from one plan to the next.
+Design favourite_design(const Options& options, const Workload& workload, const Hardware& hardware,
+                        double available_bytes) {
+  const std::tuple key(options.modes, options.tolerance, options.strict, options.width,
+                       options.oversampling, options.compute.backend == Backend::direct,
+                       typical(options, workload), hardware);
+  static auto& designs = RecentValues<std::remove_const_t<decltype(key)>, Design>::create(64);
+  const auto known = designs.get(key, [&] {
+    return cheapest_design(options, workload, hardware, std::numeric_limits<double>::infinity());
+  });
+
+  // The signs, units and scale are this plan's own.
+  GridPlan plan = outline(options);
+  plan.width = known->grid.width;
+  for (int axis = 0; axis < plan.dimensions; ++axis) {
+    plan.axes[axis].cells = known->grid.axes[axis].cells;
+    plan.axes[axis].beta = known->grid.axes[axis].beta;
+  }
+  Design design = design_for_grid(plan, workload, hardware, available_bytes);
+  design.grid.predicted_error = known->grid.predicted_error;
+  return known->gridding ? design : direct_design(options, workload, design);
+}
+
 }  // namespace
 
 std::int64_t next_fft_size(std::int64_t least) {
@@ -176,33 +241,6 @@ GridPlan outline(const Options& options) {
   }
   if (plan.dimensions == 0) plan.axes[plan.dimensions++].map = maps[0];
   return plan;
-}
-
-double combined_error(double aliasing, double magnification, int dimensions, bool is_double) {
-  const double unit = is_double ? 0x1p-53 : 0x1p-24;
-  const double rounding = unit * std::max(3.5, (dimensions == 3 ? 6 : 3) * magnification);
-  return std::sqrt(aliasing_margin * aliasing_margin * aliasing * aliasing +
-                   1.3 * rounding * rounding);
-}
-
-double predict_error(const GridPlan& plan, bool is_double, bool strict) {
-  const bool worst_aliasing = strict || plan.mode_count() <= few_modes;
-  double aliasing_power = 0;
-  double magnification = 1;
-  AxisError error{};
-  for (int index = 0; index < plan.dimensions; ++index) {
-    const GridAxis& axis = plan.axes[index];
-    const GridAxis& before = plan.axes[std::max(index - 1, 0)];
-    if (index == 0 || axis.modes != before.modes || axis.cells != before.cells) {
-      error = axis_error(axis.modes, axis.cells, plan.width, axis.beta);
-    }
-    const double aliasing = worst_aliasing ? error.worst_aliasing : error.mean_aliasing;
-    aliasing_power += aliasing * aliasing;
-    magnification *= strict ? error.worst_rounding : error.mean_rounding;
-  }
-  const double margin = plan.dimensions == 1 && !worst_aliasing ? extra_line_margin : 1;
-  return combined_error(margin * std::sqrt(aliasing_power), magnification, plan.dimensions,
-                        is_double);
 }
 
 Design design_for_grid(const GridPlan& plan, const Workload& workload, const Hardware& hardware,
@@ -238,37 +276,9 @@ Design choose_design(const Options& options, const Workload& workload, const Har
   if (static_cast<double>(modes) > max_modes) {
     refuse_memory(options, static_cast<double>(modes) * workload.complex_bytes(), available_bytes);
   }
-  const double tolerance = std::min(options.tolerance, loosest_tolerance);
-  const Workload planned = typical(options, workload);
-  const bool must_grid = options.width > 0 || options.oversampling > 0;
-  const double direct_seconds = options.compute.backend == Backend::direct ? 0
-                                : must_grid
-                                    ? std::numeric_limits<double>::infinity()
-                                    : cost_model(hardware).direct_seconds(modes, planned, hardware);
-
-  const std::vector<GridPlan> ladder = grid_ladder(options);
-  std::optional<Design> least;
-  for (const Candidate& candidate :
-       rank_candidates(options, ladder, tolerance, planned, hardware)) {
-    const GridPlan plan = with_width(ladder[candidate.rung], candidate.width, options.strict);
-    Design design = design_for_grid(plan, workload, hardware, available_bytes);
-    if (direct_seconds <= candidate.seconds) {
-      design.gridding = false;
-      design.memory_bytes = static_cast<double>(workload.points) *
-                            static_cast<double>(workload.sets) *
-                            static_cast<double>(8 * (options.modes.size() + 1));
-    } else if (least && design.memory_bytes >= least->memory_bytes) {
-      continue;
-    }
-    design.grid.predicted_error =
-        std::max(predict_error(plan, workload.is_double, options.strict),
-                 room_for_tensor_cores(plan, tolerance, workload.is_double, hardware));
-    if (design.grid.predicted_error > tolerance) continue;
-    if (design.memory_bytes <= available_bytes) return design;
-    if (!least || design.memory_bytes < least->memory_bytes) least = design;
-  }
-  if (least) refuse_design(options, *least, workload, hardware, available_bytes);
-  refuse_tolerance(options, ladder.back(), workload.is_double);
+  const Design design = favourite_design(options, workload, hardware, available_bytes);
+  if (design.memory_bytes <= available_bytes) return design;
+  return cheapest_design(options, workload, hardware, available_bytes);
 }
 
 PlanInfo describe(const Design& design, const Options& options, const Hardware& hardware) {

@@ -8,6 +8,7 @@
 #include "nufft/options.hpp"
 #include "nufft/plan.hpp"
 #include "plan/cost_model.hpp"
+#include "plan/error_model.hpp"
 #include "plan/grid_plan.hpp"
 #include "plan/hardware.hpp"
 
@@ -29,12 +30,6 @@ std::int64_t next_fft_size(std::int64_t least);
 
 /// A plan with its axes, but no width and no cells.
 GridPlan outline(const Options& options);
-
-/// Aliasing, with its safety margin, and rounding that deconvolution magnifies, as one error.
-double combined_error(double aliasing, double magnification, int dimensions, bool is_double);
-
-/// The relative l2 error to expect of a plan, with its safety margin.
-double predict_error(const GridPlan& plan, bool is_double, bool strict);
 
 /// All that is decided before anything is allocated.
 struct Design {

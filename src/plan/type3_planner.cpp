@@ -1,3 +1,7 @@
+// Chooses the two windows and the two grids of a type 3. Their errors add, and the first grid's
+// size sets the second's, so they are searched in pairs: the cheapest pair that keeps the tolerance
+// and fits in memory is taken, unless summing every term is cheaper still.
+
 #include "plan/type3_planner.hpp"
 
 #include <fmt/format.h>
@@ -20,6 +24,10 @@ constexpr double max_phase_cycles = 0x1p48;
 constexpr double negligible_cycles = 1e-17;
 /// More cells than any memory holds, and few enough that no count overflows.
 constexpr double max_cells = 0x1p46;
+
+/// A transform of up to this many points and unoversampled cells takes a few milliseconds on one
+/// core, which is about what a thorough search takes.
+constexpr double quick_size = 1 << 16;
 
 /// The most terms that are summed directly for want of a grid: some seconds' work.
 double affordable_terms(const Hardware& hardware) { return hardware.is_gpu ? 0x1p38 : 0x1p32; }
@@ -113,11 +121,15 @@ GridPlan evaluation_plan(const Problem& problem, const GridPlan& spreading,
   return plan;
 }
 
-/// Points, weights, and a phase or factor and a value for each.
+/// The coordinates, the weights, and a factor for each target. Where the targets are off centre,
+/// also a phase and a shifted value for each source.
 double point_bytes(const Problem& problem) {
-  const Workload& work = problem.spreading_work;
-  return static_cast<double>(work.points + problem.evaluation_work.points) *
-         (8 * problem.sources.dimensions + 2 * work.complex_bytes());
+  const int coordinates = 8 * problem.sources.dimensions;
+  const int number = problem.spreading_work.complex_bytes();
+  const bool shifts = problem.targets.centre != std::array<double, max_dimensions>{};
+  return static_cast<double>(problem.spreading_work.points) *
+             (coordinates + number / 2.0 + (shifts ? 2 * number : 0)) +
+         static_cast<double>(problem.evaluation_work.points) * (coordinates + number);
 }
 
 void budget_memory(Type3Design& design, const Problem& problem, const Hardware& hardware,
@@ -139,17 +151,26 @@ void budget_memory(Type3Design& design, const Problem& problem, const Hardware& 
   design.memory_bytes = first_bytes * static_cast<double>(design.vectors_per_pass);
 }
 
-double gridding_seconds(const Type3Design& design, const Problem& problem,
-                        const Hardware& hardware) {
+/// The time that the sources add to a transform on the first grid.
+double spreading_seconds(const GridPlan& spreading, const Problem& problem,
+                         const Hardware& hardware) {
+  const CostModel& model = cost_model(hardware);
+  Workload idle = problem.spreading_work;
+  idle.points = 0;
+  return model.gridding_seconds(spreading, problem.spreading_work, hardware) -
+         model.gridding_seconds(spreading, idle, hardware);
+}
+
+/// The time of all that follows the spreading.
+double evaluation_seconds(const Type3Design& design, const Problem& problem,
+                          const Hardware& hardware) {
   const CostModel& model = cost_model(hardware);
   Workload idle = problem.spreading_work;
   idle.points = 0;
   // The first grid is only written and read, which takes a quarter of an FFT's time per cell.
   const double grid_share = 0.25 * static_cast<double>(design.spreading.cell_count()) /
                             static_cast<double>(design.evaluation.cell_count());
-  return model.gridding_seconds(design.spreading, problem.spreading_work, hardware) -
-         model.gridding_seconds(design.spreading, idle, hardware) +
-         grid_share * model.gridding_seconds(design.evaluation, idle, hardware) +
+  return grid_share * model.gridding_seconds(design.evaluation, idle, hardware) +
          model.gridding_seconds(design.evaluation, problem.evaluation_work, hardware);
 }
 
@@ -160,15 +181,20 @@ struct Search {
   double least_error = std::numeric_limits<double>::infinity();
 };
 
-Search search_designs(const Problem& problem, const Hardware& hardware, double available_bytes) {
+Search search_designs(const Problem& problem, const Hardware& hardware, double available_bytes,
+                      Effort effort) {
   const bool is_double = problem.spreading_work.is_double;
   const double tolerance = std::min(problem.options.tolerance, loosest_tolerance);
   double least_span = HUGE_VAL;
   for (const int axis : problem.axes) least_span = std::min(least_span, problem.span(axis));
-  const std::vector<WindowChoice> windows = rate_windows(
-      problem.options, is_double, problem.sources, problem.targets, problem.axes, least_span);
+  const std::vector<WindowChoice> windows =
+      rate_windows(problem.options, is_double, problem.sources, problem.targets, problem.axes,
+                   least_span, effort);
   Search search;
   for (const WindowChoice& first : windows) {
+    const GridPlan spreading = spreading_plan(problem, first);
+    const double first_seconds = spreading_seconds(spreading, problem, hardware);
+    int narrowest = max_width<double> + 1;
     for (const WindowChoice& second : windows) {
       // The option is the FFT's. The first grid's oversampling makes up for it.
       if (problem.options.oversampling > 0 && second.oversampling != problem.options.oversampling)
@@ -177,12 +203,16 @@ Search search_designs(const Problem& problem, const Hardware& hardware, double a
           predict_type3_error(first, second, static_cast<int>(problem.axes.size()), is_double);
       search.least_error = std::min(search.least_error, error);
       if (error > tolerance) continue;
-      Type3Design design{.spreading = spreading_plan(problem, first),
+      // The windows come in order of oversampling, and a larger grid seldom pays unless its window
+      // is narrower.
+      if (effort == Effort::quick && second.width >= narrowest) continue;
+      narrowest = second.width;
+      Type3Design design{.spreading = spreading,
                          .source_centre = problem.sources.centre,
                          .target_centre = problem.targets.centre,
                          .predicted_error = error};
       design.evaluation = evaluation_plan(problem, design.spreading, first, second);
-      const double seconds = gridding_seconds(design, problem, hardware);
+      const double seconds = first_seconds + evaluation_seconds(design, problem, hardware);
       if (seconds >= search.seconds) continue;
       budget_memory(design, problem, hardware, available_bytes);
       if (!search.smallest || design.memory_bytes < search.smallest->memory_bytes)
@@ -231,8 +261,9 @@ bool sum_is_better(const Problem& problem, const Search& search, const Hardware&
   // Modes share most of their phasors, and targets none, so a term costs several times as much.
   const double seconds = 4 * cost_model(hardware).direct_seconds(problem.evaluation_work.points,
                                                                  problem.spreading_work, hardware);
-  return seconds <=
-         gridding_seconds(search.best ? *search.best : *search.smallest, problem, hardware);
+  const Type3Design& design = search.best ? *search.best : *search.smallest;
+  return seconds <= spreading_seconds(design.spreading, problem, hardware) +
+                        evaluation_seconds(design, problem, hardware);
 }
 
 /// For when no grid fits.
@@ -316,7 +347,14 @@ Type3Design choose_type3_design(const Options& options, const Cloud& sources, co
   for (const int axis : problem.axes) cells *= std::max(1.0, problem.span(axis));
   const double growth = 2 * std::max(options.oversampling, 2.0);
   const bool countable = cells * std::pow(growth, problem.axes.size()) <= max_cells;
-  const Search search = countable ? search_designs(problem, hardware, available_bytes) : Search{};
+  const double size = static_cast<double>(options.batch) *
+                      (cells + static_cast<double>(workload.sources + workload.targets));
+  Search search;
+  if (size <= quick_size)
+    search = search_designs(problem, hardware, available_bytes, Effort::quick);
+  if (countable && !search.best) {
+    search = search_designs(problem, hardware, available_bytes, Effort::thorough);
+  }
 
   if (options.width == 0 && options.oversampling == 0 &&
       sum_is_better(problem, search, hardware, available_bytes)) {

@@ -4,7 +4,9 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <tuple>
 
+#include "core/recent_values.hpp"
 #include "plan/planner.hpp"
 
 namespace nufft {
@@ -84,18 +86,21 @@ StageError error_over(const Profile& profile, const Cloud& cloud, const Places& 
                std::pow(strict ? even.worst_rounding : even.mean_rounding, dimensions))};
 }
 
-std::vector<WindowChoice> list_windows(const Options& options, bool is_double) {
+std::vector<WindowChoice> list_windows(const Options& options, bool is_double, Effort effort) {
   const int widest = options.width > 0 ? options.width
                      : is_double       ? max_width<double>
                                        : max_width<float>;
   std::vector<double> oversamplings{1.25, 1.3, 1.4, 1.5, 1.6, 1.75, 2, 2.25, 2.5, 3, 4};
+  if (effort == Effort::quick) oversamplings = {1.3, 1.6, 2, 3};
   if (options.oversampling > 0) oversamplings.push_back(options.oversampling);
   const double tolerance = std::min(options.tolerance, loosest_tolerance);
 
+  const int most_widths = effort == Effort::quick ? 3 : 4;
   std::vector<WindowChoice> windows;
   for (const double oversampling : oversamplings) {
     int tried = 0;
-    for (int width = std::max(options.width, min_width); width <= widest && tried < 4; ++width) {
+    for (int width = std::max(options.width, min_width); width <= widest && tried < most_widths;
+         ++width) {
       // The most accurate windows are always rated, for the message of a refusal.
       const bool last = width == widest && (oversampling == max_useful_oversampling ||
                                             oversampling == options.oversampling);
@@ -111,16 +116,18 @@ std::vector<WindowChoice> list_windows(const Options& options, bool is_double) {
 
 std::vector<WindowChoice> rate_windows(const Options& options, bool is_double, const Cloud& sources,
                                        const Cloud& targets, std::span<const int> axes,
-                                       double least_span) {
+                                       double least_span, Effort effort) {
+  static auto& profiles = RecentValues<std::tuple<int, double, double>, Profile>::create(128);
   const Places source_places = places_of(sources, axes);
   const Places target_places = places_of(targets, axes);
   const int dimensions = static_cast<int>(axes.size());
-  std::vector<WindowChoice> windows = list_windows(options, is_double);
+  std::vector<WindowChoice> windows = list_windows(options, is_double, effort);
   const bool is_coherent = dimensions == 1 || least_span < few_cells;
   for (WindowChoice& window : windows) {
-    const Profile profile = profile_of(window);
-    window.spreading = error_over(profile, targets, target_places, dimensions, options.strict);
-    window.evaluation = error_over(profile, sources, source_places, dimensions, options.strict);
+    const auto profile = profiles.get({window.width, window.oversampling, window.beta},
+                                      [&] { return profile_of(window); });
+    window.spreading = error_over(*profile, targets, target_places, dimensions, options.strict);
+    window.evaluation = error_over(*profile, sources, source_places, dimensions, options.strict);
     if (!is_coherent) continue;
     window.spreading.aliasing *= coherent_margin;
     window.evaluation.aliasing *= coherent_margin;

@@ -1,6 +1,6 @@
-// The error model of type 3. Its windows serve two clouds whose rims are, by definition, occupied:
-// the spreading window is judged where the targets lie, and that of the type 2 where the sources
-// do.
+// The error model of type 3. A window's error grows towards the edge of its band, and here the band
+// is just as wide as the points reach, so some always lie at that edge. The spreading window is
+// therefore judged at a sample of the targets, and the window of the type 2 at one of the sources.
 
 #pragma once
 
@@ -25,11 +25,15 @@ struct WindowChoice {
   StageError evaluation{};
 };
 
+/// A quick search tries a quarter of the windows. It suits transforms that are over sooner than a
+/// thorough search would be.
+enum class Effort { quick, thorough };
+
 /// The windows worth trying for the tolerance. `axes` are the coordinates that are gridded, and
 /// the sources span at least `least_span` cells on each, without oversampling.
 std::vector<WindowChoice> rate_windows(const Options& options, bool is_double, const Cloud& sources,
                                        const Cloud& targets, std::span<const int> axes,
-                                       double least_span);
+                                       double least_span, Effort effort);
 
 /// The relative l2 error to expect of a pair, with its safety margin.
 double predict_type3_error(const WindowChoice& spreading, const WindowChoice& evaluation,

@@ -20,6 +20,15 @@ bool same_grid(const GridPlan& left, const GridPlan& right) {
 
 int octave(std::int64_t count) { return std::bit_width(static_cast<std::uint64_t>(count)); }
 
+/// Points in a GPU's memory are not looked at, since that would wait for the device.
+std::int64_t occupied_cells(const Device& device, const Points& points, const Options& options) {
+  if (options.expected_points > 0 || points.count == 0 || points.sets == 0) return 0;
+  for (int axis = 0; axis < points.dimensions; ++axis) {
+    if (device.is_gpu() && device.can_address(points.axes[axis])) return 0;
+  }
+  return count_occupied_cells(points, options);
+}
+
 }  // namespace
 
 template <typename Real>
@@ -50,7 +59,8 @@ template <typename Real>
 void Transform<Real>::adopt_design(const Workload& workload) {
   if (designed_for_ && designed_for_->sets == workload.sets) {
     const bool same_choice =
-        options_.expected_points > 0 || octave(designed_for_->points) == octave(workload.points);
+        options_.expected_points > 0 || (octave(designed_for_->points) == octave(workload.points) &&
+                                         designed_for_->occupied_cells == workload.occupied_cells);
     // More points may no longer fit under a limit.
     if (same_choice &&
         (options_.compute.memory_limit == 0 || workload.points <= designed_for_->points))
@@ -81,7 +91,8 @@ void Transform<Real>::set_points(const Points& points) {
   const Workload workload{.is_double = sizeof(Real) == 8,
                           .points = points.count,
                           .sets = points.sets,
-                          .batch = options_.batch};
+                          .batch = options_.batch,
+                          .occupied_cells = occupied_cells(*device_, points, options_)};
   adopt_design(workload);
 
   // A spreader checks the coordinates that it uses as it sorts them.
