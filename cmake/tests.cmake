@@ -22,3 +22,24 @@ target_link_libraries(nufft_tests PRIVATE nufft_c_objects
 
 enable_testing()
 add_test(NAME unit COMMAND nufft_tests)
+
+if(NUFFT_CUDA)
+  # The library again, linked to a stand-in for the runtime. The driver and cuFFT are opened by
+  # name, so the stand-in takes their names too.
+  add_library(nufft_stand_in SHARED tests/several_gpus/stand_in.cpp)
+  target_include_directories(nufft_stand_in PUBLIC tests src/include)
+  target_include_directories(nufft_stand_in SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  set_target_properties(nufft_stand_in PROPERTIES
+    OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY stand_in)
+  find_file(cufft_header cufft.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH REQUIRED)
+  file(STRINGS "${cufft_header}" cufft_major REGEX "define CUFFT_VER_MAJOR")
+  string(REGEX MATCH "[0-9]+" cufft_major "${cufft_major}")
+  add_custom_command(TARGET nufft_stand_in POST_BUILD COMMAND "${CMAKE_COMMAND}" -E create_symlink
+    libcuda.so.1 "$<TARGET_FILE_DIR:nufft_stand_in>/libcufft.so.${cufft_major}")
+
+  add_executable(nufft_several_gpus_tests tests/several_gpus/several_gpus_test.cpp)
+  nufft_optimise_lightly(nufft_several_gpus_tests)
+  target_link_libraries(nufft_several_gpus_tests PRIVATE
+    nufft_stand_in nufft_internal GTest::gmock GTest::gtest_main)
+  add_test(NAME several_gpus COMMAND nufft_several_gpus_tests)
+endif()

@@ -11,4 +11,5 @@ use_python_with tests/requirements.txt
 # Idle threads must not spin where tests run side by side.
 export OMP_WAIT_POLICY=passive
 build/nufft_tests --gtest_brief=1
+if [[ -x build/nufft_several_gpus_tests ]]; then build/nufft_several_gpus_tests --gtest_brief=1; fi
 pytest tests/program tests/release --quiet -rsfE --numprocesses auto --maxprocesses 8

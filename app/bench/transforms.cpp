@@ -3,20 +3,22 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <numbers>
 #include <set>
-
 #include <string_view>
 
 #include "bench/peer.hpp"
+#include "operator/exact_sum.hpp"
 #include "transform/transform.hpp"
 
 namespace nufft::bench {
 namespace {
 
-using std::numbers::pi;
-
 std::string row_name(const Problem& problem, int type) {
+  if (!problem.title.empty()) {
+    return fmt::format("{} {}{} {} {:.0e}, type {}", problem.title, fmt::join(problem.modes, "x"),
+                       problem.batch > 1 ? fmt::format(" x{}", problem.batch) : "",
+                       problem.is_double ? "double" : "single", problem.tolerance, type);
+  }
   const char* pattern = problem.pattern == Pattern::random   ? "random"
                         : problem.pattern == Pattern::radial ? "radial"
                                                              : "one cell";
@@ -27,42 +29,6 @@ std::string row_name(const Problem& problem, int type) {
                                                  : std::to_string(points),
                      pattern, problem.batch > 1 ? fmt::format(", {} coils", problem.batch) : "",
                      problem.sets > 1 ? fmt::format(", {} sets", problem.sets) : "", type);
-}
-
-/// Spokes turn by the golden angle, and in 3D climb evenly from the equator to the pole.
-template <typename Real>
-void place_on_spokes(const Problem& problem, std::vector<Real>& points) {
-  const std::size_t dimensions = problem.modes.size();
-  const std::int64_t samples = 2 * problem.modes[0];
-  const std::int64_t spokes = divide_up(problem.points, samples);
-#pragma omp parallel for
-  for (std::int64_t spoke = 0; spoke < spokes; ++spoke) {
-    const auto number = static_cast<double>(spoke);
-    const double angle =
-        number * pi * (dimensions == 2 ? 1 / std::numbers::phi : 3 - std::sqrt(5.0));
-    const double height = dimensions == 2 ? 0 : (number + 0.5) / static_cast<double>(spokes);
-    const double across = std::sqrt(1 - height * height);
-    const std::array direction{across * std::cos(angle), across * std::sin(angle), height};
-    for (std::int64_t point = spoke * samples;
-         point < std::min(problem.points, (spoke + 1) * samples); ++point) {
-      const double radius =
-          pi * (2 * static_cast<double>(point % samples) / static_cast<double>(samples) - 1);
-      for (std::size_t axis = 0; axis < dimensions; ++axis)
-        points[point * dimensions + axis] = static_cast<Real>(radius * direction[axis]);
-    }
-  }
-}
-
-template <typename Real>
-std::vector<Real> make_points(const Problem& problem) {
-  const std::int64_t count = problem.sets * problem.points * std::ssize(problem.modes);
-  if (problem.pattern == Pattern::one_cell) {
-    return random_numbers<Real>(count, 1, 1,
-                                1 + pi / 2 / static_cast<double>(std::ranges::max(problem.modes)));
-  }
-  std::vector<Real> points = random_numbers<Real>(count, 1, -pi, pi);
-  if (problem.pattern == Pattern::radial) place_on_spokes(problem, points);
-  return points;
 }
 
 /// The arrays of one problem, on the device, and the measurements made on them.
@@ -137,20 +103,14 @@ class Trial {
   /// Of the last vector, so that a slip in any offset shows.
   void sum_sample_directly() {
     sample_ = sample_outputs(outputs_);
-    const Buffer<std::int64_t> selection(*device_, sample_);
-    const Buffer<std::complex<double>> exact(*device_, selection.size());
     const Real* last_set =
         coordinates_.data() + (problem_.sets - 1) * problem_.points * dimensions();
     auto sum = direct_sum_for<Real, double>(
         options_, Points::interleaved(last_set, problem_.points, dimensions()));
     sum.towards_points = type_ == 2;
     sum.sign = type_ == 2 ? -1 : 1;
-    sum.selection = selection.data();
-    sum.outputs = selection.size();
     sum.input = input_.data() + input_.size() - inputs_;
-    sum.output = exact.data();
-    sum_directly(*device_, sum);
-    exact_ = exact.download();
+    exact_ = sum_at(*device_, sum, sample_);
   }
 
   /// Clears the output too, so that nobody is judged on another's result.
@@ -186,7 +146,7 @@ class Trial {
       if (problem_.pattern == Pattern::radial)
         row.figures["distinct_results_of_20"] = count_distinct_results(transform);
     } else if (device->is_gpu() && info.gridding) {
-      add_floor(transform, timing.bytes, row);
+      add_floor(transform, row);
     }
     if (problem_.time_planning) {
       timing.plan = median_wall_seconds([&] {
@@ -215,17 +175,18 @@ class Trial {
     return static_cast<double>(checksums.size());
   }
 
-  /// The floor is the FFT, plus one pass over points, values, fine grid and modes at the rate of a
-  /// copy.
-  void add_floor(const Transform<Real>& transform, std::int64_t plan_bytes, Row& row) {
+  /// The floor is the FFT, plus one pass over points, values and fine grid at the rate of a copy.
+  void add_floor(const Transform<Real>& transform, Row& row) {
     const GridPlan& plan = transform.design().grid;
     const std::int64_t vectors = problem_.batch * problem_.sets;
     const auto spectrum = make_spectrum<Real>(*device_, plan, deconvolution_factors<Real>(plan));
     const Buffer<Complex> grids(*device_, vectors * plan.cell_count());
-    const Buffer<std::byte> scratch(*device_, spectrum->prepare(vectors));
+    const Buffer<Complex> coefficients(*device_, vectors * plan.mode_count());
+    const Buffer<std::byte> scratch(*device_, spectrum->prepare_fused(vectors));
     device_->zero(grids.data(), grids.bytes());
-    const double fft =
-        median_seconds(*device_, [&] { spectrum->analyse(grids.data(), vectors, scratch.data()); });
+    const double fft = median_seconds(*device_, [&] {
+      spectrum->analyse_and_crop(grids.data(), coefficients.data(), vectors, scratch.data());
+    });
 
     constexpr std::int64_t half = std::int64_t{1} << 28;
     const Buffer<std::byte> copied(*device_, 2 * half);
@@ -234,12 +195,9 @@ class Trial {
                        [&] { device_->copy(copied.data(), copied.data() + half, half); }) /
         (2 * half);
     const std::int64_t bytes =
-        coordinates_.bytes() + input_.bytes() + grids.bytes() + output_.bytes();
+        coordinates_.bytes() + (type_ == 1 ? input_ : output_).bytes() + grids.bytes();
     row.figures["fft_seconds"] = fft;
     row.figures["floor_seconds"] = fft + static_cast<double>(bytes) * byte_seconds;
-    row.figures["bytes_per_point_beyond_fft"] =
-        static_cast<double>(plan_bytes - grids.bytes() - scratch.bytes()) /
-        static_cast<double>(problem_.points * problem_.sets);
   }
 
   PeerProblem<Real> peer_problem() {

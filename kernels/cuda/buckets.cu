@@ -1,3 +1,8 @@
+// Makes the index arrays that buckets.cuh describes, and gathers values through them.
+//
+// Each array is a permutation, and writing one entry by entry would miss the cache just as the
+// values do. So blocks order a page of entries in shared memory, and write them out in runs.
+
 #include <cub/block/block_scan.cuh>
 
 #include "cuda/buckets.cuh"

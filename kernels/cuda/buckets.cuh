@@ -1,8 +1,11 @@
 #pragma once
 
-// Reading or writing values at random costs 5 to 12 times a copy. So scattered values move in two
-// legs, by way of an array in which they are grouped by bucket (a run of the caller's order that
-// fits in the L2 cache) and lie in about sorted order within each.
+// Moves values between the caller's order and the sorted order, where the two are unrelated.
+//
+// Reading or writing each value straight at its place misses the cache, and costs 5 to 12 times a
+// copy. So the caller's order is cut into buckets: runs of positions that fit in the L2 cache. The
+// kernels use a copy of the values in which each bucket is in about sorted order, and a separate
+// gather, whose reads stay within one bucket, converts between that copy and the caller's array.
 
 #include <cuda_runtime_api.h>
 

@@ -1,3 +1,6 @@
+// cuFFT, loaded at run time so that programs start without it. Plans allocate no work area of their
+// own: the caller supplies it, so that it counts towards the memory limit.
+
 #include "cuda/cufft.hpp"
 
 #include <cufft.h>
@@ -57,13 +60,39 @@ const Library& cufft() {
   return library;
 }
 
+/// cuFFT has no function for this.
+std::string name_of(cufftResult status) {
+  constexpr std::pair<cufftResult, const char*> names[] = {
+      {CUFFT_INVALID_PLAN, "CUFFT_INVALID_PLAN"},
+      {CUFFT_INVALID_TYPE, "CUFFT_INVALID_TYPE"},
+      {CUFFT_INVALID_VALUE, "CUFFT_INVALID_VALUE"},
+      {CUFFT_INTERNAL_ERROR, "CUFFT_INTERNAL_ERROR"},
+      {CUFFT_EXEC_FAILED, "CUFFT_EXEC_FAILED"},
+      {CUFFT_SETUP_FAILED, "CUFFT_SETUP_FAILED"},
+      {CUFFT_INVALID_SIZE, "CUFFT_INVALID_SIZE"},
+      {CUFFT_UNALIGNED_DATA, "CUFFT_UNALIGNED_DATA"},
+      {CUFFT_INVALID_DEVICE, "CUFFT_INVALID_DEVICE"},
+      {CUFFT_NO_WORKSPACE, "CUFFT_NO_WORKSPACE"},
+      {CUFFT_NOT_IMPLEMENTED, "CUFFT_NOT_IMPLEMENTED"},
+      {CUFFT_NOT_SUPPORTED, "CUFFT_NOT_SUPPORTED"},
+#if CUFFT_VER_MAJOR >= 12
+      {CUFFT_MISSING_DEPENDENCY, "CUFFT_MISSING_DEPENDENCY"},
+      {CUFFT_NVRTC_FAILURE, "CUFFT_NVRTC_FAILURE"},
+      {CUFFT_NVJITLINK_FAILURE, "CUFFT_NVJITLINK_FAILURE"},
+#endif
+  };
+  for (const auto& [known, name] : names) {
+    if (known == status) return name;
+  }
+  return fmt::format("status {}", static_cast<int>(status));
+}
+
 void check(cufftResult status, std::string_view doing) {
   if (status == CUFFT_SUCCESS) return;
   if (status == CUFFT_ALLOC_FAILED) {
     throw ResourceError(fmt::format("the GPU ran out of memory while cuFFT was {}", doing));
   }
-  throw DeviceError(
-      fmt::format("cuFFT failed with status {} while {}", static_cast<int>(status), doing));
+  throw DeviceError(fmt::format("cuFFT failed with {} while {}", name_of(status), doing));
 }
 
 void make(FftPlan::Made& plan) {
@@ -116,6 +145,14 @@ class Shelf {
     return true;
   }
 
+  void empty(ContextName context) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(plans_, [&](const FftPlan::Made& plan) {
+      if (plan.context == context) cufft().destroy(plan.handle);
+      return plan.context == context;
+    });
+  }
+
  private:
   static constexpr std::size_t most_plans = 16;
   std::mutex mutex_;
@@ -141,9 +178,10 @@ std::string cufft_version() {
   return fmt::format("{}", fmt::join(parts, "."));
 }
 
+void destroy_kept_fft_plans() { shelf().empty(current_context()); }
+
 FftPlan::FftPlan(Layout layout, bool is_double)
-    : made_{.layout = std::move(layout), .is_double = is_double} {
-  cuda::check(cudaStreamGetId(cudaStreamLegacy, &made_.context), "planning an FFT");
+    : made_{.layout = std::move(layout), .is_double = is_double, .context = current_context()} {
   if (!shelf().take(made_)) make(made_);
 }
 

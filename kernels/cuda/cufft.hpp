@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/sizes.hpp"
+#include "cuda/contexts.hpp"
 
 namespace nufft::cuda {
 
@@ -14,6 +15,9 @@ namespace nufft::cuda {
 const std::string& cufft_obstacle();
 /// Empty where it is absent.
 std::string cufft_version();
+
+/// Small plans are kept after their use. This destroys those of the current GPU.
+void destroy_kept_fft_plans();
 
 /// A batch of in-place complex transforms, on the device that is current.
 class FftPlan {
@@ -38,7 +42,7 @@ class FftPlan {
   struct Made {
     Layout layout;
     bool is_double = false;
-    unsigned long long context = 0;  ///< Differs between devices, and after a reset of one.
+    ContextName context = 0;
     int handle = 0;
     std::int64_t scratch_bytes = 0;
   };

@@ -1,5 +1,11 @@
+// Sums every term of a transform in double, for small problems and as the reference for errors.
+//
+// One thread, one warp or one block takes each output, as the number of terms warrants. The terms
+// are added in a fixed order, so the result repeats bit for bit.
+
 #include <algorithm>
-#include <bit>
+#include <cub/block/block_reduce.cuh>
+#include <cub/warp/warp_reduce.cuh>
 
 #include "backend/direct_sum.hpp"
 #include "cuda/complex.cuh"
@@ -54,7 +60,7 @@ __device__ Pair<double> sum_terms(const DirectSum<Input, Output>& sum, std::int6
       sum.frequency(term, frequency);
     } else {
       read_cycles(sum, first_point + term, cycles);
-      if (sum.weights != nullptr) value = value * double{sum.weights[first_point + term]};
+      if (sum.weights != nullptr) value = weighted(value, double{sum.weights[first_point + term]});
     }
     double turns = 0;
     for (int axis = 0; axis < max_dimensions; ++axis) {
@@ -67,12 +73,15 @@ __device__ Pair<double> sum_terms(const DirectSum<Input, Output>& sum, std::int6
   return {real.sum, imaginary.sum};
 }
 
-/// `team` threads, a power of two, share the terms of each output.
+/// `team` threads share the terms of each output: one, a warp or a block.
 template <typename Input, typename Output>
 __global__ void __launch_bounds__(plain_block)
     sum_outputs(const __grid_constant__ DirectSum<Input, Output> sum, int team,
                 std::int64_t first) {
-  __shared__ Pair<double> parts[plain_block];
+  using WarpSum = cub::WarpReduce<Pair<double>>;
+  using BlockSum = cub::BlockReduce<Pair<double>, plain_block>;
+  __shared__ WarpSum::TempStorage warp_storage[plain_block / warp_size];
+  __shared__ BlockSum::TempStorage block_storage;
   const std::int64_t index = first + thread_index() / team;
   const int member = static_cast<int>(threadIdx.x) % team;
   const bool wanted = index < sum.points.sets * sum.vectors * sum.outputs;
@@ -82,11 +91,8 @@ __global__ void __launch_bounds__(plain_block)
     total = sum_terms(sum, index / sum.outputs,
                       sum.selection != nullptr ? sum.selection[output] : output, member, team);
   }
-  for (int half = team / 2; half > 0; half /= 2) {
-    if (member >= half && member < 2 * half) parts[threadIdx.x] = total;
-    __syncthreads();
-    if (member < half) total = total + parts[threadIdx.x + half];
-  }
+  if (team == warp_size) total = WarpSum(warp_storage[threadIdx.x / warp_size]).Sum(total);
+  if (team == plain_block) total = BlockSum(block_storage).Sum(total);
   if (wanted && member == 0) {
     as_pairs(sum.output)[index] = {static_cast<Output>(total.real * sum.scale),
                                    static_cast<Output>(total.imaginary * sum.scale)};
@@ -102,8 +108,7 @@ void sum_directly(Device& device, const DirectSum<Input, Output>& sum) {
   constexpr std::int64_t outputs_per_launch = 1 << 30;
   const std::int64_t useful =
       std::min(sum.inputs() / 4, enough_threads / std::max<std::int64_t>(sum.outputs, 1));
-  const auto team = static_cast<int>(
-      std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(useful, 1, plain_block))));
+  const int team = useful >= plain_block / 2 ? plain_block : useful >= 4 ? warp_size : 1;
   const DeviceScope scope(device);
   const std::int64_t outputs = sum.points.sets * sum.vectors * sum.outputs;
   for (std::int64_t first = 0; first < outputs; first += outputs_per_launch) {
@@ -117,10 +122,11 @@ template void sum_directly(Device&, const DirectSum<float, float>&);
 template void sum_directly(Device&, const DirectSum<float, double>&);
 template void sum_directly(Device&, const DirectSum<double, double>&);
 
-int compiled_capability() {
+cudaError_t load_kernels(int& compiled_capability) {
   cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, sum_outputs<float, float>), "loading the kernels");
-  return attributes.ptxVersion;
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, sum_outputs<float, float>);
+  compiled_capability = attributes.ptxVersion;
+  return status;
 }
 
 }  // namespace nufft::cuda

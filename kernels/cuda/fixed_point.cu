@@ -1,3 +1,10 @@
+// Scales values for the fixed-point grids, and turns the finished sums back into floating point.
+//
+// No cell can exceed the sum of the magnitudes of its vector's values. So that sum, found in a
+// fixed order, gives the power of two that fills 62 bits and cannot overflow.
+
+#include <cub/block/block_reduce.cuh>
+
 #include "cuda/fixed_point.cuh"
 #include "cuda/launch.cuh"
 
@@ -17,13 +24,9 @@ int parts_for(std::int64_t points) {
 
 /// In a fixed order. Only thread 0 gets the result.
 __device__ double block_sum(double term) {
-  __shared__ double terms[plain_block];
-  for (int half = plain_block / 2; half > 0; half /= 2) {
-    if (threadIdx.x >= half && threadIdx.x < 2 * half) terms[threadIdx.x] = term;
-    __syncthreads();
-    if (threadIdx.x < half) term += terms[threadIdx.x + half];
-  }
-  return term;
+  using Reduce = cub::BlockReduce<double, plain_block>;
+  __shared__ Reduce::TempStorage storage;
+  return Reduce(storage).Sum(term);
 }
 
 template <typename Real>
@@ -36,7 +39,7 @@ __global__ void __launch_bounds__(plain_block)
   for (std::int64_t point = blockIdx.x % parts * plain_block + threadIdx.x; point < points;
        point += parts * plain_block) {
     Pair<Real> value = values[grid * points + point];
-    if (weights != nullptr) value = value * weights[grid / vectors * points + point];
+    if (weights != nullptr) value = weighted(value, weights[grid / vectors * points + point]);
     sum += fabs(value.real) + fabs(value.imaginary);
   }
   const double total = block_sum(sum);

@@ -1,5 +1,6 @@
-// Interpolation with a thread to each point, which reads its own cells through the cache. It suits
-// 1D, and in 2D sparse points and double precision without tensor cores.
+// Interpolation with a thread to each point, which reads its own cells through the cache. Sorting
+// makes neighbouring threads read neighbouring cells. It serves 1D, and in 2D the points that are
+// too sparse to repay a copy of their cells.
 
 #include "cuda/gridding.cuh"
 
@@ -53,7 +54,7 @@ __global__ void __launch_bounds__(most_item_threads)
   const Assignment work = sweep.assignment(blockIdx.x);
   const WorkItem& item = work.item;
   const Column& column = work.column;
-  const Pair<Real>* grid = grids + work.grid * tiling.grid_cells;
+  const Pair<Real>* grid = grids + work.grid_number(tiling) * tiling.grid_cells;
   values += work.value_offset;
   constexpr int last = Dimensions - 1;
   using Index = std::conditional_t<Dimensions == 1, std::int64_t, int>;
@@ -94,13 +95,11 @@ __global__ void __launch_bounds__(most_item_threads)
 template <typename Real>
 void interpolate_by_points(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
                            Pair<Real>* values) {
-  with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
-    if constexpr (dimensions < 3) {
-      // Where only sparse points come here, one kernel serves every width.
-      constexpr int widest =
-          dimensions == 2 && sizeof(Real) == 4 ? max_width<Real> : decltype(capacity)::value;
-      launch(interpolate_points<Real, dimensions, widest>, launch.block_threads(1), grids, values);
-    }
+  with_capacity<Real, 1, 2>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
+    // Where only sparse points come here, one kernel serves every width.
+    constexpr int widest =
+        dimensions == 2 && sizeof(Real) == 4 ? max_width<Real> : decltype(capacity)::value;
+    launch(interpolate_points<Real, dimensions, widest>, launch.block_threads(1), grids, values);
   });
 }
 

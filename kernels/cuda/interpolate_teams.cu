@@ -1,12 +1,15 @@
 // Interpolation of sparse points in 3D. A team of threads takes each point, a thread to each tap,
-// so that the team reads a row of cells at once.
+// so that the team reads a row of cells at once, through the cache. In a batch, the point's window
+// serves several vectors.
 
 #include "cuda/gridding.cuh"
 
 namespace nufft::cuda {
 namespace {
 
-__host__ __device__ constexpr int team_size(int capacity) { return capacity <= 8 ? 8 : 16; }
+__host__ __device__ constexpr int team_size(int capacity) {
+  return capacity <= 4 ? 4 : capacity <= 8 ? 8 : 16;
+}
 
 template <typename Real, int Capacity>
 __global__ void __launch_bounds__(most_item_threads, 4)
@@ -49,22 +52,30 @@ __global__ void __launch_bounds__(most_item_threads, 4)
       rows[row] = __shfl_sync(whole_warp, cells[1], row, team) * tiling.cells_x + cells[2];
     }
 
-    Pair<Real> sum{};
+    const Pair<Real>* grid = grids + work.vector * tiling.grid_cells;
+    Pair<Real>* result = values + work.value_offset + place;
+#pragma unroll 1
+    for (int left = sweep.vectors_of(work); left > 0; --left) {
+      Pair<Real> sum{};
 #pragma unroll(Capacity <= 8 ? Capacity : 2)
-    for (int plane = 0; plane < Capacity; ++plane) {
-      const Pair<Real>* start = grids + work.grid * tiling.grid_cells +
-                                __shfl_sync(whole_warp, cells[0], plane, team) * tiling.plane_pitch;
-      Pair<Real> line{};
+      for (int plane = 0; plane < Capacity; ++plane) {
+        const Pair<Real>* start =
+            grid + __shfl_sync(whole_warp, cells[0], plane, team) * tiling.plane_pitch;
+        Pair<Real> line{};
 #pragma unroll
-      for (int row = 0; row < Capacity; ++row) add_scaled(line, start[rows[row]], row_weights[row]);
-      add_scaled(sum, line, __shfl_sync(whole_warp, weights[0], plane, team));
+        for (int row = 0; row < Capacity; ++row)
+          add_scaled(line, start[rows[row]], row_weights[row]);
+        add_scaled(sum, line, __shfl_sync(whole_warp, weights[0], plane, team));
+      }
+      sum = sum * weights[2];
+      for (int distance = team / 2; distance > 0; distance /= 2) {
+        sum = sum + Pair<Real>{__shfl_xor_sync(whole_warp, sum.real, distance),
+                               __shfl_xor_sync(whole_warp, sum.imaginary, distance)};
+      }
+      if (member == 0 && point == wanted) *result = sum;
+      grid += tiling.grid_cells;
+      result += records.points;
     }
-    sum = sum * weights[2];
-    for (int distance = team / 2; distance > 0; distance /= 2) {
-      sum = sum + Pair<Real>{__shfl_xor_sync(whole_warp, sum.real, distance),
-                             __shfl_xor_sync(whole_warp, sum.imaginary, distance)};
-    }
-    if (member == 0 && point == wanted) values[work.value_offset + place] = sum;
   }
 }
 
@@ -73,11 +84,13 @@ __global__ void __launch_bounds__(most_item_threads, 4)
 template <typename Real>
 void interpolate_by_teams(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
                           Pair<Real>* values) {
-  with_capacity<Real, max_dimensions>(
-      launch.sweep.records.tiling, [&](auto /*dimensions*/, auto capacity) {
-        launch(interpolate_teams<Real, capacity>, launch.block_threads(team_size(capacity)), grids,
-               values);
-      });
+  with_constant<min_width, max_width<Real>>(launch.sweep.records.tiling.width, [&](auto width) {
+    // Each spare row costs as much as a real one, so the usual widths have kernels of their own.
+    constexpr int capacity = width <= 8 ? std::max<int>(width, 4) : tile_capacity(true, width);
+    launch.in_groups(launch.policy.shared_vectors)(interpolate_teams<Real, capacity>,
+                                                   launch.block_threads(team_size(capacity)), grids,
+                                                   values);
+  });
 }
 
 template void interpolate_by_teams(const SweepLaunch<float>&, const Pair<float>*, Pair<float>*);

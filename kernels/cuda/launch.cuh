@@ -1,5 +1,7 @@
 #pragma once
 
+// Launches a kernel and checks that it started.
+
 #include <cuda_runtime.h>
 
 #include <algorithm>

@@ -1,5 +1,9 @@
 #pragma once
 
+// What spreading and interpolation by tiles share: which cells of a tile each thread holds, and how
+// the sorted points fall into runs. Registers can only be named by constants, which explains most
+// of the loops here.
+
 #include <type_traits>
 #include <utility>
 
@@ -11,13 +15,12 @@
 namespace nufft::cuda {
 
 /// How a kernel multiplies.
-enum class Arithmetic { portable, double_tensor, split_tensor };
-
-template <typename Real, int Dimensions, int Capacity, bool Tensor>
-inline constexpr Arithmetic arithmetic_for =
-    !Tensor                                                  ? Arithmetic::portable
-    : splits_single(Dimensions, sizeof(Real) == 8, Capacity) ? Arithmetic::split_tensor
-                                                             : Arithmetic::double_tensor;
+enum class Arithmetic {
+  portable,       ///< Plain multiply-adds in the plan's precision.
+  double_tensor,  ///< On the tensor cores, in double.
+  split_tensor,   ///< On the tensor cores, with each float as two TF32 numbers.
+  coarse_tensor,  ///< The same with two bfloat16 numbers, which takes half the time.
+};
 
 template <typename To, typename From>
 __device__ __forceinline__ Pair<To> convert(Pair<From> value) {
@@ -49,15 +52,6 @@ __device__ __forceinline__ void take(double& to, double& sum) {
   asm volatile("mov.f64 %0, %1; mov.f64 %1, 0d0000000000000000;" : "=d"(to), "+d"(sum));
 }
 
-/// Adds a sum to its total, and keeps in its place what that addition rounded away.
-template <typename Sum>
-__device__ __forceinline__ void park(Sum& sum, Sum& total, bool first_time) {
-  const Sum before = first_time ? 0 : total;
-  const Sum after = before + sum;
-  sum -= after - before;
-  total = after;
-}
-
 /// Which cells of a tile a thread holds, in the pattern of the tensor cores' operands: two along x
 /// for each of its quads and layers. The portable kernels use the same pattern.
 template <typename Real, int Dimensions, int Capacity>
@@ -83,9 +77,9 @@ struct TileThread {
       const int row = Dimensions == 3 ? (column.y + first_y + 4 * quad + lane % 4) %
                                             tiling.cells_y * tiling.cells_x
                                       : 0;
-      for (int side = 0; side < 2; ++side) {
-        const int across = column.x + x + side * x_gap;
-        offsets_[quad][side] = Dimensions == 1 ? across : row + across % tiling.cells_x;
+      for (int x_index = 0; x_index < 2; ++x_index) {
+        const int across = column.x + x + x_index * x_gap;
+        offsets_[quad][x_index] = Dimensions == 1 ? across : row + across % tiling.cells_x;
       }
     }
   }
@@ -99,8 +93,8 @@ struct TileThread {
   }
   [[nodiscard]] __device__ __forceinline__ std::uint64_t cell(const Tiling& tiling,
                                                               std::uint64_t plane, int quad,
-                                                              int side) const {
-    const std::uint64_t index = plane + offsets_[quad][side];
+                                                              int x_index) const {
+    const std::uint64_t index = plane + offsets_[quad][x_index];
     return Dimensions == 1 ? wrap_once<std::uint64_t>(index, tiling.grid_cells, 2) : index;
   }
 
@@ -122,7 +116,7 @@ struct TileThread {
   unsigned offsets_[quads][2] = {};
 };
 
-/// The run of a batch's points, from slot `first` on, that share a step.
+/// The run of a chunk's points, from slot `first` on, that share a step.
 struct Run {
   int step;
   int end;
@@ -137,8 +131,7 @@ __device__ __forceinline__ Run find_run(int lane_step, int first, int count) {
 /// Blocks to keep on a multiprocessor, given the registers that the tile alone takes.
 constexpr int resident_blocks(const TileShape& shape, int sum_bytes, int spare_registers) {
   const int registers = round_up(shape.layers * shape.quads * sum_bytes + spare_registers, 8);
-  return std::clamp(16384 / (registers * warp_size) * 4 / shape.warps(), 1,
-                    compiling_for_hopper ? 32 : 16);
+  return std::clamp(16384 / (registers * warp_size) * 4 / shape.warps(), 1, most_resident_blocks);
 }
 
 }  // namespace nufft::cuda

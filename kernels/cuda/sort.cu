@@ -1,3 +1,6 @@
+// A stable sort of 32-bit keys with their indices. It is CUB's radix sort, but for short arrays,
+// where the time goes into launches and one kernel that ranks every key is quicker.
+
 #include <cub/device/device_radix_sort.cuh>
 #include <utility>
 

@@ -1,7 +1,15 @@
+// Sets points: locates them, sorts them, and cuts them into work items.
+//
+// The first kernel gives each point a key, its column and step, and the keys are sorted with the
+// points' indices. The second kernel locates each point again, now in sorted order, and writes its
+// words. Locating twice is cheaper than carrying the words through every pass of the sort. The host
+// waits once, at the end, to learn whether every coordinate was usable.
+
 #include <bit>
 #include <string>
 
 #include "backend/direct_sum.hpp"
+#include "backend/stack.hpp"
 #include "core/dispatch.hpp"
 #include "cuda/cache.cuh"
 #include "cuda/launch.cuh"
@@ -14,7 +22,10 @@ namespace {
 
 struct Findings {
   unsigned unusable;
-  unsigned crowded;
+  /// The planes where crowded items start, counted from the middle of the axis, since crowds gather
+  /// around plane 0 and wrap there. Both are maxima, and 0 where no item is crowded.
+  unsigned last_crowded_plus_one;
+  unsigned planes_from_first_crowded;
   unsigned tickets;
   unsigned jumps;  ///< Among the sampled points, those far from the one before.
 };
@@ -30,7 +41,34 @@ struct Placement {
   double inverse_bins[max_dimensions];  ///< 1 over the cells of a bin.
   unsigned total;
   bool by_cell;
+  StackAxis stack;  ///< Its coordinate is the last of `points`.
 };
+
+/// The partition that a coordinate lies in, or -1 if it is unusable or lies in none.
+__device__ __forceinline__ int find_partition(double coordinate, const StackAxis& stack) {
+  if (!is_usable(coordinate, stack.map)) return -1;
+  const DoubleDouble cycles = to_cycles(coordinate, stack.map);
+  const double place = ((cycles.high - floor(cycles.high)) + cycles.low) * stack.partitions;
+  const double partition = rint(place);
+  if (fabs(place - partition) > stack.largest_miss) return -1;
+  return (static_cast<int>(partition) + stack.partitions) % stack.partitions;
+}
+
+constexpr int sampled_points = 256;
+
+/// Sets a bit for each axis on which one of a few points misses its partition.
+__global__ void __launch_bounds__(sampled_points)
+    sample_partitions(Points points, std::array<StackAxis, max_dimensions> axes, unsigned* missed) {
+  // A large prime keeps the sample out of step with the readouts.
+  const std::int64_t index = threadIdx.x * std::int64_t{2147483647} % (points.count * points.sets);
+  unsigned bits = 0;
+#pragma unroll
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    const bool misses = find_partition(coordinate_of(points, index, axis), axes[axis]) < 0;
+    bits |= __syncthreads_or(misses ? 1 : 0) != 0 ? 1U << axis : 0;
+  }
+  if (threadIdx.x == 0) *missed = bits;
+}
 
 template <typename Real, int Dimensions>
 struct Placed {
@@ -49,8 +87,15 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(const Placement&
   for (int axis = 0; axis < Dimensions; ++axis)
     coordinates[axis] = coordinate_of(placement.points, index, axis);
 
-  const unsigned set =
+  bool in_partition = true;
+  unsigned set =
       placement.points.sets == 1 ? 0 : index / static_cast<unsigned>(placement.points.count);
+  if (Dimensions == 2 && tiling.partitions > 1) {
+    const int partition =
+        find_partition(coordinate_of(placement.points, index, 2), placement.stack);
+    in_partition = partition >= 0;
+    set = set * tiling.partitions + max(partition, 0);
+  }
   unsigned plane = 0;
   unsigned x = 0;
   for (int axis = 0; axis < Dimensions; ++axis) {
@@ -84,6 +129,7 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(const Placement&
   placed.key = placement.by_cell
                    ? row * tiling.bin_x + x
                    : placed.key * (tiling.slab_planes / step_planes) + plane / step_planes;
+  placed.usable = placed.usable && in_partition;
   return placed;
 }
 
@@ -135,24 +181,54 @@ struct Division {
 };
 
 /// A column's items start at `column + begin / item_points`, which leaves each column room enough
-/// without a scan. Places that it does not need get empty items.
-__device__ void make_items(const Placement& placement, const Division& division,
-                           std::int64_t column, Findings* findings) {
-  const auto& [keys, columns, step_keys, policy, items] = division;
-  const std::int64_t column_keys = std::int64_t{placement.tiling.slab_steps()} * step_keys;
-  const auto [begin, end] =
-      count_below(keys, placement.total, column * column_keys, (column + 1) * column_keys);
-  const unsigned most = policy.item_points;
+/// without a scan. Places that it does not need get empty items. This makes every `stride`th of
+/// them, from `skipped` on.
+__device__ void make_items(const Tiling& tiling, const Division& division, unsigned column,
+                           uint2 points, unsigned skipped, unsigned stride, Findings* findings) {
+  const unsigned begin = points.x;
+  const unsigned end = points.y;
+  const unsigned most = division.policy.item_points;
   const unsigned size =
       round_up<unsigned>(divide_up(end - begin, max(divide_up(end - begin, most), 1U)), warp_size);
-  const std::int64_t crowd = std::int64_t{policy.safe_terms} * size;
-  unsigned first = begin;
-  for (std::int64_t item = column + begin / most; item <= column + end / most; ++item) {
+  const std::int64_t half_crowd = std::int64_t{division.policy.safe_terms} * size / 2;
+  const auto step_at = [&](std::int64_t point) {
+    return division.keys[point] / division.step_keys;
+  };
+  for (unsigned item = skipped; item <= end / most - begin / most; item += stride) {
+    const unsigned first = min(begin + item * size, end);
     const unsigned last = min(first + size, end);
-    items[item] = {first, last, static_cast<unsigned>(column)};
-    if (first + crowd < end && keys[first] / step_keys == keys[first + crowd] / step_keys)
-      atomicOr(&findings->crowded, 1);
-    first = last;
+    // In a step with a crowd of points, every item has half of that crowd before or after it.
+    const bool is_crowded =
+        first < last && end - begin > 2 * half_crowd && step_at(first) == step_at(last - 1) &&
+        ((first + half_crowd < end && step_at(first + half_crowd) == step_at(first)) ||
+         (first - half_crowd >= begin && step_at(first - half_crowd) == step_at(first)));
+    division.items[column + begin / most + item] = {first, last, column, is_crowded ? 1U : 0U};
+    if (!is_crowded) continue;
+    const auto plane = static_cast<unsigned>(
+        (Column(tiling, column).plane +
+         step_at(first) % tiling.slab_steps() * tiling.shape.step_planes + tiling.planes / 2) %
+        tiling.planes);
+    atomicMax(&findings->last_crowded_plus_one, plane + 1);
+    atomicMax(&findings->planes_from_first_crowded, tiling.planes - plane);
+  }
+}
+
+/// A thread takes each column, but the whole warp shares one that has many items.
+__device__ void divide_columns(const Placement& placement, const Division& division,
+                               Findings* findings) {
+  constexpr unsigned many_items = 32;
+  const auto column = static_cast<unsigned>(thread_index());
+  const std::int64_t column_keys = std::int64_t{placement.tiling.slab_steps()} * division.step_keys;
+  const uint2 points =
+      count_below(division.keys, placement.total, column * column_keys, (column + 1) * column_keys);
+  const bool is_long = points.y - points.x > many_items * division.policy.item_points;
+  if (column < division.columns && !is_long)
+    make_items(placement.tiling, division, column, points, 0, 1, findings);
+  for (unsigned lanes = __ballot_sync(whole_warp, is_long); lanes != 0; lanes &= lanes - 1) {
+    const int lane = __ffs(static_cast<int>(lanes)) - 1;
+    make_items(placement.tiling, division, __shfl_sync(whole_warp, column, lane),
+               {__shfl_sync(whole_warp, points.x, lane), __shfl_sync(whole_warp, points.y, lane)},
+               threadIdx.x % warp_size, warp_size, findings);
   }
 }
 
@@ -162,9 +238,9 @@ __global__ void __launch_bounds__(plain_block)
     make_records(const __grid_constant__ Placement placement,
                  const __grid_constant__ Division division, const unsigned* indices,
                  Bits<Real>* words, std::int64_t pitch, Findings* findings) {
-  if (thread_index() < division.columns) make_items(placement, division, thread_index(), findings);
   const std::int64_t index = thread_index() - round_up<std::int64_t>(division.columns, plain_block);
-  if (index < 0 || index >= placement.total) return;
+  if (index < 0) return divide_columns(placement, division, findings);
+  if (index >= placement.total) return;
   // Streaming the rest leaves the cache to the coordinates, which are read at random.
   const auto placed = place_point<Real, Dimensions>(placement, load_streaming(indices + index));
   for (int axis = 0; axis < Dimensions; ++axis)
@@ -172,11 +248,13 @@ __global__ void __launch_bounds__(plain_block)
 }
 
 Placement make_placement(const GridPlan& plan, const Tiling& tiling, const Points& points,
-                         bool by_cell) {
+                         bool by_cell, const StackAxis& stack) {
   Placement placement{.tiling = tiling,
                       .points = points,
                       .total = static_cast<unsigned>(points.count * points.sets),
-                      .by_cell = by_cell};
+                      .by_cell = by_cell,
+                      .stack = stack};
+  if (stack.partitions > 1) placement.points.axes[2] = points.axes[stack.coordinate];
   for (int axis = 0; axis < plan.dimensions; ++axis) {
     placement.points.axes[axis] = points.axes[plan.axes[axis].coordinate];
     placement.maps[axis] = plan.axes[axis].map;
@@ -193,7 +271,8 @@ void require_within_limits(const Tiling& tiling, const Points& points) {
     throw ResourceError("a GPU plan takes fewer than 2^31 points at a time, but was given " +
                         std::to_string(points.count * points.sets) + "; pass them in pieces");
   }
-  const double columns = static_cast<double>(tiling.columns()) * static_cast<double>(points.sets);
+  const double columns =
+      static_cast<double>(tiling.columns() * tiling.partitions) * static_cast<double>(points.sets);
   if (tiling.plane_pitch >= limit || tiling.planes >= limit || columns >= limit ||
       columns * tiling.slab_steps() > 4.0 * limit) {
     throw ResourceError(
@@ -203,26 +282,50 @@ void require_within_limits(const Tiling& tiling, const Points& points) {
   }
 }
 
+CellRange crowded_cells(const Tiling& tiling, const Findings& found) {
+  if (found.last_crowded_plus_one == 0) return {};
+  const std::int64_t first = tiling.planes - std::int64_t{found.planes_from_first_crowded};
+  // In 1D a tile is wider than the planes, which are its bins.
+  const std::int64_t count =
+      (found.last_crowded_plus_one - first + tiling.shape.planes()) * tiling.plane_pitch +
+      tiling.shape.cells_x();
+  if (count >= tiling.grid_cells) return {0, tiling.grid_cells};
+  return {(first + tiling.planes - tiling.planes / 2) % tiling.planes * tiling.plane_pitch, count};
+}
+
 }  // namespace
 
+std::optional<StackAxis> find_stack_axis(Device& device, const Points& points,
+                                         const std::array<StackAxis, max_dimensions>& axes,
+                                         Buffer<unsigned>& missed) {
+  const DeviceScope scope(device);
+  missed.resize(1);
+  Launch{"looking for partitions", scope.stream(), 1, sampled_points}(sample_partitions, points,
+                                                                      axes, missed.data());
+  const int axis = std::countr_one(missed.download()[0]);
+  return axis < max_dimensions ? std::optional(axes[axis]) : std::nullopt;
+}
+
 template <typename Real>
-SortedPoints<Real>::SortedPoints(Device& device, const GridPlan& plan)
-    : device_(&device), plan_(plan), storage_(device), items_(device) {
+SortedPoints<Real>::SortedPoints(Device& device, const GridPlan& plan, const StackAxis& stack)
+    : device_(&device), plan_(plan), stack_(stack), storage_(device), items_(device) {
   records_.tiling = make_tiling(plan, sizeof(Real) == 8);
+  records_.tiling.partitions = stack.partitions;
 }
 
 template <typename Real>
 bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   const Tiling& tiling = records_.tiling;
   total_ = records_.points = 0;
-  scattered_ = crowded_ = false;
+  scattered_ = false;
+  crowded_ = {};
   items_.resize(0);
   require_within_limits(tiling, points);
   const std::int64_t total = points.count * points.sets;
   if (total == 0) return true;
 
   const DeviceScope scope(*device_);
-  const std::int64_t columns = tiling.columns() * points.sets;
+  const std::int64_t columns = tiling.columns() * tiling.partitions * points.sets;
   const int step_keys = policy.sort_by_cell ? tiling.shape.step_planes * tiling.bin_x : 1;
   const int key_bits = std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(
                                        columns * tiling.slab_steps() * step_keys - 1))));
@@ -231,6 +334,8 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   const std::int64_t word_bytes =
       std::max(pitch * plan_.dimensions * std::int64_t{sizeof(Real)},
                round_up<std::int64_t>(sort_scratch_bytes(total, key_bits), 256));
+  storage_.leave_to_graphs();
+  items_.leave_to_graphs();
   storage_.resize(word_bytes + 4 * pitch * std::int64_t{sizeof(unsigned)} +
                   std::int64_t{sizeof(Findings)});
   items_.resize(columns + total / policy.item_points);
@@ -240,7 +345,7 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   SortArrays keys{numbers, numbers + pitch};
   SortArrays indices{numbers + 2 * pitch, numbers + 3 * pitch};
 
-  const Placement placement = make_placement(plan_, tiling, points, policy.sort_by_cell);
+  const Placement placement = make_placement(plan_, tiling, points, policy.sort_by_cell, stack_);
   device_->zero(findings, sizeof(Findings));
   with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
     launch_over("locating the points", scope.stream(), total)(
@@ -262,7 +367,7 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
 
   total_ = total;
   scattered_ = std::int64_t{found.jumps} * jump_sampling > total / 4;
-  crowded_ = found.crowded != 0;
+  crowded_ = crowded_cells(tiling, found);
   spares_[0] = keys.current;
   spares_[1] = keys.spare;
   spares_[2] = indices.spare;

@@ -1,10 +1,17 @@
 #pragma once
 
+// Points as the gridding kernels read them.
+//
+// Each point has a word for each axis, which holds its cell within its column and its place within
+// that cell, and a number that says where its value lies. Each of these is an array of its own, so
+// a warp reads it in one piece. The points are sorted by column and step, and cut into work items.
+
 #include <cstdint>
 
 #include "backend/buffer.hpp"
 #include "nufft/points.hpp"
 #include "plan/gpu_policy.hpp"
+#include "plan/gpu_stack.hpp"
 
 namespace nufft::cuda {
 
@@ -12,7 +19,15 @@ namespace nufft::cuda {
 struct WorkItem {
   unsigned begin;
   unsigned end;
-  unsigned column;  ///< Counting on through the sets.
+  unsigned column : 31;  ///< Counting on through the partitions and the sets.
+  /// Whether more than `GpuPolicy::safe_terms` items add to the same cells as this one.
+  unsigned is_crowded : 1;
+};
+
+/// Consecutive cells of a grid, which may wrap from its end to its start.
+struct CellRange {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
 };
 
 /// Sorted points as kernels read them.
@@ -36,12 +51,15 @@ struct Column {
     y = static_cast<int>(column % tiling.bins_y) * tiling.bin_y;
     column /= tiling.bins_y;
     plane = std::int64_t{column % tiling.slabs} * tiling.slab_planes;
-    set = column / tiling.slabs;
+    column /= tiling.slabs;
+    partition = tiling.partitions == 1 ? 0 : static_cast<int>(column % tiling.partitions);
+    set = tiling.partitions == 1 ? column : column / tiling.partitions;
   }
 
   int x;
   int y;
   std::int64_t plane;
+  int partition;
   std::int64_t set;
 };
 
@@ -79,9 +97,9 @@ __device__ __forceinline__ std::int64_t first_cell(const Tiling& tiling, const C
 template <typename Real>
 class SortedPoints {
  public:
-  SortedPoints(Device& device, const GridPlan& plan);
+  SortedPoints(Device& device, const GridPlan& plan, const StackAxis& stack);
 
-  /// False when a coordinate is not usable.
+  /// False when a coordinate is not usable, or misses its partition of a stack.
   [[nodiscard]] bool assign(const Points& points, const GpuPolicy& policy);
 
   /// Without weights, and with places in the caller's order.
@@ -90,18 +108,19 @@ class SortedPoints {
   [[nodiscard]] std::int64_t total() const { return total_; }
   /// Whether most points lie far from the one before them in the caller's order.
   [[nodiscard]] bool scattered() const { return scattered_; }
-  /// Whether more than `GpuPolicy::safe_terms` work items add to the same cells.
-  [[nodiscard]] bool crowded() const { return crowded_; }
+  /// The cells that crowded work items add to, in any of the grids. Usually there are none.
+  [[nodiscard]] const CellRange& crowded() const { return crowded_; }
   /// Arrays of `total` numbers that the sort has finished with. There are three.
   [[nodiscard]] unsigned* spare(int which) const { return spares_[which]; }
 
  private:
   Device* device_;
   GridPlan plan_;
+  StackAxis stack_;
   PointRecords<Real> records_{};
   std::int64_t total_ = 0;
   bool scattered_ = false;
-  bool crowded_ = false;
+  CellRange crowded_;
   unsigned* spares_[3] = {};
   Buffer<std::byte> storage_;
   Buffer<WorkItem> items_;

@@ -1,3 +1,10 @@
+// Between fine grids and modes on the GPU.
+//
+// Whole transforms go through our own FFT, which crops and deconvolves as it goes (see
+// plan/gpu_fft.hpp). cuFFT serves the sizes that ours does not, and callers that want the FFT and
+// the deconvolution apart. For those, two kernels here copy rows between the dense coefficients and
+// the corners of the grid, where the FFT keeps the low frequencies.
+
 #include <algorithm>
 #include <bit>
 #include <map>
@@ -7,6 +14,7 @@
 #include "backend/spectrum.hpp"
 #include "cuda/complex.cuh"
 #include "cuda/cufft.hpp"
+#include "cuda/fused_fft.hpp"
 #include "cuda/launch.cuh"
 #include "math/modes.hpp"
 #include "plan/gpu_policy.hpp"
@@ -23,7 +31,7 @@ struct ModeMap {
   ModeOrder order;
 };
 
-/// A row of modes or of cells, and its counterpart on the other side.
+/// A row of modes or of cells, and the row of cells or of modes that it is copied from.
 template <typename Real>
 struct Row {
   std::int64_t other;
@@ -126,13 +134,25 @@ __global__ void __launch_bounds__(plain_block)
   }
 }
 
+/// cuFFT transforms either whole grids, or the slowest axis and then the planes that hold modes.
+struct LibraryPlans {
+  std::map<std::int64_t, FftPlan> whole;  ///< By the number of grids.
+  std::optional<FftPlan> across;          ///< Along the slowest axis.
+  std::optional<FftPlan> within;          ///< Of the planes at one end of it.
+};
+
 template <typename Real>
 class GpuSpectrum final : public Spectrum<Real> {
  public:
   using Complex = std::complex<Real>;
 
   GpuSpectrum(Device& device, const GridPlan& plan, const Deconvolution<Real>& factors)
-      : device_(&device), plan_(plan), factors_(device), pruned_(prunes_fft(plan)) {
+      : device_(&device),
+        plan_(plan),
+        factors_(device),
+        fused_(plan, device.hardware()),
+        tables_(device),
+        pruned_(prunes_fft(plan)) {
     std::int64_t total = 0;
     for (const std::vector<Real>& axis : factors) total += std::ssize(axis);
     factors_.resize(total);
@@ -152,33 +172,51 @@ class GpuSpectrum final : public Spectrum<Real> {
   GpuSpectrum(const GpuSpectrum&) = delete;
   GpuSpectrum& operator=(const GpuSpectrum&) = delete;
   ~GpuSpectrum() override {
-    const DeviceScope scope(*device_);
-    whole_.clear();
-    across_.reset();
-    within_.reset();
+    if (library_) retire(*device_, std::move(library_));
+  }
+
+  std::int64_t prepare_fused(std::int64_t count) override {
+    if (!fused_.applies()) return prepare(count);
+    if (tables_.empty()) {
+      allow_shared_memory<Real>(*device_);
+      tables_.upload(fused_.make_tables());
+    }
+    return 0;
+  }
+  void analyse_and_crop(Complex* grids, Complex* coefficients, std::int64_t count,
+                        std::byte* scratch) override {
+    if (fused_.applies()) return run_fused(grids, coefficients, count, true);
+    Spectrum<Real>::analyse_and_crop(grids, coefficients, count, scratch);
+  }
+  void pad_and_synthesise(const Complex* coefficients, Complex* grids, std::int64_t count,
+                          std::byte* scratch) override {
+    if (fused_.applies()) return run_fused(grids, const_cast<Complex*>(coefficients), count, false);
+    Spectrum<Real>::pad_and_synthesise(coefficients, grids, count, scratch);
   }
 
   std::int64_t prepare(std::int64_t count) override {
     const DeviceScope scope(*device_);
+    if (!library_) library_ = std::make_shared<LibraryPlans>();
+    auto& [whole, across, within] = *library_;
     Shape sizes;
     for (int axis = 0; axis < plan_.dimensions; ++axis) sizes.push_back(plan_.axes[axis].cells);
-    if (pruned_ && !within_) {
-      across_.emplace(
+    if (pruned_ && !within) {
+      across.emplace(
           FftPlan::Layout{
               .sizes = {sizes[0]}, .stride = plane_cells(), .distance = 1, .count = plane_cells()},
           is_double);
       // A strided plan that wants a work area takes several passes, and loses to the whole one.
-      pruned_ = across_->scratch_bytes() == 0;
+      pruned_ = across->scratch_bytes() == 0;
       if (pruned_) {
-        within_.emplace(FftPlan::Layout{.sizes = {sizes.begin() + 1, sizes.end()},
-                                        .distance = plane_cells(),
-                                        .count = end_planes()},
-                        is_double);
+        within.emplace(FftPlan::Layout{.sizes = {sizes.begin() + 1, sizes.end()},
+                                       .distance = plane_cells(),
+                                       .count = end_planes()},
+                       is_double);
       }
     }
-    if (pruned_) return within_->scratch_bytes();
+    if (pruned_) return within->scratch_bytes();
     const FftPlan::Layout layout{.sizes = sizes, .distance = plan_.cell_count(), .count = count};
-    return whole_.try_emplace(count, layout, is_double).first->second.scratch_bytes();
+    return whole.try_emplace(count, layout, is_double).first->second.scratch_bytes();
   }
 
   void analyse(Complex* grids, std::int64_t count, std::byte* scratch) override {
@@ -204,17 +242,27 @@ class GpuSpectrum final : public Spectrum<Real> {
   /// The planes at each end of the slowest axis that hold its modes.
   [[nodiscard]] std::int64_t end_planes() const { return (plan_.axes[0].modes + 1) / 2; }
 
+  void run_fused(Complex* grids, Complex* coefficients, std::int64_t count, bool towards_modes) {
+    FftArrays<Real> arrays{tables_.data(), {}, as_pairs(grids), as_pairs(coefficients), count};
+    std::copy_n(map_.factors + max_dimensions - plan_.dimensions, plan_.dimensions,
+                arrays.factors.begin());
+    fused_.for_each_launch(arrays, towards_modes, [&](const FftLaunch<Real>& launch) {
+      launch_fft(*device_, launch, towards_modes);
+    });
+  }
+
   void transform(Complex* grids, std::int64_t count, std::byte* scratch, bool towards_modes) {
     const DeviceScope scope(*device_);
     const int sign = towards_modes ? plan_.sign : -plan_.sign;
-    if (!pruned_) return whole_.at(count).run(grids, sign, scratch, scope.stream());
+    const auto& [whole, across, within] = *library_;
+    if (!pruned_) return whole.at(count).run(grids, sign, scratch, scope.stream());
     for (std::int64_t index = 0; index < count; ++index) {
       Complex* grid = grids + index * plan_.cell_count();
-      if (towards_modes) across_->run(grid, sign, scratch, scope.stream());
-      within_->run(grid, sign, scratch, scope.stream());
-      within_->run(grid + plan_.cell_count() - end_planes() * plane_cells(), sign, scratch,
-                   scope.stream());
-      if (!towards_modes) across_->run(grid, sign, scratch, scope.stream());
+      if (towards_modes) across->run(grid, sign, scratch, scope.stream());
+      within->run(grid, sign, scratch, scope.stream());
+      within->run(grid + plan_.cell_count() - end_planes() * plane_cells(), sign, scratch,
+                  scope.stream());
+      if (!towards_modes) across->run(grid, sign, scratch, scope.stream());
     }
   }
 
@@ -243,10 +291,10 @@ class GpuSpectrum final : public Spectrum<Real> {
   GridPlan plan_;
   Buffer<Real> factors_;
   ModeMap<Real> map_{};
+  FusedFft<Real> fused_;
+  Buffer<std::byte> tables_;
   bool pruned_;
-  std::map<std::int64_t, FftPlan> whole_;  ///< By the number of grids.
-  std::optional<FftPlan> across_;          ///< Along the slowest axis.
-  std::optional<FftPlan> within_;          ///< Of the planes at one end of it.
+  std::shared_ptr<LibraryPlans> library_;
 };
 
 }  // namespace

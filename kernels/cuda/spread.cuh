@@ -1,11 +1,20 @@
 #pragma once
 
+// Spreading with a tile of the grid in registers, in one to three dimensions.
+//
+// A block takes a work item: sorted points of one column of the grid. It sweeps its tile along that
+// column, and adds each point's window to the tile. A plane that no later point reaches is added to
+// the grid, with one atomic addition for each cell. Sums in registers need no atomics, which are
+// slow in shared memory. plan/gpu_tiling.hpp describes tiles, columns and steps.
+
 #include "cuda/gridding.cuh"
+#include "cuda/spread_item.cuh"
 #include "cuda/tile_sums.cuh"
 
 namespace nufft::cuda {
 
-/// Reads the values of a work item, each a batch before it is needed and its place two.
+/// Reads the values of a work item, each one chunk before it is needed, and its place two chunks
+/// before.
 template <typename Real>
 class ValueReader {
  public:
@@ -18,10 +27,10 @@ class ValueReader {
     fetch(point);
   }
 
-  /// The weighted value of the lane's `point`. Each call moves on by a batch.
+  /// The weighted value of the lane's `point`. Each call moves on by a chunk.
   __device__ __forceinline__ Pair<Real> take(unsigned point) {
-    const Pair<Real> value = value_ * weight_;
-    fetch(point + batch_points);
+    const Pair<Real> value = weighted(value_, weight_);
+    fetch(point + chunk_points);
     return value;
   }
 
@@ -30,7 +39,7 @@ class ValueReader {
     if (point > last_) return;
     value_ = values_[place_];
     if (records_.weights != nullptr) weight_ = load_streaming(records_.weights + point);
-    place_ = load_streaming(records_.places + min(point + batch_points, last_));
+    place_ = load_streaming(records_.places + min(point + chunk_points, last_));
   }
 
   const PointRecords<Real>& records_;
@@ -41,17 +50,16 @@ class ValueReader {
   Real weight_ = 1;
 };
 
-template <typename Real, int Dimensions, int Capacity, bool Tensor>
-__device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assignment& work,
+template <typename Real, int Dimensions, int Capacity, Arithmetic Kind>
+__device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assignment& work,
                                             TapTable<Real, Dimensions, Capacity>& table,
                                             const Pair<Real>* values, const GridSums<Real>& grids) {
-  using Sums =
-      TileSums<Real, Dimensions, Capacity, arithmetic_for<Real, Dimensions, Capacity, Tensor>>;
+  using Sums = TileSums<Real, Dimensions, Capacity, Kind>;
   using Table = typename Sums::Table;
   const Tiling& tiling = sweep.records.tiling;
   const WorkItem& item = work.item;
-  const std::int64_t grid_start = work.grid * tiling.grid_cells;
-  const int exponent = grids.exponent(work.grid);
+  const Destination destination = grids.destination(tiling, work);
+  const int exponent = grids.exponent(work.vector);
   Sums sums(tiling, work.column);
   const int lane = sums.thread.lane;
   table.request(sweep.records, min(item.begin + lane, item.end - 1));
@@ -59,68 +67,37 @@ __device__ __forceinline__ void spread_item(const Sweep<Real>& sweep, const Assi
   ValueReader<Real> reader(sweep.records, values + work.value_offset,
                            reads_values ? item.begin + lane : item.end, item.end - 1);
 
-  // Sums of a step that many points share go to local memory, where they are added exactly.
-  // An offset that the compiler cannot see to be 0 keeps them out of the registers.
-  typename Sums::Sum local_memory[Sums::can_drift ? Sums::numbers + 1 : 2];
-  typename Sums::Sum* parked = local_memory + (grids.safe_terms < 0 ? 1 : 0);
-  bool is_parked = false;
-  int terms = 0;
-  int step = 0;
-  // One more batch than there are empties the tile.
-  for (unsigned base = item.begin;; base += batch_points) {
-    const bool finished = base >= item.end;
-    const int count = finished ? 1 : static_cast<int>(min(item.end - base, unsigned{batch_points}));
-    int lane_step = step + Sums::Thread::depth;
-    if (!finished) {
-      const auto words = table.receive();
-      if (base + batch_points < item.end)
-        table.request(sweep.records, min(base + batch_points + lane, item.end - 1));
-      Table::synchronise();
-      table.stage(sweep.windows, words);
-      if (reads_values) table.values()[lane] = grids.scaled(reader.take(base + lane), exponent);
-      lane_step = Table::step_of(words);
-      if (base == item.begin) step = __shfl_sync(whole_warp, lane_step, 0);
-      Table::synchronise();
-    }
-    for (int first = 0; first < count;) {
-      const Run run = find_run(lane_step, first, count);
-      if (run.step != step) {
-        if (Sums::can_drift && is_parked) sums.unpark(parked);
-        is_parked = false;
-        terms = 0;
-#pragma unroll 1
-        for (const int last = min(run.step, step + Sums::Thread::depth); step < last; ++step)
-          sums.advance(tiling, step, grids, grid_start);
-        step = run.step;
-      } else if (Sums::can_drift && terms + Sums::terms_in(batch_points) > grids.safe_terms) {
-        sums.park(parked, !is_parked);
-        is_parked = true;
-        terms = 0;
-      }
-      if (finished) return;
-      sums.add(table, first, run.end);
-      terms += Sums::terms_in(run.end - first);
-      first = run.end;
-    }
-  }
+  const auto stage = [&](unsigned base) {
+    const auto words = table.receive();
+    if (base + chunk_points < item.end)
+      table.request(sweep.records, min(base + chunk_points + lane, item.end - 1));
+    Table::synchronise();
+    table.stage(sweep.windows, words);
+    if (reads_values) table.values()[lane] = grids.scaled(reader.take(base + lane), exponent);
+    const int lane_step = Table::step_of(words);
+    Table::synchronise();
+    return lane_step;
+  };
+  spread_item(
+      item, grids.safe_terms, sums, stage,
+      [&](int first, Run run) { sums.add(table, first, run.end); },
+      [&](int step) { sums.advance(tiling, step, grids, destination); });
 }
 
-template <typename Real, int Dimensions, int Capacity, bool Tensor>
-__global__ void __launch_bounds__(
-    tile_shape(Dimensions, Capacity).warps() * warp_size,
-    resident_blocks(tile_shape(Dimensions, Capacity),
-                    arithmetic_for<Real, Dimensions, Capacity, Tensor> == Arithmetic::double_tensor
-                        ? 8
-                        : sizeof(Real),
-                    sizeof(Real) == 4 && Dimensions < 3 ? 48 : 72))
+template <typename Real, int Dimensions, int Capacity, Arithmetic Kind>
+__global__ void __launch_bounds__(tile_shape(Dimensions, Capacity).warps() * warp_size,
+                                  resident_blocks(tile_shape(Dimensions, Capacity),
+                                                  Kind == Arithmetic::double_tensor ? 8
+                                                                                    : sizeof(Real),
+                                                  sizeof(Real) == 4 && Dimensions < 3 ? 48 : 72))
     spread_tiles(const __grid_constant__ Sweep<Real> sweep, const Pair<Real>* values,
                  const __grid_constant__ GridSums<Real> grids) {
-  if constexpr (compiling_for_hopper || !Tensor) {
+  if constexpr (has_tensor_cores || Kind == Arithmetic::portable) {
     using Table = TapTable<Real, Dimensions, Capacity>;
     __shared__ typename Table::Storage storage;
     Table table(storage, sweep.records.tiling.width);
     sweep.template for_each_assignment<Table::shape.warps()>([&](const Assignment& work) {
-      spread_item<Real, Dimensions, Capacity, Tensor>(sweep, work, table, values, grids);
+      spread_tile<Real, Dimensions, Capacity, Kind>(sweep, work, table, values, grids);
     });
   } else {
     __trap();
@@ -131,8 +108,12 @@ template <typename Real, bool Tensor>
 void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values,
                      const GridSums<Real>& grids) {
   with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
-    launch.resident(spread_tiles<Real, dimensions, capacity, Tensor>,
-                    tile_shape(dimensions, capacity).warps() * warp_size, values, grids);
+    constexpr int axes = decltype(dimensions)::value;
+    constexpr int widest = decltype(capacity)::value;
+    with_arithmetic<Real, axes, widest, Tensor>(launch.policy, [&](auto kind) {
+      launch.resident(spread_tiles<Real, axes, widest, kind>,
+                      tile_shape(axes, widest).warps() * warp_size, values, grids);
+    });
   });
 }
 

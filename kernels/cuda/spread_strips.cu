@@ -4,13 +4,11 @@
 // grid in registers: 16 cells by the window's rows, which take turns in a ring. A lane has the real
 // or imaginary part of one vector, over a share of the ring. So a point costs one multiply-add for
 // each cell of its window and no more, where a tile multiplies by the zeros around the window too.
-//
-// Interpolation gains nothing this way. Its scattered results for several vectors at once leave the
-// cache before their neighbours complete them.
 
 #include <cuda_pipeline_primitives.h>
 
 #include "cuda/gridding.cuh"
+#include "cuda/spread_item.cuh"
 
 namespace nufft::cuda {
 namespace {
@@ -62,6 +60,10 @@ class StripSums {
  public:
   static constexpr int lane_rows = (Width + shares - 1) / shares;
   static constexpr int numbers = lane_rows * strip_cells;
+  using Sum = float;
+  static constexpr int depth = Width;
+  static constexpr bool can_drift = true;
+  static __device__ __forceinline__ int terms_in(int points) { return points; }
 
   static __device__ __forceinline__ void stage(const Windows<float>& windows, Point point,
                                                Staged& staged) {
@@ -124,25 +126,20 @@ class StripSums {
         staged.finished[threadIdx.x / row_lanes])[threadIdx.x % row_lanes];
   }
 
-  /// Calls `function(sum, its total in parked)` for every sum.
-  template <typename Function>
-  __device__ __forceinline__ void with_totals(float* parked, Function function) {
-#pragma unroll
-    for (int index = 0; index < numbers; ++index)
-      function(sums_[index / strip_cells][index % strip_cells], parked[index]);
+  __device__ __forceinline__ float& number(int index) {
+    return sums_[index / strip_cells][index % strip_cells];
   }
 
  private:
   float sums_[lane_rows][strip_cells] = {};
 };
 
-/// Reads the records and values of a work item, each a batch of points before it is needed.
+/// Reads the records and values of a work item, each a chunk of 32 points before it is needed.
 class StripReader {
  public:
   __device__ StripReader(const Sweep<float>& sweep, const Assignment& work,
                          const Pair<float>* values, Staged& staged)
-      : vectors_(static_cast<int>(
-            min(std::int64_t{strip_vectors}, (work.column.set + 1) * sweep.vectors - work.grid))),
+      : vectors_(sweep.vectors_of(work)),
         records_(sweep.records),
         work_(work),
         values_(values + work.value_offset),
@@ -156,7 +153,7 @@ class StripReader {
     return static_cast<int>(base / warp_size % 2);
   }
 
-  /// Leaves the weighted values of the batch at `base` in its buffer, and moves `next` on.
+  /// Leaves the weighted values of the chunk at `base` in its buffer, and moves `next` on.
   __device__ __forceinline__ void receive(unsigned base, const GridSums<float>& grids) {
     request(base + warp_size);
     next_ = {records_, point_at(base + warp_size)};
@@ -167,11 +164,12 @@ class StripReader {
     for (int vector = 0; vector < strip_vectors; ++vector) {
       Pair<float>& value = staged_.values[buffer(base)][threadIdx.x][vector];
       if (vector < vectors_)
-        value = GridSums<float>::scaled(value * weight, grids.exponent(work_.grid + vector));
+        value =
+            GridSums<float>::scaled(weighted(value, weight), grids.exponent(work_.vector + vector));
     }
   }
 
-  /// The lanes of any others work on what shared memory holds, and are not heard.
+  /// In a short group, the other vectors' lanes sum what shared memory holds, and add it nowhere.
   [[nodiscard]] __device__ __forceinline__ int vectors() const { return vectors_; }
   [[nodiscard]] __device__ __forceinline__ Point next() const { return next_; }
 
@@ -209,69 +207,40 @@ __device__ __forceinline__ void spread_strip(const Sweep<float>& sweep, const As
   StripReader reader(sweep, work, values, staged);
   StripSums<Width> sums;
   const int vector = static_cast<int>(threadIdx.x / row_lanes);
-  const std::int64_t start = (work.grid + vector) * tiling.grid_cells +
-                             (work.column.x + threadIdx.x % row_lanes * 2) % tiling.cells_x;
-  const auto flush = [&](int row) {
+  const Destination to = grids.destination(tiling, work, vector);
+  const unsigned x = (work.column.x + threadIdx.x % row_lanes * 2) % tiling.cells_x;
+  const auto advance = [&](int row) {
     const float4 both = sums.take_row(row, staged);
     if (vector >= reader.vectors()) return;
     const float parts[4] = {both.x, both.y, both.z, both.w};
-    const std::int64_t index =
-        start + std::int64_t{wrap_once<unsigned>(static_cast<unsigned>(work.column.plane) + row,
-                                                 tiling.planes, 1)} *
-                    tiling.cells_x;
-    if (grids.fixed.words == nullptr) {
-      grids.add_cells<false>(index, index + 1, parts);
+    const std::uint64_t cell =
+        x + std::uint64_t{wrap_once<unsigned>(static_cast<unsigned>(work.column.plane) + row,
+                                              tiling.planes, 1)} *
+                static_cast<unsigned>(tiling.cells_x);
+    if (to.precise) {
+      grids.add_cells<true>(to.start, cell, cell + 1, parts);
     } else {
-      grids.add_cells<true>(index, index + 1, parts);
+      grids.add_cells<false>(to.start, cell, cell + 1, parts);
     }
   };
-
-  // As in `spread_item`, the sums of a row that many points share are parked in local memory.
-  float local_memory[StripSums<Width>::numbers + 1];
-  float* parked = local_memory + (grids.safe_terms < 0 ? 1 : 0);
-  bool is_parked = false;
-  int terms = 0;
-  int row = __shfl_sync(whole_warp, reader.next().row(), 0);
-  // One more batch than there are empties the strip.
-  for (unsigned base = work.item.begin;; base += warp_size) {
-    const bool finished = base >= work.item.end;
-    const int count =
-        finished ? 1 : static_cast<int>(min(work.item.end - base, unsigned{warp_size}));
-    const Point point = reader.next();
-    if (!finished) {
-      __syncwarp();
-      StripSums<Width>::stage(sweep.windows, point, staged);
-      reader.receive(base, grids);
-      __syncwarp();
-    }
-    for (int first = 0; first < count;) {
-      const Run run = find_run(finished ? row + Width : point.row(), first, count);
-      if (run.step != row) {
-        if (is_parked) sums.with_totals(parked, [](float& sum, float total) { sum += total; });
-        is_parked = false;
-        terms = 0;
-#pragma unroll 1
-        for (const int last = min(run.step, row + Width); row < last; ++row) flush(row);
-        row = run.step;
-      } else if (terms + run.end - first > grids.safe_terms) {
-        if (is_parked) {
-          sums.with_totals(parked, [](float& sum, float& total) { park(sum, total, false); });
-        } else {
-          sums.with_totals(parked, [](float& sum, float& total) { take(total, sum); });
-        }
-        is_parked = true;
-        terms = 0;
-      }
-      if (finished) return;
-      sums.add(staged, StripReader::buffer(base), point, first, run);
-      terms += run.end - first;
-      first = run.end;
-    }
-  }
+  Point point = reader.next();
+  int buffer = 0;
+  const auto stage = [&](unsigned base) {
+    point = reader.next();
+    buffer = StripReader::buffer(base);
+    __syncwarp();
+    StripSums<Width>::stage(sweep.windows, point, staged);
+    reader.receive(base, grids);
+    __syncwarp();
+    return point.row();
+  };
+  spread_item(
+      work.item, grids.safe_terms, sums, stage,
+      [&](int first, Run run) { sums.add(staged, buffer, point, first, run); }, advance);
 }
 
 template <int Width>
-__global__ void __launch_bounds__(warp_size, compiling_for_hopper ? 24 : 16)
+__global__ void __launch_bounds__(warp_size, most_resident_blocks > 16 ? 24 : 16)
     spread_strips(const __grid_constant__ Sweep<float> sweep, const Pair<float>* values,
                   const __grid_constant__ GridSums<float> grids) {
   __shared__ Staged staged;
@@ -283,10 +252,8 @@ __global__ void __launch_bounds__(warp_size, compiling_for_hopper ? 24 : 16)
 
 void spread_by_strips(const SweepLaunch<float>& launch, const Pair<float>* values,
                       const GridSums<float>& grids) {
-  SweepLaunch<float> in_groups = launch;
-  in_groups.sweep.group = strip_vectors;
   with_constant<min_width, max_width<float>>(launch.sweep.records.tiling.width, [&](auto width) {
-    in_groups.resident(spread_strips<width>, warp_size, values, grids);
+    launch.in_groups(strip_vectors).resident(spread_strips<width>, warp_size, values, grids);
   });
 }
 

@@ -1,6 +1,9 @@
-
+// The GPU's Spreader. It holds the sorted points, and picks a kernel for each call as the policy
+// says (plan/gpu_policy.hpp). Its scratch holds one vector of values in buckets, where those are
+// used, and then the fixed-point grids or the crowded cells (grid_sums.cuh).
 
 #include "backend/spreader.hpp"
+#include "backend/stack.hpp"
 #include "cuda/buckets.cuh"
 #include "cuda/gridding.cuh"
 
@@ -33,26 +36,48 @@ __global__ void probe_points(const __grid_constant__ Sweep<Real> sweep, std::int
 }
 
 template <typename Real>
+__global__ void __launch_bounds__(plain_block)
+    add_crowded_cells(GridSums<Real> sums, std::int64_t grids) {
+  const std::int64_t grid = thread_index() / sums.crowded.count;
+  if (grid >= grids) return;
+  std::int64_t place = sums.crowded.first + (thread_index() - grid * sums.crowded.count);
+  if (place >= sums.grid_cells) place -= sums.grid_cells;
+  Pair<Real>& cell = sums.cells[grid * sums.grid_cells + place];
+  cell = cell + convert<Real>(sums.crowded_cells[thread_index()]);
+}
+
+template <typename Real>
 class GpuSpreader final : public Spreader<Real> {
  public:
   using Complex = std::complex<Real>;
 
-  GpuSpreader(Device& device, const GridPlan& plan, const Windows<Real>& windows)
+  GpuSpreader(Device& device, const GridPlan& plan, const Windows<Real>& windows,
+              const StackAxis& stack = {})
       : device_(&device),
         plan_(plan),
         windows_(windows),
-        points_(device, plan),
+        partitions_(stack.partitions),
+        points_(device, plan, stack),
         bucket_counters_(device),
         sorted_weights_(device),
         weights_(device) {}
 
+  void expect_vectors(std::int64_t vectors) override {
+    if (std::exchange(expected_vectors_, vectors) != vectors) count_ = -1;
+  }
+
   bool set_points(const Points& points) override {
+    sorted_weights_.leave_to_graphs();
+    weights_.leave_to_graphs();
     set_weights(nullptr);
     buckets_ = {};
     if (points.count != count_ || points.sets != sets_) {
-      policy_ = choose_gpu_policy(
-          plan_, {.is_double = sizeof(Real) == 8, .points = points.count, .sets = points.sets},
-          device_->hardware());
+      policy_ = choose_gpu_policy(plan_,
+                                  {.is_double = sizeof(Real) == 8,
+                                   .points = points.count,
+                                   .sets = points.sets,
+                                   .batch = expected_vectors_},
+                                  device_->hardware(), partitions_);
       count_ = points.count;
       sets_ = points.sets;
     }
@@ -79,21 +104,31 @@ class GpuSpreader final : public Spreader<Real> {
   std::int64_t prepare(std::int64_t vectors) override {
     return bucket_bytes() + (in_fixed_point()
                                  ? FixedPointGrids<Real>::scratch_bytes(fixed_point_sizes(vectors))
-                                 : 0);
+                                 : crowded_bytes(vectors));
   }
 
   void spread(const Complex* values, Complex* grids, std::int64_t vectors,
               std::byte* scratch) override {
     const DeviceScope scope(*device_);
     const bool fixed = in_fixed_point() && points_.total() > 0;
-    GridSums<Real> sums{.cells = as_pairs(grids), .fixed = {}, .safe_terms = policy_.safe_terms};
+    GridSums<Real> sums{.cells = as_pairs(grids),
+                        .fixed = {},
+                        .crowded_cells = nullptr,
+                        .crowded = points_.crowded(),
+                        .grid_cells = plan_.cell_count(),
+                        .safe_terms = policy_.safe_terms};
+    const std::int64_t grid_count = sets_ * vectors * partitions_;
     if (fixed) {
       sums.fixed = FixedPointGrids<Real>::place(fixed_point_sizes(vectors), sums.cells,
                                                 scratch + bucket_bytes());
       sums.fixed.begin(as_pairs(values), weights_.empty() ? nullptr : weights_.data(),
                        points_.records().points, vectors, scope.stream());
     } else {
-      device_->zero(grids, sets_ * vectors * plan_.cell_count() * std::int64_t{sizeof(Complex)});
+      device_->zero(grids, grid_count * plan_.cell_count() * std::int64_t{sizeof(Complex)});
+      if (sums.crowded.count > 0) {
+        sums.crowded_cells = reinterpret_cast<Pair<double>*>(scratch + bucket_bytes());
+        device_->zero(sums.crowded_cells, crowded_bytes(vectors));
+      }
     }
     if (points_.total() == 0) return;
 
@@ -108,6 +143,10 @@ class GpuSpreader final : public Spreader<Real> {
       spreading_kernel(vectors)(launch(vectors, scope), as_pairs(values), sums);
     }
     if (fixed) sums.fixed.finish(sums.cells, scope.stream());
+    if (sums.crowded_cells != nullptr) {
+      launch_over("adding the crowded cells", scope.stream(), grid_count * sums.crowded.count)(
+          add_crowded_cells<Real>, sums, grid_count);
+    }
   }
 
   void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
@@ -147,9 +186,7 @@ class GpuSpreader final : public Spreader<Real> {
   }
 
   [[nodiscard]] auto interpolation_kernel() const {
-    if constexpr (sizeof(Real) == 4) {
-      if (policy_.interpolation == GpuInterpolation::patches) return interpolate_by_patches;
-    }
+    if (policy_.interpolation == GpuInterpolation::patches) return interpolate_by_patches<Real>;
     if (policy_.interpolation == GpuInterpolation::points) return interpolate_by_points<Real>;
     if (policy_.interpolation == GpuInterpolation::teams) return interpolate_by_teams<Real>;
     return policy_.tensor_cores ? interpolate_by_tiles<Real, true>
@@ -157,12 +194,17 @@ class GpuSpreader final : public Spreader<Real> {
   }
 
   [[nodiscard]] bool in_fixed_point() const {
-    return device_->hardware().deterministic || points_.crowded();
+    return device_->hardware().deterministic || (sizeof(Real) == 8 && points_.crowded().count > 0);
+  }
+
+  [[nodiscard]] std::int64_t crowded_bytes(std::int64_t vectors) const {
+    return sets_ * vectors * partitions_ * points_.crowded().count *
+           std::int64_t{sizeof(Pair<double>)};
   }
 
   [[nodiscard]] typename FixedPointGrids<Real>::Sizes fixed_point_sizes(
       std::int64_t vectors) const {
-    return {sets_ * vectors, plan_.cell_count(), points_.records().points,
+    return {sets_ * vectors, partitions_ * plan_.cell_count(), points_.records().points,
             policy_.fixed_point_words};
   }
 
@@ -176,7 +218,8 @@ class GpuSpreader final : public Spreader<Real> {
     SweepLaunch<Real> result{{points_.records(), windows_, vectors, 0},
                              points_.total(),
                              device_->hardware().multiprocessors,
-                             scope.stream()};
+                             scope.stream(),
+                             policy_};
     if (!sorted_weights_.empty()) result.sweep.records.weights = sorted_weights_.data();
     return result;
   }
@@ -186,6 +229,7 @@ class GpuSpreader final : public Spreader<Real> {
                                                     const DeviceScope& scope) const {
     SweepLaunch<Real> result = launch(1, scope);
     result.sweep.first_vector = vector;
+    result.policy.shared_vectors = 1;
     result.sweep.records.places = buckets_.places;
     result.sweep.records.points = 0;
     return result;
@@ -194,7 +238,9 @@ class GpuSpreader final : public Spreader<Real> {
   Device* device_;
   GridPlan plan_;
   Windows<Real> windows_;
+  int partitions_;
   GpuPolicy policy_;
+  std::int64_t expected_vectors_ = 1;
   std::int64_t count_ = -1;  ///< Of each set, that the policy is for.
   std::int64_t sets_ = 1;
   SortedPoints<Real> points_;
@@ -212,6 +258,14 @@ std::unique_ptr<Spreader<Real>> make_spreader(Device& device, const GridPlan& pl
   return std::make_unique<GpuSpreader<Real>>(device, plan, windows);
 }
 
+template <typename Real>
+std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design) {
+  return std::make_unique<GpuSpreader<Real>>(device, design.partition,
+                                             fit_windows<Real>(design.partition), design.axis);
+}
+
+template std::unique_ptr<Spreader<float>> make_stack_spreader(Device&, const StackDesign&);
+template std::unique_ptr<Spreader<double>> make_stack_spreader(Device&, const StackDesign&);
 template std::unique_ptr<Spreader<float>> make_spreader(Device&, const GridPlan&,
                                                         const Windows<float>&);
 template std::unique_ptr<Spreader<double>> make_spreader(Device&, const GridPlan&,

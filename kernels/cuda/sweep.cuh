@@ -1,6 +1,9 @@
 #pragma once
 
 // How work items are handed to blocks.
+//
+// Every gridding kernel runs over assignments: one work item, for one vector of the batch or for a
+// group of them. Values are [sets, vectors, points], and grids [sets, vectors, partitions, cells].
 
 #include <algorithm>
 
@@ -13,8 +16,14 @@ namespace nufft::cuda {
 struct Assignment {
   WorkItem item;
   Column column;
-  std::int64_t grid;
+  std::int64_t vector;        ///< Counting on through the sets.
   std::int64_t value_offset;  ///< To add to `PointRecords::places`.
+
+  /// Among all the grids, that of this vector or of a later one.
+  [[nodiscard]] __device__ __forceinline__ std::int64_t grid_number(const Tiling& tiling,
+                                                                    int later = 0) const {
+    return (vector + later) * tiling.partitions + column.partition;
+  }
 };
 
 /// What a launch over work items needs beside the arrays.
@@ -30,9 +39,15 @@ struct Sweep {
   [[nodiscard]] __device__ __forceinline__ Assignment assignment(unsigned index) const {
     const WorkItem item = records.items[index % records.item_count];
     const Column column(records.tiling, item.column);
-    const std::int64_t grid =
+    const std::int64_t vector =
         column.set * vectors + first_vector + std::int64_t{index / records.item_count} * group;
-    return {item, column, grid, (grid - column.set) * records.points};
+    return {item, column, vector, (vector - column.set) * records.points};
+  }
+
+  /// The last group of a set may be short.
+  [[nodiscard]] __device__ __forceinline__ int vectors_of(const Assignment& work) const {
+    return static_cast<int>(
+        min(std::int64_t{group}, (work.column.set + 1) * vectors - work.vector));
   }
 
   /// Blocks stay resident and draw tickets, since the card's own scheduler leaves a third of the
@@ -68,6 +83,14 @@ struct SweepLaunch {
   std::int64_t total_points;
   int multiprocessors;
   cudaStream_t stream;
+  GpuPolicy policy;
+
+  /// For a kernel whose assignments have up to this many vectors.
+  [[nodiscard]] SweepLaunch in_groups(int vectors) const {
+    SweepLaunch grouped = *this;
+    grouped.sweep.group = vectors;
+    return grouped;
+  }
 
   /// For a kernel that gives each point of an item this many threads.
   [[nodiscard]] unsigned block_threads(int point_threads) const {

@@ -1,5 +1,9 @@
 #pragma once
 
+// Evaluates the windows of a chunk of 32 points, a thread to each point, and leaves their taps in
+// shared memory. Every thread of a tile needs a few taps of every point, so this evaluates each tap
+// once in place of once for each thread.
+
 #include <cuda_pipeline_primitives.h>
 
 #include <array>
@@ -11,20 +15,20 @@
 namespace nufft::cuda {
 
 /// Points are staged a warp's worth at a time, each in a slot of its own.
-inline constexpr int batch_points = warp_size;
+inline constexpr int chunk_points = warp_size;
 
-/// The windows of a batch of points, in shared memory: a row per tap and a column per slot.
+/// The windows of a chunk of points, in shared memory: a row per tap and a column per slot.
 ///
 /// Rows of zeros lie around each axis's taps. So a reader finds the weight of any cell of the tile
 /// at that cell's distance from the point's `Starts`, with no test. The pitch keeps the 8 cells by
 /// 4 points that a warp reads at once in different banks, wherever the points lie. Eight slots past
-/// the batch may be read too, and give finite weights. In 3D the tile's planes are a ring, and the
+/// the chunk may be read too, and give finite weights. In 3D the tile's planes are a ring, and the
 /// weight on plane p has the row p modulo their number.
 template <typename Real, int Dimensions, int Capacity>
 class TapTable {
  public:
   static constexpr TileShape shape = tile_shape(Dimensions, Capacity);
-  static constexpr int pitch = batch_points + 4;
+  static constexpr int pitch = chunk_points + 4;
   static constexpr int row_bytes = pitch * sizeof(Real);
 
   /// For each axis, the bytes into the table of a point's weight on the tile's first cell.
@@ -54,8 +58,8 @@ class TapTable {
  public:
   struct alignas(16) Storage {
     Real taps[rows][pitch];
-    unsigned short starts[batch_points + 8][2];  ///< x, and y in 3D or else z.
-    Pair<Real> values[batch_points + 8];
+    unsigned short starts[chunk_points + 8][2];  ///< x, and y in 3D or else z.
+    Pair<Real> values[chunk_points + 8];
     Bits<Real> words[Dimensions == 1                         ? 1
                      : Dimensions == 2 || shape.warps() >= 3 ? 2
                                                              : 3][shape.warps() * warp_size];
@@ -85,7 +89,7 @@ class TapTable {
     }
   }
 
-  /// Starts loading the words of the lane's point of the next batch. They go by way of shared
+  /// Starts loading the words of the lane's point of the next chunk. They go by way of shared
   /// memory, because the compiler would wait at once for a load into registers.
   __device__ __forceinline__ void request(const PointRecords<Real>& records, unsigned point) const {
 #pragma unroll

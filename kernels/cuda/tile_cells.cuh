@@ -1,5 +1,12 @@
 #pragma once
 
+// The cells of a tile, for interpolation, and the ways to read points from them.
+//
+// The sum over the slower axes is a matrix product: (cells along x by the other cells) times (the
+// other cells by points). The tensor cores do that for eight points at once, and shuffles then sum
+// along x. While one step's points are read, the next step's planes are on their way to shared
+// memory.
+
 #include <cuda_pipeline_primitives.h>
 
 #include "cuda/cache.cuh"
@@ -15,7 +22,10 @@ class TileCells {
   using Thread = TileThread<Real, Dimensions, Capacity>;
   using Table = TapTable<Real, Dimensions, Capacity>;
   using Sum = std::conditional_t<Kind == Arithmetic::double_tensor, double, Real>;
-  using Operand = std::conditional_t<Kind == Arithmetic::split_tensor, Split, Sum>;
+  using Operand =
+      std::conditional_t<Kind == Arithmetic::split_tensor, Split,
+                         std::conditional_t<Kind == Arithmetic::coarse_tensor, Halves, Sum>>;
+  static constexpr int operand_slices = Kind == Arithmetic::coarse_tensor ? 2 : 1;
   static constexpr int quads = Thread::quads;
   static constexpr int layers = Thread::layers;
   static constexpr int slices = layers * quads;
@@ -76,26 +86,26 @@ class TileCells {
   Thread thread;
 
  private:
-  [[nodiscard]] __device__ __forceinline__ Pair<Real>* arrival(int slice, int side) const {
-    return sizeof(Real) == 4 ? arrivals_[slice][0][threadIdx.x] + side
-                             : arrivals_[slice][side][threadIdx.x];
+  [[nodiscard]] __device__ __forceinline__ Pair<Real>* arrival(int slice, int x_index) const {
+    return sizeof(Real) == 4 ? arrivals_[slice][0][threadIdx.x] + x_index
+                             : arrivals_[slice][x_index][threadIdx.x];
   }
 
   /// A cell that the next step brings in.
-  [[nodiscard]] __device__ __forceinline__ const Pair<Real>* source(int slice, int side) const {
+  [[nodiscard]] __device__ __forceinline__ const Pair<Real>* source(int slice, int x_index) const {
     return grid_ + thread.cell(tiling_, thread.plane(tiling_, step_, layers + slice / quads),
-                               slice % quads, side);
+                               slice % quads, x_index);
   }
 
   __device__ __forceinline__ void fetch() {
 #pragma unroll
     for (int slice = 0; slice < step_slices; ++slice) {
 #pragma unroll
-      for (int side = 0; side < static_cast<int>(sizeof(Real)) / 4; ++side) {
+      for (int x_index = 0; x_index < static_cast<int>(sizeof(Real)) / 4; ++x_index) {
         if constexpr (loads_ahead) {
-          __pipeline_memcpy_async(arrival(slice, side), source(slice, side), 16);
+          __pipeline_memcpy_async(arrival(slice, x_index), source(slice, x_index), 16);
         } else {
-          prefetch(source(slice, side));
+          prefetch(source(slice, x_index));
         }
       }
     }
@@ -104,11 +114,19 @@ class TileCells {
 
   __device__ __forceinline__ void receive(int first_slice) {
 #pragma unroll
-    for (int index = 0; index < 2 * step_slices; ++index) {
-      const Pair<Real> cell =
-          *(loads_ahead ? arrival(index / 2, index % 2) : source(index / 2, index % 2));
-      cells_[first_slice + index / 2][index % 2][0] = cell.real;
-      cells_[first_slice + index / 2][index % 2][1] = cell.imaginary;
+    for (int index = 0; index < 2 * step_slices / operand_slices; ++index) {
+      const int slice = index / 2 * operand_slices;
+      const int x_index = index % 2;
+      Operand(&parts)[2] = cells_[(first_slice + slice) / operand_slices][x_index];
+      const Pair<Real> cell = *(loads_ahead ? arrival(slice, x_index) : source(slice, x_index));
+      if constexpr (Kind == Arithmetic::coarse_tensor) {
+        const Pair<Real> next = *arrival(slice + 1, x_index);
+        parts[0] = {cell.real, next.real};
+        parts[1] = {cell.imaginary, next.imaginary};
+      } else {
+        parts[0] = cell.real;
+        parts[1] = cell.imaginary;
+      }
     }
   }
 
@@ -127,23 +145,34 @@ class TileCells {
   __device__ __forceinline__ void read_eight(const Table& table, int group, int end,
                                              Real* results) const {
     const int quarter = thread.lane % 4;
-    const int slot = (group + point_of_column(thread.lane / 4)) & (batch_points - 1);
+    const int slot = (group + point_of_column(thread.lane / 4)) & (chunk_points - 1);
     const typename Table::Starts starts = table.starts(slot);
     const auto along = table.weights(starts.z, Dimensions == 3 ? 0 : quarter);
     const auto between = table.weights(starts.y, thread.first_y + quarter);
-    const auto weight = [&](int slice) -> Operand {
+    const auto weight = [&](int slice) -> Real {
       const Real layer = along[slice / quads * Thread::shape.layer_planes];
       return Dimensions == 3 ? layer * between[slice % quads * 4] : layer;
     };
-    Sum sums[2][4] = {};  // By side: the real parts of two points, then their imaginary parts.
-    if constexpr (Kind == Arithmetic::split_tensor) {
+    Sum sums[2][4] = {};  // For each of the thread's two x: the real parts of two points, then
+                          // their imaginary parts.
+    if constexpr (Kind == Arithmetic::coarse_tensor) {
+#pragma unroll
+      for (int slice = 0; slice < slices; slice += 4) {
+        const Halves weights[2] = {{weight(slice), weight(slice + 1)},
+                                   {weight(slice + 2), weight(slice + 3)}};
+        for (int x_index = 0; x_index < 2; ++x_index) {
+          multiply_add(sums[x_index], cells_[slice / 2][x_index], cells_[slice / 2 + 1][x_index],
+                       weights[0], weights[1]);
+        }
+      }
+    } else if constexpr (Kind == Arithmetic::split_tensor) {
       Sum small_sums[2][4] = {};
 #pragma unroll
       for (int slice = 0; slice < slices; slice += 2) {
         const Operand weights[2] = {weight(slice), weight(slice + 1)};
-        for (int side = 0; side < 2; ++side) {
-          multiply_add(sums[side], small_sums[side], cells_[slice][side], cells_[slice + 1][side],
-                       weights[0], weights[1]);
+        for (int x_index = 0; x_index < 2; ++x_index) {
+          multiply_add(sums[x_index], small_sums[x_index], cells_[slice][x_index],
+                       cells_[slice + 1][x_index], weights[0], weights[1]);
         }
       }
       for (int index = 0; index < 8; ++index)
@@ -152,17 +181,18 @@ class TileCells {
 #pragma unroll
       for (int slice = 0; slice < slices; ++slice) {
         const Operand factor = weight(slice);
-        for (int side = 0; side < 2; ++side) multiply_add(sums[side], cells_[slice][side], factor);
+        for (int x_index = 0; x_index < 2; ++x_index)
+          multiply_add(sums[x_index], cells_[slice][x_index], factor);
       }
     }
 
     Real parts[2];
 #pragma unroll
     for (int which = 0; which < 2; ++which) {
-      const int point = (group + point_of_column(2 * quarter + which)) & (batch_points - 1);
+      const int point = (group + point_of_column(2 * quarter + which)) & (chunk_points - 1);
       const auto across = table.weights(table.starts(point).x, thread.x);
-      const auto sum_of = [&](int side) {
-        return convert<Real>(Pair<Sum>{sums[side][which], sums[side][2 + which]});
+      const auto sum_of = [&](int x_index) {
+        return convert<Real>(Pair<Sum>{sums[x_index][which], sums[x_index][2 + which]});
       };
       Pair<Real> sum = sum_of(0) * across[0];
       add_scaled(sum, sum_of(1), across[Thread::x_gap]);
@@ -184,14 +214,15 @@ class TileCells {
     for (int quad = 0; quad < quads; ++quad) {
       Pair<Real> row{};
 #pragma unroll
-      for (int side = 0; side < 2; ++side) {
+      for (int x_index = 0; x_index < 2; ++x_index) {
         Pair<Real> line{};
 #pragma unroll
         for (int layer = 0; layer < layers; ++layer)
-          add_scaled(line,
-                     {cells_[layer * quads + quad][side][0], cells_[layer * quads + quad][side][1]},
-                     along[layer]);
-        add_scaled(row, line, across[side * Thread::x_gap]);
+          add_scaled(
+              line,
+              {cells_[layer * quads + quad][x_index][0], cells_[layer * quads + quad][x_index][1]},
+              along[layer]);
+        add_scaled(row, line, across[x_index * Thread::x_gap]);
       }
       add_scaled(sum, row, between[4 * quad]);
     }
@@ -206,7 +237,8 @@ class TileCells {
   const Pair<Real>* grid_;
   Arrivals& arrivals_;
   int step_ = -2 * Thread::depth;
-  Operand cells_[slices][2][2] = {};  ///< [layer and quad][side][real, imaginary]
+  Operand cells_[slices / operand_slices][2][2] =
+      {};  ///< [layer and quad][x_index][real, imaginary]
 };
 
 }  // namespace nufft::cuda

@@ -1,5 +1,11 @@
 #pragma once
 
+// The running sums of a tile, for spreading, and the ways to add points to them.
+//
+// A window is a product of one factor for each axis. So adding several points is a matrix product:
+// (cells along x by points) times (points by the other cells). The tensor cores do that for four or
+// eight points at once. Without them, each thread multiplies out its own cells, point by point.
+
 #include "cuda/gridding.cuh"
 #include "cuda/tap_table.cuh"
 
@@ -14,21 +20,25 @@ class TileSums {
   using Sum = std::conditional_t<Kind == Arithmetic::double_tensor, double, Real>;
   static constexpr int quads = Thread::quads;
   static constexpr int layers = Thread::layers;
+  static constexpr int depth = Thread::depth;
   static constexpr int numbers = 4 * quads * layers;
   /// Whether a long run of points could make the sums drift.
   static constexpr bool can_drift = std::is_same_v<Sum, Real>;
 
-  /// How many times each sum is rounded as a run of points is added.
+  /// How many times each sum is rounded as a run of points is added. A rounding towards zero
+  /// counts as eight.
   static __device__ __forceinline__ int terms_in(int points) {
+    if (Kind == Arithmetic::coarse_tensor) return 2 * ((points + 7) & ~7);
     return Kind == Arithmetic::split_tensor ? (points + 7) >> 3 : points;
   }
 
   __device__ TileSums(const Tiling& tiling, const Column& column) : thread(tiling, column) {
     if constexpr (exchanged) {
-      for (int side = 0; side < 2; ++side) {
-        rows_[side] = 2 * ((column.y + thread.x + 8 * side) % tiling.cells_y * tiling.cells_x);
-        columns_[side] =
-            2 * ((column.x + thread.first_y + 2 * side) % tiling.cells_x) + thread.lane % 4;
+      for (int x_index = 0; x_index < 2; ++x_index) {
+        rows_[x_index] =
+            2 * ((column.y + thread.x + 8 * x_index) % tiling.cells_y * tiling.cells_x);
+        columns_[x_index] =
+            2 * ((column.x + thread.first_y + 2 * x_index) % tiling.cells_x) + thread.lane % 4;
       }
     }
   }
@@ -51,7 +61,7 @@ class TileSums {
 
   /// Adds the planes of the tile's first step to the grid, and makes room for those of a new one.
   __device__ __forceinline__ void advance(const Tiling& tiling, int step,
-                                          const GridSums<Real>& grids, std::uint64_t grid_start) {
+                                          const GridSums<Real>& grids, const Destination& to) {
     constexpr int leaving = 4 * quads * Thread::step_layers;
     Finished finished;
     if constexpr (Thread::is_ring) {
@@ -68,21 +78,15 @@ class TileSums {
         number(index) = index + leaving < numbers ? number(min(index + leaving, numbers - 1)) : 0;
       }
     }
-    if (grids.fixed.words == nullptr) {
-      flush<false>(tiling, step, finished, grids, grid_start);
+    if (!to.precise) {
+      flush<false>(tiling, step, finished, grids, to.start);
     } else {
-      flush<true>(tiling, step, finished, grids, grid_start);
+      flush<true>(tiling, step, finished, grids, to.start);
     }
   }
 
-  __device__ __forceinline__ void park(Sum* parked, bool first_time) {
-#pragma unroll
-    for (int index = 0; index < numbers; ++index)
-      cuda::park(number(index), parked[index], first_time);
-  }
-  __device__ __forceinline__ void unpark(const Sum* parked) {
-#pragma unroll
-    for (int index = 0; index < numbers; ++index) number(index) += parked[index];
+  __device__ __forceinline__ Sum& number(int index) {
+    return sums_[index / (4 * quads)][index / 4 % quads][index % 4];
   }
 
   Thread thread;
@@ -95,11 +99,7 @@ class TileSums {
                                     Dimensions == 3 &&
                                     Thread::shape.cells_y() == Thread::shape.cells_x();
 
-  __device__ __forceinline__ Sum& number(int index) {
-    return sums_[index / (4 * quads)][index / 4 % quads][index % 4];
-  }
-
-  template <bool Fixed>
+  template <bool Precise>
   __device__ __forceinline__ void flush(const Tiling& tiling, int step, const Finished& finished,
                                         const GridSums<Real>& grids,
                                         std::uint64_t grid_start) const {
@@ -110,14 +110,14 @@ class TileSums {
       for (int quad = 0; quad < quads; ++quad) {
         if constexpr (exchanged) {
           for (int part = 0; part < 4; ++part) {
-            grids.template add_number<Fixed>(
+            grids.template add_number<Precise>(
                 2 * (grid_start + plane) + (rows_[part / 2] + columns_[part % 2]),
                 finished[layer][quad][part]);
           }
         } else {
-          grids.template add_cells<Fixed>(grid_start + thread.cell(tiling, plane, quad, 0),
-                                          grid_start + thread.cell(tiling, plane, quad, 1),
-                                          finished[layer][quad]);
+          grids.template add_cells<Precise>(grid_start, thread.cell(tiling, plane, quad, 0),
+                                            thread.cell(tiling, plane, quad, 1),
+                                            finished[layer][quad]);
         }
       }
     }
@@ -147,7 +147,7 @@ class TileSums {
   /// The fewest operands need splitting where the rows are x, real and then imaginary, and the
   /// columns are the eight y of one plane.
   __device__ __forceinline__ void add_eight(const Table& table, int slot, int end) {
-    Split rows[2][2][2];  // [point][side][real, imaginary]
+    float rows[2][2][2];  // [point][x_index][real, imaginary]
     float between[2];
     typename Table::Weights along[2];
 #pragma unroll
@@ -155,23 +155,35 @@ class TileSums {
       const typename Table::Starts starts = table.starts(slot + 4 * point);
       const Pair<float> value =
           slot + 4 * point < end ? table.values()[slot + 4 * point] : Pair<float>{};
-      for (int side = 0; side < 2; ++side) {
-        const Pair<float> weighted = value * table.weights(starts.x, thread.x)[side];
-        rows[point][side][0] = weighted.real;
-        rows[point][side][1] = weighted.imaginary;
+      for (int x_index = 0; x_index < 2; ++x_index) {
+        const Pair<float> weighted = value * table.weights(starts.x, thread.x)[x_index];
+        rows[point][x_index][0] = weighted.real;
+        rows[point][x_index][1] = weighted.imaginary;
       }
       between[point] = table.weights(starts.y, thread.lane / 8 + thread.lane / 4 % 2 * 4)[0];
       along[point] = table.weights(starts.z, 0);
     }
 #pragma unroll
     for (int layer = 0; layer < layers; ++layer) {
-      const Split columns[2] = {between[0] * along[0][layer], between[1] * along[1][layer]};
+      const float columns[2] = {between[0] * along[0][layer], between[1] * along[1][layer]};
 #pragma unroll
-      for (int side = 0; side < 2; ++side) {
-        float product[4] = {};
-        multiply_add(product, product, rows[0][side], rows[1][side], columns[0], columns[1]);
-        for (int part = 0; part < 4; ++part)
-          sums_[layer][part % 2][2 * side + part / 2] += product[part];
+      for (int x_index = 0; x_index < 2; ++x_index) {
+        const auto sum = [&](int part) -> float& {
+          return sums_[layer][part % 2][2 * x_index + part / 2];
+        };
+        const float (&first)[2] = rows[0][x_index];
+        const float (&second)[2] = rows[1][x_index];
+        if constexpr (Kind == Arithmetic::coarse_tensor) {
+          float totals[4] = {sum(0), sum(1), sum(2), sum(3)};
+          multiply_add(totals, {Halves(first[0], second[0]), Halves(first[1], second[1])},
+                       Halves(columns[0], columns[1]));
+          for (int part = 0; part < 4; ++part) sum(part) = totals[part];
+        } else {
+          float product[4] = {};
+          multiply_add(product, product, {first[0], first[1]}, {second[0], second[1]}, columns[0],
+                       columns[1]);
+          for (int part = 0; part < 4; ++part) sum(part) += product[part];
+        }
       }
     }
   }
@@ -198,7 +210,7 @@ class TileSums {
     }
   }
 
-  Sum sums_[layers][quads][4] = {};  ///< The last index is side, then real or imaginary.
+  Sum sums_[layers][quads][4] = {};  ///< The last index is 2 x_index + (1 if imaginary).
   unsigned rows_[2] = {};
   unsigned columns_[2] = {};
 };

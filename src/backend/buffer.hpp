@@ -35,6 +35,11 @@ class Buffer {
     size_ = size;
   }
 
+  /// Call before filling the buffer anew, so that a CUDA graph keeps the contents that it knows.
+  void leave_to_graphs() noexcept {
+    if (device_->is_in_graph(data_)) clear();
+  }
+
   void clear() noexcept {
     if (data_ != nullptr) device_->release(data_);
     device_->account(-capacity_ * element_bytes);

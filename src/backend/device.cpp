@@ -20,6 +20,17 @@ const GpuSurvey& survey_gpus() {
   return survey;
 }
 
+std::string gpu_obstacle(int number) {
+  const GpuSurvey& survey = survey_gpus();
+  if (!survey.obstacle.empty()) return survey.obstacle;
+  if (number < 0 || number >= std::ssize(survey.gpus)) {
+    return fmt::format("there is no GPU {}; this machine has {}, numbered from 0", number,
+                       survey.gpus.size());
+  }
+  if constexpr (built_with_cuda) return cuda::gpu_obstacle(number);
+  return {};
+}
+
 std::unique_ptr<Device> open_device(const Compute& compute, const GpuSettings& settings) {
   if (compute.threads < 0) {
     throw InputError(fmt::format("threads is {}; give 0 for all cores, or more", compute.threads));
@@ -29,7 +40,16 @@ std::unique_ptr<Device> open_device(const Compute& compute, const GpuSettings& s
   }
   const GpuSurvey& survey = survey_gpus();
   if constexpr (built_with_cuda) {
-    if (survey.obstacle.empty()) return cuda::open_device(compute, settings);
+    if (survey.obstacle.empty()) {
+      const std::string obstacle = gpu_obstacle(compute.device);
+      if (obstacle.empty()) return cuda::open_device(compute, settings);
+      const bool was_chosen =
+          compute.backend == Backend::gpu || compute.device != 0 || compute.stream != nullptr;
+      if (was_chosen) throw DeviceError(obstacle);
+      for (Compute next = compute; ++next.device < std::ssize(survey.gpus);) {
+        if (gpu_obstacle(next.device).empty()) return cuda::open_device(next, settings);
+      }
+    }
   }
   if (compute.backend == Backend::gpu) {
     throw DeviceError(fmt::format("no GPU is usable: {}; choose the backend \"cpu\" or \"auto\"",

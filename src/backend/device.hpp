@@ -23,6 +23,8 @@ class Device {
   [[nodiscard]] const Hardware& hardware() const { return hardware_; }
   [[nodiscard]] bool is_gpu() const { return hardware_.is_gpu; }
   [[nodiscard]] virtual std::string name() const = 0;
+  /// Of a GPU, as `Compute::device` counts them.
+  [[nodiscard]] virtual int number() const { return 0; }
   /// What could still be allocated, container limits respected.
   [[nodiscard]] virtual std::int64_t free_bytes() const = 0;
   /// Whether this device's kernels can use the pointer. Throws for memory of another GPU.
@@ -35,12 +37,20 @@ class Device {
   virtual void* allocate_staging(std::int64_t bytes) = 0;
   virtual void release_staging(void* pointer) noexcept = 0;
 
-  /// Between any of host and device memory. Wait before the host touches either side.
+  /// Between any of host and device memory. Wait before the host touches either array.
   virtual void copy(void* to, const void* from, std::int64_t bytes) = 0;
   virtual void zero(void* pointer, std::int64_t bytes) = 0;
   virtual void wait() = 0;
   /// Seconds that the work queued by `work` takes on this device (by events, on a GPU).
   virtual double time(const std::function<void()>& work) = 0;
+
+  /// After a DeviceError: whether all further work on this device will fail too, as it does once a
+  /// kernel has faulted, until the process ends. It waits for the queued work.
+  [[nodiscard]] virtual bool is_lost() const { return false; }
+
+  /// Whether memory from `allocate` existed while work was captured in a CUDA graph. Releasing it
+  /// takes effect only when the device ends, since the graph may still run.
+  [[nodiscard]] virtual bool is_in_graph(const void* /*pointer*/) const { return false; }
 
   /// Bytes in this device's Buffers now, and the most that there have been.
   [[nodiscard]] std::int64_t held_bytes() const { return held_bytes_; }
@@ -68,8 +78,12 @@ struct GpuSurvey {
   std::string driver_version, runtime_version, cufft_version;  ///< Empty where absent.
 };
 
-/// Looks once, and never throws.
+/// Looks once, opens no context, and never throws.
 const GpuSurvey& survey_gpus();
+
+/// Why this GPU cannot be used, such as its age or a driver that cannot load the kernels; empty if
+/// it can. Opens a context on that GPU alone, and throws a DeviceError if it is only busy.
+std::string gpu_obstacle(int number);
 
 /// What a caller within the project may ask of a GPU beyond `Compute`.
 struct GpuSettings {
@@ -78,7 +92,8 @@ struct GpuSettings {
 };
 
 /// The device that `compute` names. Throws a DeviceError, with the reason, for a GPU that is asked
-/// for and absent.
+/// for and absent. In place of an unusable GPU 0, `Backend::automatic` takes the first usable one,
+/// or else the CPU.
 std::unique_ptr<Device> open_device(const Compute& compute, const GpuSettings& settings = {});
 
 namespace cpu {
@@ -90,6 +105,9 @@ std::string library_versions();
 namespace cuda {
 std::unique_ptr<Device> open_device(const Compute& compute, const GpuSettings& settings);
 GpuSurvey survey_gpus();
+std::string gpu_obstacle(int number);
+/// Frees the memory and FFT plans that are kept on any GPU.
+void empty_caches();
 }  // namespace cuda
 
 }  // namespace nufft

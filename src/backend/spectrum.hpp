@@ -35,6 +35,22 @@ class Spectrum {
   virtual void pad(const Complex* coefficients, Complex* grids, std::int64_t count) = 0;
   /// The FFT in place of what `pad` left, with the opposite sign. Defines every cell.
   virtual void synthesise(Complex* grids, std::int64_t count, std::byte* scratch) = 0;
+
+  // Each of these does two of the steps above, which a backend may fuse into fewer passes over
+  // memory. They are readied by `prepare_fused` in place of `prepare`.
+
+  virtual std::int64_t prepare_fused(std::int64_t count) { return prepare(count); }
+  /// Leaves the grids undefined.
+  virtual void analyse_and_crop(Complex* grids, Complex* coefficients, std::int64_t count,
+                                std::byte* scratch) {
+    analyse(grids, count, scratch);
+    crop(grids, coefficients, count);
+  }
+  virtual void pad_and_synthesise(const Complex* coefficients, Complex* grids, std::int64_t count,
+                                  std::byte* scratch) {
+    pad(coefficients, grids, count);
+    synthesise(grids, count, scratch);
+  }
 };
 
 namespace cpu {

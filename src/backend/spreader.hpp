@@ -29,6 +29,8 @@ class Spreader {
   using Complex = std::complex<Real>;
   virtual ~Spreader() = default;
 
+  /// The vectors that most calls will have. It tunes the next `set_points`, and limits nothing.
+  virtual void expect_vectors(std::int64_t /*vectors*/) {}
   /// Locates and sorts the points, and drops the weights. Returns false, and holds no points, when
   /// a coordinate on one of the plan's axes fails `is_usable`.
   [[nodiscard]] virtual bool set_points(const Points& points) = 0;

@@ -42,29 +42,34 @@ double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_dou
 }
 
 GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
-                            const Hardware& hardware) {
+                            const Hardware& hardware, int partitions) {
   const Tiling tiling = make_tiling(plan, workload.is_double);
   const auto points = static_cast<double>(workload.points);
-  const auto cells = static_cast<double>(tiling.grid_cells);
+  const auto cells = static_cast<double>(tiling.grid_cells) * partitions;
   const double budget = summation_budget(plan);
   GpuPolicy policy{.tensor_cores = uses_tensor_cores(plan, workload.is_double, hardware)};
 
-  const double step_points = tiling.points_per_step(points);
+  policy.coarse_products = policy.tensor_cores && would_split(plan, workload.is_double) &&
+                           budget >= coarse_product_error;
+
+  const double step_points = tiling.points_per_step(points / partitions);
   if (plan.dimensions == 3)
     policy.interpolation = step_points > 3 ? GpuInterpolation::tiles : GpuInterpolation::teams;
   if (plan.dimensions == 2 && step_points > 4) {
-    if (!workload.is_double) policy.interpolation = GpuInterpolation::patches;
+    if (plan.width <= max_patch_width) policy.interpolation = GpuInterpolation::patches;
     if (workload.is_double && policy.tensor_cores) policy.interpolation = GpuInterpolation::tiles;
   }
 
-  const double keys =
-      static_cast<double>(tiling.columns() * workload.sets) * tiling.slab_planes * tiling.bin_x;
+  const double keys = static_cast<double>(tiling.columns() * workload.sets * partitions) *
+                      tiling.slab_planes * tiling.bin_x;
   policy.sort_by_cell = plan.dimensions == 2 && policy.interpolation != GpuInterpolation::tiles &&
                         step_points > 4 && keys < 0x1p32;
 
   // Small problems are cut finer, to reach every multiprocessor.
-  const std::int64_t share =
-      workload.points * workload.sets / (8 * std::max(hardware.multiprocessors, 1));
+  policy.shared_vectors = static_cast<int>(std::min<std::int64_t>(workload.batch, 4));
+  const std::int64_t share = workload.points * workload.sets *
+                             std::max<std::int64_t>(workload.batch / 16, 1) /
+                             (8 * std::max(hardware.multiprocessors, 1));
   policy.item_points = static_cast<int>(round_up<std::int64_t>(
       std::clamp<std::int64_t>(share > 128 ? 4 * share / 3 : share, 32, 1024), 32));
 

@@ -19,13 +19,20 @@ inline constexpr int min_bucket_bits = 12;
 inline constexpr int max_bucket_bits = 21;
 inline constexpr int max_buckets = 1 << (31 - max_bucket_bits);
 
+/// The most error that products of two-part bfloat16 numbers leave on the fine grid.
+inline constexpr double coarse_product_error = 6e-6;
+
 /// How the GPU spreads and interpolates one set of points. A pure function of sizes and hardware.
 struct GpuPolicy {
   bool tensor_cores = false;
+  /// Whether the tolerance leaves room for the tensor cores' quicker and coarser products.
+  bool coarse_products = false;
   GpuInterpolation interpolation = GpuInterpolation::points;
   /// Within each step too, so that neighbouring threads read neighbouring cells.
   bool sort_by_cell = false;
   int item_points = 0;  ///< The most points that one block takes.
+  /// The most vectors that a block of `patches` or `teams` interpolates with the same windows.
+  int shared_vectors = 1;
 
   /// Values in scattered order pass through buckets, each of which stays in the L2 cache.
   bool spread_through_buckets = false;
@@ -54,8 +61,9 @@ bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& har
 double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_double,
                              const Hardware& hardware);
 
+/// For a stack, the plan is that of one of its `partitions`.
 GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
-                            const Hardware& hardware);
+                            const Hardware& hardware, int partitions = 1);
 
 /// Whether to transform along the slowest axis, and then only the planes that hold modes.
 bool prunes_fft(const GridPlan& plan);

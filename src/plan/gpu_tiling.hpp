@@ -64,6 +64,9 @@ NUFFT_HOST_DEVICE constexpr TileShape tile_shape(int dimensions, int capacity) {
 template <typename Real>
 inline constexpr int line_bits = sizeof(Real) == 4 ? 4 : 5;
 
+/// The widest window of a tile 16 cells across.
+inline constexpr int max_patch_width = 13;
+
 /// Vectors of a batch that can share each evaluation of a window.
 inline constexpr int strip_vectors = 4;
 
@@ -88,6 +91,7 @@ struct Tiling {
   int cells_x = 1, cells_y = 1;  ///< Of one plane; 1D grids wrap as a whole instead.
   std::int64_t plane_pitch = 0;
   std::int64_t grid_cells = 0;
+  int partitions = 1;  ///< Grids to a vector, where the points lie in a stack.
 
   /// Of one grid.
   [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t columns() const {

@@ -14,8 +14,9 @@ struct Hardware {
   int compute_capability = 0;  ///< 90 for sm_90.
   int multiprocessors = 0;
   bool fast_double = true;
-  bool double_tensor_cores = false;  ///< Hopper's; a test clears it to force the portable kernels.
+  bool double_tensor_cores = false;  ///< Else the portable kernels run.
   std::int64_t cache_bytes = 0;      ///< A GPU's L2.
+  int shared_bytes = 48 << 10;       ///< The most shared memory that one block of a GPU may have.
   bool deterministic = false;        ///< Results must repeat bit for bit.
 
   bool operator==(const Hardware&) const = default;

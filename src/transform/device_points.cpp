@@ -63,6 +63,7 @@ void DevicePoints::assign(const Points& points) {
   }
   const std::int64_t spread = address(highest) - address(lowest);
   const bool interleaved = spread < points.stride * element;
+  storage_.leave_to_graphs();
   storage_.resize(interleaved ? axis_bytes + spread : axis_bytes * points.dimensions);
   if (interleaved) device_->copy(storage_.data(), points.axes[lowest], storage_.bytes());
   for (int axis = 0; axis < points.dimensions; ++axis) {

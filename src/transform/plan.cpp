@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "backend/stream.hpp"
 #include "core/build_info.hpp"
 #include "transform/staging.hpp"
@@ -42,8 +44,32 @@ class Plan<Real>::State {
   using Operation = void (Transform<Real>::*)(const Complex*, Complex*, std::int64_t);
   void run(Operation operation, std::span<const Complex> from, std::span<Complex> to,
            std::int64_t vectors) {
-    (transform.*operation)(input.input(from, to), output.output(to), vectors);
-    output.deliver();
+    const std::int64_t step = vectors_per_copy(from, to, vectors);
+    const auto part = [&](auto array, std::int64_t first) {
+      const std::size_t length = array.size() / vectors;
+      return array.subspan(first * length, std::min(step, vectors - first) * length);
+    };
+    for (std::int64_t first = 0; first < vectors; first += step) {
+      (transform.*operation)(input.input(part(from, first), part(to, first)),
+                             output.output(part(to, first)), std::min(step, vectors - first));
+      output.deliver();
+    }
+  }
+
+  /// Copies of arrays that the device cannot use in place count towards a memory limit, so such a
+  /// batch goes through in parts, of one vector at least.
+  std::int64_t vectors_per_copy(std::span<const Complex> from, std::span<const Complex> to,
+                                std::int64_t vectors) const {
+    const std::int64_t limit = transform.options().compute.memory_limit;
+    if (limit == 0 || vectors <= 1 || transform.workload().sets > 1 || overlap(from, to))
+      return vectors;
+    const auto copied_bytes =
+        static_cast<std::int64_t>((input.serves_in_place(from) ? 0 : from.size_bytes()) +
+                                  (output.serves_in_place(to) ? 0 : to.size_bytes()));
+    if (copied_bytes == 0) return vectors;
+    const std::int64_t room = limit - device->held_bytes() + input.bytes() + output.bytes();
+    return std::clamp<std::int64_t>(room / (copied_bytes / vectors), 1,
+                                    std::min(vectors, transform.options().batch));
   }
 
   [[nodiscard]] std::int64_t modes() const { return transform.design().grid.mode_count(); }

@@ -43,7 +43,8 @@ class Staging {
     device_->wait();
   }
 
- private:
+  [[nodiscard]] std::int64_t bytes() const { return buffer_.bytes(); }
+
   /// A GPU moves a complex number whole, and faults where it is aligned only to its parts.
   [[nodiscard]] bool serves_in_place(std::span<const T> array) const {
     const bool is_aligned = reinterpret_cast<std::uintptr_t>(array.data()) % sizeof(T) == 0;
@@ -51,6 +52,7 @@ class Staging {
            ((is_aligned || !device_->is_gpu()) && device_->can_address(array.data()));
   }
 
+ private:
   Device* device_;
   Buffer<T> buffer_;
   std::span<T> pending_;

@@ -7,6 +7,8 @@
 #include <stdexcept>
 
 #include "backend/budget.hpp"
+#include "backend/stack.hpp"
+#include "core/interrupt.hpp"
 
 namespace nufft {
 namespace {
@@ -36,6 +38,7 @@ Transform<Real>::Transform(Device& device, Options options, std::optional<GridPl
     : device_(&device),
       options_(std::move(options)),
       fixed_grid_(fixed_grid),
+      stack_scratch_(device),
       direct_points_(device),
       direct_weights_(device),
       own_workspace_(device) {
@@ -70,15 +73,20 @@ void Transform<Real>::adopt_design(const Workload& workload) {
   const Design design = fixed_grid_
                             ? design_for_grid(*fixed_grid_, workload, hardware, available_bytes())
                             : choose_design(options_, workload, hardware, available_bytes());
-  if (!design.gridding || !same_grid(design.grid, design_.grid)) {
-    spreader_.reset();
-    spectrum_.reset();
-    own_workspace_.clear();
-    point_bytes_ = 0;
-  }
+  if (!design.gridding || !same_grid(design.grid, design_.grid)) drop_gridding();
   design_ = design;
   designed_for_ = workload;
   layout_ = cost_model(hardware).layout(design_.grid, workload.is_double);
+}
+
+template <typename Real>
+void Transform<Real>::drop_gridding() {
+  spreader_.reset();
+  spectrum_.reset();
+  stack_.reset();
+  own_workspace_.clear();
+  spreader_has_points_ = false;
+  point_bytes_ = prepared_batch_ = 0;
 }
 
 template <typename Real>
@@ -86,6 +94,8 @@ void Transform<Real>::set_points(const Points& points) {
   workload_.reset();
   spreader_has_points_ = false;
   prepared_batch_ = workspace_bytes_ = 0;
+  needs_own_workspace_ = !options_.external_workspace;
+  direct_weights_.leave_to_graphs();
   direct_weights_.resize(0);
   validate_points(points, options_);
   const Workload workload{.is_double = sizeof(Real) == 8,
@@ -105,11 +115,49 @@ void Transform<Real>::set_points(const Points& points) {
                   [&](const void* axis) { return device_->can_address(axis); });
   if (!design_.gridding || !addressable) direct_points_.assign(points);
   if (design_.gridding) {
-    sort_points(addressable ? points : direct_points_.view());
-    direct_points_.clear();
+    const Points on_device = addressable ? points : direct_points_.view();
+    if (sort_into_stack(on_device, workload)) {
+      if (addressable) direct_points_.assign(points);
+    } else {
+      if (stack_) drop_gridding();
+      sort_points(on_device);
+      direct_points_.clear();
+    }
   }
   workload_ = workload;
   if (design_.gridding) prepare(options_.batch);
+}
+
+template <typename Real>
+bool Transform<Real>::sort_into_stack(const Points& points, const Workload& workload) {
+  if constexpr (built_with_cuda) {
+    const Hardware& hardware = device_->hardware();
+    if (fixed_grid_ || !may_be_stacked(options_, workload, hardware)) return false;
+    const std::optional<StackAxis> axis = cuda::find_stack_axis(
+        *device_, points,
+        {stack_axis(options_, 0), stack_axis(options_, 1), stack_axis(options_, 2)},
+        stack_scratch_);
+    if (!axis) return false;
+    const std::optional<StackDesign> stack =
+        design_stack(options_, *axis, workload, hardware, available_bytes());
+    if (!stack) return false;
+    const bool is_new = !stack_ || stack_->axis.coordinate != axis->coordinate ||
+                        !same_grid(stack_->partition, stack->partition);
+    if (is_new) drop_gridding();
+    const std::int64_t held = device_->held_bytes();
+    stack_ = stack;
+    if (!spreader_) {
+      const Deconvolution<Real> factors = deconvolution_factors<Real>(stack->partition);
+      spectrum_ = make_spectrum<Real>(
+          *device_, stack->whole.grid,
+          {std::vector<Real>(axis->partitions / 2 + 1, 1), factors[0], factors[1]});
+      spreader_ = cuda::make_stack_spreader<Real>(*device_, *stack);
+    }
+    spreader_->expect_vectors(stack->whole.vectors_per_pass);
+    spreader_has_points_ = spreader_->set_points(points);
+    point_bytes_ += device_->held_bytes() - held;
+  }
+  return spreader_has_points_;
 }
 
 template <typename Real>
@@ -120,6 +168,7 @@ void Transform<Real>::sort_points(const Points& points) {
         make_spectrum<Real>(*device_, design_.grid, deconvolution_factors<Real>(design_.grid));
     spreader_ = make_spreader<Real>(*device_, design_.grid, fit_windows<Real>(design_.grid));
   }
+  spreader_->expect_vectors(design_.vectors_per_pass);
   spreader_has_points_ = spreader_->set_points(points);
   point_bytes_ += device_->held_bytes() - held;
   if (spreader_has_points_) return;
@@ -130,6 +179,10 @@ void Transform<Real>::sort_points(const Points& points) {
 template <typename Real>
 void Transform<Real>::require_gridding() {
   static_cast<void>(workload());
+  if (stack_) {
+    drop_gridding();
+    needs_own_workspace_ = true;  // The caller's was sized for the stack.
+  }
   if (spreader_has_points_) return;
   sort_points(direct_points_.view());
   if (!direct_weights_.empty()) spreader_->set_weights(direct_weights_.data());
@@ -143,14 +196,14 @@ void Transform<Real>::set_weights(std::span<const Real> weights) {
         fmt::format("weights has {} numbers, but there are {} points", weights.size(), points));
   }
   const bool copied =
-      !design_.gridding || (!weights.empty() && !device_->can_address(weights.data()));
+      !design_.gridding || stack_ || (!weights.empty() && !device_->can_address(weights.data()));
   if (copied) direct_weights_.upload(weights);
   if (spreader_has_points_) {
     spreader_->set_weights(weights.empty() ? nullptr
                            : copied        ? direct_weights_.data()
                                            : weights.data());
   }
-  if (design_.gridding && copied) {
+  if (design_.gridding && !stack_ && copied) {
     device_->wait();
     direct_weights_.clear();
   }
@@ -176,27 +229,36 @@ void Transform<Real>::prepare(std::int64_t batch) {
   prepared_batch_ = 0;
   Workload work = workload();
   work.batch = batch;
+  const Design& design = stack_ ? stack_->whole : design_;
   if (work.sets > 1) {
+    // The vectors of several sets interleave, so the whole batch is one pass.
+    if (batch > options_.batch && options_.compute.memory_limit > 0) {
+      const double available = available_bytes();
+      require_memory(
+          fmt::format("a batch of {} vectors for each of {} point sets", batch, work.sets),
+          design_for_grid(design.grid, work, device_->hardware(), available).memory_bytes,
+          available);
+    }
     pass_vectors_ = batch;
   } else if (batch <= options_.batch || options_.external_workspace) {
-    pass_vectors_ = std::min(batch, design_.vectors_per_pass);
+    pass_vectors_ = std::min(batch, design.vectors_per_pass);
   } else {
-    pass_vectors_ = design_for_grid(design_.grid, work, device_->hardware(), available_bytes())
-                        .vectors_per_pass;
+    pass_vectors_ =
+        design_for_grid(design.grid, work, device_->hardware(), available_bytes()).vectors_per_pass;
   }
 
   std::int64_t scratch_bytes = 0;
   for (const std::int64_t vectors : {pass_vectors_, batch % pass_vectors_}) {
     if (vectors == 0) continue;
-    scratch_bytes = std::max(
-        {scratch_bytes, spreader_->prepare(vectors), spectrum_->prepare(vectors * work.sets)});
+    scratch_bytes = std::max({scratch_bytes, spreader_->prepare(vectors),
+                              spectrum_->prepare_fused(vectors * work.sets)});
   }
-  grid_bytes_ =
-      round_up(checked_product({layout_.grid_pitch, work.sets, pass_vectors_, work.complex_bytes()},
-                               "the fine grids"),
-               workspace_alignment);
+  grid_bytes_ = round_up(checked_product({stack_ ? design.grid.cell_count() : layout_.grid_pitch,
+                                          work.sets, pass_vectors_, work.complex_bytes()},
+                                         "the fine grids"),
+                         workspace_alignment);
   workspace_bytes_ = grid_bytes_ + scratch_bytes;
-  if (!options_.external_workspace)
+  if (needs_own_workspace_)
     own_workspace_.resize(std::max(workspace_bytes_, own_workspace_.size()));
   prepared_batch_ = batch;
 }
@@ -204,17 +266,17 @@ void Transform<Real>::prepare(std::int64_t batch) {
 template <typename Real>
 template <typename Work>
 void Transform<Real>::for_each_pass(std::int64_t batch, Work work) {
-  require_gridding();
   if (batch == 0) return;
   prepare(batch);
   const std::span<std::byte> workspace =
-      options_.external_workspace ? external_workspace_ : own_workspace_.span();
+      needs_own_workspace_ ? own_workspace_.span() : external_workspace_;
   if (std::ssize(workspace) < workspace_bytes_) {
     throw InputError(
         fmt::format("the workspace has {} bytes, but this call needs {}; see set_workspace",
                     workspace.size(), workspace_bytes_));
   }
   for (std::int64_t first = 0; first < batch; first += pass_vectors_) {
+    if (first > 0) poll_interrupt();
     const std::int64_t vectors = std::min(pass_vectors_, batch - first);
     work(Pass{.first = first,
               .vectors = vectors,
@@ -244,9 +306,8 @@ void Transform<Real>::type1(const Complex* values, Complex* coefficients, std::i
   if (!design_.gridding) return sum_every_term(false, values, coefficients, batch);
   for_each_pass(batch, [&](const Pass& pass) {
     spreader_->spread(values + pass.first * points, pass.grids, pass.vectors, pass.scratch);
-    spectrum_->analyse(pass.grids, pass.grid_count, pass.scratch);
-    spectrum_->crop(pass.grids, coefficients + pass.first * design_.grid.mode_count(),
-                    pass.grid_count);
+    spectrum_->analyse_and_crop(pass.grids, coefficients + pass.first * design_.grid.mode_count(),
+                                pass.grid_count, pass.scratch);
   });
 }
 
@@ -255,15 +316,15 @@ void Transform<Real>::type2(const Complex* coefficients, Complex* values, std::i
   const std::int64_t points = workload().points;
   if (!design_.gridding) return sum_every_term(true, coefficients, values, batch);
   for_each_pass(batch, [&](const Pass& pass) {
-    spectrum_->pad(coefficients + pass.first * design_.grid.mode_count(), pass.grids,
-                   pass.grid_count);
-    spectrum_->synthesise(pass.grids, pass.grid_count, pass.scratch);
+    spectrum_->pad_and_synthesise(coefficients + pass.first * design_.grid.mode_count(), pass.grids,
+                                  pass.grid_count, pass.scratch);
     spreader_->interpolate(pass.grids, values + pass.first * points, pass.vectors, pass.scratch);
   });
 }
 
 template <typename Real>
 void Transform<Real>::spread(const Complex* values, Complex* grids, std::int64_t batch) {
+  require_gridding();
   for_each_pass(batch, [&](const Pass& pass) {
     spreader_->spread(values + pass.first * workload_->points, pass.grids, pass.vectors,
                       pass.scratch);
@@ -274,6 +335,7 @@ void Transform<Real>::spread(const Complex* values, Complex* grids, std::int64_t
 
 template <typename Real>
 void Transform<Real>::interpolate(const Complex* grids, Complex* values, std::int64_t batch) {
+  require_gridding();
   for_each_pass(batch, [&](const Pass& pass) {
     copy_grids(grids + pass.first * design_.grid.cell_count(), dense_layout(design_.grid),
                pass.grids, layout_, pass.grid_count);

@@ -13,13 +13,14 @@
 #include "backend/spectrum.hpp"
 #include "backend/spreader.hpp"
 #include "nufft/plan.hpp"
+#include "plan/gpu_stack.hpp"
 #include "plan/planner.hpp"
 #include "transform/device_points.hpp"
 
 namespace nufft {
 
 /// Types 1 and 2 on one device, over that device's memory: `Plan` without the copies, for the
-/// layers above. Values are [sets, batch, points] and coefficients [sets, batch, modes...].
+/// partitions above. Values are [sets, batch, points] and coefficients [sets, batch, modes...].
 template <typename Real>
 class Transform {
  public:
@@ -42,6 +43,8 @@ class Transform {
 
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const Design& design() const { return design_; }
+  /// Set where `type1` and `type2` grid the points in partitions, in place of by `design`.
+  [[nodiscard]] const std::optional<StackDesign>& stack() const { return stack_; }
   [[nodiscard]] PlanInfo info() const;
   [[nodiscard]] bool has_points() const { return workload_.has_value(); }
   /// Throws an InputError before `set_points` has succeeded.
@@ -60,6 +63,8 @@ class Transform {
   void adopt_design(const Workload& workload);
   [[nodiscard]] double available_bytes() const;
   void sort_points(const Points& points);
+  void drop_gridding();
+  [[nodiscard]] bool sort_into_stack(const Points& points, const Workload& workload);
   void require_gridding();
   void prepare(std::int64_t batch);
   template <typename Work>
@@ -76,11 +81,14 @@ class Transform {
   std::optional<Workload> designed_for_;
   Design design_;
   GridLayout layout_;
+  std::optional<StackDesign> stack_;
+  Buffer<unsigned> stack_scratch_;
 
   std::unique_ptr<Spreader<Real>> spreader_;
   std::unique_ptr<Spectrum<Real>> spectrum_;
   bool spreader_has_points_ = false;
   std::int64_t point_bytes_ = 0;  ///< What those two hold.
+  /// For the direct sum; and beside a stack, for `spread` and `interpolate`, which cannot use it.
   DevicePoints direct_points_;
   Buffer<Real> direct_weights_;
 
@@ -89,6 +97,7 @@ class Transform {
   std::int64_t grid_bytes_ = 0;
   std::int64_t workspace_bytes_ = 0;
   Buffer<std::byte> own_workspace_;
+  bool needs_own_workspace_ = true;
   std::span<std::byte> external_workspace_;
 };
 

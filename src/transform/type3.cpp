@@ -144,7 +144,7 @@ void Type3<Real>::prepare(std::int64_t batch) {
     if (vectors == 0) continue;
     scratch_bytes =
         std::max({scratch_bytes, stages.spreader->prepare(vectors),
-                  stages.spectrum->prepare(vectors), stages.interpolator->prepare(vectors)});
+                  stages.spectrum->prepare_fused(vectors), stages.interpolator->prepare(vectors)});
   }
   stages.scratch.resize(scratch_bytes);
   stages.shifted_values.resize(pass * stages.source_phases.size());
@@ -171,8 +171,7 @@ void Type3<Real>::run_pass(const Complex* values, Complex* results, std::int64_t
   const bool dense = layout.grid_pitch == first.cell_count();
   stages.spreader->spread(values, dense ? coefficients : grids, vectors, scratch);
   if (!dense) copy_first_grids(grids, layout, coefficients, dense_layout(first), vectors);
-  stages.spectrum->pad(coefficients, grids, vectors);
-  stages.spectrum->synthesise(grids, vectors, scratch);
+  stages.spectrum->pad_and_synthesise(coefficients, grids, vectors, scratch);
   stages.interpolator->interpolate(grids, results, vectors, scratch);
   work_.apply(vectors, target_count(),
               Modulate<Real>{target_count(), 1, results, stages.target_factors.data(), results});
@@ -190,8 +189,7 @@ void Type3<Real>::run_adjoint_pass(const Complex* results, Complex* values, std:
   Complex* const grids = stages.grids.data();
   std::byte* const scratch = stages.scratch.data();
   stages.interpolator->spread(stages.scaled_results.data(), grids, vectors, scratch);
-  stages.spectrum->analyse(grids, vectors, scratch);
-  stages.spectrum->crop(grids, stages.coefficients.data(), vectors);
+  stages.spectrum->analyse_and_crop(grids, stages.coefficients.data(), vectors, scratch);
   copy_first_grids(stages.coefficients.data(), dense_layout(first), grids, layout_of(first),
                    vectors);
   stages.spreader->interpolate(grids, values, vectors, scratch);

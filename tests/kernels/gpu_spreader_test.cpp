@@ -126,6 +126,46 @@ TEST(GpuSpreader, MatchesTheCpuInLongWorkItems) {
   }
 }
 
+TEST(GpuSpreader, CoarseProductsStayWithinTheirError) {
+  NUFFT_REQUIRE_GPU();
+  const auto gpu = open_device({.backend = Backend::gpu});
+  for (int width = min_width; width < max_width<float>; ++width) {
+    GridPlan plan = plan_for({136, 30, 36}, width);
+    plan.predicted_error = 1e-4;
+    ASSERT_EQ(choose_gpu_policy(plan, {.points = 50000}, gpu->hardware()).coarse_products,
+              gpu->hardware().double_tensor_cores);
+    const std::vector<float> points = random_reals<float>(150000, 1);
+    const Gridded<float> expected =
+        grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, 2);
+    const Gridded<float> actual = grid_both_ways(*gpu, plan, points, 2);
+    EXPECT_LE(relative_error(actual.grids, expected.grids), coarse_product_error) << width;
+    EXPECT_LE(relative_error(actual.values, expected.values), coarse_product_error) << width;
+  }
+}
+
+/// Equal terms are the worst case for rounding, and their exact sum is one point's, multiplied.
+TEST(GpuSpreader, ACrowdOfEqualValuesKeepsTheTolerance) {
+  NUFFT_REQUIRE_GPU();
+  constexpr std::int64_t count = 3000000;
+  for (const Shape& modes : {Shape{3000}, Shape{200, 90}, Shape{60, 20, 24}}) {
+    // At the grid's seam, at its middle, and elsewhere.
+    for (const auto& [place, tolerance, batch] :
+         {std::tuple{1e-3, 1e-5, 1}, {3.14, 1e-5, 8}, {-1.0, 1e-6, 2}, {0.4, 1e-4, 1}}) {
+      const Options options{.modes = modes,
+                            .tolerance = tolerance,
+                            .oversampling = 2,
+                            .batch = batch,
+                            .compute = {.backend = Backend::gpu}};
+      AnyPlan plan(options, false);
+      plan.set_points(std::vector<double>(count * modes.size(), place));
+      const Exact expected = reference_type1(options, std::vector<double>(modes.size(), place),
+                                             Exact(batch, 0.7F * double{count}));
+      EXPECT_LE(relative_error(plan.type1(Exact(batch * count, 0.7F), batch), expected), tolerance)
+          << format_shape(modes) << " at " << place;
+    }
+  }
+}
+
 TEST(GpuSpreader, MatchesTheCpuThroughBuckets) {
   NUFFT_REQUIRE_GPU();
   const Hardware hardware = open_device({.backend = Backend::gpu})->hardware();
@@ -156,6 +196,34 @@ TEST(GpuSpreader, DeterministicRunsGiveTheSameBits) {
         if (run == 0) first = plan.type1(values);
         ASSERT_TRUE(plan.type1(values) == first) << format_shape(modes);
       }
+    }
+  }
+}
+
+TEST(GpuSpreader, ASampleOfWeightZeroIsLeftOutWhateverItHolds) {
+  NUFFT_REQUIRE_GPU();
+  // The direct sum, and then tiles and strips.
+  for (const auto& [modes, count, batch] : std::vector<std::tuple<Shape, std::int64_t, int>>{
+           {{3}, 9, 1}, {{500}, 2000, 1}, {{16, 16}, 2000, 8}, {{8, 8, 8}, 2000, 1}}) {
+    for (const bool deterministic : {false, true}) {
+      const Options options{.modes = modes,
+                            .oversampling = count > 9 ? 2.0 : 0.0,
+                            .batch = batch,
+                            .compute = {.backend = Backend::gpu, .deterministic = deterministic}};
+      const std::vector<double> points = random_reals<double>(count * std::ssize(modes), 1);
+      std::vector<double> weights(count, 1);
+      Exact values = random_input(batch * count, 2);
+      weights[7] = weights[8] = 0;
+      for (int vector = 0; vector < batch; ++vector)
+        values[vector * count + 7] = values[vector * count + 8] = 0;
+      const Exact expected = reference_type1(options, points, values);
+      values[7] = NAN;
+      values[8] = {0, INFINITY};
+      AnyPlan plan(options, false);
+      plan.set_points(points);
+      plan.set_weights(weights);
+      EXPECT_EQ(plan.info().gridding, count > 9);
+      EXPECT_LE(relative_error(plan.type1(values, batch), expected), options.tolerance);
     }
   }
 }

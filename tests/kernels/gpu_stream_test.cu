@@ -1,5 +1,10 @@
+#include <thread>
+
 #include "backend/buffer.hpp"
+#include "cuda/contexts.hpp"
 #include "cuda/launch.cuh"
+#include "cuda/spare_memory.hpp"
+#include "nufft/cache.hpp"
 #include "nufft/plan.hpp"
 #include "support/backends.hpp"
 #include "support/data.hpp"
@@ -46,6 +51,105 @@ TEST(GpuStream, ExecutionOnlyQueuesWorkOnThePlansStream) {
     cudaGraphDestroy(graph);
   }
   cudaStreamDestroy(stream);
+}
+
+TEST(GpuStream, AGraphOutlivesALargerBatchAndNewPoints) {
+  NUFFT_REQUIRE_GPU();
+  cudaStream_t stream{};
+  ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+  for (const Shape& modes : {Shape{3, 2}, Shape{90, 70}}) {
+    const Options options{.modes = modes, .compute = {.backend = Backend::gpu, .stream = stream}};
+    const auto device = open_device(options.compute);
+    const std::int64_t count = modes[0] * modes[1];
+    const std::vector<double> points = random_reals<double>(2 * count, 1);
+    const std::vector<Complex> input = random_complex<float>(count, 2);
+    const Buffer<Complex> values(*device, input);
+    const Buffer<Complex> coefficients(*device, count);
+    Plan<float> plan(options);
+    plan.set_points(Points::interleaved(points.data(), count, 2));
+
+    cudaGraph_t graph{};
+    cudaGraphExec_t runnable{};
+    ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+    plan.type1(values.span(), coefficients.span());
+    ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+    ASSERT_EQ(cudaGraphInstantiate(&runnable, graph), cudaSuccess);
+    const Exact expected = reference_type1(options, points, {input.begin(), input.end()});
+
+    std::vector<Complex> larger_batch(9 * count);
+    plan.type1(random_complex<float>(9 * count, 3), larger_batch);
+    for (const std::int64_t other : {count - 1, 50 * count}) {
+      const std::vector<double> others = random_reals<double>(2 * other, 4);
+      plan.set_points(Points::interleaved(others.data(), other, 2));
+      empty_caches();
+      device->zero(coefficients.data(), coefficients.bytes());
+      ASSERT_EQ(cudaGraphLaunch(runnable, stream), cudaSuccess);
+      EXPECT_LE(relative_error(coefficients.download(), expected), options.tolerance);
+    }
+    cudaGraphExecDestroy(runnable);
+    cudaGraphDestroy(graph);
+  }
+  cudaStreamDestroy(stream);
+}
+
+__global__ void spin(long long cycles) {
+  for (const long long start = clock64(); clock64() - start < cycles;) {
+  }
+}
+
+TEST(GpuStream, ThreadsThatTakeTurnsOnThePerThreadStreamStayInOrder) {
+  NUFFT_REQUIRE_GPU();
+  const Options options{.modes = {50, 40},
+                        .oversampling = 2,
+                        .compute = {.backend = Backend::gpu, .stream = cudaStreamPerThread}};
+  const auto device = open_device({.backend = Backend::gpu});
+  const std::vector<double> points = random_reals<double>(600, 1);
+  const std::vector<Complex> input = random_complex<float>(300, 2);
+  const Buffer<Complex> values(*device, input);
+  const Buffer<Complex> coefficients(*device, std::vector<Complex>(2000));
+  std::vector<Complex> results(300);
+  Plan<float> plan(options);
+  plan.set_points(Points::interleaved(points.data(), 300, 2));
+  plan.type2(coefficients.span(), results);  // Loading a kernel or allocating might wait.
+  plan.type1(std::vector<Complex>(300), coefficients.span());
+
+  spin<<<1, 1, 0, cudaStreamPerThread>>>(200000000);
+  plan.type1(values.span(), coefficients.span());
+  std::jthread([&] { plan.type2(coefficients.span(), results); }).join();
+  const Exact modes = reference_type1(options, points, {input.begin(), input.end()});
+  EXPECT_LE(relative_error(results, reference_type2(options, points, modes)),
+            2 * options.tolerance);
+}
+
+TEST(GpuDevice, TheRuntimeWorksInAContextThatTheDriverEntered) {
+  NUFFT_REQUIRE_GPU();
+  std::jthread([] {
+    ASSERT_TRUE(cuda::enter_context(0));
+    EXPECT_TRUE(cuda::has_context(0));
+    {
+      const auto device = open_device({.backend = Backend::gpu});
+      const std::vector<int> numbers{3, 1, 4};
+      EXPECT_EQ(Buffer<int>(*device, numbers).download(), numbers);
+      EXPECT_FALSE(device->is_lost());
+    }
+    cuda::leave_context();
+  }).join();
+}
+
+TEST(GpuDevice, FreedMemoryIsKeptUntilTheCachesAreEmptied) {
+  NUFFT_REQUIRE_GPU();
+  const auto device = open_device({.backend = Backend::gpu});
+  constexpr std::int64_t bytes = 20 << 20;
+  empty_caches();
+  const void* const first = Buffer<std::byte>(*device, bytes).data();
+  EXPECT_EQ(cuda::spare_bytes(), bytes);
+  EXPECT_EQ(Buffer<std::byte>(*device, bytes - 1000).data(), first);
+  empty_caches();
+  EXPECT_EQ(cuda::spare_bytes(), 0);
+
+  const auto limited = open_device({.backend = Backend::gpu, .memory_limit = 2 * bytes});
+  Buffer<std::byte>(*limited, bytes).clear();
+  EXPECT_EQ(cuda::spare_bytes(), 0);
 }
 
 __global__ void set_first_numbers(float* numbers, std::int64_t rows, std::int64_t pitch) {

@@ -75,6 +75,34 @@ TEST_P(PlanLife, BatchRunsInPassesUnderAMemoryLimit) {
   }
 }
 
+TEST_P(PlanLife, ABatchOfSeveralSetsThatPassesTheLimitIsRefused) {
+  Options options{.modes = {64, 64}, .oversampling = 2, .compute = compute()};
+  options.compute.memory_limit = 4 << 20;
+  options.compute.threads = 1;
+  AnyPlan plan(options, false);
+  plan.set_points(random_reals<double>(800, 1), 4);
+  EXPECT_THAT([&] { plan.type1(random_input(400 * 200, 2), 200); },
+              ThrowsMessage<ResourceError>(HasSubstr("200 vectors for each of 4 point sets")));
+  plan.type1(random_input(800, 2), 2);
+  EXPECT_LE(plan.held_bytes(), options.compute.memory_limit);
+}
+
+TEST_P(PlanLife, CopiesOfHostArraysKeepTheLimitToo) {
+  Options options{.modes = {100, 100}, .oversampling = 2, .compute = compute()};
+  options.compute.memory_limit = 3 << 20;
+  options.compute.threads = 1;
+  const std::vector<double> points = random_reals<double>(6, 1);
+  Plan<float> plan(options);
+  plan.set_points(Points::interleaved(points.data(), 3, 2));
+  const Singles values = random_complex<float>(3 * 70, 2);
+  Singles coefficients(70 * 10000);
+  plan.type1(values, coefficients);
+  EXPECT_LE(relative_error(coefficients,
+                           reference_type1(options, points, {values.begin(), values.end()})),
+            options.tolerance);
+  EXPECT_LE(plan.info().memory_bytes, options.compute.memory_limit);
+}
+
 TEST(CpuMemory, StaysWithinItsEstimateOnAnyNumberOfThreads) {
   for (const Shape& modes : {Shape{40000}, Shape{150, 130}, Shape{40, 36, 32}}) {
     for (const int threads : {1, 16, 64}) {

@@ -1,0 +1,22 @@
+#pragma once
+
+// The runtime can only leave a GPU by choosing another, and choosing one opens a context on it,
+// which takes hundreds of megabytes and fails where another process holds the card. The driver can
+// enter and leave a GPU without touching any other. It is loaded at run time, so that programs
+// start without it.
+
+namespace nufft::cuda {
+
+/// Whether this process has opened a context on the GPU.
+bool has_context(int number);
+
+/// Makes the GPU current for this thread until `leave_context`. False if the driver refuses.
+bool enter_context(int number);
+void leave_context() noexcept;
+
+/// Names the current GPU's context. It differs between GPUs, and after a reset of one, so it tells
+/// whether memory or a plan that was kept is still there.
+using ContextName = unsigned long long;
+ContextName current_context();
+
+}  // namespace nufft::cuda

@@ -1,0 +1,43 @@
+#pragma once
+
+// The kernel of the GPU's own FFT. Each precision is compiled in a file of its own.
+
+#include "cuda/fused_fft.hpp"
+#include "cuda/launch.cuh"
+
+namespace nufft::cuda {
+
+template <typename Real, bool TowardsModes>
+__global__ void __launch_bounds__(most_fft_threads(sizeof(Real) == 8), 1)
+    transform_lines(const __grid_constant__ FftLaunch<Real> launch) {
+  extern __shared__ uint4 shared_memory[];
+  const FftBlock<Real, TowardsModes> block(launch, reinterpret_cast<std::byte*>(shared_memory),
+                                           blockIdx.x, static_cast<int>(threadIdx.x));
+  block.find_lines();
+#pragma unroll 1
+  for (int stage = 0; stage < launch.pass.stages; ++stage) {
+    __syncthreads();
+    block.run_stage(stage);
+  }
+}
+
+template <typename Real>
+void allow_shared_memory(const Device& device) {
+  const DeviceScope scope(device);
+  const int bytes = device.hardware().shared_bytes;
+  for (const auto kernel : {transform_lines<Real, false>, transform_lines<Real, true>}) {
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+          "planning an FFT");
+  }
+}
+
+template <typename Real>
+void launch_fft(const Device& device, const FftLaunch<Real>& launch, bool towards_modes) {
+  const DeviceScope scope(device);
+  const FftPass& pass = launch.pass;
+  Launch{"transforming", scope.stream(), divide_up(launch.lines, 1U << pass.line_bits),
+         static_cast<unsigned>(pass.threads), pass.shared_bytes}(
+      towards_modes ? transform_lines<Real, true> : transform_lines<Real, false>, launch);
+}
+
+}  // namespace nufft::cuda

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "nufft/macros.hpp"
+
+namespace nufft {
+
+/// Frees all that the library keeps to make later plans quicker: choices of width and grid, window
+/// tables, FFT plans and spare GPU memory. Plans that exist are not affected.
+NUFFT_EXPORT void empty_caches();
+
+}  // namespace nufft

@@ -1,0 +1,195 @@
+#include "plan/gpu_fft.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <span>
+
+namespace nufft {
+namespace {
+
+constexpr int sector_bytes = 32;
+constexpr int bank_row_bytes = 128;
+
+/// Cuts `number` into `count` falling factors of at most `largest`, as nearly equal as they come.
+bool factorise(std::int64_t number, int largest, std::span<int> factors) {
+  if (factors.size() == 1) {
+    factors[0] = static_cast<int>(std::min<std::int64_t>(number, largest));
+    return number <= largest;
+  }
+  const double root =
+      std::pow(static_cast<double>(number), 1 / static_cast<double>(factors.size()));
+  for (int factor = static_cast<int>(std::ceil(root - 1e-9)); factor <= largest; ++factor) {
+    factors[0] = factor;
+    if (number % factor == 0 && factorise(number / factor, factor, factors.subspan(1))) return true;
+  }
+  return false;
+}
+
+/// As few stages as will do. The largest radices go first and last, where each thread's reads and
+/// writes of the card's memory overlap.
+bool choose_radices(FftPass& pass) {
+  for (pass.stages = 2; pass.stages <= max_fft_stages; ++pass.stages) {
+    const std::span radices(pass.radices.data(), pass.stages);
+    if (!factorise(pass.length, max_radix, radices)) continue;
+    std::ranges::reverse(radices.subspan(1));
+    return true;
+  }
+  return false;
+}
+
+struct Limits {
+  int complex_bytes;
+  int shared_bytes;
+  int multiprocessors;
+};
+
+void lay_out_block(FftPass& pass, int line_bits, const Limits& limits) {
+  const int lines = 1 << line_bits;
+  pass.line_bits = line_bits;
+  pass.part_pitch = pass.length / pass.radices[0] | 1;
+  // Lines start an odd multiple of `gap` apart, so that `gap` neighbours in each fill the banks.
+  const int gap = std::max(bank_row_bytes / limits.complex_bytes / lines, 1);
+  pass.line_pitch = (divide_up(pass.part_pitch * pass.radices[0], gap) | 1) * gap;
+  const int rotations = pass.rotation_period > 0 ? max_radix : 0;
+  pass.shared_bytes =
+      lines * ((pass.line_pitch + rotations) * limits.complex_bytes + int{sizeof(LineStart)});
+}
+
+/// Several blocks should share a multiprocessor, so that some compute while others wait for memory.
+/// But lines that run across memory must come in groups that fill a sector at least.
+bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
+  const bool across = !pass.runs_along(false) || !pass.runs_along(true);
+  const int line_bytes = pass.length * limits.complex_bytes;
+  const int usual_bytes = across ? 56 * 1024 : 28 * 1024;
+  const int least_lines = across ? sector_bytes / limits.complex_bytes : 1;
+  int line_bits = 0;
+  while (line_bits < 6 && (1 << line_bits < least_lines ||
+                           (line_bytes << (line_bits + 1) <= usual_bytes &&
+                            (pass.length << line_bits < 512 ||
+                             pass.lines() * grids >= std::int64_t{4} * limits.multiprocessors
+                                                         << (line_bits + 1))))) {
+    ++line_bits;
+  }
+  for (;; --line_bits) {
+    if (line_bits < 0) return false;
+    lay_out_block(pass, line_bits, limits);
+    if (pass.shared_bytes <= limits.shared_bytes) break;
+  }
+  const int butterflies = (pass.length << line_bits) / pass.radices[0];
+  const int most_threads = most_fft_threads(limits.complex_bytes == 16);
+  const int blocks = std::clamp<int>(limits.shared_bytes / (pass.shared_bytes + 1024), 1, 8);
+  const int rounds = divide_up(butterflies, std::max(most_threads / blocks / 32 * 32, 32));
+  pass.threads = round_up(divide_up(butterflies, rounds), 32);
+  return true;
+}
+
+/// The lengths of the passes along the slowest axis.
+std::vector<int> split_slowest_axis(const GridPlan& plan, const Limits& limits) {
+  const std::int64_t cells = plan.axes[0].cells;
+  const int room = std::min<int>(limits.shared_bytes * 15 / 16, 112 * 1024);
+  const int longest = room / (plan.dimensions == 1 ? limits.complex_bytes : sector_bytes);
+  if (cells <= longest) return {static_cast<int>(cells)};
+  for (int passes = 2; passes <= (plan.dimensions == 1 ? 3 : 2); ++passes) {
+    std::vector<int> lengths(passes);
+    if (factorise(cells, room / sector_bytes, lengths)) return lengths;
+  }
+  return {};
+}
+
+void add_index(FftPass& pass, std::int64_t end, std::int64_t cell_stride, std::int64_t mode_stride,
+               std::int64_t position_step = 0) {
+  const int index = pass.indices++;
+  pass.index_ends[index] = static_cast<unsigned>(end);
+  pass.cell_end.line_strides[index] = cell_stride;
+  pass.mode_end.line_strides[index] = mode_stride;
+  pass.position_steps[index] = static_cast<int>(position_step);
+  pass.padded_first_end = pass.index_ends[0];
+}
+
+std::int64_t coefficient_stride(const GridPlan& plan, int axis) {
+  std::int64_t stride = 1;
+  for (int other = 0; other < plan.dimensions; ++other) {
+    const auto place = [&](int index) { return std::pair(plan.axes[index].coordinate, index); };
+    if (place(other) > place(axis)) stride *= plan.axes[other].modes;
+  }
+  return stride;
+}
+
+/// One of the passes that `lengths` cuts an axis into. Cell j of the axis has the digits
+/// (j0, j1, j2), the first the most significant. Pass p turns digit jp into kp where it lies, and
+/// the frequency has the digits (k0, k1, k2), the first the least significant.
+FftPass make_pass(const GridPlan& plan, int axis, std::span<const int> lengths, std::size_t part) {
+  const GridLayout grid = dense_layout(plan);
+  const bool finishes_axis = part + 1 == lengths.size();
+  FftPass pass{.axis = axis, .length = lengths[part], .cell_end = {}, .mode_end = {}};
+  pass.reaches_coefficients = axis == 0 && finishes_axis;
+  const auto mode_stride = [&](int index) {
+    return pass.reaches_coefficients ? coefficient_stride(plan, index) : grid.pitch[index];
+  };
+  for (int faster = plan.dimensions - 1; faster > axis; --faster)
+    add_index(pass, plan.axes[faster].modes, grid.pitch[faster], mode_stride(faster));
+
+  std::int64_t remaining = plan.axes[axis].cells;
+  for (std::size_t earlier = 0; earlier <= part; ++earlier) remaining /= lengths[earlier];
+  pass.cell_end.element_stride = remaining * grid.pitch[axis];
+  pass.mode_end.element_stride = remaining * mode_stride(axis);
+  if (!finishes_axis) {
+    add_index(pass, remaining, grid.pitch[axis], grid.pitch[axis], 1);
+    pass.rotation_period = static_cast<int>(remaining * pass.length);
+  }
+  std::int64_t digit_stride = plan.axes[axis].cells * grid.pitch[axis];
+  for (std::size_t earlier = 0; earlier < part; ++earlier) {
+    digit_stride /= lengths[earlier];
+    add_index(pass, lengths[earlier], digit_stride, finishes_axis ? 0 : digit_stride,
+              finishes_axis ? pass.frequency_step : 0);
+    pass.frequency_step *= lengths[earlier];
+  }
+
+  for (int slower = axis - 1; slower >= 0; --slower)
+    add_index(pass, plan.axes[slower].cells, grid.pitch[slower], grid.pitch[slower]);
+  add_index(pass, 1, grid.grid_pitch,
+            pass.reaches_coefficients ? plan.mode_count() : grid.grid_pitch);
+  return pass;
+}
+
+}  // namespace
+
+std::int64_t FftPass::lines() const {
+  std::int64_t count = padded_first_end;
+  for (int index = 1; index < indices; ++index) count *= index_ends[index];
+  return count;
+}
+
+void shape_fft_blocks(FftPass& pass, std::int64_t grids, bool is_double, const Hardware& hardware) {
+  shape_block(pass, grids, {is_double ? 16 : 8, hardware.shared_bytes, hardware.multiprocessors});
+}
+
+std::vector<FftPass> plan_fft_passes(const GridPlan& plan, bool is_double,
+                                     const Hardware& hardware) {
+  constexpr std::int64_t limit = std::numeric_limits<int>::max();
+  const Limits limits{is_double ? 16 : 8, hardware.shared_bytes, hardware.multiprocessors};
+  std::vector<FftPass> passes;
+  for (int axis = plan.dimensions - 1; axis >= 0; --axis) {
+    const std::int64_t cells = plan.axes[axis].cells;
+    if (cells > (axis == 0 ? limit : limits.shared_bytes)) return {};
+    const std::vector<int> lengths =
+        axis == 0 ? split_slowest_axis(plan, limits) : std::vector{static_cast<int>(cells)};
+    if (lengths.empty()) return {};
+    for (std::size_t part = 0; part < lengths.size(); ++part) {
+      FftPass& pass = passes.emplace_back(make_pass(plan, axis, lengths, part));
+      if (pass.cell_end.line_strides[0] == 1 && pass.index_ends[0] > 16) {
+        pass.padded_first_end =
+            round_up<unsigned>(pass.index_ends[0], sector_bytes / limits.complex_bytes);
+      }
+      if (!choose_radices(pass) || !shape_block(pass, 1, limits) || pass.lines() > limit ||
+          std::max(pass.cell_end.element_stride, pass.mode_end.element_stride) > limit) {
+        return {};
+      }
+    }
+  }
+  return passes;
+}
+
+}  // namespace nufft

@@ -1,0 +1,71 @@
+#include "plan/gpu_stack.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numbers>
+
+#include "nufft/errors.hpp"
+#include "plan/gpu_fft.hpp"
+
+namespace nufft {
+namespace {
+
+/// The part of the tolerance that points may use up by missing their partitions.
+constexpr double miss_share = 0.2;
+
+double partition_tolerance(const Options& options) {
+  return (1 - miss_share) * std::min(options.tolerance, loosest_tolerance);
+}
+
+}  // namespace
+
+bool may_be_stacked(const Options& options, const Workload& workload, const Hardware& hardware) {
+  // Looking takes a launch and a wait, which fewer points would not repay.
+  constexpr std::int64_t fewest_points = 1 << 14;
+  constexpr std::int64_t most_partitions = 1 << 20;
+  return hardware.is_gpu && options.modes.size() == 3 && std::ranges::min(options.modes) > 1 &&
+         std::ranges::max(options.modes) <= most_partitions && options.width == 0 &&
+         options.oversampling == 0 && workload.points * workload.sets >= fewest_points &&
+         partition_tolerance(options) >= tightest_tolerance(workload.is_double);
+}
+
+// A miss of d partitions turns the outermost mode by pi d radians, which is its relative error.
+StackAxis stack_axis(const Options& options, int coordinate) {
+  return {coordinate, static_cast<int>(options.modes[coordinate]),
+          coordinate_maps(options)[coordinate],
+          miss_share * std::min(options.tolerance, loosest_tolerance) / std::numbers::pi};
+}
+
+std::optional<StackDesign> design_stack(const Options& options, const StackAxis& axis,
+                                        const Workload& workload, const Hardware& hardware,
+                                        double available_bytes) {
+  Options flat = options;
+  flat.modes[axis.coordinate] = 1;
+  flat.tolerance = partition_tolerance(options);
+  flat.expected_points = divide_up<std::int64_t>(options.expected_points, axis.partitions);
+  Workload one_partition = workload;
+  one_partition.points = divide_up<std::int64_t>(workload.points, axis.partitions);
+  one_partition.batch = workload.batch * axis.partitions;
+  Design design;
+  try {
+    design = choose_design(flat, one_partition, hardware, std::numeric_limits<double>::infinity());
+  } catch (const InputError&) {
+    return std::nullopt;  // The tighter tolerance is out of reach.
+  }
+
+  GridPlan whole = design.grid;
+  whole.dimensions = 3;
+  whole.axes = {GridAxis{axis.coordinate, axis.partitions, axis.partitions, 0, axis.map},
+                design.grid.axes[0], design.grid.axes[1]};
+  // The plan keeps a copy of the coordinates, in case its caller asks for the usual fine grid.
+  const double copy_bytes = 32 * static_cast<double>(workload.points * workload.sets);
+  StackDesign stack{axis, design.grid,
+                    design_for_grid(whole, workload, hardware, available_bytes - copy_bytes)};
+  if (!design.gridding || stack.whole.memory_bytes + copy_bytes > available_bytes ||
+      plan_fft_passes(whole, workload.is_double, hardware).empty()) {
+    return std::nullopt;
+  }
+  return stack;
+}
+
+}  // namespace nufft

@@ -1,0 +1,181 @@
+// The GPU's own FFT: its block code run on the host against the CPU's FFT, and on a GPU against
+// cuFFT.
+
+#include <fmt/format.h>
+
+#include "backend/buffer.hpp"
+#include "backend/spectrum.hpp"
+#include "cuda/fused_fft.hpp"
+#include "plan/cost_model.hpp"
+#include "support/backends.hpp"
+#include "support/data.hpp"
+
+namespace nufft::testing {
+namespace {
+
+template <typename Real>
+using Array = std::vector<std::complex<Real>>;
+
+constexpr std::int64_t grid_count = 3;
+
+/// Plans take turns at each sign and order of modes.
+GridPlan plan_for(const Shape& modes, const Shape& cells, int turn) {
+  GridPlan plan{.dimensions = static_cast<int>(cells.size()),
+                .sign = turn % 2 == 0 ? 1 : -1,
+                .mode_order = turn / 2 % 2 == 0 ? ModeOrder::centered : ModeOrder::fft};
+  for (int axis = 0; axis < plan.dimensions; ++axis)
+    plan.axes[axis] = {.coordinate = axis, .modes = modes[axis], .cells = cells[axis]};
+  return plan;
+}
+
+template <typename Real>
+struct Case {
+  explicit Case(const GridPlan& grid_plan)
+      : plan(grid_plan),
+        grids(random_complex<Real>(grid_count * plan.cell_count(), 1)),
+        coefficients(random_complex<Real>(grid_count * plan.mode_count(), 2)) {
+    for (int axis = 0; axis < plan.dimensions; ++axis)
+      factors[axis] = random_reals<Real>(plan.axes[axis].modes / 2 + 1, 3 + axis, 1, 2);
+  }
+
+  /// The grids' coefficients, and then the coefficients' grids.
+  using Results = std::pair<Array<Real>, Array<Real>>;
+
+  Results on_device(Device& device, bool fused) const {
+    const GridLayout layout = cost_model(device.hardware()).layout(plan, sizeof(Real) == 8);
+    const auto spectrum = make_spectrum<Real>(device, plan, factors);
+    const Buffer<std::byte> scratch(
+        device, fused ? spectrum->prepare_fused(grid_count) : spectrum->prepare(grid_count));
+    const std::int64_t row = plan.axes[plan.dimensions - 1].cells;
+    Array<Real> padded(grid_count * layout.grid_pitch);
+    for (std::int64_t index = 0; index < std::ssize(grids) / row; ++index)
+      std::copy_n(&grids[index * row], row, &padded[row_start(plan, layout, index)]);
+    const Buffer<std::complex<Real>> cells(device, padded);
+    const Buffer<std::complex<Real>> given(device, coefficients);
+    const Buffer<std::complex<Real>> found(device, Array<Real>(coefficients.size(), NAN));
+    if (fused) {
+      spectrum->analyse_and_crop(cells.data(), found.data(), grid_count, scratch.data());
+      spectrum->pad_and_synthesise(given.data(), cells.data(), grid_count, scratch.data());
+    } else {
+      spectrum->analyse(cells.data(), grid_count, scratch.data());
+      spectrum->crop(cells.data(), found.data(), grid_count);
+      spectrum->pad(given.data(), cells.data(), grid_count);
+      spectrum->synthesise(cells.data(), grid_count, scratch.data());
+    }
+    padded = cells.download();
+    Results results{found.download(), grids};
+    for (std::int64_t index = 0; index < std::ssize(grids) / row; ++index)
+      std::copy_n(&padded[row_start(plan, layout, index)], row, &results.second[index * row]);
+    return results;
+  }
+
+  template <bool TowardsModes>
+  static void run_blocks(const cuda::FftLaunch<Real>& launch) {
+    const FftPass& pass = launch.pass;
+    for (unsigned block = 0; block << pass.line_bits < launch.lines; ++block) {
+      std::vector<std::byte> shared(pass.shared_bytes, std::byte{0xFF});
+      for (int stage = -1; stage < pass.stages; ++stage) {
+        for (int thread = 0; thread < pass.threads; ++thread) {
+          const cuda::FftBlock<Real, TowardsModes> work(launch, shared.data(), block, thread);
+          stage < 0 ? work.find_lines() : work.run_stage(stage);
+        }
+      }
+    }
+  }
+
+  /// As a card with this much shared memory would compute them.
+  Results on_host(int shared_bytes) const {
+    cuda::FusedFft<Real> fft(plan, {.multiprocessors = 2, .shared_bytes = shared_bytes});
+    EXPECT_TRUE(fft.applies());
+    const std::vector<std::byte> tables = fft.make_tables();
+    Results results{Array<Real>(coefficients.size(), NAN), grids};
+    cuda::FftArrays<Real> arrays{tables.data(),
+                                 {factors[0].data(), factors[1].data(), factors[2].data()},
+                                 cuda::as_pairs(results.second.data()),
+                                 cuda::as_pairs(results.first.data()),
+                                 grid_count};
+    fft.for_each_launch(arrays, true, run_blocks<true>);
+    Array<Real> given = coefficients;
+    arrays.coefficients = cuda::as_pairs(given.data());
+    std::ranges::fill(results.second, NAN);
+    fft.for_each_launch(arrays, false, run_blocks<false>);
+    return results;
+  }
+
+  void expect_alike(const Results& found, const Results& expected) const {
+    const double bound = 4 * std::numeric_limits<Real>::epsilon();
+    const std::string sizes =
+        fmt::format("{} modes, {} cells", plan.mode_count(), plan.cell_count());
+    EXPECT_LE(relative_error(found.first, expected.first), bound) << sizes;
+    EXPECT_LE(relative_error(found.second, expected.second), bound) << sizes;
+  }
+
+  GridPlan plan;
+  Array<Real> grids;
+  Array<Real> coefficients;
+  Deconvolution<Real> factors;
+};
+
+void expect_like_cpu(const GridPlan& plan, int shared_bytes) {
+  const Case<double> problem(plan);
+  problem.expect_alike(
+      problem.on_host(shared_bytes),
+      problem.on_device(*open_device({.backend = Backend::cpu, .threads = 1}), false));
+}
+
+TEST(GpuFftOnHost, EveryRadixWorksInEveryStage) {
+  for (std::int64_t radix = 2; radix <= max_radix; ++radix) {
+    for (const std::int64_t cells : {radix, radix * radix, radix * radix * radix, 32 * radix * 13})
+      expect_like_cpu(plan_for({cells - cells / 3}, {cells}, static_cast<int>(radix)), 1 << 17);
+  }
+}
+
+TEST(GpuFftOnHost, CropsEveryAxisWithEitherSignAndOrder) {
+  for (int turn = 0; turn < 4; ++turn) {
+    expect_like_cpu(plan_for({1}, {4}, turn), 1 << 14);
+    expect_like_cpu(plan_for({7, 18}, {12, 30}, turn), 1 << 14);
+    expect_like_cpu(plan_for({6, 5, 19}, {6, 5, 28}, turn), 1 << 14);
+  }
+}
+
+TEST(GpuFftOnHost, SplitsALongSlowestAxis) {
+  constexpr int shared_bytes = 2048;
+  int turn = 0;
+  for (const auto& [modes, cells, passes] :
+       std::vector<std::tuple<Shape, Shape, std::size_t>>{{{301}, {420}, 2},
+                                                          {{5000}, {7560}, 3},
+                                                          {{99, 17}, {150, 24}, 3},
+                                                          {{70, 3, 5}, {96, 4, 6}, 4}}) {
+    const GridPlan plan = plan_for(modes, cells, turn++);
+    EXPECT_EQ(plan_fft_passes(plan, true, {.shared_bytes = shared_bytes}).size(), passes);
+    expect_like_cpu(plan, shared_bytes);
+  }
+}
+
+TEST(GpuFftOnHost, LeavesLargePrimesAndOverlongRowsToTheLibrary) {
+  EXPECT_TRUE(plan_fft_passes(plan_for({20}, {34}, 0), false, {}).empty());
+  EXPECT_TRUE(plan_fft_passes(plan_for({4, 9000}, {8, 16384}, 0), false, {}).empty());
+}
+
+template <typename Real>
+void expect_like_cufft(Device& gpu, const GridPlan& plan) {
+  ASSERT_FALSE(plan_fft_passes(plan, sizeof(Real) == 8, gpu.hardware()).empty());
+  const Case<Real> problem(plan);
+  problem.expect_alike(problem.on_device(gpu, true), problem.on_device(gpu, false));
+}
+
+TEST(GpuFft, MatchesCufft) {
+  NUFFT_REQUIRE_GPU();
+  const auto gpu = open_device({.backend = Backend::gpu});
+  int turn = 0;
+  for (const Shape& cells : std::vector<Shape>{
+           {4}, {2058}, {1 << 20}, {705600}, {90, 3000}, {9216, 40}, {22, 26, 60}, {4096, 6, 10}}) {
+    Shape modes;
+    for (const std::int64_t length : cells) modes.push_back(length - length / 3);
+    expect_like_cufft<float>(*gpu, plan_for(modes, cells, turn++));
+    expect_like_cufft<double>(*gpu, plan_for(modes, cells, turn));
+  }
+}
+
+}  // namespace
+}  // namespace nufft::testing
