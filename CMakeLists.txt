@@ -20,6 +20,7 @@ set(NUFFT_TEST_FILES "." CACHE STRING "Build only the test files whose path matc
 
 include(cmake/compiler.cmake)
 include(cmake/library.cmake)
+include(cmake/bindings.cmake)
 if(NUFFT_PROGRAM)
   include(cmake/program.cmake)
 endif()

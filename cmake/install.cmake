@@ -2,11 +2,6 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-nufft_sources(c_sources src/bindings/c)
-add_library(nufft_c_objects OBJECT ${c_sources})
-nufft_optimise_lightly(nufft_c_objects)
-target_link_libraries(nufft_c_objects PUBLIC nufft_headers)
-
 add_library(nufft_shared SHARED)
 add_library(nufft_static STATIC)
 add_library(nufft::nufft ALIAS nufft_shared)
@@ -24,6 +19,19 @@ set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
 set_target_properties(nufft_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS "${exports}")
 target_link_options(nufft_shared PRIVATE "LINKER:--version-script=${exports}")
+
+# FINUFFT's symbols, in a library of their own so that a program can link both nufft and FINUFFT.
+# Its name and its headers' folder keep it off every default search for FINUFFT.
+add_library(nufft_finufft SHARED src/bindings/finufft/c_interface.cpp)
+add_library(nufft::finufft ALIAS nufft_finufft)
+nufft_optimise_lightly(nufft_finufft)
+target_link_libraries(nufft_finufft PRIVATE nufft_finufft_objects nufft_internal)
+target_include_directories(nufft_finufft
+  INTERFACE "${PROJECT_SOURCE_DIR}/src/include/nufft/finufft")
+set(finufft_exports "${PROJECT_SOURCE_DIR}/cmake/finufft_exports.map")
+set_target_properties(nufft_finufft PROPERTIES OUTPUT_NAME nufft-finufft
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS "${finufft_exports}")
+target_link_options(nufft_finufft PRIVATE "LINKER:--version-script=${finufft_exports}")
 
 # What the static library needs, as plain flags: they serve pkg-config and CMake alike, and projects
 # that enable only C or Fortran.
@@ -52,13 +60,15 @@ write_basic_package_version_file(package/nufft-config-version.cmake COMPATIBILIT
 file(RELATIVE_PATH includes_from_libraries
   "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(cmake/nufft.pc.in package/nufft.pc @ONLY)
+configure_file(cmake/nufft-finufft.pc.in package/nufft-finufft.pc @ONLY)
 
 set(made "${PROJECT_BINARY_DIR}/package")
-install(TARGETS nufft_shared nufft_static)
+install(TARGETS nufft_shared nufft_static nufft_finufft)
 install(DIRECTORY src/include/nufft TYPE INCLUDE)
 install(FILES "${made}/nufft-config.cmake" "${made}/nufft-config-version.cmake"
   DESTINATION "${package_folder}")
-install(FILES "${made}/nufft.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+install(FILES "${made}/nufft.pc" "${made}/nufft-finufft.pc"
+  DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 install(FILES LICENSE TYPE DOC)
 install(DIRECTORY docs/ TYPE DOC PATTERN "*.in" EXCLUDE)
 if(NUFFT_PROGRAM)

@@ -38,11 +38,11 @@ def report(name: str, to_gpu: Callable[[Any], Any], wait: Callable[[], object]) 
     plan.set_points(to_gpu(points))
     out = plan.type1(values)
     compiled = _core.Plan({"modes": MODES, "oversampling": 2.0}, False, 0)
-    compiled.set_points(points[None], None)
+    compiled.set_points(points[None])
 
     def time_compiled(source: Any, target: Any) -> float:
         return median_microseconds(
-            lambda capsules: compiled.execute(True, *capsules),
+            lambda capsules: compiled.type1(*capsules),
             lambda: (source.__dlpack__(), target.__dlpack__()),
             wait,
         )

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include "backend/stream.hpp"
+#include "core/build_info.hpp"
 #include "nufft/type3.hpp"
 #include "transform/staging.hpp"
 #include "transform/type3.hpp"
@@ -55,6 +57,13 @@ void Type3Plan<Real>::set_points(const Points& sources, const Points& targets) {
 template <Precision Real>
 void Type3Plan<Real>::set_weights(std::span<const Real> weights) {
   state_->transform.set_weights(weights);
+}
+
+template <Precision Real>
+void Type3Plan<Real>::set_stream([[maybe_unused]] void* stream) {
+  if constexpr (built_with_cuda) {
+    if (state_->device->is_gpu()) cuda::set_stream(*state_->device, stream);
+  }
 }
 
 template <Precision Real>

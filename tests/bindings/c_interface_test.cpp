@@ -3,10 +3,13 @@
 #include <array>
 #include <cmath>
 #include <complex>
+#include <cstddef>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "nufft/nufft.h"
 
@@ -99,6 +102,140 @@ TEST(CInterface, Type3) {
             NUFFT_OK)
       << nufft_last_error();
   EXPECT_LE(std::abs(result - std::polar(2.0, 0.3 * 2.0 - 1.1 * 0.7)), 2 * options.tolerance);
+}
+
+TEST(CInterface, OptionsOfTheFirstReleaseAreNeitherWrittenNorReadPastTheirEnd) {
+  constexpr std::int64_t released_size = 176;
+  static_assert(offsetof(nufft_options, stream) + sizeof(void*) == released_size);
+  nufft_options options;
+  std::memset(&options, 0xff, sizeof options);
+  ASSERT_EQ(nufft_default_options(&options, released_size), NUFFT_OK);
+  EXPECT_EQ(options.expected_points, -1);
+  options.dimensions = 1;
+  options.modes[0] = 4;
+  nufft_plan* plan = nullptr;
+  EXPECT_EQ(nufft_create(&options, &plan), NUFFT_OK) << nufft_last_error();
+  nufft_destroy(plan);
+
+  options.size = sizeof options;
+  expect_failure(nufft_create(&options, &plan), NUFFT_INPUT_ERROR, "expected_points");
+  for (const std::size_t size : {std::size_t{released_size - 8}, sizeof options + 8}) {
+    expect_failure(nufft_default_options(&options, static_cast<std::int64_t>(size)),
+                   NUFFT_INPUT_ERROR, "size");
+  }
+}
+
+TEST(CInterface, InterpolationIsTheAdjointOfSpreading) {
+  const PlanOwner plan = plan_with_points(options_for_3_by_4(), 2, 1);
+  nufft_info info;
+  ASSERT_EQ(nufft_get_info(plan.get(), &info, sizeof info), NUFFT_OK);
+  EXPECT_EQ(info.backend, NUFFT_CPU);
+  std::vector<Complex> grid(info.fine_grid[0] * info.fine_grid[1]);
+  const std::array<Complex, 2> values{1, Complex(0, 2)};
+  std::array<Complex, 2> back{};
+  ASSERT_EQ(nufft_spread(plan.get(), values.data(), grid.data(), 1), NUFFT_OK);
+  ASSERT_EQ(nufft_interpolate(plan.get(), grid.data(), back.data(), 1), NUFFT_OK);
+  double energy = 0;
+  for (const Complex cell : grid) energy += std::norm(cell);
+  EXPECT_GT(energy, 1);
+  EXPECT_NEAR((std::conj(values[0]) * back[0] + std::conj(values[1]) * back[1]).real(), energy,
+              1e-12 * energy);
+}
+
+TEST(CInterface, Type3PlanAndItsAdjoint) {
+  nufft_options options = options_for_3_by_4();
+  options.oversampling = 0;
+  nufft_type3_plan* plan = nullptr;
+  ASSERT_EQ(nufft_type3_create(&options, &plan), NUFFT_OK) << nufft_last_error();
+  const double weight = 3;
+  const std::array<Complex, 2> values{1, 2};
+  std::array<Complex, 2> results{};
+  std::array<Complex, 2> back{};
+  EXPECT_EQ(nufft_type3_set_points(plan, first_axis.data(), 1, second_axis.data(), 1, NUFFT_DOUBLE),
+            NUFFT_OK);
+  EXPECT_EQ(nufft_type3_set_weights(plan, &weight), NUFFT_OK);
+  EXPECT_EQ(nufft_type3_execute(plan, values.data(), results.data(), 2), NUFFT_OK);
+  EXPECT_EQ(nufft_type3_execute_adjoint(plan, results.data(), back.data(), 2), NUFFT_OK);
+  nufft_type3_destroy(plan);
+  EXPECT_LE(std::abs(results[1] - std::polar(6.0, 0.3 * 2.0 - 1.1 * 0.7)), 6 * options.tolerance);
+  EXPECT_LE(std::abs(back[1] - 6.0), 12 * options.tolerance);
+}
+
+TEST(CInterface, InverseWithDensityWeightsAndCoilsFindsTheImage) {
+  const nufft_options options = options_for_3_by_4();
+  constexpr std::int64_t count = 200;
+  std::vector<double> points(2 * count);
+  for (std::int64_t index = 0; index < 2 * count; ++index) points[index] = 1.7 * index * index;
+  std::vector<double> weights(count);
+  ASSERT_EQ(nufft_density_weights(&options, points.data(), NUFFT_DOUBLE, count, 1, weights.data()),
+            NUFFT_OK);
+  std::array<Complex, 12> image{};
+  std::array<Complex, 24> maps{};
+  for (int index = 0; index < 24; ++index)
+    maps[index] = image[index % 12] = std::polar(1.0, 1.0 * index);
+
+  nufft_solver_options solver;
+  ASSERT_EQ(nufft_default_solver_options(&solver, sizeof solver), NUFFT_OK);
+  solver.residual = 1e-9;
+  nufft_inverse_plan* plan = nullptr;
+  ASSERT_EQ(nufft_inverse_create(&options, &solver, &plan), NUFFT_OK) << nufft_last_error();
+  std::vector<Complex> values(2 * count);
+  std::array<Complex, 12> solved{};
+  nufft_solver_report report;
+  EXPECT_EQ(nufft_inverse_set_coil_maps(plan, maps.data(), 2), NUFFT_OK);
+  EXPECT_EQ(nufft_inverse_set_points(plan, points.data(), NUFFT_DOUBLE, count, 1), NUFFT_OK);
+  EXPECT_EQ(nufft_inverse_set_weights(plan, weights.data()), NUFFT_OK);
+  EXPECT_EQ(nufft_inverse_forward(plan, image.data(), values.data(), 1), NUFFT_OK);
+  EXPECT_EQ(nufft_inverse_solve(plan, values.data(), solved.data(), 1), NUFFT_OK);
+  EXPECT_EQ(nufft_inverse_get_report(plan, &report, sizeof report), NUFFT_OK);
+  EXPECT_TRUE(report.converged);
+  EXPECT_EQ(report.residuals[report.iterations], report.residual);
+  for (int mode = 0; mode < 12; ++mode) EXPECT_LE(std::abs(solved[mode] - image[mode]), 1e-7);
+
+  std::array<Complex, 12> product{};
+  EXPECT_EQ(nufft_inverse_normal(plan, image.data(), product.data(), 1), NUFFT_OK);
+  EXPECT_EQ(nufft_inverse_solve_normal(plan, product.data(), solved.data(), 1), NUFFT_OK);
+  for (int mode = 0; mode < 12; ++mode) EXPECT_LE(std::abs(solved[mode] - image[mode]), 1e-7);
+  expect_failure(nufft_inverse_set_regularization(plan, -1), NUFFT_INPUT_ERROR, "regularization");
+  nufft_inverse_destroy(plan);
+}
+
+TEST(CInterface, BackprojectionWholeAndInPieces) {
+  const std::array frequencies{1.0e9, 1.1e9, 1.2e9};
+  const std::array positions{100.0, 0.0, 50.0, 100.0, 7.0, 50.0};
+  nufft_backprojection job;
+  ASSERT_EQ(nufft_default_backprojection(&job, sizeof job), NUFFT_OK);
+  job.pulse_count = 2;
+  job.frequency_count = 3;
+  job.frequencies = frequencies.data();
+  job.positions = positions.data();
+  job.x = {0, 0.5, 2};
+  job.y = {0, 1, 1};
+  job.tolerance = 1e-9;
+  job.backend = NUFFT_CPU;
+  nufft_backprojector* plan = nullptr;
+  ASSERT_EQ(nufft_backprojector_create(&job, &plan), NUFFT_OK) << nufft_last_error();
+  const std::vector<Complex> values(6, 1);
+  std::array<Complex, 2> whole{};
+  std::array<Complex, 2> pieces{};
+  EXPECT_EQ(nufft_form_image(plan, values.data(), whole.data()), NUFFT_OK);
+  for (const int pulse : {0, 1}) {
+    EXPECT_EQ(nufft_add_pulses(plan, pulse, 1, values.data(), pieces.data()), NUFFT_OK);
+  }
+  nufft_backprojection_info info;
+  EXPECT_EQ(nufft_backprojector_get_info(plan, &info, sizeof info), NUFFT_OK);
+  nufft_backprojector_destroy(plan);
+  EXPECT_NEAR(info.unambiguous_range, 299792458 / 2e8, 1e-6);
+  Complex expected = 0;
+  for (const double y : {0.0, 7.0}) {
+    for (const double frequency : frequencies) {
+      expected += std::polar(1.0, 4 * M_PI * frequency * std::hypot(99.5, y, 50.0) / 299792458);
+    }
+  }
+  EXPECT_LE(std::abs(whole[1] - expected), 6 * job.tolerance);
+  EXPECT_LE(std::abs(pieces[1] - expected), 6 * job.tolerance);
+  job.positions = nullptr;
+  expect_failure(nufft_backprojector_create(&job, &plan), NUFFT_INPUT_ERROR, "positions");
 }
 
 TEST(CInterface, FaultyOptionsGiveAStatusAndAMessage) {

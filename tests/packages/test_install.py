@@ -169,3 +169,63 @@ def test_archive_and_debian_package(prefix, tmp_path):
     assert "libfftw3" in run("dpkg-deb", "--field", package, "Depends")
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     assert_main_job_runs(tmp_path / "root/usr/bin/nufft", tmp_path)
+
+
+def test_fortran_module_declares_every_call_with_the_structs_of_the_header(prefix, tmp_path):
+    header, module = ((prefix / f"include/nufft/nufft.{end}").read_text() for end in ("h", "f90"))
+    calls = set(re.findall(r"\b(nufft_\w+)\(", header)) - {"nufft_version"}
+    assert calls <= set(re.findall(r"\bnufft_\w+", module))
+    # gfortran writes the module's structs as C, where they can be laid beside the header's.
+    flags = ["-fc-prototypes", "-fsyntax-only", f"-J{tmp_path}"]
+    written = run("gfortran", *flags, prefix / "include/nufft/nufft.f90")
+    structs = re.findall(r"typedef struct (nufft_\w+) \{(.*?)\}", written, re.DOTALL)
+    assert {name for name, _ in structs} == set(re.findall(r"struct (nufft_\w+) \{", header))
+    lines = ["#include <cstddef>", "#include <nufft/nufft.h>"]
+    for name, body in structs:
+        lines.append(f"struct f_{name} {{{body}}};")
+        lines.append(f"static_assert(sizeof(f_{name}) == sizeof({name}));")
+        for member in re.findall(r"(\w+)(?:\[\d\])?;", body):
+            lines.append(
+                f"static_assert(offsetof(f_{name}, {member}) == offsetof({name}, {member}));"
+            )
+    (tmp_path / "layouts.cpp").write_text("\n".join(lines))
+    run("g++", "-fsyntax-only", f"-I{prefix}/include", tmp_path / "layouts.cpp")
+
+
+FINUFFT_PROGRAMS = {
+    "c": ("finufft_user.c", ["gcc", "-std=c99", "-pedantic", *WARNINGS]),
+    "fortran": ("finufft_user.f", ["gfortran", "-Wall"]),
+    "cuda": ("cufinufft_user.cu", ["nvcc"]),
+}
+
+
+@pytest.mark.parametrize("language", FINUFFT_PROGRAMS)
+def test_programs_for_finufft_link_through_pkg_config(libraries, tmp_path, language):
+    name, compiler = FINUFFT_PROGRAMS[language]
+    search = {"PKG_CONFIG_PATH": str(libraries / "pkgconfig"), "LD_LIBRARY_PATH": str(libraries)}
+    flags = run("pkg-config", "--cflags", "--libs", "nufft-finufft", env=search).split()
+    run(*compiler, Path(__file__).parent / name, *flags, "-lm", "-o", tmp_path / "user")
+    output = run(tmp_path / "user", env=search).strip()
+    if output == "no GPU":
+        lack_gpu("linked and was refused a plan, as there is no GPU")
+    assert output == "right"
+
+
+def test_a_program_for_finufft_links_through_cmake(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(user C)\nfind_package(nufft REQUIRED)\n"
+        f'add_executable(user "{Path(__file__).parent}/finufft_user.c")\n'
+        "target_link_libraries(user PRIVATE nufft::finufft m)\n"
+    )
+    run("cmake", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    run("cmake", "--build", tmp_path / "build")
+    assert run(tmp_path / "build/user").strip() == "right"
+
+
+def test_nothing_is_installed_where_a_search_for_finufft_looks(prefix, libraries):
+    for folder in (prefix / "include", libraries, libraries / "pkgconfig", libraries / "cmake"):
+        assert not [p for p in folder.iterdir() if re.match("(lib)?(cu)?finufft", p.name)]
+    listed = run(
+        "nm", "-D", "--defined-only", "--format=just-symbols", libraries / "libnufft-finufft.so"
+    )
+    assert all(re.match("(cu)?finufft", name) for name in listed.split())

@@ -82,6 +82,7 @@ def transform_on_two_threads(_=None):
     return kbnufft.type1(np.tile(K, (5000, 1)), np.ones(100000), (64, 64), threads=2, backend="cpu")
 
 
+@pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_can_use_threads_as_its_parent_did():
     expected = transform_on_two_threads()
     with multiprocessing.get_context("fork").Pool(2) as pool:
@@ -133,13 +134,17 @@ def test_other_threads_run_during_a_transform():
         worker.join()
 
 
-MANUAL = (Path(__file__).parents[2] / "docs/python.md").read_text()
+EXAMPLES = [
+    pytest.param(example, id=f"{page}-{number}")
+    for page in ("python", "frameworks", "finufft")
+    for text in [(Path(__file__).parents[2] / f"docs/{page}.md").read_text()]
+    for number, example in enumerate(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+]
 
 
-@pytest.mark.parametrize(
-    "example", re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL), ids=["numpy", "torch"]
-)
+@pytest.mark.parametrize("example", EXAMPLES)
 def test_manual(example):
-    if "import torch" in example:
-        pytest.importorskip("torch")
+    for framework in ("torch", "jax"):
+        if f"import {framework}" in example:
+            pytest.importorskip(framework)
     exec(example, {})

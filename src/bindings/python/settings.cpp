@@ -1,6 +1,7 @@
 #include "bindings/python/settings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -87,7 +88,7 @@ void take_common(nb::dict& given, AnyOptions& options) {
 
 }  // namespace
 
-Options take_options(nb::dict& given) {
+Options take_all_options(nb::dict& given, void* stream) {
   Options options;
   take_common(given, options);
   take_list(given, "modes", "one to three integers", options.modes);
@@ -98,6 +99,8 @@ Options take_options(nb::dict& given) {
   take_choice(given, "mode_order", {"centered", "fft"}, options.mode_order);
   options.scale = take_scale(given, options.modes);
   take(given, "batch", "an integer", options.batch);
+  require_all_taken(given);
+  options.compute.stream = stream;
   return options;
 }
 

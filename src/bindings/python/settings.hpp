@@ -13,7 +13,8 @@ namespace nufft::python {
 // Each takes its own keys out of `given`, and raises a TypeError or ValueError that names a key
 // whose value does not fit. None stands for the default.
 
-Options take_options(nanobind::dict& given);
+/// This one also refuses a key that is left, so it comes last.
+Options take_all_options(nanobind::dict& given, void* stream);
 SolverOptions take_solver_options(nanobind::dict& given);
 BackprojectionOptions take_backprojection_options(nanobind::dict& given);
 /// The grid of pixels, without heights.

@@ -30,6 +30,8 @@ class NUFFT_EXPORT Type3Plan {
   void set_points(const Points& sources, const Points& targets);
   /// One weight per source; empty for none. They are copied.
   void set_weights(std::span<const Real> weights);
+  /// As `Plan::set_stream`.
+  void set_stream(void* stream);
 
   /// results[l] = scale sum_j weights[j] values[j] exp(sign i t_l.x_j), with values [batch,
   /// sources] and results [batch, targets].

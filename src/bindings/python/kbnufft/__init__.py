@@ -1,13 +1,36 @@
 """Non-uniform FFTs on GPUs and CPUs, to a tolerance that is kept.
 
-NumPy, CuPy and PyTorch arrays go in, and arrays of the same kind come out. `kbnufft.torch` has the
-transforms with gradients.
+NumPy, CuPy and PyTorch arrays go in, and arrays of the same kind come out. `kbnufft.torch` and
+`kbnufft.jax` have the transforms with gradients. `kbnufft.finufft` and `kbnufft.cufinufft` stand in
+for the packages of those names.
 """
+
+from importlib import import_module
+from types import ModuleType
 
 from . import _core
 from ._functions import density_weights, i0, inverse, type1, type2, type3
-from ._plan import Plan
+from ._inverse import InversePlan, SolverReport
+from ._plan import Plan, Type3Plan
 from ._radar import backproject
 
 __version__: str = _core.version
-__all__ = ["Plan", "backproject", "density_weights", "i0", "inverse", "type1", "type2", "type3"]
+__all__ = [
+    "InversePlan",
+    "Plan",
+    "SolverReport",
+    "Type3Plan",
+    "backproject",
+    "density_weights",
+    "i0",
+    "inverse",
+    "type1",
+    "type2",
+    "type3",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in ("finufft", "cufinufft"):
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,6 +1,8 @@
 """NumPy, CuPy and PyTorch behind one small interface. Only NumPy is ever imported here."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,26 @@ Shape = tuple[int, ...]
 REAL = ("float32", "float64")
 COMPLEX = ("complex64", "complex128")
 """Both by `is_double`."""
+
+
+class GradientRefusal(TypeError):
+    """A plain function was given a tensor whose derivative it would drop."""
+
+    def __init__(self, name: str, advice: str = "use kbnufft.torch, or detach it") -> None:
+        super().__init__(f"{name} requires gradients: {advice}")
+        self.name, self.advice = name, advice
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, self.advice)
+
+
+@contextmanager
+def without_gradients() -> Iterator[None]:
+    """Around a function that kbnufft.torch cannot differentiate either."""
+    try:
+        yield
+    except GradientRefusal as refusal:
+        raise GradientRefusal(refusal.name, "this function has none, so detach it") from None
 
 
 class Kind:
@@ -47,6 +69,9 @@ class Kind:
 
     def is_writable(self, array: Array) -> bool:
         return bool(array.flags.writeable)
+
+    def mark_written(self, array: Array) -> None:
+        """Tells the array's library that its numbers were changed behind its back."""
 
     def export(self, array: Array) -> object:
         """What `_core` takes."""
@@ -96,12 +121,17 @@ class Torch(Kind):
         self.module = module
         self.types = {name: getattr(module, name) for name in REAL + COMPLEX}
         self.to_dlpack = module.utils.dlpack.to_dlpack
+        self.unpack_dual = module.autograd.forward_ad.unpack_dual
+        self.is_transformed = module._C._functorch.is_functorch_wrapped_tensor
         # The public way makes a Stream object, which takes longer than all the rest of a call.
         self.raw_stream = getattr(module._C, "_cuda_getCurrentRawStream", None)
 
     def check(self, array: Array, name: str) -> None:
-        if array.requires_grad and self.module.is_grad_enabled():
-            raise TypeError(f"{name} requires gradients: use kbnufft.torch, or detach it")
+        is_tracked = array.requires_grad and self.module.is_grad_enabled()
+        if is_tracked or self.unpack_dual(array).tangent is not None:
+            raise GradientRefusal(name)
+        if self.is_transformed(array):
+            raise GradientRefusal(name, "use kbnufft.torch within torch.func and torch.vmap")
         if array.layout != self.module.strided:
             raise TypeError(f"{name} must be a dense tensor, not {array.layout}")
         if not (array.is_cuda or array.is_cpu):
@@ -125,8 +155,10 @@ class Torch(Kind):
         return self.module.cuda.current_stream(device).cuda_stream, None
 
     def dense(self, array: Array, dtype: str, copy: bool = False) -> Array:
-        # A tensor may stand for the conjugate or the negative of what it stores.
-        is_plain = array.is_contiguous() and not array.is_conj() and not array.is_neg()
+        # A tensor may stand for the conjugate or the negative of what it stores, or for zeros that
+        # it does not store at all.
+        is_lazy = array.is_conj() or array.is_neg() or array._is_zerotensor()
+        is_plain = array.is_contiguous() and not is_lazy
         if is_plain and not copy and array.dtype == self.types[dtype]:
             return array
         return self.empty(array, array.shape, dtype).copy_(array)
@@ -137,10 +169,17 @@ class Torch(Kind):
     def is_writable(self, array: Array) -> bool:
         return True
 
+    def mark_written(self, array: Array) -> None:
+        # Autograd then refuses a backward pass that needs the old numbers.
+        if not array.is_inference():
+            self.module.autograd.graph.increment_version(array)
+
     def export(self, array: Array) -> object:
         return self.to_dlpack(array)
 
     def to_host(self, array: Array) -> Array:
+        if array._is_zerotensor():
+            array = self.module.zeros(array.shape, dtype=array.dtype)
         return (array.float() if array.dtype == self.module.bfloat16 else array).numpy(force=True)
 
     def from_host(self, like: Array, array: Array) -> Array:
@@ -151,7 +190,10 @@ NUMPY = Kind(np)
 _KINDS: dict[type, Kind] = {np.ndarray: NUMPY}
 
 
-def _find_kind(array: Array) -> Kind | None:
+def find_kind(array: Array) -> Kind | None:
+    """None for all but a plain NumPy array, and the arrays of CuPy and PyTorch."""
+    if known := _KINDS.get(type(array)):
+        return known
     for library, class_name, adapter in (("cupy", "ndarray", CuPy), ("torch", "Tensor", Torch)):
         module = sys.modules.get(library)
         if module and isinstance(array, array_class := getattr(module, class_name)):
@@ -168,7 +210,7 @@ def _has_masked_entries(array: Array) -> bool:
 
 def adopt(array: Array, name: str) -> tuple[Kind, Array]:
     """An argument as an array of numbers, and its kind."""
-    kind = _KINDS.get(type(array)) or _find_kind(array)
+    kind = find_kind(array)
     if kind is None:
         if hasattr(array, "__cuda_array_interface__"):
             raise TypeError(
@@ -196,6 +238,9 @@ class Operand:
         self.shape: Shape = tuple(self.array.shape)
         self.device = self.kind.device(self.array)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Operand, (self.array, self.name)
+
     def fits_single(self) -> bool:
         return self.kind.fits_single(self.array)
 
@@ -209,11 +254,10 @@ class Operand:
     def empty(self, shape: Shape, dtype: str) -> Array:
         return self.kind.empty(self.array, shape, dtype)
 
-    def batch_before(self, item: Shape, origin: str) -> Shape:
-        """The axes before the last ones, which must be those of `item`."""
-        split = len(self.shape) - len(item)
-        if split < 0 or self.shape[split:] != item:
-            raise ValueError(
-                f"{self.name} has the shape {self.shape}, which must end in {item}, as {origin}"
-            )
-        return self.shape[:split]
+
+def axes_before(shape: Shape, name: str, item: Shape, origin: str) -> Shape:
+    """The axes before the last ones, which must be those of `item`."""
+    split = len(shape) - len(item)
+    if split < 0 or shape[split:] != item:
+        raise ValueError(f"{name} has the shape {shape}, which must end in {item}, as {origin}")
+    return shape[:split]

@@ -1,6 +1,7 @@
 """The keyword options, named as the config file's keys are, and what follows from them."""
 
 import operator
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, SupportsIndex, TypedDict, TypeVar
 
@@ -8,7 +9,13 @@ import numpy as np
 
 from . import _core
 
+if sys.version_info >= (3, 11):
+    from typing import Unpack as Unpack
+else:
+    from typing_extensions import Unpack as Unpack
+
 Modes = SupportsIndex | Iterable[SupportsIndex]
+Density = Literal["none", "pipe-menon"]
 Result = TypeVar("Result")
 
 
@@ -67,6 +74,17 @@ def with_sign_of_type2(options: Mapping[str, Any]) -> Any:
     return {**options, "sign": -int(sign)}
 
 
+def check_density(density: object, weights: object) -> bool:
+    """Whether the weights are to be estimated."""
+    if not isinstance(density, str):
+        raise TypeError("density names a way to estimate weights; give your own as weights")
+    if density not in ("none", "pipe-menon"):
+        raise ValueError(f"density is {density!r}; give 'none' or 'pipe-menon'")
+    if density != "none" and weights is not None:
+        raise ValueError("density estimates the weights; give only one of them")
+    return density != "none"
+
+
 def _plain(value: Any) -> Any:
     """NumPy's scalars as Python's, and whole numbers such as 1e9 as integers."""
     if isinstance(value, np.generic):
@@ -89,6 +107,11 @@ class Settings:
         self.points_per_item = bool(self.native.pop("points_per_item", False))
         self.backend = self.native.get("backend", "auto")
         self.device: int | None = self.native.get("device")
+
+    def __copy__(self) -> "Settings":
+        other = object.__new__(Settings)
+        other.__dict__.update(self.__dict__, native=dict(self.native))
+        return other
 
     def admit(self, device: int | None, name: str) -> None:
         """Takes note of the GPU that an array is on, or raises if the work cannot go there."""

@@ -5,13 +5,60 @@ import warnings
 
 import numpy as np
 
-from ._arrays import NUMPY, REAL, Array, Operand, Shape
+from ._arrays import NUMPY, REAL, Array, Operand, Shape, axes_before
 from ._options import Settings
 
 
 def _is_rounded(given: Array, doubles: Array) -> bool:
     is_wider = given.itemsize > (8 if given.dtype.kind == "f" else 4)
     return is_wider and bool((doubles.astype(np.longdouble) != given).any())
+
+
+def point_layout(
+    shape: Shape, name: str, dimensions: int | None, per_item: bool
+) -> tuple[Shape, Shape, int]:
+    """From the shape of coordinates: the axis of the sets if any, those of one set, and d."""
+    lead = 1 if per_item else 0
+    full = (*shape, 1) if len(shape) == lead + 1 and dimensions in (None, 1) else shape
+    if len(full) < lead + 2 or full[-1] not in ([dimensions] if dimensions else [1, 2, 3]):
+        layout = f"[{'B, ' * lead}M, {dimensions or 'd'}]"
+        raise ValueError(
+            f"{name} has the shape {shape}; give {layout}"
+            + (", with the transform's coordinates last" if dimensions else ", d <= 3")
+        )
+    return full[:lead], full[lead:-1], int(full[-1])
+
+
+def batch_axes(shape: Shape, name: str, sets: Shape, item: Shape, origin: str) -> Shape:
+    """The axes of values or coefficients before `item`, of which the first is that of the sets."""
+    batch = axes_before(shape, name, item, origin)
+    if sets and batch[:1] != sets:
+        raise ValueError(
+            f"{name} has the shape {shape}, which with points_per_item must start with the "
+            f"{sets[0]} point sets, before the axes {item}"
+        )
+    return batch
+
+
+def require_weight_shape(shape: Shape, sets: Shape, item: Shape) -> None:
+    if shape not in (sets + item, item):
+        raise ValueError(f"weights has the shape {shape}; give {sets + item}, as the points")
+
+
+def modes_of(shape: Shape, dimensions: int) -> Shape:
+    if len(shape) < dimensions or 0 in shape[-dimensions:]:
+        raise ValueError(
+            f"coefficients has the shape {shape}, but needs modes on {dimensions} axes, one for "
+            "each coordinate of the points"
+        )
+    return shape[-dimensions:]
+
+
+def coil_axis(shape: Shape, modes: Shape) -> Shape:
+    coils = axes_before(shape, "coil_maps", modes, "the modes do")
+    if len(coils) != 1 or coils == (0,):
+        raise ValueError(f"coil_maps has the shape {shape}; give [coils, modes...]")
+    return coils
 
 
 class Points:
@@ -22,19 +69,9 @@ class Points:
     ) -> None:
         given = Operand(points, name)
         given.require_real()
-        shape = given.shape
-        lead = 1 if per_item else 0
-        if len(shape) == lead + 1 and dimensions in (None, 1):
-            shape += (1,)
-        if len(shape) < lead + 2 or shape[-1] not in ([dimensions] if dimensions else [1, 2, 3]):
-            layout = f"[{'B, ' * lead}M, {dimensions or 'd'}]"
-            raise ValueError(
-                f"{name} has the shape {given.shape}; give {layout}"
-                + (", with the transform's coordinates last" if dimensions else ", d <= 3")
-            )
-        self.dimensions = shape[-1]
-        self.sets: Shape = shape[:lead]
-        self.shape: Shape = shape[lead:-1]
+        self.sets, self.shape, self.dimensions = point_layout(
+            given.shape, name, dimensions, per_item
+        )
         self._dtype = REAL[not given.fits_single()]
         dense = given.kind.dense(given.array, self._dtype, copy)
         if given.kind is NUMPY and _is_rounded(given.array, dense):
@@ -51,14 +88,7 @@ class Points:
         return self.operand.export(self._dtype)
 
     def batch_of(self, operand: Operand, item: Shape, origin: str) -> Shape:
-        """The batch axes of values or coefficients, of which the first is that of the sets."""
-        batch = operand.batch_before(item, origin)
-        if self.sets and batch[:1] != self.sets:
-            raise ValueError(
-                f"{operand.name} has the shape {operand.shape}, which with points_per_item must "
-                f"start with the {self.sets[0]} point sets, before the axes {item}"
-            )
-        return batch
+        return batch_axes(operand.shape, operand.name, self.sets, item, origin)
 
     def vectors(self, batch: Shape) -> int:
         """For each set; a plan prepares for at least one."""
@@ -70,8 +100,7 @@ class Points:
         given = Operand(weights, "weights")
         given.require_real()
         wanted = self.sets + self.shape
-        if given.shape not in (wanted, self.shape):
-            raise ValueError(f"weights has the shape {given.shape}; give {wanted}, as the points")
+        require_weight_shape(given.shape, self.sets, self.shape)
         if given.shape == wanted and not copy:
             return given
         full = given.empty(wanted, REAL[not given.fits_single()])
@@ -94,7 +123,3 @@ def current_stream(settings: Settings, *operands: Operand | None) -> tuple[int, 
             )
         found = stream
     return found or (0, None)
-
-
-def export_optional(operand: Operand | None, dtype: str) -> object:
-    return None if operand is None else operand.export(dtype)

@@ -1,15 +1,16 @@
 """SAR backprojection."""
 
+import math
 import operator
 import warnings
-from collections.abc import Mapping
-from typing import Any, Unpack
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._arrays import COMPLEX, NUMPY, Array, Operand, Shape
-from ._options import RadarOptions, Settings
+from ._arrays import COMPLEX, NUMPY, Array, Operand, Shape, axes_before, without_gradients
+from ._options import RadarOptions, Settings, Unpack
 from ._points import current_stream
 
 Axis = tuple[float, float, int] | Mapping[str, float]
@@ -47,6 +48,27 @@ def _per_pulse(array: Array, name: str, shape: Shape) -> Array:
     return np.ascontiguousarray(np.broadcast_to(given, shape))
 
 
+def _warnings(found: tuple[int, int, bool, float], geometry: Any, shape: Shape) -> Iterator[str]:
+    skipped_pulses, skipped_pixels, repeats, unambiguous_range = found
+    if skipped_pulses:
+        pulses = len(geometry["positions"])
+        yield f"skipped {skipped_pulses} of {pulses} pulses, whose geometry is not finite"
+    if skipped_pixels:
+        yield (
+            f"skipped {skipped_pixels} of {math.prod(shape)} pixels, whose position is not "
+            "finite; they are 0"
+        )
+    if repeats:
+        yield (
+            f"some pixels lie beyond the unambiguous range of {unambiguous_range:.4g} m, where "
+            "the image repeats"
+        )
+    highest = np.abs(geometry["frequencies"]).max(initial=0)
+    if 0 < highest < 1e3:
+        yield f"the highest frequency is {highest:g} Hz; frequencies must be in hertz"
+
+
+@without_gradients()
 def backproject(
     values: Array,
     frequencies: Array,
@@ -88,7 +110,7 @@ def backproject(
         )
     else:
         geometry["pixels"] = _on_host(pixels, "pixels", None)
-        shape = Operand(geometry["pixels"], "pixels").batch_before((3,), "points in space do")
+        shape = axes_before(geometry["pixels"].shape, "pixels", (3,), "points in space do")
     if heights is not None:
         geometry["heights"] = _on_host(heights, "heights", shape)
     for name, array, wanted in [
@@ -101,12 +123,12 @@ def backproject(
             geometry[name] = _per_pulse(array, name, wanted)
     stream, _ = current_stream(settings, source)
 
-    def work(is_double: bool) -> tuple[Array, str]:
+    def work(is_double: bool) -> tuple[Array, tuple[int, int, bool, float]]:
         out = source.empty(shape, COMPLEX[is_double])
         samples, target = source.export(COMPLEX[is_double]), source.kind.export(out)
         return out, _core.backproject(dict(settings.native), stream, geometry, samples, target)
 
-    image, warning = settings.attempt(source.fits_single(), work)
-    if warning:
-        warnings.warn(warning, RuntimeWarning, stacklevel=2)
+    image, found = settings.attempt(source.fits_single(), work)
+    for warning in _warnings(found, geometry, shape):
+        warnings.warn(warning, RuntimeWarning, stacklevel=3)
     return image
