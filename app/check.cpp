@@ -11,7 +11,8 @@
 #include "check/self_test.hpp"
 #include "check/wording.hpp"
 #include "command.hpp"
-#include "job/file.hpp"
+#include "fields/field.hpp"
+#include "io/posix_file.hpp"
 #include "job_arguments.hpp"
 #include "report_path.hpp"
 
@@ -67,8 +68,8 @@ class ReportFiles {
   template <typename Findings>
   void write(const Findings& findings, const check::Machine& machine, bool quiet) const {
     for (const auto& [flag, path] : paths_) {
-      job::make_folders(path.parent_path());
-      job::replace_file(
+      io::make_folders(path.parent_path());
+      io::replace_file(
           path, path.parent_path() / fmt::format(".nufft-check-{}", getpid()),
           flag == "--json" ? check::to_json(findings, machine) : check::to_html(findings, machine));
       if (!quiet) print_facts({{"wrote", path.string()}});
@@ -99,10 +100,10 @@ ExitStatus run_self_test(const Arguments& arguments, const ReportFiles& files) {
     throw InputError("--self-test is a test of gridding; give the backend auto, gpu or cpu");
   const check::Devices devices({.backend = backend == "cpu"   ? Backend::cpu
                                            : backend == "gpu" ? Backend::gpu
-                                                              : Backend::automatic},
+                                                              : Backend::automatic}, {},
                                arguments.has("--require-gpu"));
   const bool quiet = arguments.has("--quiet");
-  const std::vector<check::Report> cases = check::self_test(devices);
+  const std::vector<check::Report> cases = check::self_test(devices, all_fields().self_tests);
   if (!quiet) {
     for (const auto& [name, value] : devices.machine())
       print_line(fmt::format("{}: {}", name, value));
@@ -118,17 +119,15 @@ ExitStatus run(const Arguments& arguments) {
   if (!arguments.has("CONFIG"))
     throw InputError("give a CONFIG, or --self-test; see 'nufft check --help'");
 
-  const job::Job job = load_job(arguments);
-  for (const job::Unit& unit : job.units) {
-    files.require_apart_from(job.named_inputs(unit));
-    files.require_apart_from(std::array{fs::path(arguments.text("CONFIG")), unit.output});
+  const run::Job job = load_job(arguments);
+  for (const run::Subjob& subjob : job.subjobs) {
+    files.require_apart_from(job.named_inputs(subjob));
+    files.require_apart_from(std::array{fs::path(arguments.text("CONFIG")), subjob.output});
   }
-  const check::Devices devices(job.compute, arguments.has("--require-gpu"));
+  const check::Devices devices(job.compute, job.devices, arguments.has("--require-gpu"));
   const check::Request request{.everything = arguments.has("--all"),
                                .figures = arguments.has("--html"),
-                               .direct = job.compute.backend == Backend::direct,
-                               .plan_only = arguments.has("--dry-run"),
-                               .memory_limit = job.compute.memory_limit};
+                               .plan_only = arguments.has("--dry-run")};
   const check::Report report = check::check_job(
       job, devices, request, [&](auto inputs) { files.require_apart_from(inputs); });
 
@@ -139,13 +138,13 @@ ExitStatus run(const Arguments& arguments) {
         devices.gpu_obstacle().empty() ? "will run" : "will not run: " + devices.gpu_obstacle();
     if (!quiet)
       print_facts(
-          {{"memory", format_bytes(report.method.device_bytes) + " for the plan, on each side"},
+          {{"memory", format_bytes(report.method.device_bytes) + " for the plan, on each backend"},
            {"GPU", gpu}});
     return ExitStatus::done;
   }
   if (!quiet) {
     print_facts(check::timings_of(report));
-    print_table(check::comparison_table("stage, GPU against CPU", report.stages));
+    if (report.gpu_obstacle.empty()) print_table(check::comparison_table("stage, GPU against CPU", report.stages));
     print_table(check::comparison_table("end result", report.results));
     if (arguments.has("--json") || arguments.has("--html")) print_line("");
   }

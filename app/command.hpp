@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "job/failure.hpp"
+#include "run/failure.hpp"
 
 namespace nufft::app {
 
@@ -60,7 +60,7 @@ std::string printable(std::string_view text);
 void print_message(std::string_view kind, std::string_view message);
 
 /// Prints the error, and gives the status that goes with it.
-ExitStatus report_failure(const job::Failure& failure);
+ExitStatus report_failure(const run::Failure& failure);
 /// The same within a catch block.
 ExitStatus report_current_exception() noexcept;
 

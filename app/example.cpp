@@ -1,5 +1,3 @@
-#include "example.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,18 +8,14 @@
 
 #include "command.hpp"
 #include "example_configs.hpp"
-#include "job/file.hpp"
+#include "fields/field.hpp"
+#include "io/posix_file.hpp"
 #include "nufft/errors.hpp"
 
 namespace nufft::app {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<Example>& examples() {
-  static std::vector<Example> list;
-  return list;
-}
 
 bool holds(const fs::path& file, std::string_view text) {
   if (!fs::is_regular_file(file) || fs::file_size(file) != text.size()) return false;
@@ -40,7 +34,7 @@ std::string for_shell(const fs::path& path) {
 
 ExitStatus run(const Arguments& arguments) {
   const std::string name = arguments.text("NAME");
-  const Example& example = *std::ranges::find(examples(), name, &Example::name);
+  const Example& example = *std::ranges::find(all_fields().examples, name, &Example::name);
   const std::string_view text =
       std::ranges::find(example_configs, name, &ExampleConfig::name)->text;
   const fs::path folder = arguments.text("DIR");
@@ -54,11 +48,11 @@ ExitStatus run(const Arguments& arguments) {
     }
   }
 
-  job::make_folders(fs::absolute(folder));
-  job::replace_file(fs::absolute(config), fs::path(config) += ".nufft-new", text);
+  io::make_folders(fs::absolute(folder));
+  io::replace_file(fs::absolute(config), fs::path(config) += ".nufft-new", text);
   const fs::path unfinished = fs::path(data) += ".nufft-new";
   example.write_data(fs::absolute(unfinished));
-  job::rename_durably(unfinished, fs::absolute(data));
+  io::rename_durably(unfinished, fs::absolute(data));
   std::fputs(printable(fmt::format("Wrote {} and {}. Now:\n  nufft run {}\n", config.string(),
                                    data.string(), for_shell(config)))
                  .c_str(),
@@ -68,7 +62,7 @@ ExitStatus run(const Arguments& arguments) {
 
 Command make_example() {
   std::vector<std::string> names;
-  for (const Example& example : examples()) names.push_back(example.name);
+  for (const Example& example : all_fields().examples) names.push_back(example.name);
   std::ranges::sort(names);
   return {"example",
           "Write a config and simulated data to try it on",
@@ -82,9 +76,4 @@ Command make_example() {
 const CommandRegistration registered(make_example);
 
 }  // namespace
-
-ExampleRegistration::ExampleRegistration(Example example) {
-  examples().push_back(std::move(example));
-}
-
 }  // namespace nufft::app

@@ -8,7 +8,7 @@
 #include "command.hpp"
 #include "core/build_info.hpp"
 #include "io/hdf5.hpp"
-#include "job/ranks.hpp"
+#include "run/scheduling/ranks.hpp"
 #include "listing.hpp"
 
 namespace nufft::app {
@@ -74,7 +74,7 @@ void print_system() {
   print_row("libraries", fmt::format("{}, HDF5 {}.{}.{}", cpu::library_versions(), H5_VERS_MAJOR,
                                      H5_VERS_MINOR, H5_VERS_RELEASE));
   print_row("MATLAB 5", NUFFT_MATIO ? "yes" : "no: built without matio");
-  print_row("MPI", job::built_with_mpi ? "yes" : "no");
+  print_row("MPI", run::built_with_mpi ? "yes" : "no");
 }
 
 ExitStatus run(const Arguments& arguments) {

@@ -6,7 +6,7 @@
 
 #include "command.hpp"
 #include "io/roles.hpp"
-#include "job/config.hpp"
+#include "config/config.hpp"
 #include "listing.hpp"
 
 namespace nufft::app {
@@ -21,7 +21,7 @@ void print_line(std::string_view code, std::string_view comment) {
   fmt::print("{:<30}  # {}\n", code, text);
 }
 
-std::string toml_text(const std::string& text) { return job::format_value(text); }
+std::string toml_text(const std::string& text) { return format_value(text); }
 
 /// One name, or a list of them. A .npy file has no names, and "/" stands for all of it.
 std::string datasets(const std::vector<std::string>& names) {

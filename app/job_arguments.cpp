@@ -1,5 +1,7 @@
 #include "job_arguments.hpp"
 
+#include "fields/field.hpp"
+
 namespace nufft::app {
 
 std::vector<Parameter> job_parameters() {
@@ -16,12 +18,12 @@ std::vector<Parameter> job_parameters() {
           {.name = "--dry-run", .help = "Validate, print the plan and its memory, and stop"}};
 }
 
-job::Job load_job(const Arguments& arguments) {
+run::Job load_job(const Arguments& arguments) {
   std::vector<std::string> overrides = arguments.all("--set");
   if (arguments.has("--backend")) {
     overrides.push_back("compute.backend=" + arguments.text("--backend"));
   }
-  return job::read_job(job::Config::load(arguments.text("CONFIG"), overrides));
+  return run::read_job(Config::load(arguments.text("CONFIG"), overrides), all_fields().tasks);
 }
 
 }  // namespace nufft::app

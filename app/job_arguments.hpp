@@ -3,12 +3,12 @@
 #include <vector>
 
 #include "command.hpp"
-#include "job/job.hpp"
+#include "run/job.hpp"
 
 namespace nufft::app {
 
 /// CONFIG, --set, --backend, --quiet and --dry-run, which `run` and `check` share.
 std::vector<Parameter> job_parameters();
-job::Job load_job(const Arguments& arguments);
+run::Job load_job(const Arguments& arguments);
 
 }  // namespace nufft::app

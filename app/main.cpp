@@ -8,7 +8,7 @@
 
 #include "command.hpp"
 #include "core/build_info.hpp"
-#include "job/ranks.hpp"
+#include "run/scheduling/ranks.hpp"
 #include "nufft/errors.hpp"
 
 namespace nufft::app {
@@ -60,7 +60,7 @@ ExitStatus run_program(int count, char** words) {
   CLI::App program("Non-uniform FFTs on GPUs and CPUs, to a tolerance that is kept.", "nufft");
   program.set_version_flag(
       "--version", fmt::format("nufft {}{}{}", version_text, built_with_cuda ? " +CUDA" : "",
-                               job::built_with_mpi ? " +MPI" : ""));
+                               run::built_with_mpi ? " +MPI" : ""));
   program.require_subcommand(0, 1);
   for (const Command& command : commands) add_command(program, command);
   program.footer(overview);

@@ -21,8 +21,8 @@ void print_message(std::string_view kind, std::string_view message) {
   std::fputs(fmt::format("nufft: {}: {}\n", kind, printable(message)).c_str(), stderr);
 }
 
-ExitStatus report_failure(const job::Failure& failure) {
-  using Kind = job::Failure::Kind;
+ExitStatus report_failure(const run::Failure& failure) {
+  using Kind = run::Failure::Kind;
   print_message(failure.kind == Kind::interrupted ? "interrupted" : "error", failure.message);
   if (failure.kind == Kind::input) return ExitStatus::bad_input;
   if (failure.kind == Kind::resource) return ExitStatus::no_resource;
@@ -31,7 +31,7 @@ ExitStatus report_failure(const job::Failure& failure) {
 
 ExitStatus report_current_exception() noexcept {
   try {
-    return report_failure(job::Failure::current());
+    return report_failure(run::Failure::current());
   } catch (...) {
     std::fputs("nufft: error: out of memory\n", stderr);
     return ExitStatus::no_resource;

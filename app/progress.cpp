@@ -36,7 +36,7 @@ ProgressDisplay::~ProgressDisplay() {
   if (has_bar_) std::fputs(clear_line, stderr);
 }
 
-void ProgressDisplay::show(const job::Progress& progress) {
+void ProgressDisplay::show(const run::Progress& progress) {
   const double seconds = elapsed_.seconds();
   const double advance = progress.done - progress.skipped;
   if (seconds < next_seconds_ || advance < 1e-9) return;

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "job/run.hpp"
-#include "job/stopwatch.hpp"
+#include "run/run.hpp"
+#include "core/stopwatch.hpp"
 
 namespace nufft::app {
 
@@ -19,12 +19,12 @@ class ProgressDisplay {
   /// Takes the bar away.
   ~ProgressDisplay();
 
-  void show(const job::Progress& progress);
+  void show(const run::Progress& progress);
 
  private:
   bool on_terminal_;
   bool has_bar_ = false;
-  job::Stopwatch elapsed_;
+  Stopwatch elapsed_;
   double next_seconds_;
 };
 

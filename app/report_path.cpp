@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "io/files.hpp"
+#include "io/posix_file.hpp"
 #include "nufft/errors.hpp"
 
 namespace nufft::app {
@@ -22,7 +23,9 @@ std::filesystem::path report_path(const Arguments& arguments, const std::string&
     throw InputError(
         fmt::format("{} would replace {}, which holds data; choose another name", flag, name));
   }
-  return fs::weakly_canonical(fs::absolute(path));
+  fs::path absolute = fs::weakly_canonical(fs::absolute(path));
+  io::require_writable(absolute);
+  return absolute;
 }
 
 }  // namespace nufft::app

@@ -1,4 +1,4 @@
-#include "job/run.hpp"
+#include "run/run.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@
 namespace nufft::app {
 namespace {
 
-job::StopFlag stop_requested{false};
+run::StopFlag stop_requested{false};
 
 /// What is on disk can be resumed at any moment, so ending at once loses at most some pieces.
 void end_now(int /*signal*/) {
@@ -28,44 +28,49 @@ void request_stop(int /*signal*/) {
   if (!stop_requested.exchange(true)) alarm(patience_seconds);
 }
 
-ExitStatus report_failures(const job::Job& job, const job::JobReport& report) {
+ExitStatus report_failures(const run::Job& job, const run::JobReport& report) {
   ExitStatus status = ExitStatus::done;
-  std::int64_t failures = 0;
-  for (std::size_t index = 0; index < report.units.size(); ++index) {
-    const job::Report& unit = report.units[index];
+  std::int64_t failures = 0, not_begun = 0;
+  for (std::size_t index = 0; index < report.subjobs.size(); ++index) {
+    const run::SubjobReport& subjob = report.subjobs[index];
     const std::string file =
-        job.is_batch ? job.units[index].inputs.front().path.string() + ": " : "";
-    if (!unit.failure) {
-      for (const std::string& warning : unit.warnings) print_message("warning", file + warning);
+        job.is_batch ? job.subjobs[index].inputs.front().path.string() + ": " : "";
+    if (!subjob.failure) {
+      for (const std::string& warning : subjob.warnings) print_message("warning", file + warning);
       continue;
     }
-    if (!job.is_batch) return report_failure(*unit.failure);
+    if (!job.is_batch) return report_failure(*subjob.failure);
+    if (!subjob.was_begun) {
+      if (not_begun++ == 0) print_message("error", subjob.failure->message);
+      continue;
+    }
     ++failures;
-    const std::string& message = unit.failure->message;
+    const std::string& message = subjob.failure->message;
     const bool names_file =
-        message.find(job.units[index].inputs.front().path.string()) != message.npos;
+        message.find(job.subjobs[index].inputs.front().path.string()) != message.npos;
     print_message("failed", names_file ? message : file + message);
     if (status != ExitStatus::no_resource) {
-      status = unit.failure->kind == job::Failure::Kind::resource ? ExitStatus::no_resource
+      status = subjob.failure->kind == run::Failure::Kind::resource ? ExitStatus::no_resource
                                                                   : ExitStatus::failed;
     }
   }
   if (failures > 0)
-    print_message("error", fmt::format("{} of {} files failed", failures, report.units.size()));
+    print_message("error", fmt::format("{} of {} files failed{}", failures, report.subjobs.size(),
+ not_begun > 0 ? fmt::format(", and {} were not begun", not_begun) : ""));
   return status;
 }
 
-ExitStatus run_on(const job::Ranks& ranks, const Arguments& arguments) {
-  const job::Stopwatch elapsed;
+ExitStatus run_on(const run::Ranks& ranks, const Arguments& arguments) {
+  const Stopwatch elapsed;
   const bool talks = ranks.is_root() && !arguments.has("--quiet");
-  const job::RunOptions options{.force = arguments.has("--force"),
+  const run::RunOptions options{.force = arguments.has("--force"),
                                 .resume = arguments.has("--resume"),
                                 .dry_run = arguments.has("--dry-run")};
-  std::optional<job::Job> job;
-  job::JobReport report{.failure = ranks.together([&] { job = load_job(arguments); })};
+  std::optional<run::Job> job;
+  run::JobReport report{.failure = ranks.together([&] { job = load_job(arguments); })};
   if (!report.failure) {
     ProgressDisplay display;
-    report = job::run_job(*job, ranks, options, [&](const job::Progress& progress) {
+    report = run::run_job(*job, ranks, options, [&](const run::Progress& progress) {
       if (talks) display.show(progress);
     });
   }
@@ -79,12 +84,13 @@ ExitStatus run(const Arguments& arguments) {
   std::signal(SIGALRM, end_now);
   std::signal(SIGINT, request_stop);
   std::signal(SIGTERM, request_stop);
-  const job::Ranks ranks = job::Ranks::join(stop_requested);
+  const run::Ranks ranks =
+ arguments.has("--no-mpi") ? run::Ranks(stop_requested) : run::Ranks::join(stop_requested);
   try {
     const ExitStatus status = run_on(ranks, arguments);
     ranks.leave();
     return status;
-  } catch (const job::Interrupted&) {
+  } catch (const run::Interrupted&) {
     if (ranks.is_root()) throw;
     return ExitStatus::interrupted;
   }
@@ -94,6 +100,7 @@ Command make_run() {
   std::vector<Parameter> parameters = job_parameters();
   parameters.push_back({.name = "--force", .help = "Replace an output that nufft did not write"});
   parameters.push_back({.name = "--resume", .help = "Go on from the last finished piece or file"});
+  parameters.push_back({.name = "--no-mpi", .help = "Run alone, even below mpirun or srun"});
   return {"run",
           "Run the job that a config describes",
           parameters,

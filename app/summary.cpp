@@ -19,7 +19,7 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-void print_method(const job::Method& method) {
+void print_method(const run::Method& method) {
   if (!method.gridding) {
     print_row("window", "none, and no grid: every term is summed directly");
   } else {
@@ -36,8 +36,8 @@ void print_method(const job::Method& method) {
   for (const std::string& note : method.notes) print_row("method", note);
 }
 
-void print_plan(const job::Job& job, const job::JobReport& whole, const job::Report& report) {
-  const job::Schedule& schedule = report.schedule;
+void print_plan(const run::Job& job, const run::JobReport& whole, const run::SubjobReport& report) {
+  const run::Schedule& schedule = report.schedule;
   print_row("task", fmt::format("{}, {}: {}", job.task_name, counted(schedule.total.items, "item"),
                                 report.description));
   for (const std::string& note : report.notes) print_row("note", note);
@@ -58,13 +58,13 @@ void print_plan(const job::Job& job, const job::JobReport& whole, const job::Rep
   std::string memory = format_bytes(schedule.host_bytes) + " on the host";
   if (schedule.setting.hardware.is_gpu)
     memory += ", " + format_bytes(schedule.device_bytes) + " on the GPU";
-  memory += ", in " + counted(schedule.count(), "piece");
+  memory += ", in " + counted(schedule.earlier_pieces + schedule.count(), "piece");
   if (schedule.unpacks) memory += "; the input's chunks are unpacked through a scratch file";
   print_row("memory", memory);
 }
 
-void print_timings(const job::JobReport& whole, double seconds) {
-  using job::Timings;
+void print_timings(const run::JobReport& whole, double seconds) {
+  using run::Timings;
   std::vector<std::string> parts;
   for (const auto& [name, part] : {std::pair{"read", &Timings::reading},
                                    {"copy", &Timings::copying},
@@ -72,35 +72,35 @@ void print_timings(const job::JobReport& whole, double seconds) {
                                    {"compute", &Timings::computing},
                                    {"write", &Timings::writing}}) {
     double sum = 0;
-    for (const job::Report& report : whole.units) sum += report.timings.*part;
+    for (const run::SubjobReport& report : whole.subjobs) sum += report.timings.*part;
     if (sum > 0) parts.push_back(fmt::format("{} {}", name, format_duration(sum)));
   }
   print_row("time", format_duration(seconds) +
                         (parts.empty() ? "" : fmt::format(" ({})", fmt::join(parts, ", "))));
 }
 
-void print_files(const job::Job& job, const job::JobReport& whole, bool dry_run) {
+void print_files(const run::Job& job, const run::JobReport& whole, bool dry_run) {
   constexpr std::int64_t most_listed = 5;
   const std::string_view label = dry_run ? "to write" : "wrote";
   std::int64_t written = 0, kept = 0, failed = 0;
-  for (std::size_t index = 0; index < job.units.size(); ++index) {
-    const job::Report& report = whole.units[index];
-    const job::Unit& unit = job.units[index];
+  for (std::size_t index = 0; index < job.subjobs.size(); ++index) {
+    const run::SubjobReport& report = whole.subjobs[index];
+    const run::Subjob& subjob = job.subjobs[index];
     ++(report.failure ? failed : report.was_finished ? kept : written);
     if (report.failure) continue;
     if (report.resumed_pieces > 0) {
       print_row("resumed",
-                fmt::format("{} after {} of {}", unit.output.string(), report.resumed_pieces,
-                            counted(report.schedule.count(), "piece")));
+                fmt::format("{} after {} of {}", subjob.output.string(), report.resumed_pieces,
+                            counted(report.schedule.earlier_pieces + report.schedule.count(), "piece")));
     }
     if (report.was_finished && !job.is_batch)
-      print_row("resumed", unit.output.string() + " was finished already");
+      print_row("resumed", subjob.output.string() + " was finished already");
     if (report.was_finished || written > most_listed) continue;
-    print_row(label, fmt::format("{} ({} {}, {} float{})", unit.output.string(), job.dataset,
+    print_row(label, fmt::format("{} ({} {}, {} float{})", subjob.output.string(), job.dataset,
                                  format_shape(report.result_shape),
                                  report.element.is_complex ? "complex" : "real",
                                  report.element.is_double ? 64 : 32));
-    if (!unit.preview.empty()) print_row(label, unit.preview.string());
+    if (!subjob.preview.empty()) print_row(label, subjob.preview.string());
   }
   if (written > most_listed) print_row(label, fmt::format("and {} more", written - most_listed));
   if (!job.is_batch) return;
@@ -110,11 +110,11 @@ void print_files(const job::Job& job, const job::JobReport& whole, bool dry_run)
 
 }  // namespace
 
-void print_summary(const job::Job& job, const job::JobReport& report, bool dry_run,
+void print_summary(const run::Job& job, const run::JobReport& report, bool dry_run,
                    double seconds) {
   const auto first =
-      std::ranges::find_if(report.units, [](const job::Report& unit) { return !unit.failure; });
-  if (first == report.units.end()) return;
+      std::ranges::find_if(report.subjobs, [](const run::SubjobReport& subjob) { return !subjob.failure; });
+  if (first == report.subjobs.end()) return;
   print_plan(job, report, *first);
   if (!dry_run) print_timings(report, seconds);
   print_files(job, report, dry_run);

@@ -1,17 +1,22 @@
 # Files, jobs, the consistency check and the program over them.
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 pkg_check_modules(MATIO IMPORTED_TARGET matio)
 
-nufft_sources(job_sources src/io src/job src/check)
+nufft_sources(job_sources src/io src/config src/run src/check src/fields)
+list(FILTER job_sources EXCLUDE REGEX "/src/fields/[^/]+/library/")
 add_library(nufft_jobs STATIC ${job_sources})
 nufft_optimise_lightly(nufft_jobs)
 nufft_precompile(nufft_jobs ${common_headers})
-target_link_libraries(nufft_jobs PUBLIC nufft_internal HDF5::HDF5 PNG::PNG
-  tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
+target_link_libraries(nufft_jobs PUBLIC nufft_internal HDF5::HDF5 PNG::PNG ZLIB::ZLIB
+  nlohmann_json::nlohmann_json)
+# Only its headers; src/config/toml.cpp says why.
+target_include_directories(nufft_jobs SYSTEM PRIVATE
+  $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 if(MATIO_FOUND)
   target_link_libraries(nufft_jobs PUBLIC PkgConfig::MATIO)
 endif()

@@ -4,7 +4,7 @@ find_package(GTest REQUIRED)
 nufft_sources(test_sources tests/core tests/math tests/plan tests/kernels tests/transform
   tests/operator tests/solve tests/sar tests/bindings)
 if(NUFFT_PROGRAM)
-  nufft_sources(job_test_sources tests/io tests/job tests/check)
+  nufft_sources(job_test_sources tests/io tests/config tests/run tests/check)
   list(APPEND test_sources ${job_test_sources})
 endif()
 list(FILTER test_sources INCLUDE REGEX "${NUFFT_TEST_FILES}")

@@ -8,7 +8,7 @@
 
 #include "bench/peer.hpp"
 #include "bench/report.hpp"
-#include "job/file.hpp"
+#include "io/posix_file.hpp"
 #include "nufft/errors.hpp"
 #include "report_path.hpp"
 
@@ -44,7 +44,7 @@ app::ExitStatus run(const app::Arguments& arguments) {
   const Compute compute{.threads = read_threads(arguments.text("--threads", "0"))};
   const std::filesystem::path json =
       arguments.has("--json") ? app::report_path(arguments, "--json") : "";
-  if (json.has_parent_path()) job::make_folders(json.parent_path());
+  if (json.has_parent_path()) io::make_folders(json.parent_path());
   fmt::print("{}\n", describe_machine(compute));
 
   std::vector<SuiteResult> results;
@@ -59,7 +59,7 @@ app::ExitStatus run(const app::Arguments& arguments) {
            accurate = accurate && keeps_tolerance(row);
            // After each row, so that a run that is stopped keeps what it has measured.
            if (!json.empty())
-             job::replace_file(json, json.string() + ".partial", report_json(results, compute));
+             io::replace_file(json, json.string() + ".partial", report_json(results, compute));
          }});
     print_summary(result);
   }

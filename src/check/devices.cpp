@@ -2,25 +2,28 @@
 #include <fmt/format.h>
 
 #include "check/check.hpp"
+#include "run/scheduling/process_devices.hpp"
 
 namespace nufft::check {
 
-Devices::Devices(const Compute& compute, bool require_gpu) {
+Devices::Devices(const Compute& compute, const std::vector<int>& listed, bool require_gpu) {
+  const bool may_use_gpu = compute.backend == Backend::automatic || compute.backend == Backend::gpu;
   Compute choice = compute;
+  if (require_gpu && !may_use_gpu) choice.backend = Backend::automatic;
+  const run::StopFlag never{false};
+  run::ProcessDevices devices(choice, listed, run::Ranks(never));
+  budget_ = devices.budget;
+  budget_.direct = compute.backend == Backend::direct;
+  if (budget_.hardware.is_gpu) {
+    gpu_ = std::move(devices.workers.front().device);
+  } else if (require_gpu) {
+    throw DeviceError("a GPU is required, and none is usable: " + devices.gpu_obstacle);
+  } else {
+    gpu_obstacle_ = may_use_gpu ? devices.gpu_obstacle
+                                : fmt::format("the backend is \"{}\"", devices.backend);
+  }
   choice.backend = Backend::cpu;
   cpu_ = open_device(choice);
-  if (!require_gpu && compute.backend != Backend::gpu) {
-    gpu_obstacle_ = compute.backend == Backend::automatic
-                        ? survey_gpus().obstacle
-                        : fmt::format("the backend is \"{}\"",
-                                      compute.backend == Backend::cpu ? "cpu" : "direct");
-    if (!gpu_obstacle_.empty()) return;
-  }
-  if (require_gpu && !survey_gpus().obstacle.empty()) {
-    throw DeviceError("a GPU is required, and none is usable: " + survey_gpus().obstacle);
-  }
-  choice.backend = Backend::gpu;
-  gpu_ = open_device(choice);
 }
 
 Machine Devices::machine() const {

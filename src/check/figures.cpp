@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/direct_sum.hpp"
 #include "core/noise.hpp"
 #include "io/views.hpp"
-#include "job/preview_style.hpp"
 #include "math/kaiser_bessel.hpp"
+#include "operator/exact_sum.hpp"
 
 namespace nufft::check {
 namespace {
@@ -78,10 +77,32 @@ std::string png_of(const std::vector<double>& magnitudes, const Shape& shape,
 }
 
 /// Differences are drawn as the result is, but never in decibels.
-io::PreviewStyle orientation(const job::Layout& layout) {
-  io::PreviewStyle style = job::preview_style(layout);
+io::PreviewStyle orientation(const run::TaskInfo& info) {
+  io::PreviewStyle style = info.preview;
   style.decibels = 0;
   return style;
+}
+
+/// The rms of the errors within each block of outputs; empty if some block holds
+/// no output of the sample, since it would be drawn as free of error.
+std::vector<double> block_errors(const Shape& shape, const Shape& blocks, const Sample& sample,
+                                 const Numbers& picked, const Numbers& exact) {
+  std::vector<double> errors(checked_product(blocks, "the picture"));
+  std::vector<double> counts(errors.size());
+  for (std::size_t index = 0; index < exact.size(); ++index) {
+    std::int64_t rest = sample.outputs[index % sample.outputs.size()];
+    std::int64_t block = 0;
+    std::int64_t pitch = 1;
+    for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
+      block += rest % shape[axis] * blocks[axis] / shape[axis] * pitch;
+      pitch *= blocks[axis];
+    }
+    errors[block] = std::hypot(errors[block], std::abs(picked[index] - exact[index]));
+    ++counts[block];
+  }
+  if (std::ranges::count(counts, 0) > 0) return {};
+  for (std::size_t block = 0; block < errors.size(); ++block) errors[block] /= std::sqrt(counts[block]);
+  return errors;
 }
 
 double peak_of(const std::vector<double>& magnitudes) {
@@ -91,7 +112,7 @@ double peak_of(const std::vector<double>& magnitudes) {
 }  // namespace
 
 template <typename Real>
-std::vector<Curve> mode_error_curves(const Sides& sides, const Gridding& gridding) {
+std::vector<Curve> mode_error_curves(const Backends& backends, const Gridding& gridding) {
   GridPlan plan = gridding.plan;
   plan.scale = 1;
   // The points are taken at even steps through the array, and so from all of a trajectory.
@@ -103,25 +124,23 @@ std::vector<Curve> mode_error_curves(const Sides& sides, const Gridding& griddin
   const auto values = white_noise<Real>(points.count);
   const ModeSample sample = sample_modes(plan, points.dimensions);
 
-  Numbers exact(sample.indices.size());
+  const std::int64_t modes_sampled = std::ssize(sample.indices);
   DirectSum<Real, double> sum{
       .points = points,
-      .targets = Points::interleaved(sample.numbers.data(), std::ssize(exact), points.dimensions),
+      .targets = Points::interleaved(sample.numbers.data(), modes_sampled, points.dimensions),
       .sign = plan.sign,
-      .outputs = std::ssize(exact),
-      .input = values.data(),
-      .output = exact.data()};
+      .input = values.data()};
   for (int axis = 0; axis < plan.dimensions; ++axis)
     sum.maps[plan.axes[axis].coordinate] = plan.axes[axis].map;
-  sum_directly(*sides.cpu.device, sum);
+  const Numbers exact = sum_at(*backends.cpu.device, sum, all_indices(modes_sampled));
 
   std::vector<Curve> curves{binned("predicted aliasing", sample, sample.aliasing)};
   const Windows<Real> windows = fit_windows<Real>(plan);
   const Deconvolution<Real> factors = deconvolution_factors<Real>(plan);
   const double norm = norm_of(values);
-  for (const Side* side : {&sides.cpu, &sides.gpu}) {
-    if (side->device == nullptr) continue;
-    StageRunner<Real> runner(*side, plan, windows, &factors);
+  for (const CheckedBackend* backend : {&backends.cpu, &backends.gpu}) {
+    if (backend->device == nullptr) continue;
+    StageRunner<Real> runner(*backend, plan, windows, &factors);
     runner.set_points(points);
     const auto modes = runner.crop(runner.analyse(runner.spread(values)));
     std::vector<double> errors;
@@ -130,13 +149,13 @@ std::vector<Curve> mode_error_curves(const Sides& sides, const Gridding& griddin
       errors.push_back(std::abs(std::complex<double>(modes[sample.indices[index]]) - exact[index]) /
                        norm);
     }
-    curves.push_back(binned(side == &sides.cpu ? "CPU" : "GPU", sample, errors));
+    curves.push_back(binned(backend == &backends.cpu ? "CPU" : "GPU", sample, errors));
   }
   return curves;
 }
 
-template std::vector<Curve> mode_error_curves<float>(const Sides&, const Gridding&);
-template std::vector<Curve> mode_error_curves<double>(const Sides&, const Gridding&);
+template std::vector<Curve> mode_error_curves<float>(const Backends&, const Gridding&);
+template std::vector<Curve> mode_error_curves<double>(const Backends&, const Gridding&);
 
 Curve window_curve(const GridPlan& plan) {
   constexpr int steps = 16;
@@ -157,60 +176,50 @@ Curve window_curve(const GridPlan& plan) {
   return curve;
 }
 
-Picture result_picture(const job::Layout& layout, const Numbers& numbers) {
-  std::vector<double> magnitudes(layout.extent().outputs);
+Picture result_picture(const run::TaskInfo& info, const Numbers& numbers) {
+  std::vector<double> magnitudes(info.extent().outputs);
   for (std::size_t index = 0; index < magnitudes.size(); ++index)
     magnitudes[index] = std::abs(numbers[index]);
-  const io::PreviewStyle style = job::preview_style(layout);
+  const io::PreviewStyle style = info.preview;
   return {"Result",
           fmt::format("Magnitude of the first item checked, up to {:.3g}{}.", peak_of(magnitudes),
                       style.decibels > 0 ? fmt::format(", over {} dB", style.decibels) : ""),
-          png_of(magnitudes, layout.output_shape, style)};
+          png_of(magnitudes, info.output_shape, style)};
 }
 
-Picture difference_picture(const job::Layout& layout, const Numbers& gpu, const Numbers& cpu) {
-  std::vector<double> magnitudes(layout.extent().outputs);
+Picture difference_picture(const run::TaskInfo& info, const Numbers& gpu, const Numbers& cpu) {
+  std::vector<double> magnitudes(info.extent().outputs);
   for (std::size_t index = 0; index < magnitudes.size(); ++index)
     magnitudes[index] = std::abs(gpu[index] - cpu[index]);
   return {"GPU minus CPU",
           fmt::format("Magnitude of the difference, up to {:.2g}.", peak_of(magnitudes)),
-          png_of(magnitudes, layout.output_shape, orientation(layout))};
+          png_of(magnitudes, info.output_shape, orientation(info))};
 }
 
-Picture sampled_error_picture(const job::Layout& layout, const Sample& sample,
+Picture sampled_error_picture(const run::TaskInfo& info, const Sample& sample,
                               const Numbers& picked, const Numbers& exact) {
   constexpr double samples_per_block = 4;
-  const Shape& shape = layout.output_shape;
+  const Shape& shape = info.output_shape;
   const double share =
-      static_cast<double>(sample.outputs.size()) / static_cast<double>(layout.extent().outputs);
+      static_cast<double>(sample.outputs.size()) / static_cast<double>(info.extent().outputs);
   const auto long_axes =
       static_cast<double>(std::ranges::count_if(shape, [](std::int64_t size) { return size > 1; }));
-  const auto edge = share == 1 ? 1
+  auto edge = share == 1 ? 1
                                : static_cast<std::int64_t>(
                                      std::ceil(std::pow(samples_per_block / share, 1 / long_axes)));
   Shape blocks;
-  for (const std::int64_t size : shape) blocks.push_back(divide_up(size, edge));
-
-  std::vector<double> errors(checked_product(blocks, "the picture"));
-  std::vector<double> counts(errors.size());
-  for (std::size_t index = 0; index < exact.size(); ++index) {
-    std::int64_t rest = sample.outputs[index % sample.outputs.size()];
-    std::int64_t block = 0;
-    std::int64_t pitch = 1;
-    for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
-      block += rest % shape[axis] * blocks[axis] / shape[axis] * pitch;
-      pitch *= blocks[axis];
-    }
-    errors[block] = std::hypot(errors[block], std::abs(picked[index] - exact[index]));
-    ++counts[block];
+  std::vector<double> errors;
+  for (;; edge += 1 + edge / 8) {
+    blocks.clear();
+    for (const std::int64_t size : shape) blocks.push_back(divide_up(size, edge));
+    errors = block_errors(shape, blocks, sample, picked, exact);
+    if (!errors.empty()) break;
   }
-  for (std::size_t block = 0; block < errors.size(); ++block)
-    errors[block] /= std::sqrt(std::max(counts[block], 1.0));
   const std::string what =
       edge == 1 ? "Rms over the items checked"
                 : fmt::format("Rms over the sample, in blocks {} outputs wide", edge);
   return {"CPU minus exact sum", fmt::format("{}, up to {:.2g}.", what, peak_of(errors)),
-          png_of(errors, blocks, orientation(layout))};
+          png_of(errors, blocks, orientation(info))};
 }
 
 }  // namespace nufft::check

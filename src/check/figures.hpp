@@ -11,17 +11,17 @@ namespace nufft::check {
 /// the aliasing that its window predicts. White values on the job's first points give every mode
 /// the same size, which the job's own need not.
 template <typename Real>
-std::vector<Curve> mode_error_curves(const Sides& sides, const Gridding& gridding);
+std::vector<Curve> mode_error_curves(const Backends& backends, const Gridding& gridding);
 
-/// The window, as the polynomials that both sides evaluate give it, against distance in cells.
+/// The window, as the polynomials that both backends evaluate give it, against distance in cells.
 Curve window_curve(const GridPlan& plan);
 
 /// The magnitudes of the first item of `numbers`.
-Picture result_picture(const job::Layout& layout, const Numbers& numbers);
+Picture result_picture(const run::TaskInfo& info, const Numbers& numbers);
 /// Where the first items of two whole results differ.
-Picture difference_picture(const job::Layout& layout, const Numbers& gpu, const Numbers& cpu);
+Picture difference_picture(const run::TaskInfo& info, const Numbers& gpu, const Numbers& cpu);
 /// Where `picked` departs from `exact`, as the rms over blocks that hold a few samples each.
-Picture sampled_error_picture(const job::Layout& layout, const Sample& sample,
+Picture sampled_error_picture(const run::TaskInfo& info, const Sample& sample,
                               const Numbers& picked, const Numbers& exact);
 
 }  // namespace nufft::check

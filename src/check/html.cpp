@@ -34,7 +34,6 @@ tbody th { font-weight: 600; }
 td:last-child { white-space: nowrap; }
 tr.ok td:last-child { color: var(--good); font-weight: 600; }
 tr.miss { color: var(--bad); background: var(--bad-back); font-weight: 600; }
-tr.not-run, tr.not-run th { color: var(--soft); font-weight: 400; }
 .figures { display: grid; gap: 20px; margin-top: 10px; grid-template-columns: repeat(auto-fit, minmax(min(280px, 100%), 1fr)); }
 figure { margin: 0; max-width: 520px; }
 figure img { display: block; width: 100%; max-height: 420px; object-fit: contain; object-position: left;
@@ -59,7 +58,6 @@ pre { white-space: pre-wrap; font-size: 13px; }
   td { grid-column: 1 / 3; font-size: 13px; }
   td:last-child { grid-area: 1 / 2; font-size: 14px; }
   td:not(:last-child)::before { content: attr(data-name) ": "; color: var(--soft); }
-  tr.not-run td:not(:last-child) { display: none; }
 }
 )";
 
@@ -71,9 +69,7 @@ std::string table(const Table& rows) {
   for (const auto& row : std::span(rows).subspan(1)) {
     const std::string& verdict = row.back();
     html += fmt::format(R"(<tr class="{}"><th>{}</th>)",
-                        verdict == "MISS"      ? "miss"
-                        : verdict == "not run" ? "not-run"
-                                               : verdict,
+                        verdict == "MISS" ? "miss" : verdict,
                         escaped(row.front()));
     for (std::size_t column = 1; column < row.size(); ++column) {
       html += fmt::format(R"(<td data-name="{}">{}</td>)", escaped(heading[column]),
@@ -157,10 +153,12 @@ std::string page(std::string_view title, const Verdict& verdict, bool has_gpu,
 }  // namespace
 
 std::string to_html(const Report& report, const Machine& machine) {
-  std::string body =
-      R"(<h2>Stages</h2><p class="hint">GPU against CPU, each stage fed the same input on both sides. The bound is on relative l2. The worst element is relative to the rms of its array.</p>)";
-  body += table(comparison_table("stage", report.stages));
-  body += "<h2>End result</h2>" + table(comparison_table("comparison", report.results));
+  std::string body = "<h2>End result</h2>" + table(comparison_table("comparison", report.results));
+  if (report.gpu_obstacle.empty()) {
+    body +=
+        R"(<h2>Stages</h2><p class="hint">GPU against CPU, each stage fed the same input on both. The bound is on relative l2. The worst element is relative to the rms of its array.</p>)";
+    body += table(comparison_table("stage", report.stages));
+  }
   body += pictures(report.figures) + charts(report.figures);
   body += list("Timings", timings_of(report)) + list("Job", facts_of(report)) +
           list("Machine", machine);

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "core/text.hpp"
+
 namespace nufft::check {
 namespace {
 
@@ -61,7 +63,7 @@ std::string axes(const Scale& x, const Scale& y, const ChartStyle& style) {
 
 std::string escaped(std::string_view text) {
   std::string safe;
-  for (const char character : text) {
+  for (const char character : valid_utf8(text)) {
     if (std::string_view("&<>\"'").find(character) == std::string_view::npos) {
       safe += character;
     } else {

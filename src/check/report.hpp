@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "job/task.hpp"
+#include "run/task.hpp"
 
 namespace nufft::check {
 
@@ -34,8 +34,8 @@ struct Comparison {
 };
 
 struct Sampling {
-  job::Extent checked{0, 0, 0};  ///< Items and terms computed, and outputs summed exactly.
-  job::Extent whole{0, 0, 0};
+  run::Extent checked{0, 0, 0};  ///< Items and terms computed, and outputs summed exactly.
+  run::Extent whole{0, 0, 0};
   Shape output_shape{};
   std::int64_t files = 0;
   std::int64_t all_files = 0;
@@ -73,7 +73,7 @@ struct Report {
   double tolerance = 0;
   bool is_double = false;
   std::string gpu_obstacle{};  ///< Why the GPU did not run; empty where it did.
-  job::Method method{};
+  run::Method method{};
   Sampling sampling{};
 
   std::vector<Comparison> stages{};   ///< GPU against CPU, in the order of the work.

@@ -83,14 +83,14 @@ Difference Sample::error(const Numbers& all, std::int64_t length, const Numbers&
   return difference;
 }
 
-std::int64_t sample_size(const job::Layout& layout, const job::Piece& piece, double least_terms) {
-  const job::Extent whole = layout.extent();
+std::int64_t sample_size(const run::TaskInfo& info, const run::Piece& piece, double least_terms) {
+  const run::Extent whole = info.extent();
   const double numbers = static_cast<double>(whole.items) *
-                         static_cast<double>(whole.terms * layout.values_per_term + whole.outputs);
+                         static_cast<double>(whole.terms * info.values_per_term + whole.outputs);
   // Items with the same points share their phasors, which are most of a term's cost.
   const double items = static_cast<double>(piece.items.count);
-  const double terms_per_output = (layout.geometry_per_item ? items : 1 + (items - 1) / 4) *
-                                  static_cast<double>(piece.terms.count * layout.values_per_term);
+  const double terms_per_output = (info.geometry_per_item ? items : 1 + (items - 1) / 4) *
+                                  static_cast<double>(piece.terms.count * info.values_per_term);
   const double affordable =
       std::max(least_terms, terms_per_gridded_number * numbers) / std::max(terms_per_output, 1.0);
   return static_cast<std::int64_t>(

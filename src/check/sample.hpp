@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "check/difference.hpp"
-#include "job/task.hpp"
+#include "run/task.hpp"
 
 namespace nufft::check {
 
@@ -22,7 +22,7 @@ struct Sample {
 
 /// As many outputs as cost about what the whole job does on the CPU, and no fewer than
 /// `least_terms` terms' worth.
-std::int64_t sample_size(const job::Layout& layout, const job::Piece& piece, double least_terms);
+std::int64_t sample_size(const run::TaskInfo& info, const run::Piece& piece, double least_terms);
 
 /// A seeded sample of `size` outputs from results [items, length], where `length` is all of `shape`
 /// or its start. A few peaks can hold most of an image's norm, and a fault may strike one output

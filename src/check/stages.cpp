@@ -1,4 +1,4 @@
-// Both sides do the same arithmetic in another order, so the bounds here are those of rounding:
+// Both backends do the same arithmetic in another order, so the bounds here are those of rounding:
 // multiples of the unit u, times the cancellation in the sums at hand.
 
 #include "check/stages.hpp"
@@ -41,7 +41,7 @@ class StageComparison {
   using Runner = StageRunner<Real>;
   static constexpr double unit = std::numeric_limits<Real>::epsilon() / 2;
 
-  StageComparison(const Sides& sides, const Gridding& gridding)
+  StageComparison(const Backends& backends, const Gridding& gridding)
       : gridding_(gridding), plan_(gridding.plan), points_(gridding.points) {
     points_.sets = 1;
     points_.count = std::min(points_.count, most_points);
@@ -49,13 +49,13 @@ class StageComparison {
       cells_.push_back(plan_.axes[axis].cells);
       modes_.push_back(plan_.axes[axis].modes);
     }
-    if (!sides.has_gpu()) return;
+    if (!backends.has_gpu()) return;
     const Windows<Real> windows = fit_windows<Real>(plan_);
     const auto factors =
         gridding.has_fft ? deconvolution_factors<Real>(plan_) : Deconvolution<Real>{};
-    cpu_.emplace(sides.cpu, plan_, windows, gridding.has_fft ? &factors : nullptr)
+    cpu_.emplace(backends.cpu, plan_, windows, gridding.has_fft ? &factors : nullptr)
         .set_points(points_);
-    gpu_.emplace(sides.gpu, plan_, windows, gridding.has_fft ? &factors : nullptr)
+    gpu_.emplace(backends.gpu, plan_, windows, gridding.has_fft ? &factors : nullptr)
         .set_points(points_);
   }
 
@@ -119,7 +119,7 @@ class StageComparison {
         bound);
   }
 
-  /// Runs one stage on both sides, and gives the CPU's output. `bound` is told that output's norm.
+  /// Runs one stage on both backends, and gives the CPU's output. `bound` is told that output's norm.
   Array compare(const char* name, Array (Runner::*stage)(const Array&), const Array& input,
                 const Namer& place, const std::function<double(double)>& bound) {
     if (!gpu_) {
@@ -149,8 +149,8 @@ class StageComparison {
         cell.imag(0);
       }
       sizes = norm_of(grid);
-      for (auto* side : {&cpu_, &gpu_})
-        (*side)->set_weights({weights, weights != nullptr ? values.size() : 0});
+      for (auto* backend : {&cpu_, &gpu_})
+        (*backend)->set_weights({weights, weights != nullptr ? values.size() : 0});
     }
     const double terms = std::min(crowd * std::pow(3, plan_.dimensions), 0x1p14);
     return compare("spreading", &Runner::spread, values, place_in("cell", cells_),
@@ -164,7 +164,7 @@ class StageComparison {
            std::max(1.0, norm_of(input) * std::sqrt(static_cast<double>(outputs)) / norm);
   }
 
-  /// Each axis's factor is one multiplication, on either side.
+  /// Each axis's factor is one multiplication, on either backend.
   [[nodiscard]] double product_bound() const { return 2 * unit * plan_.dimensions; }
 
   Array to_modes(const Array& values) {
@@ -224,16 +224,16 @@ std::vector<Real> i0_on(Device& device, const std::vector<Real>& arguments) {
 }  // namespace
 
 template <typename Real>
-Comparison compare_i0(const Sides& sides) {
+Comparison compare_i0(const Backends& backends) {
   Comparison stage{.name = "I0"};
-  if (!sides.has_gpu()) return stage;
+  if (!backends.has_gpu()) return stage;
   constexpr int steps = 1 << 14;
   constexpr double last = sizeof(Real) == 4 ? 91.9 : 713.9;
   std::vector<Real> arguments(steps + 1);
   for (int step = 0; step <= steps; ++step)
     arguments[step] = static_cast<Real>(last * std::pow(1.0 * step / steps, 3));
-  const std::vector<Real> expected = i0_on(*sides.cpu.device, arguments);
-  const std::vector<Real> actual = i0_on(*sides.gpu.device, arguments);
+  const std::vector<Real> expected = i0_on(*backends.cpu.device, arguments);
+  const std::vector<Real> actual = i0_on(*backends.gpu.device, arguments);
 
   // I0 spans the whole exponent range, so each value is measured against itself.
   Numbers ratios(actual.size());
@@ -255,15 +255,15 @@ Comparison compare_i0(const Sides& sides) {
 }
 
 template <typename Real>
-std::vector<Comparison> compare_stages(const Sides& sides, const Gridding& gridding,
+std::vector<Comparison> compare_stages(const Backends& backends, const Gridding& gridding,
                                        const std::vector<std::complex<Real>>& values) {
-  return StageComparison<Real>(sides, gridding).run(values);
+  return StageComparison<Real>(backends, gridding).run(values);
 }
 
-template Comparison compare_i0<float>(const Sides&);
-template Comparison compare_i0<double>(const Sides&);
-template std::vector<Comparison> compare_stages(const Sides&, const Gridding&,
+template Comparison compare_i0<float>(const Backends&);
+template Comparison compare_i0<double>(const Backends&);
+template std::vector<Comparison> compare_stages(const Backends&, const Gridding&,
                                                 const std::vector<std::complex<float>>&);
-template std::vector<Comparison> compare_stages(const Sides&, const Gridding&, const Numbers&);
+template std::vector<Comparison> compare_stages(const Backends&, const Gridding&, const Numbers&);
 
 }  // namespace nufft::check

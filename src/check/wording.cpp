@@ -27,7 +27,7 @@ std::string without_gpu(const Report& report) {
   return fmt::format("The GPU was not run: {}.", report.gpu_obstacle);
 }
 
-std::string describe_method(const job::Method& method) {
+std::string describe_method(const run::Method& method) {
   if (!method.gridding) return "the job is summed directly, with no window or grid";
   return fmt::format("width {}, fine grid {}, oversampling {:.3g}", method.width,
                      format_shape(method.fine_grid), fmt::join(method.oversampling, ", "));
@@ -91,7 +91,7 @@ Machine facts_of(const Report& report) {
       "precision",
       fmt::format("{}, tolerance {:g}", report.is_double ? "double" : "single", report.tolerance));
   facts.emplace_back("plan", describe_method(report.method) +
-                                 (report.gpu_obstacle.empty() ? "; the GPU's, on both sides" : ""));
+                                 (report.gpu_obstacle.empty() ? "; the GPU's, on both backends" : ""));
   for (const std::string& note : report.method.notes) facts.emplace_back("method", note);
 
   const bool is_whole = sampling.checked == sampling.whole && sampling.files == sampling.all_files;
@@ -122,10 +122,7 @@ Machine timings_of(const Report& report) {
 Table comparison_table(const char* heading, std::span<const Comparison> comparisons) {
   Table table{{heading, "same bits", "relative l2", "worst element", "bound", "verdict"}};
   for (const Comparison& row : comparisons) {
-    if (!row.difference) {
-      table.push_back({row.name, "-", "-", "-", "-", "not run"});
-      continue;
-    }
+    if (!row.difference) continue;
     const Difference& found = *row.difference;
     const std::string worst =
         found.unit == "ulp" ? fmt::format("{:g} ulp", found.worst) : figure(found.worst);

@@ -11,8 +11,7 @@
 
 namespace nufft::check {
 
-/// Rows of equal length, the heading first. The last column is a verdict: "ok", "MISS", "not run"
-/// or "shown".
+/// Rows of equal length, the heading first. The last column is a verdict: "ok", "MISS" or "shown".
 using Table = std::vector<std::vector<std::string>>;
 
 /// A word for the whole, and a sentence on it.
@@ -30,6 +29,7 @@ Verdict verdict_of(std::span<const Report> cases);
 Machine facts_of(const Report& report);
 Machine timings_of(const Report& report);
 
+/// What did not run has no row; the verdict says why.
 Table comparison_table(const char* heading, std::span<const Comparison> comparisons);
 Table case_table(std::span<const Report> cases);
 

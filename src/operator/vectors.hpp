@@ -24,6 +24,9 @@ class BasicVectors {
     return {numbers_, is_double_};
   }
 
+  [[nodiscard]] Void* data() const { return numbers_; }
+  [[nodiscard]] bool is_double() const { return is_double_; }
+
   template <typename Real>
   [[nodiscard]] Complex<Real>* as() const {
     if (is_double_ != (sizeof(Real) == 8)) throw std::logic_error("the precisions differ");

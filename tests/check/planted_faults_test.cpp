@@ -10,8 +10,8 @@
 #include "core/noise.hpp"
 #include "io/views.hpp"
 #include "job/forwarding_task.hpp"
-#include "job/inverse_task.hpp"
-#include "job/transform_task.hpp"
+#include "fields/mri/inverse_task.hpp"
+#include "fields/fourier/transform_task.hpp"
 #include "support/data.hpp"
 
 namespace nufft::check {
@@ -54,28 +54,28 @@ class DroppingSpreader : public Spreader<float> {
 using Damage = std::function<void(std::span<Complex>)>;
 
 /// Damages what one device makes of a task, after all its stages.
-class DamagedTask : public job::ForwardingTask {
+class DamagedTask : public run::ForwardingTask {
  public:
   DamagedTask(std::shared_ptr<const Task> task, const Device* victim, Damage damage)
       : ForwardingTask(std::move(task)), victim_(victim), damage_(std::move(damage)) {}
 
-  [[nodiscard]] std::unique_ptr<job::Worker> make_worker(
-      Device& device, const job::Setting& setting) const override {
+  [[nodiscard]] std::unique_ptr<run::Worker> make_worker(
+      Device& device, const run::Setting& setting) const override {
     auto worker = ForwardingTask::make_worker(device, setting);
     if (&device != victim_) return worker;
     return std::make_unique<Damaging>(std::move(worker), damage_);
   }
 
  private:
-  struct Damaging : job::Worker {
+  struct Damaging : run::Worker {
     Damaging(std::unique_ptr<Worker> worker, Damage harm)
         : sound(std::move(worker)), damage(std::move(harm)) {}
-    void set_geometry(const job::Piece& piece,
-                      std::shared_ptr<const job::Geometry> geometry) override {
+    void set_geometry(const run::Piece& piece,
+                      std::shared_ptr<const run::Geometry> geometry) override {
       sound->set_geometry(piece, geometry);
     }
-    job::Outcome compute(const job::Piece& piece, const void* values, void* result) override {
-      job::Outcome outcome = sound->compute(piece, values, result);
+    run::Outcome compute(const run::Piece& piece, const void* values, void* result) override {
+      run::Outcome outcome = sound->compute(piece, values, result);
       damage(std::span(static_cast<Complex*>(result), piece.outputs.count));
       return outcome;
     }
@@ -89,18 +89,18 @@ class DamagedTask : public job::ForwardingTask {
 
 class PlantedFault : public ::testing::Test {
  protected:
-  Factories<float>& faulty() { return std::get<Factories<float>>(sides.gpu.factories); }
+  Factories<float>& faulty() { return std::get<Factories<float>>(backends.gpu.factories); }
 
   /// The name of the first comparison out of bounds.
-  std::string first_miss(const std::shared_ptr<const job::Task>& task) {
+  std::string first_miss(const std::shared_ptr<const run::Task>& task) {
     report = {};
-    check_task(task, sides, {.least_terms = 0}, report);
+    check_task(task, backends, {.least_terms = 0}, report);
     return report.passed() ? "none" : report.first_miss()->name;
   }
 
   std::unique_ptr<Device> cpu = open_device({.backend = Backend::cpu});
   std::unique_ptr<Device> other = open_device({.backend = Backend::cpu});
-  Sides sides{{cpu.get()}, {other.get()}};
+  Backends backends{{cpu.get()}, {other.get()}};
   Report report;
 
   const std::vector<double> points = testing::random_reals<double>(2 * point_count, 1);
@@ -108,8 +108,8 @@ class PlantedFault : public ::testing::Test {
   const io::Inputs inputs{.points = io::array_over(std::span(points), {1, point_count, 2}),
                           .values = io::array_over(std::span(values), {1, point_count})};
   const Options options{.modes = {48, 40}};
-  const std::shared_ptr<const job::Task> type1 =
-      std::make_shared<job::TransformTask>(inputs, options, false, false);
+  const std::shared_ptr<const run::Task> type1 =
+      std::make_shared<run::TransformTask>(inputs, options, false, false);
 };
 
 TEST_F(PlantedFault, NoneIsFoundWhereThereIsNone) {
@@ -172,13 +172,13 @@ TEST_F(PlantedFault, OneNanIsAMissThoughFewOutputsAreSampled) {
             "GPU against CPU");
   EXPECT_EQ(report.first_miss()->difference->where, "output [2, 5]");
   EXPECT_LT(report.sampling.checked.outputs, 100);
-  sides.gpu = {};
+  backends.gpu = {};
   EXPECT_EQ(first_miss(std::make_shared<DamagedTask>(type1, cpu.get(), poison)),
             "CPU against exact");
 }
 
 TEST_F(PlantedFault, AnErrorJustOverTheToleranceIsAMissWithoutAGpu) {
-  sides.gpu = {};
+  backends.gpu = {};
   const Damage amplify = [](std::span<Complex> result) {
     for (Complex& number : result) number *= 1 + 1.5e-5F;
   };
@@ -223,7 +223,7 @@ TEST(Sample, FindsAnErrorThatLiesNearTheEdgesOfAnyAxis) {
 }
 
 TEST_F(PlantedFault, SolutionsThatDifferAreAMissThoughTheOperatorsAgree) {
-  const auto inverse = std::make_shared<job::InverseTask>(inputs, options, SolverOptions{}, false);
+  const auto inverse = std::make_shared<run::InverseTask>(inputs, options, SolverOptions{}, false);
   EXPECT_EQ(first_miss(inverse), "none");
   const Damage drop = [](std::span<Complex> result) { result[3] = 0; };
   EXPECT_EQ(first_miss(std::make_shared<DamagedTask>(inverse, other.get(), drop)),

@@ -79,6 +79,19 @@ class Designer {
     return best;
   }
 
+  /// An interpolation that promises nothing takes any tolerance.
+  [[nodiscard]] std::optional<Design> search_as_asked() const {
+    const bool promises = options_.interpolation == Interpolation::kaiser_bessel;
+    return search(promises ? options_.tolerance
+                           : std::max(options_.tolerance, tolerance_floor(is_double_)));
+  }
+
+  /// Where that finds nothing.
+  [[nodiscard]] bool may_sum_instead() const {
+    const std::optional<Design> loose = search(0.1);
+    return options_.tolerance >= tolerance_floor(is_double_) && loose && is_better_summed(*loose);
+  }
+
   /// A few pixels far apart would need a table much longer than their own sums.
   [[nodiscard]] bool is_better_summed(const Design& design) const {
     const double cells = table_cells(design);
@@ -283,26 +296,31 @@ void validate(const BackprojectionOptions& options, bool is_double) {
   }
 }
 
+bool can_keep_tolerance(const Survey& survey, const Band& band, const BackprojectionOptions& options,
+                        bool is_double) {
+  if (options.tolerance < tolerance_floor(is_double)) return false;
+  if (!is_double && options.width > max_width<float>) return false;
+  const Designer designer(survey, band, options, is_double, {});
+  return designer.search_as_asked() || designer.may_sum_instead();
+}
+
 Design choose_design(const Survey& survey, const Band& band, const BackprojectionOptions& options,
                      bool is_double, const Hardware& hardware) {
   validate(options, is_double);
   const Design summed{
       .is_double = is_double, .gridding = false, .predicted_error = is_double ? 1e-14 : 2e-7};
   if (options.compute.backend == Backend::direct) {
-    if (options.tolerance >= summed.predicted_error) return summed;
+    const bool promises = options.interpolation == Interpolation::kaiser_bessel;
+    if (!promises || options.tolerance >= summed.predicted_error) return summed;
     throw InputError(
         fmt::format("tolerance {:g} cannot be met in {} precision; the best that can is {:g}",
                     options.tolerance, is_double ? "double" : "single", summed.predicted_error));
   }
 
   const Designer designer(survey, band, options, is_double, hardware);
-  const bool promises = options.interpolation == Interpolation::kaiser_bessel;
-  const double floor = tolerance_floor(is_double);
-  std::optional<Design> design =
-      designer.search(promises ? options.tolerance : std::max(options.tolerance, floor));
+  std::optional<Design> design = designer.search_as_asked();
   if (!design) {
-    const std::optional<Design> loose = designer.search(0.1);
-    if (options.tolerance >= floor && loose && designer.is_better_summed(*loose)) return summed;
+    if (designer.may_sum_instead()) return summed;
     refuse(designer, options, is_double);
   }
   if (designer.is_better_summed(*design)) return summed;

@@ -1,0 +1,25 @@
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+
+#include <locale>
+
+namespace nufft {
+
+std::string valid_utf8(std::string_view bytes, std::string_view prefix) {
+  const auto& decoder =
+      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  std::string text;
+  while (!bytes.empty()) {
+    std::mbstate_t state{};
+    const auto* first = reinterpret_cast<const char8_t*>(bytes.data());
+    const std::size_t valid = decoder.length(state, first, first + bytes.size(), bytes.size());
+    text += bytes.substr(0, valid);
+    if (valid == bytes.size()) break;
+    text += fmt::format("{}{:02x}", prefix, static_cast<unsigned char>(bytes[valid]));
+    bytes.remove_prefix(valid + 1);
+  }
+  return text;
+}
+
+}  // namespace nufft

@@ -1,0 +1,14 @@
+// The plain transforms, which every field uses.
+
+#include "fields/field.hpp"
+#include "fields/fourier/self_test.hpp"
+#include "fields/fourier/transform_task.hpp"
+#include "fields/fourier/type3_task.hpp"
+
+namespace nufft {
+
+Field fourier_field() {
+  return {.tasks = {fourier::type1_task(), fourier::type2_task(), fourier::type3_task()}, .self_tests = {fourier::self_test}};
+}
+
+}  // namespace nufft

@@ -1,0 +1,100 @@
+#include "fields/fourier/self_test.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "core/noise.hpp"
+#include "fields/fourier/transform_task.hpp"
+#include "fields/fourier/type3_task.hpp"
+#include "io/views.hpp"
+
+namespace nufft::fourier {
+
+namespace {
+
+/// Large enough that gridding is every backend's choice, and odd, so that no loop comes out even.
+constexpr std::int64_t point_count = 30011;
+constexpr std::int64_t items = 3;
+
+/// Half of the points lie anywhere, and half crowd the centre as a radial scan's do.
+std::vector<double> make_points(int dimensions, std::uint64_t seed) {
+  Noise noise(seed);
+  std::vector<double> points;
+  for (std::int64_t point = 0; point < point_count; ++point) {
+    const double reach = std::numbers::pi * (point % 2 == 0 ? 1 : std::pow(noise.real(), 2));
+    for (int axis = 0; axis < dimensions; ++axis) points.push_back(reach * noise.real());
+  }
+  return points;
+}
+
+}  // namespace
+
+SeededProblem::SeededProblem(Shape shape)
+    : modes(std::move(shape)),
+      mode_count_(checked_product(modes, "the modes")),
+      points_(make_points(static_cast<int>(modes.size()), 7)),
+      targets_(make_points(static_cast<int>(modes.size()), 8)),
+      values_(white_noise<float>(items * std::max(point_count, mode_count_), 9)) {
+    for (std::size_t index = 0; index < targets_.size(); ++index) {
+      targets_[index] =
+          (targets_[index] + 2) * static_cast<double>(modes[index % modes.size()]) / 8;
+    }
+    Noise noise(11);
+    for (std::int64_t point = 0; point < point_count; ++point)
+      weights_.push_back(static_cast<float>(1.5 + noise.real()));
+}
+
+std::vector<SeededProblem> SeededProblem::all() {
+  return {SeededProblem({6001}), SeededProblem({96, 75}), SeededProblem({20, 27, 16})};
+}
+
+io::Inputs SeededProblem::inputs(bool values_are_modes) const {
+  return {.points = io::array_over(std::span(points_), {1, point_count, std::ssize(modes)}),
+          .values = io::array_over(std::span(values_),
+                                   {items, values_are_modes ? mode_count_ : point_count}),
+          .weights = values_are_modes ? nullptr : io::array_over(std::span(weights_), {1, point_count}),
+          .batch_shape = {items},
+          .point_shape = {point_count}};
+}
+
+io::ArrayPointer SeededProblem::targets() const {
+  return io::array_over(std::span(targets_), {1, point_count, std::ssize(modes)});
+}
+
+std::string SeededProblem::title(std::string_view task) const {
+  return fmt::format("{}D {}", modes.size(), task);
+}
+
+void self_test(const check::CheckCase& check_case) {
+  constexpr std::pair<bool, double> accuracies[] = {{false, 1e-1}, {false, 1e-3}, {false, 1e-5}, {false, 1e-6},
+                                                    {true, 1e-4},  {true, 1e-9},  {true, 1e-13}};
+  for (const SeededProblem& problem : SeededProblem::all()) {
+    for (const bool is_type2 : {false, true}) {
+      const char* name = is_type2 ? "type2" : "type1";
+      for (const auto& [is_double, tolerance] : accuracies) {
+        check_case(name, problem.title(name),
+                   TransformTask(problem.inputs(is_type2), {.modes = problem.modes, .tolerance = tolerance},
+                                 is_type2 ? Direction::forward : Direction::adjoint, is_double));
+      }
+    }
+
+    io::Inputs inputs = problem.inputs();
+    inputs.weights = nullptr;
+    check_case("type1", problem.title("type1, density weights"),
+               TransformTask(inputs, {.modes = problem.modes}, Direction::adjoint, false, true));
+
+    inputs = problem.inputs();
+    inputs.targets = problem.targets();
+    inputs.target_shape = {point_count};
+    for (const auto& [is_double, tolerance] : accuracies) {
+      using enum Accuracy::Choice;
+      check_case("type3", problem.title("type3"),
+                 *make_type3_task(inputs, {.tolerance = tolerance},
+                                  {tolerance, is_double ? double_precision : single}));
+    }
+  }
+}
+
+}  // namespace nufft::fourier

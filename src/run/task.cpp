@@ -1,0 +1,21 @@
+#include "run/task.hpp"
+
+namespace nufft::run {
+
+std::vector<std::string> spell_out(const std::map<std::string, std::int64_t>& warnings) {
+  std::vector<std::string> sentences;
+  for (const auto& [text, count] : warnings) {
+    std::string& sentence = sentences.emplace_back(text);
+    if (const auto at = sentence.find("{}"); at != sentence.npos)
+      sentence.replace(at, 2, std::to_string(count));
+  }
+  return sentences;
+}
+
+Keys join_keys(std::initializer_list<Keys> lists) {
+  Keys all;
+  for (const Keys& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
+}  // namespace nufft::run
