@@ -7,6 +7,7 @@
 #include "backend/device.hpp"
 #include "command.hpp"
 #include "core/build_info.hpp"
+#include "io/formats.hpp"
 #include "io/hdf5.hpp"
 #include "run/scheduling/ranks.hpp"
 #include "listing.hpp"
@@ -73,7 +74,12 @@ void print_system() {
   print_gpus();
   print_row("libraries", fmt::format("{}, HDF5 {}.{}.{}", cpu::library_versions(), H5_VERS_MAJOR,
                                      H5_VERS_MINOR, H5_VERS_RELEASE));
-  print_row("MATLAB 5", NUFFT_MATIO ? "yes" : "no: built without matio");
+  for (const io::Format* format : io::all_formats()) {
+    print_row("format", format->missing_library.empty()
+                            ? std::string(format->name)
+                            : fmt::format("not {}: built without {}", format->name,
+                                          format->missing_library));
+  }
   print_row("MPI", run::built_with_mpi ? "yes" : "no");
 }
 
@@ -90,7 +96,7 @@ ExitStatus run(const Arguments& arguments) {
 Command make_info() {
   return {.name = "info",
           .summary = "Show the version and the GPUs, or what a data file holds",
-          .parameters = {{.name = "FILE", .help = "HDF5, MATLAB, netCDF-4, ISMRMRD or .npy"}},
+          .parameters = {{.name = "FILE", .help = "A data file"}},
           .examples = {"nufft info", "nufft info scan.mat"},
           .run = run};
 }

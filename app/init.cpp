@@ -101,7 +101,8 @@ void print_transform_job(const fs::path& file, const io::TransformRoles& roles) 
   }
   print_units(extents);
   print_line("tolerance = 1e-5", "The most relative l2 error against the exact sum.");
-  if (!roles.weights) print_line(R"(# density = "pipe-menon")", "Estimates density weights.");
+  if (roles.has_stored_weights) print_line("", "The trajectory's last column gives the weights.");
+  if (!roles.weights && !roles.has_stored_weights) print_line(R"(# density = "pipe-menon")", "Estimates density weights.");
   print_output(file);
   print_line(R"(# combine = "rss")", "Root sum of squares over the last batch axis.");
 }
@@ -140,7 +141,7 @@ Command make_init() {
   return {.name = "init",
           .summary = "Print a starter config for the datasets in a file",
           .parameters = {{.name = "FILE",
-                          .help = "HDF5, MATLAB, netCDF-4, ISMRMRD or .npy",
+                          .help = "A data file; `nufft info` lists the formats",
                           .required = true}},
           .examples = {"nufft init scan.h5 > config.toml"},
           .run = run};

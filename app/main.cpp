@@ -93,6 +93,7 @@ int main(int count, char** words) {
   std::signal(SIGXFSZ, SIG_IGN);
   // HDF5 crashes in its own tidying at exit once a full disk has kept a file from closing.
   H5dont_atexit();
+  nufft::io::add_format(nufft::mri::ismrmrd_format);
   try {
     return static_cast<int>(nufft::app::run_program(count, words));
   } catch (...) {

@@ -5,6 +5,7 @@ find_package(ZLIB REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(pugixml REQUIRED)
 pkg_check_modules(MATIO IMPORTED_TARGET matio)
 
 nufft_sources(job_sources src/io src/config src/run src/check src/fields)
@@ -17,8 +18,10 @@ target_link_libraries(nufft_jobs PUBLIC nufft_internal HDF5::HDF5 PNG::PNG ZLIB:
 # Only its headers; src/config/toml.cpp says why.
 target_include_directories(nufft_jobs SYSTEM PRIVATE
   $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(nufft_jobs PRIVATE
+  $<IF:$<TARGET_EXISTS:pugixml::static>,pugixml::static,pugixml::pugixml>)
 if(MATIO_FOUND)
-  target_link_libraries(nufft_jobs PUBLIC PkgConfig::MATIO)
+  target_link_libraries(nufft_jobs PUBLIC PkgConfig::MATIO ZLIB::ZLIB)
 endif()
 target_compile_definitions(nufft_jobs PUBLIC NUFFT_MATIO=$<BOOL:${MATIO_FOUND}>)
 

@@ -8,8 +8,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/packages.sh
 
 packages=(g++ cmake ninja-build pkg-config libfftw3-dev libhwy-dev libfmt-dev libhdf5-dev
-  libtomlplusplus-dev libcli11-dev nlohmann-json3-dev libpng-dev libmatio-dev libopenmpi-dev
-  openmpi-bin)
+  libtomlplusplus-dev libcli11-dev nlohmann-json3-dev libpng-dev libmatio-dev libpugixml-dev
+  libopenmpi-dev openmpi-bin)
 options=()
 if [[ ${1:-} == --tests ]]; then
   shift

@@ -34,7 +34,7 @@ struct ListedDataset {
   std::string storage{};  ///< Such as "chunks [1, 4096], deflate"; empty when plain.
   std::string problem{};  ///< Why it cannot be read as numbers; empty when it can.
   bool is_complex = false;
-  bool is_acquisitions = false;  ///< ISMRMRD records, which hold points and values.
+  bool holds_records = false;  ///< With both points and values: see records.hpp.
   std::vector<std::string> notes{};
 };
 

@@ -1,23 +1,49 @@
+// The table of file formats. To add a general format, write one file that defines its `Format`, and
+// add one line to the table in formats.cpp. A field hands in its own formats through `add_format`.
+
 #pragma once
 
-// The readers behind `open_array` and `list_file`.
+#include <span>
 
 #include "io/files.hpp"
+#include "io/records.hpp"
 
 namespace nufft::io {
 
-enum class Format { hdf5, matlab5, npy };
+struct Format {
+  /// For messages and `nufft info`, such as "MATLAB 5".
+  std::string_view name{};
+  /// Whether a file is of this format. `start` is its first 128 bytes, or all of a shorter file.
+  bool (*recognises)(const std::filesystem::path& file, std::string_view start) = nullptr;
+  ArrayPointer (*open)(const DatasetPath& path) = nullptr;
+  FileListing (*list)(const std::filesystem::path& file) = nullptr;
 
-/// Tells the format from the file's first bytes. Throws an InputError for any other.
-Format format_of(const std::filesystem::path& file);
+  /// For a format that is stored within another, as ISMRMRD is in HDF5: which datasets of such a
+  /// file are its own. It then needs no `list`, and the other format reads the other datasets.
+  bool (*owns_dataset)(const DatasetPath& path) = nullptr;
+  /// For a format whose datasets hold the points as well as the values.
+  Records (*open_records)(const DatasetPath& path, const RecordRequest& request) = nullptr;
+  /// The library that this build lacks, if any. Then `recognises` is all that the format needs.
+  std::string_view missing_library{};
+  std::string_view remedy{};  ///< What to do about that.
+};
 
-ArrayPointer open_hdf5_array(const DatasetPath& path);
-ArrayPointer open_matlab5_array(const DatasetPath& path);
-ArrayPointer open_npy_array(const std::filesystem::path& file);
+extern const Format hdf5_format;
+extern const Format matlab5_format;
+extern const Format npy_format;
 
-FileListing list_hdf5_file(const std::filesystem::path& file);
-FileListing list_matlab5_file(const std::filesystem::path& file);
-FileListing list_npy_file(const std::filesystem::path& file);
+/// Puts a format before the general ones. Call it before any file is opened.
+void add_format(const Format& format);
+std::span<const Format* const> all_formats();
+/// Such as "HDF5, MATLAB 5 or NumPy".
+std::string format_names();
+
+/// The format that reads a file as a whole, or one dataset of it. Throws an InputError where there
+/// is none, with advice for files that people often bring.
+const Format& format_of(const std::filesystem::path& file);
+const Format& format_of(const DatasetPath& path);
+
+// For the readers:
 
 /// The parts of a dataset's path between its slashes.
 std::vector<std::string> path_components(std::string_view dataset);

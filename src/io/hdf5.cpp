@@ -1,9 +1,11 @@
 #include "io/hdf5.hpp"
 
 #include <fmt/format.h>
+#include <pthread.h>
 
 #include <cerrno>
 #include <cmath>
+#include <memory>
 #include <system_error>
 
 #include "nufft/errors.hpp"
@@ -56,11 +58,18 @@ Failure last_failure() {
   return failure;
 }
 
+std::recursive_mutex library_mutex;
+
+/// A fork waits until no other thread is within HDF5. The child's thread has another identity, and
+/// cannot unlock what the parent's locked, so it starts with a new mutex.
+[[maybe_unused]] const int forks_between_calls =
+    pthread_atfork([] { library_mutex.lock(); }, [] { library_mutex.unlock(); },
+                   [] { std::construct_at(&library_mutex); });
+
 }  // namespace
 
 std::unique_lock<std::recursive_mutex> hdf5_lock() {
-  static std::recursive_mutex mutex;
-  std::unique_lock lock(mutex);
+  std::unique_lock lock(library_mutex);
   thread_local const herr_t silenced = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   static_cast<void>(silenced);
   return lock;
@@ -96,7 +105,16 @@ void Hdf5Handle::close(std::string_view what) {
 Hdf5Handle open_hdf5_file(const std::filesystem::path& file) {
   const auto lock = hdf5_lock();
   const std::string what = "cannot open " + file.string();
-  return {H5Fopen(file.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), what};
+  // Left alone, the cache of a file's structures grows with the file, to hundreds of MiB: its limit
+  // of 32 MiB counts their size on the disk.
+  const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS), what);
+  H5AC_cache_config_t cache{};
+  cache.version = H5AC__CURR_CACHE_CONFIG_VERSION;
+  hdf5_check(H5Pget_mdc_config(access, &cache), what);
+  cache.set_initial_size = true;
+  cache.initial_size = cache.min_size = cache.max_size = 512 << 10;
+  hdf5_check(H5Pset_mdc_config(access, &cache), what);
+  return {H5Fopen(file.c_str(), H5F_ACC_RDONLY, access), what};
 }
 
 bool has_attribute(hid_t object, const char* name) {

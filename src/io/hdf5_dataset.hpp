@@ -32,9 +32,11 @@ struct NumberType {
   Encoding encoding;         ///< Of what that gives.
   bool as_stored;            ///< Whether those are the file's own bytes.
   bool is_narrowed = false;  ///< The file's numbers are wider than the encoding's.
+  Shape element_shape{};  ///< Where each element is an array of numbers, as in `double[2]`.
 };
 
-/// Empty for a type that is neither a number nor a pair with the names of a complex number's parts.
+/// Empty for a type that is not a number, a pair with the names of a complex number's parts, or an
+/// array of those.
 std::optional<NumberType> number_type(hid_t type);
 /// The same for one member of a compound.
 std::optional<NumberType> column_type(hid_t type, const std::string& name);
@@ -42,14 +44,23 @@ std::optional<NumberType> column_type(hid_t type, const std::string& name);
 std::string type_name(hid_t type);
 std::vector<std::string> member_names(hid_t type);
 
+/// HDF5 takes several KiB for each chunk that one read touches, so a read is kept to this many.
+inline constexpr std::int64_t most_chunks_per_read = 256;
+
 struct Storage {
   Shape chunk{};  ///< Empty unless chunks are unpacked as a whole.
+  Shape stored_chunk{};  ///< Compressed or not; empty where there are no chunks.
   std::vector<std::filesystem::path> files{};
   std::vector<std::string> notes{};
 };
 
 /// Throws an InputError where HDF5 would fail late, or give zeros for numbers that are not there.
-Storage check_storage(hid_t dataset, const DatasetPath& path);
+/// `depth` counts the virtual datasets that lead to this one.
+Storage check_storage(hid_t dataset, const DatasetPath& path, int depth = 0);
+/// The part of that check for a virtual dataset, whose creation properties are `creation`.
+void check_virtual(hid_t dataset, hid_t creation, const DatasetPath& path, int depth,
+                   Storage& storage);
+[[noreturn]] void throw_never_written(const DatasetPath& path);
 /// Such as "chunks [1, 4096], deflate".
 std::string storage_name(hid_t dataset);
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <climits>
 
 #include "io/hdf5_dataset.hpp"
 #include "nufft/errors.hpp"
@@ -40,10 +40,6 @@ Shape chunk_of(hid_t creation) {
   return {lengths.begin(), lengths.begin() + rank};
 }
 
-[[noreturn]] void throw_never_written(const DatasetPath& path) {
-  throw InputError(to_string(path) + " was created but never written: it holds no numbers");
-}
-
 void check_chunks(hid_t dataset, hid_t creation, const DatasetPath& path, Storage& storage) {
   const std::vector<Filter> filters = filters_of(creation);
   for (const Filter& filter : filters) {
@@ -54,6 +50,7 @@ void check_chunks(hid_t dataset, hid_t creation, const DatasetPath& path, Storag
         to_string(path), filter.name, filter.id));
   }
   const Shape chunk = chunk_of(creation);
+  storage.stored_chunk = chunk;
   if (!filters.empty()) storage.chunk = chunk;
 
   Shape chunks = dataset_shape(dataset);
@@ -72,80 +69,63 @@ void check_chunks(hid_t dataset, hid_t creation, const DatasetPath& path, Storag
   }
 }
 
-/// Where HDF5 looks for a source of a virtual dataset, in its order.
-fs::path find_source(const fs::path& named, const fs::path& holder) {
-  if (named == ".") return holder;
-  std::vector<fs::path> places;
-  if (named.is_absolute()) places.push_back(named);
-  const fs::path relative = named.is_absolute() ? named.filename() : named;
-  const char* prefixes = std::getenv("HDF5_VDS_PREFIX");
-  for (std::string_view rest = prefixes == nullptr ? "" : prefixes; !rest.empty();) {
-    const std::size_t end = std::min(rest.find(':'), rest.size());
-    std::string prefix(rest.substr(0, end));
-    if (prefix.starts_with("${ORIGIN}")) prefix.replace(0, 9, fs::absolute(holder).parent_path());
-    places.push_back(prefix / relative);
-    rest.remove_prefix(std::min(end + 1, rest.size()));
-  }
-  places.push_back(holder.parent_path() / relative);
-  places.push_back(relative);
-  const auto found = std::ranges::find_if(places, [](const fs::path& place) {
-    std::error_code ignored;
-    return fs::exists(place, ignored);
-  });
-  return found == places.end() ? holder.parent_path() / named : *found;
-}
-
-Storage check_nested(hid_t dataset, const DatasetPath& path, int depth);
-
-void check_source(const DatasetPath& source, hid_t selection, int depth, Storage& storage) {
-  const Hdf5Handle dataset = open_dataset(source);
-  const Storage inner = check_nested(dataset, source, depth + 1);
-  if (checked_product(dataset_shape(dataset), source.dataset) < H5Sget_select_npoints(selection)) {
-    throw InputError(to_string(source) + " is smaller than the part that it is to fill");
-  }
-  storage.files.insert(storage.files.end(), inner.files.begin(), inner.files.end());
-  storage.notes.insert(storage.notes.end(), inner.notes.begin(), inner.notes.end());
-}
-
-void check_virtual(hid_t dataset, hid_t creation, const DatasetPath& path, int depth,
-                   Storage& storage) {
-  constexpr int deepest = 8;
-  if (depth > deepest) throw InputError("virtual datasets refer to each other in a circle");
-  std::size_t sources = 0;
-  hdf5_check(H5Pget_virtual_count(creation, &sources), what);
-  if (sources == 0) throw_never_written(path);
-  std::int64_t unmapped = checked_product(dataset_shape(dataset), to_string(path));
-  for (std::size_t index = 0; index < sources; ++index) {
-    const std::string file = hdf5_text([&](char* text, std::size_t size) {
-      return H5Pget_virtual_filename(creation, index, text, size);
-    });
-    const std::string name = hdf5_text([&](char* text, std::size_t size) {
-      return H5Pget_virtual_dsetname(creation, index, text, size);
-    });
-    const Hdf5Handle selection(H5Pget_virtual_vspace(creation, index), what);
-    // An unlimited mapping ends where its sources do.
-    const hssize_t mapped = H5Sget_select_npoints(selection);
-    unmapped = mapped < 0 ? 0 : unmapped - mapped;
-    if ((file + name).find("%b") != std::string::npos) continue;
-    try {
-      check_source({find_source(file, file_of(dataset)), name}, selection, depth, storage);
-    } catch (const InputError& error) {
-      if (depth > 0) throw;
-      throw InputError(
-          fmt::format("{} is a virtual dataset with a missing or unreadable source: {}",
-                      to_string(path), error.what()));
+/// Raw files that hold the numbers one after another. HDF5 reads zeros beyond the end of one.
+void check_external(hid_t dataset, hid_t creation, const DatasetPath& path, Storage& storage) {
+  const Hdf5Handle access(H5Dget_access_plist(dataset), what);
+  const fs::path prefix = hdf5_text(
+      [&](char* text, std::size_t size) { return H5Pget_efile_prefix(access, text, size); });
+  hsize_t left = H5Tget_size(Hdf5Handle(H5Dget_type(dataset), what)) *
+                 checked_product(dataset_shape(dataset), to_string(path));
+  for (int index = 0; index < H5Pget_external_count(creation) && left > 0; ++index) {
+    std::string name(PATH_MAX, '\0');
+    off_t offset = 0;
+    hsize_t bytes = 0;
+    hdf5_check(H5Pget_external(creation, index, name.size() - 1, name.data(), &offset, &bytes), what);
+    const fs::path file = prefix / name.substr(0, name.find('\0'));
+    bytes = std::min(bytes, left);
+    left -= bytes;
+    std::error_code error;
+    const std::uintmax_t size = fs::file_size(file, error);
+    if (error || size < offset + bytes) {
+      throw InputError(fmt::format(
+          "{} is stored in the external file {}, which {}", to_string(path),
+          fs::absolute(file).string(),
+          error ? "cannot be opened: " + error.message() +
+                      "; run in its folder, or set HDF5_EXTFILE_PREFIX='${ORIGIN}'"
+                : fmt::format("is truncated: it has {} of {} bytes", size, offset + bytes)));
     }
-  }
-  if (unmapped > 0) {
-    storage.notes.push_back(fmt::format(
-        "{}: {} elements have no source, and read as its fill value", to_string(path), unmapped));
+    storage.files.push_back(file);
   }
 }
 
-Storage check_nested(hid_t dataset, const DatasetPath& path, int depth) {
+/// The files that hold the external links on the way to a dataset.
+std::vector<fs::path> linking_files(const DatasetPath& path) {
+  std::vector<fs::path> files;
+  const H5L_elink_traverse_t note = [](const char* file, const char*, const char*, const char*,
+                                       unsigned*, hid_t, void* found) -> herr_t {
+    static_cast<std::vector<fs::path>*>(found)->emplace_back(file);
+    return 0;
+  };
+  const Hdf5Handle access(H5Pcreate(H5P_LINK_ACCESS), what);
+  hdf5_check(H5Pset_elink_cb(access, note, &files), what);
+  const hid_t object = H5Oopen(open_hdf5_file(path.file), path.dataset.c_str(), access);
+  if (object >= 0) H5Oclose(object);
+  return files;
+}
+
+}  // namespace
+
+void throw_never_written(const DatasetPath& path) {
+  throw InputError(to_string(path) + " was created but never written: it holds no numbers");
+}
+
+Storage check_storage(hid_t dataset, const DatasetPath& path, int depth) {
   Storage storage{.files = {path.file}};
   if (const fs::path holder = file_of(dataset); !fs::equivalent(holder, path.file)) {
     storage.files.push_back(holder);
+    for (const fs::path& file : linking_files(path)) {
+      if (!fs::equivalent(file, path.file)) storage.files.push_back(file);
+    }
     storage.notes.push_back(fmt::format("{} is a link into {}", to_string(path), holder.string()));
   }
   if (checked_product(dataset_shape(dataset), to_string(path)) == 0) return storage;
@@ -156,21 +136,18 @@ Storage check_nested(hid_t dataset, const DatasetPath& path, int depth) {
     check_chunks(dataset, creation, path, storage);
   } else if (layout == H5D_VIRTUAL) {
     check_virtual(dataset, creation, path, depth, storage);
-  } else if (H5Pget_external_count(creation) == 0 && H5Dget_storage_size(dataset) == 0) {
+  } else if (H5Pget_external_count(creation) > 0) {
+    check_external(dataset, creation, path, storage);
+  } else if (H5Dget_storage_size(dataset) == 0) {
     throw_never_written(path);
   }
   return storage;
 }
 
-}  // namespace
-
-Storage check_storage(hid_t dataset, const DatasetPath& path) {
-  return check_nested(dataset, path, 0);
-}
-
 std::string storage_name(hid_t dataset) {
   const Hdf5Handle creation(H5Dget_create_plist(dataset), what);
   if (H5Pget_layout(creation) == H5D_VIRTUAL) return "virtual";
+  if (H5Pget_external_count(creation) > 0) return "in external files";
   if (H5Pget_layout(creation) != H5D_CHUNKED) return "";
   std::string text = "chunks " + format_shape(chunk_of(creation));
   for (const Filter& filter : filters_of(creation)) {

@@ -97,6 +97,16 @@ std::optional<NumberType> complex_type(hid_t type) {
   return NumberType{std::move(pair), Encoding::of(element), false};
 }
 
+std::optional<NumberType> array_type(hid_t type) {
+  std::optional<NumberType> numbers = number_type(Hdf5Handle(H5Tget_super(type), what));
+  if (!numbers) return std::nullopt;
+  std::vector<hsize_t> lengths(hdf5_check(H5Tget_array_ndims(type), what));
+  hdf5_check(H5Tget_array_dims2(type, lengths.data()), what);
+  numbers->memory = {H5Tarray_create2(numbers->memory, lengths.size(), lengths.data()), what};
+  numbers->element_shape.insert(numbers->element_shape.begin(), lengths.begin(), lengths.end());
+  return numbers;
+}
+
 }  // namespace
 
 std::vector<std::string> member_names(hid_t type) {
@@ -112,6 +122,7 @@ std::vector<std::string> member_names(hid_t type) {
 
 std::optional<NumberType> number_type(hid_t type) {
   if (H5Tget_class(type) == H5T_COMPOUND) return complex_type(type);
+  if (H5Tget_class(type) == H5T_ARRAY) return array_type(type);
   const std::optional<Encoding> encoding = scalar_encoding(type);
   if (!encoding) return std::nullopt;
   if (is_standard(type, *encoding)) return NumberType{copy_of(type), *encoding, true};

@@ -7,7 +7,7 @@
 
 #include "io/axes.hpp"
 #include "io/compare.hpp"
-#include "io/ismrmrd.hpp"
+#include "io/records.hpp"
 #include "nufft/errors.hpp"
 
 namespace nufft::io {
@@ -88,29 +88,41 @@ void open_values(const InputRequest& request, const Coordinates& points, Inputs&
   }
 }
 
+Records records_of(const DatasetPath& path, const InputRequest& request, bool needs_points) {
+  Records records = open_records(path, {.dimensions = static_cast<int>(request.modes.size()),
+                                        .needs_points = needs_points,
+                                        .last_period = request.last_period});
+  if (needs_points && !records.points) {
+    throw InputError(to_string(path) + " stores no trajectory; name one in input.points");
+  }
+  return records;
+}
+
 /// Returns the points, which are the records' own unless the request names others.
-Coordinates open_records(const InputRequest& request, Inputs& inputs) {
+Coordinates open_values_of_records(const InputRequest& request, Inputs& inputs) {
   const DatasetPath& path = request.values.front();
   const Layout& layout = request.layout;
   if (request.values_are_modes || layout.batch_axes || layout.complex_axis) {
-    throw InputError(fmt::format("{} holds ISMRMRD records, which {}", to_string(path),
+    throw InputError(fmt::format("{} holds records, which {}", to_string(path),
                                  request.values_are_modes
                                      ? "are samples, not the modes that type2 takes"
                                      : "need no input.batch_axes or input.complex_axis"));
   }
-  const Acquisitions records = open_acquisitions(path);
+  const bool own_points = request.points.empty() || same_dataset(request.points.front(), path);
+  const Records records = records_of(path, request, own_points);
   inputs.values = rearranged(records.values, {{0, 1}, {2}});
+  inputs.weights = records.weights;
   inputs.batch_shape = records.batch_shape;
   const Shape flat{inputs.values->shape()[1]};
-  const int dimensions = static_cast<int>(request.modes.size());
-  if (request.points.empty() || same_dataset(request.points.front(), path)) {
+  if (own_points) {
     const Shape weights =
         request.weights ? without_ones(open_array(*request.weights)->shape()) : Shape{};
     const bool flat_weights = request.weights && (weights.size() < 2 || weights.back() == flat[0]);
-    return {.array = trajectory_points(records, dimensions),
+    return {.array = records.points,
             .point_shape = flat,
             .stored_shape = flat_weights ? flat : records.record_shape};
   }
+  const int dimensions = static_cast<int>(request.modes.size());
   for (Coordinates& points :
        coordinate_readings(request.points, dimensions, layout, "input.points")) {
     const std::int64_t sets = points.array->shape()[0];
@@ -122,12 +134,12 @@ Coordinates open_records(const InputRequest& request, Inputs& inputs) {
                                format_shape(records.record_shape), to_string(path)));
 }
 
-/// The points of ISMRMRD records, for values that come from elsewhere.
-Coordinates points_of_records(const InputRequest& request) {
-  const ArrayPointer points = trajectory_points(open_acquisitions(request.points.front()),
-                                                static_cast<int>(request.modes.size()));
-  return {
-      .array = points, .point_shape = {points->shape()[1]}, .stored_shape = {points->shape()[1]}};
+/// The points of records, for values that come from elsewhere.
+Coordinates points_of_records(const InputRequest& request, Inputs& inputs) {
+  const Records records = records_of(request.points.front(), request, true);
+  if (!request.values_are_modes) inputs.weights = records.weights;
+  const Shape flat{records.points->shape()[1]};
+  return {.array = records.points, .point_shape = flat, .stored_shape = flat};
 }
 
 ArrayPointer open_weights(const InputRequest& request, const Coordinates& points) {
@@ -189,14 +201,14 @@ void require_transposed_are_used(const InputRequest& request) {
 
 Inputs open_inputs(const InputRequest& request) {
   const auto are_records = [](const Datasets& datasets) {
-    return datasets.size() == 1 && holds_acquisitions(datasets.front());
+    return datasets.size() == 1 && holds_records(datasets.front());
   };
   Inputs inputs;
   Coordinates points;
   if (are_records(request.values)) {
-    points = open_records(request, inputs);
+    points = open_values_of_records(request, inputs);
   } else {
-    points = are_records(request.points) ? points_of_records(request) : choose_points(request);
+    points = are_records(request.points) ? points_of_records(request, inputs) : choose_points(request);
   }
   inputs.points = points.array;
   inputs.point_shape = points.point_shape;
@@ -259,6 +271,11 @@ Inputs resolve_joined_inputs(std::span<const InputRequest> requests) {
       throw InputError(fmt::format("input.join needs equal batch axes, but {} has {} and {} has {}",
                                    joined.values->name(), format_shape(joined.batch_shape),
                                    part.values->name(), format_shape(part.batch_shape)));
+    }
+    if (!part.weights != !joined.weights) {
+      throw InputError(fmt::format("input.join needs weights in all files or in none, but only one "
+                                   "of {} and {} has them",
+                                   joined.values->name(), part.values->name()));
     }
     require_shared(joined.targets, part.targets, "input.targets");
     require_shared(joined.coil_maps, part.coil_maps, "input.coil_maps");

@@ -11,7 +11,7 @@ namespace nufft::io {
 
 /// The datasets of one transform, as the config names them.
 struct InputRequest {
-  Datasets points{};  ///< Empty where `values` are ISMRMRD records, which supply them.
+  Datasets points{};  ///< Empty where `values` are records, which supply them.
   Datasets values{};
   std::optional<DatasetPath> weights{};
   Datasets targets{};
@@ -19,6 +19,7 @@ struct InputRequest {
   Shape modes{};                  ///< Empty for type 3, where the shapes tell the dimensions.
   bool values_are_modes = false;  ///< For type 2.
   Layout layout{};
+  double last_period = 0;  ///< See `RecordRequest`.
 };
 
 /// The same in one layout, whatever the files' was. Arrays that were not asked for are null.

@@ -6,9 +6,23 @@
 #include "io/formats.hpp"
 #include "nufft/errors.hpp"
 
+namespace nufft::io {
+namespace {
+
+/// The header starts with 116 bytes of free text. It ends with the version, 0x0100, and the letters
+/// "MI", each as a 16-bit word in the file's byte order.
+bool is_matlab5(const std::filesystem::path&, std::string_view start) {
+  using namespace std::string_view_literals;
+  return start.size() == 128 && (start.ends_with("\0\1IM"sv) || start.ends_with("\1\0MI"sv));
+}
+
+}  // namespace
+}  // namespace nufft::io
+
 #if NUFFT_MATIO
 
 #include <matio.h>
+#include <zlib.h>
 
 #include <fstream>
 #include <map>
@@ -27,30 +41,72 @@ using Variable = std::shared_ptr<matvar_t>;
 /// matio reports damage to a log, and may return what it has read so far all the same.
 thread_local std::string first_complaint;
 
-/// matio reads a variable that is cut short without a word. After the 128 bytes of the header, each
-/// starts with two 32-bit words: its kind, and the bytes that follow.
-void require_whole(const fs::path& file) {
+/// Where a variable's bytes lie in the file.
+struct StoredVariable {
+  std::int64_t offset;
+  std::int64_t bytes;
+  bool is_compressed;
+};
+
+/// Refuses a file that is cut short, which matio reads without a word. After the 128 bytes of the
+/// header, each variable starts with two 32-bit words: its kind, and the bytes that follow.
+std::vector<StoredVariable> find_variables(const fs::path& file) {
   const auto size = static_cast<std::int64_t>(fs::file_size(file));
   std::ifstream stream(file, std::ios::binary);
   const bool big_endian = stream.seekg(126).get() == 'M';
-  std::int64_t end = 128;
-  while (end + 8 <= size) {
-    stream.seekg(end + 4);
-    end += 8;
+  const auto next_word = [&] {
+    std::int64_t word = 0;
     for (int byte = 0; byte < 4; ++byte) {
-      end += std::int64_t{stream.get() & 0xff} << (8 * (big_endian ? 3 - byte : byte));
+      word += std::int64_t{stream.get() & 0xff} << (8 * (big_endian ? 3 - byte : byte));
     }
+    return word;
+  };
+  std::vector<StoredVariable> variables;
+  std::int64_t end = 128;
+  for (; end + 8 <= size; end += 8 + variables.back().bytes) {
+    stream.seekg(end);
+    const bool is_compressed = next_word() == MAT_T_COMPRESSED;
+    variables.push_back({end + 8, next_word(), is_compressed});
   }
   if (end > size) {
     throw InputError(
         fmt::format("{} is truncated: it has {} of at least {} bytes", file.string(), size, end));
   }
+  return variables;
+}
+
+/// matio stops unpacking at the last number, and so never reaches the checksum. Here zlib goes on
+/// to the end of the stream.
+void require_sound_stream(const fs::path& file, const StoredVariable& stored,
+                          const std::string& name) {
+  z_stream unpacker{};
+  if (inflateInit(&unpacker) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&unpacker, inflateEnd);
+  std::ifstream stream(file, std::ios::binary);
+  stream.seekg(stored.offset);
+  std::vector<Bytef> packed(1 << 16);
+  std::vector<Bytef> unpacked(1 << 18);
+  int status = Z_OK;
+  for (std::int64_t left = stored.bytes; status == Z_OK;) {
+    if (unpacker.avail_in == 0) {
+      stream.read(reinterpret_cast<char*>(packed.data()), std::min(left, std::ssize(packed)));
+      left -= stream.gcount();
+      unpacker.next_in = packed.data();
+      unpacker.avail_in = stream.gcount();
+    }
+    unpacker.next_out = unpacked.data();
+    unpacker.avail_out = unpacked.size();
+    status = inflate(&unpacker, Z_NO_FLUSH);
+  }
+  if (status == Z_STREAM_END) return;
+  throw InputError(fmt::format("{} is damaged: its compressed variable {} does not unpack ({})",
+                               file.string(), name,
+                               unpacker.msg != nullptr ? unpacker.msg : "it ends too soon"));
 }
 
 class MatFile {
  public:
-  explicit MatFile(const fs::path& path) : path_(path) {
-    require_whole(path);
+  explicit MatFile(const fs::path& path) : path_(path), stored_(find_variables(path)) {
     static std::once_flag once;
     std::call_once(once, [] {
       Mat_LogInitFunc("nufft", [](int level, char* message) {
@@ -76,10 +132,15 @@ class MatFile {
 
   /// Null where there is none of that name.
   Variable read(const std::string& name) {
-    Variable variable(Mat_VarReadInfo(file_.get(), name.c_str()), Mat_VarFree);
-    if (variable) {
+    Variable variable;
+    Mat_Rewind(file_.get());
+    for (const StoredVariable& stored : stored_) {
+      const Variable next(Mat_VarReadNextInfo(file_.get()), Mat_VarFree);
+      if (!next || next->name == nullptr || next->name != name) continue;
+      if (stored.is_compressed) require_sound_stream(path_, stored, name);
       first_complaint.clear();  // What was wrong with the variables before this one is no matter.
       variable.reset(Mat_VarRead(file_.get(), name.c_str()), Mat_VarFree);
+      break;
     }
     require_no_complaint();
     return variable;
@@ -93,6 +154,7 @@ class MatFile {
   }
 
   fs::path path_;
+  std::vector<StoredVariable> stored_;
   std::unique_ptr<mat_t, int (*)(mat_t*)> file_{nullptr, Mat_Close};
 };
 
@@ -197,7 +259,13 @@ ArrayPointer numbers_of(const Variable& owner, const matvar_t& variable, const D
   return complex_from_parts(stacked({part(split->Re), part(split->Im)}));
 }
 
-}  // namespace
+FileListing list_matlab5_file(const fs::path& file) {
+  FileListing listing{.format = "MATLAB 5"};
+  for (const Variable& variable : MatFile(file).describe_all()) {
+    list_variable(*variable, {file, std::string("/") + variable->name}, listing.datasets);
+  }
+  return listing;
+}
 
 ArrayPointer open_matlab5_array(const DatasetPath& path) {
   const std::vector<std::string> components = path_components(path.dataset);
@@ -217,32 +285,21 @@ ArrayPointer open_matlab5_array(const DatasetPath& path) {
   throw_no_such_dataset(path, names);
 }
 
-FileListing list_matlab5_file(const fs::path& file) {
-  FileListing listing{.format = "MATLAB 5"};
-  for (const Variable& variable : MatFile(file).describe_all()) {
-    list_variable(*variable, {file, std::string("/") + variable->name}, listing.datasets);
-  }
-  return listing;
-}
+}  // namespace
+
+const Format matlab5_format{.name = "MATLAB 5",
+                            .recognises = is_matlab5,
+                            .open = open_matlab5_array,
+                            .list = list_matlab5_file};
 
 }  // namespace nufft::io
 
 #else
 
-namespace nufft::io {
-
-FileListing list_matlab5_file(const std::filesystem::path& file) {
-  throw InputError(fmt::format(
-      "{} is a MATLAB 5 file, and this nufft was built without matio; save it with `-v7.3`, or "
-      "install libmatio-dev and build again",
-      file.string()));
-}
-
-ArrayPointer open_matlab5_array(const DatasetPath& path) {
-  list_matlab5_file(path.file);
-  return nullptr;
-}
-
-}  // namespace nufft::io
+const nufft::io::Format nufft::io::matlab5_format{
+    .name = "MATLAB 5",
+    .recognises = is_matlab5,
+    .missing_library = "matio",
+    .remedy = "save it with `-v7.3`, or install libmatio-dev and build again"};
 
 #endif

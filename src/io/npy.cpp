@@ -55,7 +55,9 @@ Shape parse_shape(std::string_view text, const fs::path& file) {
 Header read_header(const fs::path& file) {
   std::ifstream stream(file, std::ios::binary);
   stream.ignore(6);
-  const int length_bytes = stream.get() == 1 ? 2 : 4;
+  const int version = stream.get();
+  if (version < 1 || version > 3) throw_damaged(file);
+  const int length_bytes = version == 1 ? 2 : 4;
   stream.ignore(1);
   std::int64_t length = 0;
   for (int byte = 0; byte < length_bytes; ++byte) {
@@ -64,22 +66,32 @@ Header read_header(const fs::path& file) {
   if (!stream || length > (1 << 20)) throw_damaged(file);
   std::string text(length, ' ');
   if (!stream.read(text.data(), length)) throw_damaged(file);
+  // As for NumPy, it must be one dictionary with nothing but white space around it.
+  constexpr const char* space = " \t\r\n";
+  const std::size_t last = text.find_last_not_of(space);
+  if (last == std::string::npos || text[last] != '}' || text[text.find_first_not_of(space)] != '{' ||
+      text.find('\0') != std::string::npos) {
+    throw_damaged(file);
+  }
 
+  const std::string_view order = value_of(text, "fortran_order", file);
+  if (!order.starts_with("True") && !order.starts_with("False")) throw_damaged(file);
   const std::string_view type = value_of(text, "descr", file);
   return {.type = std::string(type.substr(
               0, type.starts_with('[') ? type.rfind(']') + 1 : type.find_first_of("'\""))),
           .shape = parse_shape(value_of(text, "shape", file), file),
-          .fortran_order = value_of(text, "fortran_order", file).starts_with("True"),
+          .fortran_order = order.starts_with("True"),
           .data_offset = 8 + length_bytes + length};
 }
 
 /// From such as "<c8": the byte order, the kind, and the bytes of an element.
 std::optional<Encoding> parse_encoding(std::string_view type) {
-  if (type.size() < 3 || std::string_view("biufc").find(type[1]) == std::string_view::npos) {
+  if (type.find_first_of("<>|=") != 0 || type.find_first_of("biufc") != 1) {
     return std::nullopt;
   }
   int bytes = 0;
-  std::from_chars(type.data() + 2, type.data() + type.size(), bytes);
+  const char* end = type.data() + type.size();
+  if (std::from_chars(type.data() + 2, end, bytes).ptr != end) return std::nullopt;
   Encoding encoding{.big_endian = type[0] == '>', .is_complex = type[1] == 'c'};
   encoding.part_bytes = encoding.is_complex ? bytes / 2 : bytes;
   if (type[1] == 'i') encoding.kind = NumberKind::signed_integer;
@@ -87,9 +99,12 @@ std::optional<Encoding> parse_encoding(std::string_view type) {
   return encoding.is_supported() ? std::optional(encoding) : std::nullopt;
 }
 
-}  // namespace
-
-ArrayPointer open_npy_array(const fs::path& file) {
+ArrayPointer open_npy_array(const DatasetPath& path) {
+  const fs::path& file = path.file;
+  if (!path_components(path.dataset).empty()) {
+    throw InputError(fmt::format("{} holds one array and no dataset {}; name the file alone",
+                                 file.string(), path.dataset));
+  }
   Header header = read_header(file);
   const std::optional<Encoding> encoding = parse_encoding(header.type);
   if (!encoding) {
@@ -111,11 +126,18 @@ FileListing list_npy_file(const fs::path& file) {
                        .type = encoding ? encoding->name() : header.type,
                        .storage = header.fortran_order ? "Fortran order" : ""};
   try {
-    listed.is_complex = open_npy_array(file)->is_complex();
+    listed.is_complex = open_npy_array({file, ""})->is_complex();
   } catch (const Error& error) {
     listed.problem = error.what();
   }
   return {.format = "NumPy", .datasets = {listed}};
 }
+
+bool is_npy(const fs::path&, std::string_view start) { return start.starts_with("\x93NUMPY"); }
+
+}  // namespace
+
+const Format npy_format{
+    .name = "NumPy .npy", .recognises = is_npy, .open = open_npy_array, .list = list_npy_file};
 
 }  // namespace nufft::io

@@ -18,6 +18,10 @@ struct PreviewStyle {
   bool fft_order = false;
   /// The magnitude that is drawn brightest; 0 for the largest that is shown.
   double peak = 0;
+  /// A curve's axis counts modes, with 0 in the centre, and not elements from 0.
+  bool holds_modes = false;
+  /// With `holds_modes`: the step between modes that the axis is to show, or 0 for their numbers.
+  double mode_step = 0;
 };
 
 /// The bytes of a PNG file with the magnitudes of the array's last `dimensions` axes, at index 0

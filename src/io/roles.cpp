@@ -8,7 +8,6 @@
 #include "io/axes.hpp"
 #include "io/blocks.hpp"
 #include "io/formats.hpp"
-#include "io/ismrmrd.hpp"
 #include "nufft/errors.hpp"
 
 namespace nufft::io {
@@ -147,12 +146,10 @@ void choose_pair(const fs::path& file, const Candidates& points, const Candidate
 }
 
 TransformRoles roles_of_records(const DatasetPath& path) {
-  TransformRoles roles{.values = {path.dataset}, .modes = encoded_matrix(path)};
-  const Acquisitions records = open_acquisitions(path);
-  if (records.trajectory->size() > 0) {
-    roles.coordinates = {.array = trajectory_points(records, 0)};
-    if (!roles.modes.empty()) roles.modes.resize(roles.coordinates->array->shape()[2]);
-  }
+  const Records records = open_records(path, {});
+  TransformRoles roles{.values = {path.dataset}, .modes = records.modes};
+  if (records.points) roles.coordinates = {.array = records.points};
+  roles.has_stored_weights = records.weights != nullptr;
   return roles;
 }
 
@@ -162,7 +159,7 @@ TransformRoles guess_transform(const fs::path& file, const FileListing& listing)
   TransformRoles roles;
   try {
     for (const ListedDataset& listed : listing.datasets) {
-      if (listed.is_acquisitions) return roles_of_records({file, listed.dataset});
+      if (listed.holds_records) return roles_of_records({file, listed.dataset});
     }
     const Candidates all = readable(file, listing);
     Candidates points = all;

@@ -16,6 +16,7 @@ struct TransformRoles {
   std::vector<std::string> values{};
   std::optional<std::string> weights{};
   std::optional<Coordinates> coordinates{};
+  bool has_stored_weights = false;  ///< Within records, which need no key for them.
   std::string objection{};  ///< Why the points and values do not go together as they are.
   Shape modes{};            ///< Where the file states them.
 };

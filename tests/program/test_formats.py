@@ -178,3 +178,42 @@ def test_spiral_scan_from_its_three_original_files(nufft, real_data, matlab5):
     rows, columns = read_h5(folder / "spiral_phantom_reference.h5", "index").T
     expected = read_h5(folder / "spiral_phantom_reference.h5", "adjoint_dcf")
     assert relative_error(image[:, rows, columns], expected) < 1e-5
+
+
+@pytest.mark.parametrize("storage", [{}, {"chunks": (2, 7), "compression": "gzip"}])
+@pytest.mark.parametrize("part", ["<f8", ">i2", np.longdouble])
+def test_elements_that_are_arrays(nufft, part, storage):
+    table = np.zeros(40, [("k", "f8", (2,)), ("v", "c16", (3,))])
+    table["k"], table["v"] = POINTS, WHOLE.T
+    with h5py.File(nufft.folder / "in.h5", "w") as file:
+        pairs = file.create_dataset("pairs", (3, 40), np.dtype((part, (2,))), **storage)
+        pairs[...] = np.stack([WHOLE.real, WHOLE.imag], -1).astype(part)
+        file["table"] = table
+    assert_reads(nufft, WHOLE, file="in.h5", values="/pairs", complex_axis=-1)
+    assert_reads(nufft, WHOLE, file="in.h5", points="/table/k", values="/table/v")
+    listing = nufft("info", "in.h5").stdout
+    assert "[3, 40, 2]" in listing and "[40, 3]" in listing
+
+
+def test_a_read_across_many_chunks(nufft):
+    values = np.tile(WHOLE, (9, 1))
+    with h5py.File(nufft.folder / "in.h5", "w") as file:
+        file.create_dataset("v", data=values, chunks=(2, 1))
+    assert_reads(nufft, values, file="in.h5", values="/v")
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
+@pytest.mark.parametrize("size", [1, 2, 4])
+def test_integers_that_netcdf_marks_as_unsigned(nufft, size, compression):
+    values = (256**size - 1 - np.arange(40)).astype(f"u{size}")
+    with h5py.File(nufft.folder / "in.nc", "w") as file:
+        stored = file.create_dataset("v", data=values.view(f"i{size}"), compression=compression)
+        stored.attrs["_Unsigned"] = np.bytes_("true")
+    assert_reads(nufft, values.astype(float), file="in.nc", values="/v")
+
+
+def test_matlab5_header_with_text_of_its_own(nufft, matlab5):
+    file = nufft.folder / "in.mat"
+    scipy.io.savemat(file, {"v": WHOLE.T})
+    file.write_bytes(b"CDF, as the scanner calls it".ljust(116) + file.read_bytes()[116:])
+    assert_reads(nufft, WHOLE, file="in.mat", values="/v")

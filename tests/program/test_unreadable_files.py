@@ -140,3 +140,51 @@ def test_matlab5_variables_that_are_not_numbers(nufft, matlab5):
     assert "text" in refusal(nufft, "in.mat:/s/name")
     assert "cell array" in refusal(nufft, "in.mat:/s/cells")
     assert "it has /s/name, /s/cells" in refusal(nufft, "in.mat:/s/v")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[:100].ljust(len(data), b"\0"),
+        lambda data: data.replace(b"False", b"Fa\0se"),
+        lambda data: data.replace(b"False", b"Falsy"),
+        lambda data: data.replace(b"}", b" ", 1),
+        lambda data: data[:6] + b"\0" + data[7:],
+    ],
+)
+def test_npy_headers_that_numpy_refuses(nufft, damage):
+    file = nufft.folder / "in.npy"
+    np.save(file, VALUES)
+    file.write_bytes(damage(file.read_bytes()))
+    with pytest.raises(Exception):  # noqa: B017 - its kind varies with the damage.
+        np.load(file)
+    assert "damaged" in refusal(nufft, "in.npy")
+
+
+def test_compressed_matlab5_variables_are_held_to_their_checksums(nufft, matlab5):
+    values = np.random.default_rng(0).normal(size=(40, 300)).astype("f4")
+    file = nufft.folder / "in.mat"
+    scipy.io.savemat(file, {"first": VALUES, "v": values}, do_compression=True)
+    whole = file.read_bytes()
+    for place in [-1, *range(2000, len(whole), 4001)]:
+        data = bytearray(whole)
+        data[place] ^= 16
+        file.write_bytes(data)
+        assert "variable v does not unpack" in refusal(nufft, "in.mat:/v")
+    nufft("run", job(nufft, "in.mat:/first"))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("is_filled", [False, True])
+def test_numbers_that_netcdf_marks_as_missing(nufft, dtype, is_filled):
+    fill = 9.969209968386869e36
+    with h5py.File(nufft.folder / "in.h5", "w") as file:
+        if not is_filled:
+            file.attrs["_NCProperties"] = np.bytes_("version=2")
+        for name in ("v", "whole"):
+            file.create_dataset(name, data=np.ones((3, 40), dtype), fillvalue=fill * is_filled)
+        file["v"][2, 7] = fill
+        file.create_dataset("counts", data=np.ones(40, "i2"), fillvalue=-32767)
+    assert "fill value, 9.97e+36, at [2, 7]" in refusal(nufft, "in.h5:/v")
+    assert "fill" not in nufft("run", job(nufft, "in.h5:/whole")).stdout
+    assert "default fill value, -32767" in nufft("run", job(nufft, "in.h5:/counts")).stdout
