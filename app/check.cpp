@@ -100,8 +100,8 @@ ExitStatus run_self_test(const Arguments& arguments, const ReportFiles& files) {
     throw InputError("--self-test is a test of gridding; give the backend auto, gpu or cpu");
   const check::Devices devices({.backend = backend == "cpu"   ? Backend::cpu
                                            : backend == "gpu" ? Backend::gpu
-                                                              : Backend::automatic}, {},
-                               arguments.has("--require-gpu"));
+                                                              : Backend::automatic},
+                               {}, arguments.has("--require-gpu"));
   const bool quiet = arguments.has("--quiet");
   const std::vector<check::Report> cases = check::self_test(devices, all_fields().self_tests);
   if (!quiet) {
@@ -144,7 +144,8 @@ ExitStatus run(const Arguments& arguments) {
   }
   if (!quiet) {
     print_facts(check::timings_of(report));
-    if (report.gpu_obstacle.empty()) print_table(check::comparison_table("stage, GPU against CPU", report.stages));
+    if (report.gpu_obstacle.empty())
+      print_table(check::comparison_table("stage, GPU against CPU", report.stages));
     print_table(check::comparison_table("end result", report.results));
     if (arguments.has("--json") || arguments.has("--html")) print_line("");
   }

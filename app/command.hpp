@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/text.hpp"
 #include "run/failure.hpp"
 
 namespace nufft::app {
@@ -54,8 +55,6 @@ struct CommandRegistration {
   explicit CommandRegistration(Command (*make)());
 };
 
-/// With control characters spelled out, so that names from files cannot steer the terminal.
-std::string printable(std::string_view text);
 /// Prints "nufft: KIND: MESSAGE" on standard error, where KIND is such as "warning".
 void print_message(std::string_view kind, std::string_view message);
 

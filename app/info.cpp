@@ -9,8 +9,8 @@
 #include "core/build_info.hpp"
 #include "io/formats.hpp"
 #include "io/hdf5.hpp"
-#include "run/scheduling/ranks.hpp"
 #include "listing.hpp"
+#include "run/scheduling/ranks.hpp"
 
 namespace nufft::app {
 namespace {
@@ -75,10 +75,10 @@ void print_system() {
   print_row("libraries", fmt::format("{}, HDF5 {}.{}.{}", cpu::library_versions(), H5_VERS_MAJOR,
                                      H5_VERS_MINOR, H5_VERS_RELEASE));
   for (const io::Format* format : io::all_formats()) {
-    print_row("format", format->missing_library.empty()
-                            ? std::string(format->name)
-                            : fmt::format("not {}: built without {}", format->name,
-                                          format->missing_library));
+    print_row("format",
+              format->missing_library.empty()
+                  ? std::string(format->name)
+                  : fmt::format("not {}: built without {}", format->name, format->missing_library));
   }
   print_row("MPI", run::built_with_mpi ? "yes" : "no");
 }

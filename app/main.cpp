@@ -8,8 +8,9 @@
 
 #include "command.hpp"
 #include "core/build_info.hpp"
-#include "run/scheduling/ranks.hpp"
+#include "fields/field.hpp"
 #include "nufft/errors.hpp"
+#include "run/scheduling/ranks.hpp"
 
 namespace nufft::app {
 namespace {
@@ -39,6 +40,7 @@ void add_command(CLI::App& program, const Command& command) {
     CLI::Option* option = parser->add_option(parameter.name, CLI::callback_t{}, parameter.help);
     option->type_name(parameter.value)->required(parameter.required);
     if (parameter.repeatable) option->take_all();
+    if (parameter.repeatable && !parameter.name.starts_with('-')) option->expected(1, -1);
     if (!parameter.choices.empty()) option->check(CLI::IsMember(parameter.choices));
   }
 }
@@ -53,6 +55,7 @@ Arguments collect(const CLI::App& parser, const Command& command) {
 }
 
 ExitStatus run_program(int count, char** words) {
+  all_fields();  // Their formats must be known before any file is opened.
   std::vector<Command> commands;
   for (const auto make : registry()) commands.push_back(make());
   std::ranges::sort(commands, {}, &Command::name);
@@ -93,7 +96,6 @@ int main(int count, char** words) {
   std::signal(SIGXFSZ, SIG_IGN);
   // HDF5 crashes in its own tidying at exit once a full disk has kept a file from closing.
   H5dont_atexit();
-  nufft::io::add_format(nufft::mri::ismrmrd_format);
   try {
     return static_cast<int>(nufft::app::run_program(count, words));
   } catch (...) {

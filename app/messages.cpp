@@ -6,16 +6,6 @@
 
 namespace nufft::app {
 
-std::string printable(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    const bool is_control = (code < ' ' && letter != '\n') || code == 0x7f;
-    result += is_control ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
-  }
-  return result;
-}
-
 void print_message(std::string_view kind, std::string_view message) {
   std::fflush(stdout);
   std::fputs(fmt::format("nufft: {}: {}\n", kind, printable(message)).c_str(), stderr);

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "run/run.hpp"
 #include "core/stopwatch.hpp"
+#include "run/run.hpp"
 
 namespace nufft::app {
 

@@ -51,12 +51,14 @@ ExitStatus report_failures(const run::Job& job, const run::JobReport& report) {
     print_message("failed", names_file ? message : file + message);
     if (status != ExitStatus::no_resource) {
       status = subjob.failure->kind == run::Failure::Kind::resource ? ExitStatus::no_resource
-                                                                  : ExitStatus::failed;
+                                                                    : ExitStatus::failed;
     }
   }
   if (failures > 0)
-    print_message("error", fmt::format("{} of {} files failed{}", failures, report.subjobs.size(),
- not_begun > 0 ? fmt::format(", and {} were not begun", not_begun) : ""));
+    print_message(
+        "error",
+        fmt::format("{} of {} files failed{}", failures, report.subjobs.size(),
+                    not_begun > 0 ? fmt::format(", and {} were not begun", not_begun) : ""));
   return status;
 }
 
@@ -85,7 +87,7 @@ ExitStatus run(const Arguments& arguments) {
   std::signal(SIGINT, request_stop);
   std::signal(SIGTERM, request_stop);
   const run::Ranks ranks =
- arguments.has("--no-mpi") ? run::Ranks(stop_requested) : run::Ranks::join(stop_requested);
+      arguments.has("--no-mpi") ? run::Ranks(stop_requested) : run::Ranks::join(stop_requested);
   try {
     const ExitStatus status = run_on(ranks, arguments);
     ranks.leave();

@@ -89,9 +89,10 @@ void print_files(const run::Job& job, const run::JobReport& whole, bool dry_run)
     ++(report.failure ? failed : report.was_finished ? kept : written);
     if (report.failure) continue;
     if (report.resumed_pieces > 0) {
-      print_row("resumed",
-                fmt::format("{} after {} of {}", subjob.output.string(), report.resumed_pieces,
-                            counted(report.schedule.earlier_pieces + report.schedule.count(), "piece")));
+      print_row(
+          "resumed",
+          fmt::format("{} after {} of {}", subjob.output.string(), report.resumed_pieces,
+                      counted(report.schedule.earlier_pieces + report.schedule.count(), "piece")));
     }
     if (report.was_finished && !job.is_batch)
       print_row("resumed", subjob.output.string() + " was finished already");
@@ -112,8 +113,8 @@ void print_files(const run::Job& job, const run::JobReport& whole, bool dry_run)
 
 void print_summary(const run::Job& job, const run::JobReport& report, bool dry_run,
                    double seconds) {
-  const auto first =
-      std::ranges::find_if(report.subjobs, [](const run::SubjobReport& subjob) { return !subjob.failure; });
+  const auto first = std::ranges::find_if(
+      report.subjobs, [](const run::SubjobReport& subjob) { return !subjob.failure; });
   if (first == report.subjobs.end()) return;
   print_plan(job, report, *first);
   if (!dry_run) print_timings(report, seconds);

@@ -20,8 +20,13 @@ target_include_directories(nufft_jobs SYSTEM PRIVATE
   $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(nufft_jobs PRIVATE
   $<IF:$<TARGET_EXISTS:pugixml::static>,pugixml::static,pugixml::pugixml>)
+# A field links the libraries of its own file formats to nufft_jobs.
+file(GLOB field_scripts CONFIGURE_DEPENDS src/fields/*/field.cmake)
+foreach(script IN LISTS field_scripts)
+  include("${script}")
+endforeach()
 if(MATIO_FOUND)
-  target_link_libraries(nufft_jobs PUBLIC PkgConfig::MATIO ZLIB::ZLIB)
+  target_link_libraries(nufft_jobs PUBLIC PkgConfig::MATIO)
 endif()
 target_compile_definitions(nufft_jobs PUBLIC NUFFT_MATIO=$<BOOL:${MATIO_FOUND}>)
 

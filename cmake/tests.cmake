@@ -2,7 +2,7 @@
 find_package(GTest REQUIRED)
 
 nufft_sources(test_sources tests/core tests/math tests/plan tests/kernels tests/transform
-  tests/operator tests/solve tests/sar tests/bindings)
+  tests/operator tests/solve tests/fields tests/bindings)
 if(NUFFT_PROGRAM)
   nufft_sources(job_test_sources tests/io tests/config tests/run tests/check)
   list(APPEND test_sources ${job_test_sources})

@@ -9,7 +9,9 @@ source scripts/packages.sh
 
 packages=(g++ cmake ninja-build pkg-config libfftw3-dev libhwy-dev libfmt-dev libhdf5-dev
   libtomlplusplus-dev libcli11-dev nlohmann-json3-dev libpng-dev libmatio-dev libpugixml-dev
-  libopenmpi-dev openmpi-bin)
+  zlib1g-dev libopenmpi-dev openmpi-bin)
+# Each field lists the libraries of its own file formats.
+mapfile -t -O ${#packages[@]} packages < <(find src/fields -name packages.txt -exec cat {} +)
 options=()
 if [[ ${1:-} == --tests ]]; then
   shift

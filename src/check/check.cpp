@@ -28,9 +28,12 @@ run::Piece choose_part(const run::TaskInfo& info, const run::Schedule& schedule,
   const double block = 64 * static_cast<double>(items * piece.outputs);
   const auto free = static_cast<double>(host.free_bytes());
   require_memory("the check", working + block, free);
-  const double fitting = std::floor((free - working) / (block + 1)) * static_cast<double>(piece.outputs);
+  const double fitting =
+      std::floor((free - working) / (block + 1)) * static_cast<double>(piece.outputs);
   const auto outputs = static_cast<double>(schedule.total.outputs);
-  return {{0, items}, {0, schedule.total.terms}, {0, static_cast<std::int64_t>(std::min(fitting, outputs))}};
+  return {{0, items},
+          {0, schedule.total.terms},
+          {0, static_cast<std::int64_t>(std::min(fitting, outputs))}};
 }
 
 void add_window_figures(const Subject& subject, std::span<const Gridding> griddings,
@@ -40,8 +43,9 @@ void add_window_figures(const Subject& subject, std::span<const Gridding> griddi
     if (!gridding.label.empty()) window.label = fmt::format("{}: {}", gridding.label, window.label);
     report.figures.window.push_back(std::move(window));
     if (!gridding.has_fft) continue;
-    report.figures.mode_errors = (report.is_double ? mode_error_curves<double>
-                                                   : mode_error_curves<float>)(subject.backends, gridding);
+    report.figures.mode_errors =
+        (report.is_double ? mode_error_curves<double> : mode_error_curves<float>)(subject.backends,
+                                                                                  gridding);
   }
   const run::Method& method = report.method;
   if (griddings.empty() && method.gridding && !method.beta.empty()) {
@@ -84,7 +88,8 @@ void follow_stages(const Subject& subject, Report& report) {
   const std::vector<StageSample> expected = other_stages(subject, runner->piece_operator(), values);
   std::vector<StageSample> actual;
   if (backends.has_gpu()) {
-    actual = other_stages(subject, subject.runner_for(*backends.gpu.device, first)->piece_operator(), values);
+    actual = other_stages(
+        subject, subject.runner_for(*backends.gpu.device, first)->piece_operator(), values);
   }
   for (std::size_t index = 0; index < expected.size(); ++index) {
     const auto& [name, numbers, bound] = expected[index];
@@ -113,13 +118,19 @@ void check_part(const Subject& subject, Report& report) {
   if (is_first) {
     report.cpu_timing = cpu.timing;
     if (gpu) report.gpu_timing = gpu->timing;
-    for (const std::string& warning : run::spell_out(cpu.outcome.warnings)) add_note(report, warning);
+    for (const std::string& warning : run::spell_out(cpu.outcome.warnings))
+      add_note(report, warning);
   }
 
   std::vector<Picture>* pictures =
       is_first && subject.request.figures ? &report.figures.pictures : nullptr;
-  if (info.solver) return judge_solution(subject, cpu, gpu ? &*gpu : nullptr, report, pictures);
-  const Evidence result{"", info, subject.part, cpu.numbers, gpu ? &gpu->numbers : nullptr,
+  if (info.has_procedure)
+    return judge_solution(subject, cpu, gpu ? &*gpu : nullptr, report, pictures);
+  const Evidence result{"",
+                        info,
+                        subject.part,
+                        cpu.numbers,
+                        gpu ? &gpu->numbers : nullptr,
                         [&](const Indices& chosen) { return exact_result(subject, chosen); }};
   if (pictures != nullptr) result.draw(*pictures);
   judge(result, subject.request, report, pictures);
@@ -153,8 +164,9 @@ void check_task(const run::Task& task, const run::Schedule& schedule, const Back
     for (const std::string& note : *notes) add_note(report, note);
   }
   if (part.outputs.count < whole.outputs) {
-    add_note(report, fmt::format("for want of memory, only the first {} of {} outputs were computed",
-                                 part.outputs.count, whole.outputs));
+    add_note(report,
+             fmt::format("for want of memory, only the first {} of {} outputs were computed",
+                         part.outputs.count, whole.outputs));
   }
   if (request.plan_only) return;
 
@@ -177,7 +189,8 @@ Report check_job(const run::Job& job, const Devices& devices, const Request& req
   for (const run::Subjob& subjob : job.subjobs) {
     const std::unique_ptr<const run::Task> task = job.open(subjob.inputs);
     read(task->info().files);
-    check_task(*task, run::make_schedule(*task, devices.budget(), job.root_sum_of_squares), devices.backends(), request, report);
+    check_task(*task, run::make_schedule(*task, devices.budget(), job.root_sum_of_squares),
+               devices.backends(), request, report);
     if (report.inputs.empty()) {
       for (const auto& file : task->info().files) report.inputs.push_back(file.string());
       report.config = job.config_text(subjob);

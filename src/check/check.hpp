@@ -11,9 +11,9 @@
 namespace nufft::check {
 
 struct Request {
-  bool everything = false;  ///< Every file, item and output, in place of a sample.
-  bool figures = false;     ///< For the page.
-  bool plan_only = false;   ///< Fill in the method and the sampling, and compute nothing.
+  bool everything = false;      ///< Every file, item and output, in place of a sample.
+  bool figures = false;         ///< For the page.
+  bool plan_only = false;       ///< Fill in the method and the sampling, and compute nothing.
   double least_terms = 0x1p28;  ///< Of the exact sum, however small the job.
 };
 

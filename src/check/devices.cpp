@@ -19,8 +19,8 @@ Devices::Devices(const Compute& compute, const std::vector<int>& listed, bool re
   } else if (require_gpu) {
     throw DeviceError("a GPU is required, and none is usable: " + devices.gpu_obstacle);
   } else {
-    gpu_obstacle_ = may_use_gpu ? devices.gpu_obstacle
-                                : fmt::format("the backend is \"{}\"", devices.backend);
+    gpu_obstacle_ =
+        may_use_gpu ? devices.gpu_obstacle : fmt::format("the backend is \"{}\"", devices.backend);
   }
   choice.backend = Backend::cpu;
   cpu_ = open_device(choice);

@@ -101,7 +101,8 @@ std::vector<double> block_errors(const Shape& shape, const Shape& blocks, const 
     ++counts[block];
   }
   if (std::ranges::count(counts, 0) > 0) return {};
-  for (std::size_t block = 0; block < errors.size(); ++block) errors[block] /= std::sqrt(counts[block]);
+  for (std::size_t block = 0; block < errors.size(); ++block)
+    errors[block] /= std::sqrt(counts[block]);
   return errors;
 }
 
@@ -205,8 +206,8 @@ Picture sampled_error_picture(const run::TaskInfo& info, const Sample& sample,
   const auto long_axes =
       static_cast<double>(std::ranges::count_if(shape, [](std::int64_t size) { return size > 1; }));
   auto edge = share == 1 ? 1
-                               : static_cast<std::int64_t>(
-                                     std::ceil(std::pow(samples_per_block / share, 1 / long_axes)));
+                         : static_cast<std::int64_t>(
+                               std::ceil(std::pow(samples_per_block / share, 1 / long_axes)));
   Shape blocks;
   std::vector<double> errors;
   for (;; edge += 1 + edge / 8) {

@@ -68,8 +68,7 @@ std::string table(const Table& rows) {
   html += "</tr></thead><tbody>\n";
   for (const auto& row : std::span(rows).subspan(1)) {
     const std::string& verdict = row.back();
-    html += fmt::format(R"(<tr class="{}"><th>{}</th>)",
-                        verdict == "MISS" ? "miss" : verdict,
+    html += fmt::format(R"(<tr class="{}"><th>{}</th>)", verdict == "MISS" ? "miss" : verdict,
                         escaped(row.front()));
     for (std::size_t column = 1; column < row.size(); ++column) {
       html += fmt::format(R"(<td data-name="{}">{}</td>)", escaped(heading[column]),

@@ -70,15 +70,16 @@ void judge(const Evidence& evidence, const Request& request, Report& report,
   const bool is_usual = info.tolerance == report.tolerance;
   const auto add = [&](const char* compared, std::optional<Difference> difference,
                        std::optional<double> bound, Pair pair) {
-    const char* basis = !bound                       ? "none promised"
+    const char* basis = !bound                     ? "none promised"
                         : !info.promises_tolerance ? "interpolation"
-                        : is_usual                   ? "tolerance"
-                                                     : "two tolerances";
+                        : is_usual                 ? "tolerance"
+                                                   : "two tolerances";
     report.add_result({name.empty() ? compared : fmt::format("{}: {}", name, compared),
                        std::move(difference), bound, basis, is_usual ? pair : Pair::none});
   };
   const auto promise = info.promises_tolerance ? std::optional(info.tolerance) : std::nullopt;
-  // The backends alias alike, but each may spend nearly all of the tolerance on rounding of its own.
+  // The backends alias alike, but each may spend nearly all of the tolerance on rounding of its
+  // own.
   const double agreement = promise ? std::numbers::sqrt2 * *promise : info.agreement;
   add("GPU against CPU", evidence.gpu_against_cpu(), agreement,
       name.empty() ? Pair::gpu_vs_cpu : Pair::none);
@@ -86,11 +87,12 @@ void judge(const Evidence& evidence, const Request& request, Report& report,
       Pair::cpu_vs_exact);
   add("GPU against exact",
       evidence.gpu != nullptr ? std::optional(sample.error(*evidence.gpu, length, exact, place))
-                : std::nullopt,
+                              : std::nullopt,
       promise, Pair::gpu_vs_exact);
 
   if (pictures == nullptr || !evidence.can_be_drawn()) return;
-  pictures->push_back(sampled_error_picture(info, sample, sample.pick(evidence.cpu, length), exact));
+  pictures->push_back(
+      sampled_error_picture(info, sample, sample.pick(evidence.cpu, length), exact));
   if (!name.empty()) pictures->back().title = fmt::format("{} ({})", pictures->back().title, name);
 }
 

@@ -13,8 +13,8 @@ std::vector<Report> self_test(const Devices& devices, std::span<const SelfTest> 
       const run::TaskInfo& info = task.info();
       Report& report = reports.emplace_back();
       report.task = task_name;
-      report.title =
-          fmt::format("{}, {}, {:.0e}", title, info.is_double ? "double" : "single", info.tolerance);
+      report.title = fmt::format("{}, {}, {:.0e}", title, info.is_double ? "double" : "single",
+                                 info.tolerance);
       report.gpu_obstacle = devices.gpu_obstacle();
       report.sampling.all_files = 1;
       check_task(task, run::make_schedule(task, devices.budget(), false), devices.backends(),

@@ -12,8 +12,8 @@ namespace nufft::check {
 class Devices;
 
 /// Checks one problem. `task_name` is as in a config; the title gains the precision and tolerance.
-using CheckCase =
-    std::function<void(std::string_view task_name, const std::string& title, const run::Task& task)>;
+using CheckCase = std::function<void(std::string_view task_name, const std::string& title,
+                                     const run::Task& task)>;
 
 /// Makes seeded problems, and passes on each while its arrays are alive.
 using SelfTest = void (*)(const CheckCase& check_case);

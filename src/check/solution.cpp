@@ -26,7 +26,8 @@ Numbers test_images(Direction direction, std::int64_t pixels, std::int64_t items
     }
   }
   Numbers images;
-  for (std::int64_t item = 0; item < items; ++item) images.insert(images.end(), image.begin(), image.end());
+  for (std::int64_t item = 0; item < items; ++item)
+    images.insert(images.end(), image.begin(), image.end());
   return images;
 }
 
@@ -40,14 +41,16 @@ void judge_operator(const Subject& subject, Direction direction, const Numbers& 
   if (direction == Direction::forward) info.output_shape = {on_cpu.rows()};
   if (direction == Direction::normal) info.tolerance *= 2;  // It is two transforms.
   const Numbers cpu = apply_from_host(on_cpu, direction, input, items);
-  const Numbers gpu = on_gpu != nullptr ? apply_from_host(*on_gpu, direction, input, items) : Numbers{};
+  const Numbers gpu =
+      on_gpu != nullptr ? apply_from_host(*on_gpu, direction, input, items) : Numbers{};
   judge({.name = std::array{"forward operator", "adjoint operator",
                             "normal operator"}[static_cast<int>(direction)],
          .info = info,
          .part = {subject.part.items, {0, info.terms}, {0, on_cpu.outputs(direction)}},
          .cpu = cpu,
          .gpu = on_gpu != nullptr ? &gpu : nullptr,
-         .exact = [&](const Indices& chosen) { return on_cpu.exact(direction, input, items, chosen); }},
+         .exact =
+             [&](const Indices& chosen) { return on_cpu.exact(direction, input, items, chosen); }},
         subject.request, report, pictures);
 }
 
@@ -62,7 +65,8 @@ Stops stops_of(const Subject& subject, const Computed& computed) {
   const std::vector<double>& rows = computed.outcome.extras.front().numbers;
   const std::int64_t length = std::ssize(rows) / subject.part.items.count;
   for (auto first = rows.begin(); first != rows.end(); first += length) {
-    const auto end = std::find_if(first, first + length, [](double number) { return std::isnan(number); });
+    const auto end =
+        std::find_if(first, first + length, [](double number) { return std::isnan(number); });
     stops.iterations.push_back(std::find(first, end, end[-1]) - first);
     stops.largest_residual = std::max(stops.largest_residual, end[-1]);
   }
@@ -89,13 +93,14 @@ Comparison judge_residual(const Subject& subject, const Computed& computed, cons
 
 /// A solver magnifies its operator's errors by a factor that only the problem knows. So the CPU
 /// solves again from values that are off by the tolerance, and the backends may differ by ten times
-/// what that changes. Where they stop at different iterations, they differ by a whole step, which is
-/// the residual so magnified.
+/// what that changes. Where they stop at different iterations, they differ by a whole step, which
+/// is the residual so magnified.
 double agreement_bound(const Subject& subject, const Computed& cpu, const Computed& gpu,
                        const Namer& place) {
   const double tolerance = subject.task.info().tolerance;
   const Computed disturbed = compute(subject, *subject.backends.cpu.device, tolerance);
   const double change = measure(disturbed.numbers, cpu.numbers, place).relative;
+  if (!subject.task.info().solver) return 10 * std::max(tolerance, change);
   const Stops stops = stops_of(subject, cpu);
   const bool stop_alike = stops.iterations == stops_of(subject, gpu).iterations;
   return 10 * std::max(tolerance, change) + (stop_alike ? 0 : 100 * stops.largest_residual);
@@ -103,8 +108,8 @@ double agreement_bound(const Subject& subject, const Computed& cpu, const Comput
 
 }  // namespace
 
-void judge_solution(const Subject& subject, const Computed& cpu, const Computed* gpu, Report& report,
-                    std::vector<Picture>* pictures) {
+void judge_solution(const Subject& subject, const Computed& cpu, const Computed* gpu,
+                    Report& report, std::vector<Picture>* pictures) {
   const Evidence solutions{"solution", subject.task.info(), subject.part, cpu.numbers,
                            gpu != nullptr ? &gpu->numbers : nullptr};
   if (pictures != nullptr) solutions.draw(*pictures);
@@ -116,10 +121,11 @@ void judge_solution(const Subject& subject, const Computed& cpu, const Computed*
   Operator& on_cpu = cpu_runner->piece_operator();
   for (const Direction direction : {Direction::forward, Direction::adjoint, Direction::normal}) {
     const bool takes_values = direction == Direction::adjoint;
-    judge_operator(subject, direction,
-                   takes_values ? values : test_images(direction, on_cpu.columns(), subject.part.items.count),
-                   on_cpu, gpu_runner ? &gpu_runner->piece_operator() : nullptr, report,
-                   takes_values ? pictures : nullptr);
+    judge_operator(
+        subject, direction,
+        takes_values ? values : test_images(direction, on_cpu.columns(), subject.part.items.count),
+        on_cpu, gpu_runner ? &gpu_runner->piece_operator() : nullptr, report,
+        takes_values ? pictures : nullptr);
   }
 
   Comparison agreement{.name = "solution: GPU against CPU",
@@ -130,6 +136,7 @@ void judge_solution(const Subject& subject, const Computed& cpu, const Computed*
     agreement.basis = "sensitivity";
   }
   report.add_result(agreement);
+  if (!subject.task.info().solver) return;
   for (const auto& [backend, computed] : {std::pair{"CPU", &cpu}, {"GPU", gpu}}) {
     Comparison residual;
     if (computed != nullptr)

@@ -8,8 +8,8 @@
 namespace nufft::check {
 
 template <typename Real>
-StageRunner<Real>::StageRunner(const CheckedBackend& backend, const GridPlan& plan, const Windows<Real>& windows,
-                               const Deconvolution<Real>* factors)
+StageRunner<Real>::StageRunner(const CheckedBackend& backend, const GridPlan& plan,
+                               const Windows<Real>& windows, const Deconvolution<Real>* factors)
     : device_(backend.device),
       plan_(plan),
       layout_(cost_model(device_->hardware()).layout(plan, sizeof(Real) == 8)),

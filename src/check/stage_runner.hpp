@@ -30,8 +30,8 @@ struct CheckedBackend {
   std::tuple<Factories<float>, Factories<double>> factories{};
 };
 
-/// The stages of one plan on one backend, one at a time, between dense arrays on the host. "Spectra"
-/// are the cells of the modes alone, in the order of the coefficients.
+/// The stages of one plan on one backend, one at a time, between dense arrays on the host.
+/// "Spectra" are the cells of the modes alone, in the order of the coefficients.
 template <typename Real>
 class StageRunner {
  public:

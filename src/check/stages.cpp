@@ -119,7 +119,8 @@ class StageComparison {
         bound);
   }
 
-  /// Runs one stage on both backends, and gives the CPU's output. `bound` is told that output's norm.
+  /// Runs one stage on both backends, and gives the CPU's output. `bound` is told that output's
+  /// norm.
   Array compare(const char* name, Array (Runner::*stage)(const Array&), const Array& input,
                 const Namer& place, const std::function<double(double)>& bound) {
     if (!gpu_) {

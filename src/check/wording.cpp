@@ -90,8 +90,9 @@ Machine facts_of(const Report& report) {
   facts.emplace_back(
       "precision",
       fmt::format("{}, tolerance {:g}", report.is_double ? "double" : "single", report.tolerance));
-  facts.emplace_back("plan", describe_method(report.method) +
-                                 (report.gpu_obstacle.empty() ? "; the GPU's, on both backends" : ""));
+  facts.emplace_back("plan",
+                     describe_method(report.method) +
+                         (report.gpu_obstacle.empty() ? "; the GPU's, on both backends" : ""));
   for (const std::string& note : report.method.notes) facts.emplace_back("method", note);
 
   const bool is_whole = sampling.checked == sampling.whole && sampling.files == sampling.all_files;

@@ -67,9 +67,10 @@ void Config::require_known_keys(Keys known) {
     if (member != known_.end()) {
       fail(key, fmt::format("must be a table, with keys such as {}", *member));
     }
-    throw InputError(fmt::format(
-        "{}: unknown key {}; the nearest known key is {}{}", entry.origin, key, nearest_key(key, known_),
-        key.ends_with(".task") ? ", which goes at the top, before any table" : ""));
+    throw InputError(
+        fmt::format("{}: unknown key {}; the nearest known key is {}{}", entry.origin, key,
+                    nearest_key(key, known_),
+                    key.ends_with(".task") ? ", which goes at the top, before any table" : ""));
   }
 }
 

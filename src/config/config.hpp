@@ -96,7 +96,8 @@ class Config {
   [[nodiscard]] const std::set<std::filesystem::path>& dataset_files() const { return files_; }
   /// Whether any of them is in `input.file` instead.
   [[nodiscard]] bool reads_input_file() const { return reads_input_file_; }
-  /// The keys read so far as TOML in UTF-8, with absolute paths, and `replacements` in place of theirs.
+  /// The keys read so far as TOML in UTF-8, with absolute paths, and `replacements` in place of
+  /// theirs.
   [[nodiscard]] std::string resolved(const std::map<std::string, Entry>& replacements = {}) const;
   /// The keys whose values differ between this config's text and the other's.
   [[nodiscard]] std::vector<std::string> differences(const Config& other) const;

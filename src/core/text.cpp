@@ -22,4 +22,14 @@ std::string valid_utf8(std::string_view bytes, std::string_view prefix) {
   return text;
 }
 
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    const bool is_control = (code < ' ' && letter != '\n') || code == 0x7f;
+    result += is_control ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return result;
+}
+
 }  // namespace nufft

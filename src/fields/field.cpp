@@ -14,11 +14,20 @@ const Field& all_fields() {
     const auto append = [](auto& to, const auto& from) {
       to.insert(to.end(), from.begin(), from.end());
     };
-    for (const Field& field : {fourier_field(), mri_field(), sar_field(), series_field()}) {
+    for (const Field& field : {
+             fourier_field(),
+             mri_field(),
+             sar_field(),
+             series_field(),
+         }) {
       append(sum.tasks, field.tasks);
+      append(sum.formats, field.formats);
+      // The plain transforms' starter takes any file, so it is asked last.
+      sum.starters.insert(sum.starters.begin(), field.starters.begin(), field.starters.end());
       append(sum.examples, field.examples);
       append(sum.self_tests, field.self_tests);
     }
+    for (const io::Format* format : sum.formats) io::add_format(*format);
     return sum;
   }();
   return all;

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "check/self_test.hpp"
+#include "config/starter.hpp"
+#include "io/formats.hpp"
 #include "run/task.hpp"
 
 namespace nufft {
@@ -19,12 +21,14 @@ struct Example {
 /// All that one folder of src/fields adds to the program.
 struct Field {
   std::vector<run::TaskKind> tasks{};
+  std::vector<const io::Format*> formats{};  ///< Of input files.
+  std::vector<Starter> starters{};  ///< For `nufft init`, which takes the first that applies.
   std::vector<Example> examples{};
   /// Seeded problems for `nufft check --self-test`, which use each of its operators.
   std::vector<check::SelfTest> self_tests{};
 };
 
-/// The sum of the fields that are listed in field.cpp.
+/// The sum of the fields that are listed in field.cpp. The first call hands their formats to io.
 const Field& all_fields();
 
 }  // namespace nufft

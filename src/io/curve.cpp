@@ -22,12 +22,12 @@ constexpr std::int64_t tick_length = 5;
 constexpr std::string_view characters = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ+-./()";
 /// Each glyph is 5 dots wide and 7 tall. A row is one digit in base 32, with the left dot highest.
 constexpr std::string_view glyphs[] = {
-    "EHHHHHE", "4C4444E", "EH1248V", "U11E11U", "26AIV22", "VGU11HE", "EGGUHHE", "V124444",
-    "EHHEHHE", "EHHF11E", "EHHVHHH", "UHHUHHU", "EHGGGHE", "UHHHHHU", "VGGUGGV", "VGGUGGG",
-    "EHGJHHE", "HHHVHHH", "E44444E", "11111HE", "HIKOKIH", "GGGGGGV", "HRLLHHH", "HPLJHHH",
-    "EHHHHHE", "UHHUGGG", "EHHHLID", "UHHUKIH", "FGGE11U", "V444444", "HHHHHHE", "HHHHAA4",
-    "HHHLLRH", "HHA4AHH", "HHA4444", "V1248GV", "044V440", "000V000", "00000CC", "11248GG",
-    "2488842", "8422248"};
+    "EHHHHHE", "4C4444E", "EH1248V", "U11E11U", "26AIV22", "VGU11HE", "EGGUHHE",
+    "V124444", "EHHEHHE", "EHHF11E", "EHHVHHH", "UHHUHHU", "EHGGGHE", "UHHHHHU",
+    "VGGUGGV", "VGGUGGG", "EHGJHHE", "HHHVHHH", "E44444E", "11111HE", "HIKOKIH",
+    "GGGGGGV", "HRLLHHH", "HPLJHHH", "EHHHHHE", "UHHUGGG", "EHHHLID", "UHHUKIH",
+    "FGGE11U", "V444444", "HHHHHHE", "HHHHAA4", "HHHLLRH", "HHA4AHH", "HHA4444",
+    "V1248GV", "044V440", "000V000", "00000CC", "11248GG", "2488842", "8422248"};
 constexpr std::int64_t dot = 2;  ///< Pixels.
 constexpr std::int64_t glyph_pitch = 6 * dot;
 constexpr std::int64_t glyph_height = 7 * dot;
@@ -52,7 +52,8 @@ void write(Canvas& canvas, std::int64_t top, std::int64_t left, std::string_view
       const char digit = glyphs[glyph][row];
       const int dots = digit <= '9' ? digit - '0' : digit - 'A' + 10;
       for (int column = 0; column < 5; ++column) {
-        if ((dots & (16 >> column)) != 0) fill(canvas, top + row * dot, left + column * dot, dot, dot, 0);
+        if ((dots & (16 >> column)) != 0)
+          fill(canvas, top + row * dot, left + column * dot, dot, dot, 0);
       }
     }
     left += glyph_pitch;

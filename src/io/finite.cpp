@@ -34,8 +34,7 @@ std::optional<std::int64_t> find_in(const Real* numbers, std::int64_t count) {
 }
 
 /// Doubles that are all far below the range of floats would be read as zeros, or lose their digits.
-void refuse_underflow(const Array& array, const Block& block,
-                      std::span<const float> parts) {
+void refuse_underflow(const Array& array, const Block& block, std::span<const float> parts) {
   constexpr float smallest_safe = 1e-33F;
   if (std::ranges::any_of(parts, [](float part) { return std::fabs(part) >= smallest_safe; }))
     return;
@@ -60,7 +59,7 @@ std::optional<std::int64_t> find_non_finite(const void* numbers, Element element
 
 void read_finite(const Array& array, const Block& block, Element element, void* out,
                  std::initializer_list<std::string_view> axis_names,
- const std::function<void()>& clear_left_out) {
+                 const std::function<void()>& clear_left_out) {
   const auto bytes = static_cast<std::size_t>(block.size() * element.bytes());
   array.read(block, element, {static_cast<std::byte*>(out), bytes});
   auto offset = find_non_finite(out, element, block.size());

@@ -18,7 +18,7 @@ std::optional<std::int64_t> find_non_finite(const void* numbers, Element element
 /// `clear_left_out` may overwrite the numbers in `out` that play no part.
 void read_finite(const Array& array, const Block& block, Element element, void* out,
                  std::initializer_list<std::string_view> axis_names,
- const std::function<void()>& clear_left_out = {});
+                 const std::function<void()>& clear_left_out = {});
 
 /// Throws the InputError for an item whose result is not finite, though its input was.
 [[noreturn]] void refuse_overflow(std::int64_t item, Element element);

@@ -75,8 +75,7 @@ const Format& find_format(const fs::path& file, const DatasetPath* path) {
   for (const auto& [magic, advice] : other_formats) {
     if (start.starts_with(magic)) throw InputError(fmt::format("{} {}", file.string(), advice));
   }
-  throw InputError(fmt::format("{} is not an {} file", file.string(),
-                               format_names()));
+  throw InputError(fmt::format("{} is not an {} file", file.string(), format_names()));
 }
 
 }  // namespace

@@ -144,11 +144,12 @@ ArrayPointer open_hdf5_array(const DatasetPath& path) {
   apply_unsigned(dataset, type.encoding);
   const Encoding encoding = type.encoding;
   const Storage storage = check_storage(dataset, column.table);
-  ArrayInfo info{.name = name,
-                 .shape = joined(dataset_shape(dataset), type.element_shape),
-                 .chunk = storage.chunk.empty() ? Shape{} : joined(storage.chunk, type.element_shape),
-                 .files = storage.files,
-                 .notes = storage.notes};
+  ArrayInfo info{
+      .name = name,
+      .shape = joined(dataset_shape(dataset), type.element_shape),
+      .chunk = storage.chunk.empty() ? Shape{} : joined(storage.chunk, type.element_shape),
+      .files = storage.files,
+      .notes = storage.notes};
   if (type.is_narrowed) info.exact_up_to = 0;
   note_conventions(dataset, encoding, info);
 

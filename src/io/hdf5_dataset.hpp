@@ -32,7 +32,7 @@ struct NumberType {
   Encoding encoding;         ///< Of what that gives.
   bool as_stored;            ///< Whether those are the file's own bytes.
   bool is_narrowed = false;  ///< The file's numbers are wider than the encoding's.
-  Shape element_shape{};  ///< Where each element is an array of numbers, as in `double[2]`.
+  Shape element_shape{};     ///< Where each element is an array of numbers, as in `double[2]`.
 };
 
 /// Empty for a type that is not a number, a pair with the names of a complex number's parts, or an
@@ -48,7 +48,7 @@ std::vector<std::string> member_names(hid_t type);
 inline constexpr std::int64_t most_chunks_per_read = 256;
 
 struct Storage {
-  Shape chunk{};  ///< Empty unless chunks are unpacked as a whole.
+  Shape chunk{};         ///< Empty unless chunks are unpacked as a whole.
   Shape stored_chunk{};  ///< Compressed or not; empty where there are no chunks.
   std::vector<std::filesystem::path> files{};
   std::vector<std::string> notes{};

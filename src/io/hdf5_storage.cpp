@@ -80,7 +80,8 @@ void check_external(hid_t dataset, hid_t creation, const DatasetPath& path, Stor
     std::string name(PATH_MAX, '\0');
     off_t offset = 0;
     hsize_t bytes = 0;
-    hdf5_check(H5Pget_external(creation, index, name.size() - 1, name.data(), &offset, &bytes), what);
+    hdf5_check(H5Pget_external(creation, index, name.size() - 1, name.data(), &offset, &bytes),
+               what);
     const fs::path file = prefix / name.substr(0, name.find('\0'));
     bytes = std::min(bytes, left);
     left -= bytes;

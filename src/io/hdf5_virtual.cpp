@@ -56,9 +56,9 @@ std::string with_block_number(std::string_view pattern, std::int64_t block) {
 /// A selection that repeats without end along one axis.
 struct EndlessSelection {
   explicit EndlessSelection(hid_t selection) : rank(H5Sget_simple_extent_ndims(selection)) {
-    hdf5_check(
-        H5Sget_regular_hyperslab(selection, start.data(), stride.data(), count.data(), block.data()),
-        what);
+    hdf5_check(H5Sget_regular_hyperslab(selection, start.data(), stride.data(), count.data(),
+                                        block.data()),
+               what);
   }
 
   [[nodiscard]] bool is_endless(int axis) const {
@@ -68,7 +68,8 @@ struct EndlessSelection {
   /// The elements of one repetition.
   [[nodiscard]] std::int64_t block_size() const {
     hsize_t size = 1;
-    for (int axis = 0; axis < rank; ++axis) size *= block[axis] * (is_endless(axis) ? 1 : count[axis]);
+    for (int axis = 0; axis < rank; ++axis)
+      size *= block[axis] * (is_endless(axis) ? 1 : count[axis]);
     return static_cast<std::int64_t>(size);
   }
 

@@ -26,7 +26,8 @@ class Hdf5Writer {
   void set(const std::string& object, const char* name, double value) const;
   void set(const std::string& object, const char* name, const std::string& text) const;
   void set(const std::string& object, const char* name, const std::vector<double>& values) const;
-  void set(const std::string& object, const char* name, const std::vector<std::string>& texts) const;
+  void set(const std::string& object, const char* name,
+           const std::vector<std::string>& texts) const;
 
  private:
   [[nodiscard]] Hdf5Handle own(hid_t id) const { return {id, what_}; }

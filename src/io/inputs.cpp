@@ -208,7 +208,8 @@ Inputs open_inputs(const InputRequest& request) {
   if (are_records(request.values)) {
     points = open_values_of_records(request, inputs);
   } else {
-    points = are_records(request.points) ? points_of_records(request, inputs) : choose_points(request);
+    points =
+        are_records(request.points) ? points_of_records(request, inputs) : choose_points(request);
   }
   inputs.points = points.array;
   inputs.point_shape = points.point_shape;
@@ -273,9 +274,10 @@ Inputs resolve_joined_inputs(std::span<const InputRequest> requests) {
                                    part.values->name(), format_shape(part.batch_shape)));
     }
     if (!part.weights != !joined.weights) {
-      throw InputError(fmt::format("input.join needs weights in all files or in none, but only one "
-                                   "of {} and {} has them",
-                                   joined.values->name(), part.values->name()));
+      throw InputError(
+          fmt::format("input.join needs weights in all files or in none, but only one "
+                      "of {} and {} has them",
+                      joined.values->name(), part.values->name()));
     }
     require_shared(joined.targets, part.targets, "input.targets");
     require_shared(joined.coil_maps, part.coil_maps, "input.coil_maps");

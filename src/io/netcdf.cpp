@@ -94,8 +94,9 @@ void note_conventions(hid_t dataset, const Encoding& encoding, ArrayInfo& info) 
 ArrayPointer refusing_default_fill(hid_t dataset, const Encoding& encoding, ArrayPointer array) {
   if (encoding.kind != NumberKind::floating || encoding.is_complex) return array;
   // A variable that was written without filling has no fill value of its own.
-  const bool is_netcdf = has_attribute(Hdf5Handle(H5Iget_file_id(dataset), what), "_NCProperties") &&
-                         !has_attribute(dataset, "_FillValue");
+  const bool is_netcdf =
+      has_attribute(Hdf5Handle(H5Iget_file_id(dataset), what), "_NCProperties") &&
+      !has_attribute(dataset, "_FillValue");
   if (!is_netcdf && !has_default_fill(dataset, encoding)) return array;
   return std::make_shared<WithoutFill>(std::move(array));
 }

@@ -69,8 +69,8 @@ Header read_header(const fs::path& file) {
   // As for NumPy, it must be one dictionary with nothing but white space around it.
   constexpr const char* space = " \t\r\n";
   const std::size_t last = text.find_last_not_of(space);
-  if (last == std::string::npos || text[last] != '}' || text[text.find_first_not_of(space)] != '{' ||
-      text.find('\0') != std::string::npos) {
+  if (last == std::string::npos || text[last] != '}' ||
+      text[text.find_first_not_of(space)] != '{' || text.find('\0') != std::string::npos) {
     throw_damaged(file);
   }
 

@@ -1,5 +1,5 @@
-// libpng reports an error by a long jump. So the functions that call `setjmp` own nothing, and their
-// callers free what libpng holds.
+// libpng reports an error by a long jump. So the functions that call `setjmp` own nothing, and
+// their callers free what libpng holds.
 
 #include "io/picture.hpp"
 
@@ -56,7 +56,8 @@ bool names_maker(png_structp png, png_infop info, std::FILE* stream) {
   png_textp texts = nullptr;
   const int count = png_get_text(png, info, &texts, nullptr);
   for (const png_text& text : std::span(texts, count)) {
-    if (std::string_view(text.key) == maker_key && std::string_view(text.text) == maker) return true;
+    if (std::string_view(text.key) == maker_key && std::string_view(text.text) == maker)
+      return true;
   }
   return false;
 }

@@ -68,17 +68,16 @@ Picture<std::uint8_t> draw_line(const std::vector<double>& levels, std::int64_t 
   const std::int64_t last = first + (std::ssize(levels) - 1) * divide_up(length, curve_width);
   const bool has_step = style.mode_step != 0;
   const double step = has_step ? style.mode_step : 1;
-  const char* label = has_step                                ? "mode times spacing"
+  const char* label = has_step                               ? "mode times spacing"
                       : style.holds_modes || style.fft_order ? "mode"
-                                                              : "index";
+                                                             : "index";
   return draw_curve(levels,
                     {label, step * static_cast<double>(first), step * static_cast<double>(last)},
                     style.decibels > 0 ? CurveAxis{"decibels", -style.decibels, 0}
                                        : CurveAxis{"magnitude", 0, peak});
 }
 
-Picture<std::uint8_t> draw_slices(std::vector<Picture<double>>& slices,
-                                        const PreviewStyle& style) {
+Picture<std::uint8_t> draw_slices(std::vector<Picture<double>>& slices, const PreviewStyle& style) {
   std::int64_t rows = 0;
   std::int64_t columns = -slice_gap;
   for (const auto& slice : slices) {
@@ -126,8 +125,9 @@ std::string preview_png(const ArrayPointer& array, int dimensions, const Preview
         magnitudes(*shown, plane, across == 0 ? 1 : 0, across == 2 ? 1 : 2, style.fft_order));
   }
   const double peak = normalise(pictures, style);
-  return encode_png(shown->rank() == 1 ? draw_line(pictures.front().pixels, shown->size(), peak, style)
-                                   : draw_slices(pictures, style));
+  return encode_png(shown->rank() == 1
+                        ? draw_line(pictures.front().pixels, shown->size(), peak, style)
+                        : draw_slices(pictures, style));
 }
 
 }  // namespace nufft::io

@@ -49,7 +49,8 @@ void restart_timer() {
   } catch (const InputError& error) {
     verdict = refused + std::string(error.what());
   } catch (const std::exception&) {
-    verdict = got_through;  // A shortage is no fault of the file's, and the parent will meet it too.
+    verdict =
+        got_through;  // A shortage is no fault of the file's, and the parent will meet it too.
   }
   _exit(write(pipe_end, verdict.data(), verdict.size()) < 0 ? 1 : 0);
 }

@@ -17,8 +17,8 @@ struct TransformRoles {
   std::optional<std::string> weights{};
   std::optional<Coordinates> coordinates{};
   bool has_stored_weights = false;  ///< Within records, which need no key for them.
-  std::string objection{};  ///< Why the points and values do not go together as they are.
-  Shape modes{};            ///< Where the file states them.
+  std::string objection{};          ///< Why the points and values do not go together as they are.
+  Shape modes{};                    ///< Where the file states them.
 };
 
 TransformRoles guess_transform(const std::filesystem::path& file, const FileListing& listing);

@@ -90,15 +90,21 @@ std::vector<Candidate> rank_candidates(const Options& options, const std::vector
   return candidates;
 }
 
-[[noreturn]] void refuse_tolerance(const Options& options, const GridPlan& largest_grid,
-                                   bool is_double) {
+/// The least error that any width gives on this grid, or the first that is within the tolerance.
+double least_error(const Options& options, const GridPlan& largest_grid, bool is_double) {
   double best = std::numeric_limits<double>::infinity();
   const auto [narrowest, widest] = width_range(options, is_double);
-  for (int width = narrowest; width <= widest; ++width) {
+  for (int width = widest; width >= narrowest && best > options.tolerance; --width) {
     const GridPlan plan = with_width(largest_grid, width, options.strict);
     best = std::min(
         best, std::max(predict_error(plan, is_double, options.strict), optimistic_error(plan)));
   }
+  return best;
+}
+
+[[noreturn]] void refuse_tolerance(const Options& options, const GridPlan& largest_grid,
+                                   bool is_double) {
+  const double best = least_error(options, largest_grid, is_double);
   std::vector<std::string> limits;
   if (options.width > 0) limits.push_back(fmt::format("width = {}", options.width));
   if (options.oversampling > 0)
@@ -279,6 +285,18 @@ Design choose_design(const Options& options, const Workload& workload, const Har
   const Design design = favourite_design(options, workload, hardware, available_bytes);
   if (design.memory_bytes <= available_bytes) return design;
   return cheapest_design(options, workload, hardware, available_bytes);
+}
+
+bool is_within_precision(const Options& options, bool is_double) {
+  return options.tolerance >= tightest_tolerance(is_double) &&
+         options.width <= (is_double ? max_width<double> : max_width<float>);
+}
+
+bool can_keep_tolerance(const Options& options, bool is_double) {
+  if (!is_within_precision(options, is_double)) return false;
+  // Too many modes are refused for their memory, in either precision.
+  if (static_cast<double>(checked_product(options.modes, "the modes")) > max_modes) return true;
+  return least_error(options, grid_ladder(options).back(), is_double) <= options.tolerance;
 }
 
 PlanInfo describe(const Design& design, const Options& options, const Hardware& hardware) {

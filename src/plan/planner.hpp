@@ -45,6 +45,11 @@ struct Design {
 Design choose_design(const Options& options, const Workload& workload, const Hardware& hardware,
                      double available_bytes);
 
+/// Whether the tolerance and any forced width lie in the range of this precision.
+bool is_within_precision(const Options& options, bool is_double);
+/// Whether some design keeps the tolerance in this precision, given memory enough.
+bool can_keep_tolerance(const Options& options, bool is_double);
+
 /// Gridding by this plan, with as many vectors to a pass as pay and fit, but at least one.
 Design design_for_grid(const GridPlan& plan, const Workload& workload, const Hardware& hardware,
                        double available_bytes);

@@ -77,6 +77,19 @@ std::vector<int> gridded_axes(const Problem& problem) {
   return axes;
 }
 
+Problem pose_problem(const Options& options, const Cloud& sources, const Cloud& targets,
+                     const Type3Workload& workload) {
+  require_resolvable_phases(options, sources, targets);
+  Problem problem{.options = options,
+                  .sources = sources,
+                  .targets = targets,
+                  .unit = source_maps(options, sources.dimensions)[0].cycles_per_unit,
+                  .spreading_work = {workload.is_double, workload.sources, 1, options.batch},
+                  .evaluation_work = {workload.is_double, workload.targets, 1, options.batch}};
+  problem.axes = gridded_axes(problem);
+  return problem;
+}
+
 /// Cycles per cell, per unit of a target: the farthest one lies at 1 / (2 oversampling).
 double target_step(const Problem& problem, int axis, const WindowChoice& window) {
   return 0.5 / (window.oversampling * problem.target_reach(axis));
@@ -181,26 +194,33 @@ struct Search {
   double least_error = std::numeric_limits<double>::infinity();
 };
 
-Search search_designs(const Problem& problem, const Hardware& hardware, double available_bytes,
-                      Effort effort) {
-  const bool is_double = problem.spreading_work.is_double;
-  const double tolerance = std::min(problem.options.tolerance, loosest_tolerance);
+std::vector<WindowChoice> windows_for(const Problem& problem, Effort effort) {
   double least_span = HUGE_VAL;
   for (const int axis : problem.axes) least_span = std::min(least_span, problem.span(axis));
-  const std::vector<WindowChoice> windows =
-      rate_windows(problem.options, is_double, problem.sources, problem.targets, problem.axes,
-                   least_span, effort);
+  return rate_windows(problem.options, problem.spreading_work.is_double, problem.sources,
+                      problem.targets, problem.axes, least_span, effort);
+}
+
+/// Infinite for a pair that the options rule out. The option `oversampling` is the FFT's; the first
+/// grid's oversampling makes up for it.
+double pair_error(const Problem& problem, const WindowChoice& first, const WindowChoice& second) {
+  if (problem.options.oversampling > 0 && second.oversampling != problem.options.oversampling)
+    return HUGE_VAL;
+  return predict_type3_error(first, second, static_cast<int>(problem.axes.size()),
+                             problem.spreading_work.is_double);
+}
+
+Search search_designs(const Problem& problem, const Hardware& hardware, double available_bytes,
+                      Effort effort) {
+  const double tolerance = std::min(problem.options.tolerance, loosest_tolerance);
+  const std::vector<WindowChoice> windows = windows_for(problem, effort);
   Search search;
   for (const WindowChoice& first : windows) {
     const GridPlan spreading = spreading_plan(problem, first);
     const double first_seconds = spreading_seconds(spreading, problem, hardware);
     int narrowest = max_width<double> + 1;
     for (const WindowChoice& second : windows) {
-      // The option is the FFT's. The first grid's oversampling makes up for it.
-      if (problem.options.oversampling > 0 && second.oversampling != problem.options.oversampling)
-        continue;
-      const double error =
-          predict_type3_error(first, second, static_cast<int>(problem.axes.size()), is_double);
+      const double error = pair_error(problem, first, second);
       search.least_error = std::min(search.least_error, error);
       if (error > tolerance) continue;
       // The windows come in order of oversampling, and a larger grid seldom pays unless its window
@@ -331,15 +351,7 @@ std::array<CoordinateMap, max_dimensions> source_maps(const Options& options, in
 Type3Design choose_type3_design(const Options& options, const Cloud& sources, const Cloud& targets,
                                 const Type3Workload& workload, const Hardware& hardware,
                                 double available_bytes) {
-  require_resolvable_phases(options, sources, targets);
-  Problem problem{.options = options,
-                  .sources = sources,
-                  .targets = targets,
-                  .unit = source_maps(options, sources.dimensions)[0].cycles_per_unit,
-                  .spreading_work = {workload.is_double, workload.sources, 1, options.batch},
-                  .evaluation_work = {workload.is_double, workload.targets, 1, options.batch}};
-  problem.axes = gridded_axes(problem);
-
+  const Problem problem = pose_problem(options, sources, targets, workload);
   if (options.compute.backend == Backend::direct || problem.terms() == 0)
     return direct_design(problem, available_bytes);
 
@@ -362,6 +374,21 @@ Type3Design choose_type3_design(const Options& options, const Cloud& sources, co
   }
   if (!search.best) refuse(problem, search, hardware, available_bytes);
   return *search.best;
+}
+
+bool can_keep_type3_tolerance(const Options& options, const Cloud& sources, const Cloud& targets,
+                              bool is_double) {
+  if (!is_within_precision(options, is_double)) return false;
+  if (options.compute.backend == Backend::direct || sources.count == 0 || targets.count == 0)
+    return true;
+  const Problem problem =
+      pose_problem(options, sources, targets, {is_double, sources.count, targets.count});
+  const std::vector<WindowChoice> windows = windows_for(problem, Effort::thorough);
+  return std::ranges::any_of(windows, [&](const WindowChoice& first) {
+    return std::ranges::any_of(windows, [&](const WindowChoice& second) {
+      return pair_error(problem, first, second) <= options.tolerance;
+    });
+  });
 }
 
 PlanInfo describe(const Type3Design& design, const Options& options, int dimensions,

@@ -78,6 +78,10 @@ Type3Design choose_type3_design(const Options& options, const Cloud& sources, co
                                 const Type3Workload& workload, const Hardware& hardware,
                                 double available_bytes);
 
+/// Whether some pair of windows keeps the tolerance in this precision, given memory enough.
+bool can_keep_type3_tolerance(const Options& options, const Cloud& sources, const Cloud& targets,
+                              bool is_double);
+
 PlanInfo describe(const Type3Design& design, const Options& options, int dimensions,
                   const Hardware& hardware);
 

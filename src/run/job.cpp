@@ -8,9 +8,9 @@
 
 #include "config/compute_keys.hpp"
 #include "config/paths.hpp"
-#include "run/output/safety.hpp"
-#include "run/output/result_file.hpp"
 #include "nufft/errors.hpp"
+#include "run/output/result_file.hpp"
+#include "run/output/safety.hpp"
 
 namespace nufft::run {
 namespace {
@@ -32,16 +32,41 @@ std::string read_dataset_name(Config& config) {
   return name;
 }
 
-/// `format` is what the file is written as, whatever its name.
-fs::path read_output_path(Config& config, const std::string& key, const OutputFormat& format) {
+fs::path read_output_path(Config& config, const std::string& key) {
   fs::path path = config.path(key);
   if (!path.has_filename()) config.fail(key, "must name a file, not a folder");
-  if (format.is_belied_by(path)) {
-    config.fail(key, fmt::format("ends in {}, but it is written as {}; {}",
-                                 path.extension().string(), format.name, format.advice));
-  }
   if (find_placeholder(path.string()) != std::string::npos && !config.has("input.file")) {
     config.fail(key, "has {stem} or {folder}, which stand for names in input.file; add that key");
+  }
+  return path;
+}
+
+/// Null for HDF5, which any name gives that is not another format's.
+const ResultFormat* choose_format(const Config& config, const fs::path& output,
+                                  const TaskKind& task) {
+  std::vector<std::string_view> endings{".h5"};
+  for (const ResultFormat* format : task.formats) {
+    endings.push_back(format->endings.front());
+    if (!has_ending(output, format->endings)) continue;
+    if (format->obstacle.empty()) return format;
+    config.fail("output.file", fmt::format("is {}, but {}", format->name, format->obstacle));
+  }
+  if (has_foreign_ending(output) || has_ending(output, {".png"})) {
+    config.fail("output.file",
+                fmt::format("ends in {}, but it is written as HDF5; end it in {}, and name any "
+                            "picture with output.preview",
+                            output.extension().string(), fmt::join(endings, " or ")));
+  }
+  return nullptr;
+}
+
+fs::path read_preview_path(Config& config) {
+  const std::string key = "output.preview";
+  if (!config.has(key)) return {};
+  fs::path path = read_output_path(config, key);
+  if (has_foreign_ending(path)) {
+    config.fail(key, fmt::format("ends in {}, but it is written as PNG; end it in .png",
+                                 path.extension().string()));
   }
   return path;
 }
@@ -51,11 +76,12 @@ struct Expansion {
   bool is_several = false;
 };
 
-Expansion expand_inputs(Config& config, const fs::path& output, const fs::path& preview) {
+Expansion expand_inputs(Config& config, const fs::path& output, const ResultFormat* format,
+                        const fs::path& preview) {
   const std::string key = "input.file";
   if (!config.has(key)) return {{InputFile{}}};
   const auto is_own = [&](const fs::path& file) {
-    return (fits_pattern(file, output) && read_identity(file)) ||
+    return (fits_pattern(file, output) && read_identity(file, format)) ||
            (!preview.empty() && fits_pattern(file, preview) && is_preview(file)) ||
            file.parent_path().extension() == partial_extension;
   };
@@ -109,7 +135,8 @@ void require_distinct_outputs(const Job& job) {
       if (path.empty()) continue;
       const auto [found, is_new] = writers.emplace(real_path(path), &subjob);
       if (is_new) continue;
-      if (found->second == &subjob) job.config.fail("output.preview", "must differ from output.file");
+      if (found->second == &subjob)
+        job.config.fail("output.preview", "must differ from output.file");
       job.config.fail(
           path == subjob.output ? "output.file" : "output.preview",
           fmt::format(
@@ -127,36 +154,41 @@ Job read_job(Config config, std::span<const TaskKind> tasks) {
   Job job{.config = std::move(config)};
   Keys keys = join_keys({job_keys, compute_keys});
   std::vector<std::string_view> names;
-  for (const TaskKind& task : tasks) {
-    keys.insert(keys.end(), task.keys.begin(), task.keys.end());
-    names.push_back(task.name);
+  for (const TaskKind& kind : tasks) {
+    keys.insert(keys.end(), kind.keys.begin(), kind.keys.end());
+    names.push_back(kind.name);
   }
   job.config.require_known_keys(std::move(keys));
   job.task_name = job.config.text("task");
-  job.open = tasks[job.config.index_of("task", job.task_name, names)].read(job.config);
+  const TaskKind& task = tasks[job.config.index_of("task", job.task_name, names)];
+  job.open = task.read(job.config);
   job.compute = read_compute(job.config);
   job.devices = read_devices(job.config);
   job.dataset = read_dataset_name(job.config);
   job.root_sum_of_squares =
       job.config.choice<bool>("output.combine", {{"none", false}, {"rss", true}});
-  job.output_pattern = read_output_path(job.config, "output.file", result_format);
-  const fs::path preview = job.config.has("output.preview")
-                               ? read_output_path(job.config, "output.preview", preview_format)
-                               : "";
+  job.output_pattern = read_output_path(job.config, "output.file");
+  const ResultFormat* format = choose_format(job.config, job.output_pattern, task);
+  const fs::path preview = read_preview_path(job.config);
   const bool join = job.config.flag("input.join", false);
-  const Expansion inputs = expand_inputs(job.config, job.output_pattern, preview);
+  const Expansion inputs = expand_inputs(job.config, job.output_pattern, format, preview);
   job.config.require_all_used(job.task_name);
   require_distinct_inputs(job.config, inputs.files, join);
 
   job.is_batch = inputs.is_several && !join;
   for (const InputFile& file : inputs.files) {
     if (!join || job.subjobs.empty()) {
-      job.subjobs.push_back({{}, file.fill_in(job.output_pattern), file.fill_in(preview)});
+      job.subjobs.push_back({{}, file.fill_in(job.output_pattern), file.fill_in(preview), format});
     }
     job.subjobs.back().inputs.push_back(file);
   }
   require_distinct_outputs(job);
   return job;
+}
+
+std::vector<fs::path> Subjob::companions() const {
+  if (format == nullptr || format->companions == nullptr) return {};
+  return format->companions(real_path(output));
 }
 
 std::string Job::config_text(const Subjob& subjob) const {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "config/config.hpp"
-#include "run/task.hpp"
 #include "nufft/options.hpp"
+#include "run/task.hpp"
 
 namespace nufft::run {
 
@@ -14,7 +14,11 @@ namespace nufft::run {
 struct Subjob {
   std::vector<InputFile> inputs;  ///< Several only with `input.join`.
   std::filesystem::path output;
-  std::filesystem::path preview;  ///< Empty for none.
+  std::filesystem::path preview;         ///< Empty for none.
+  const ResultFormat* format = nullptr;  ///< Of the output; null for HDF5.
+
+  /// The other files that its format may write.
+  [[nodiscard]] std::vector<std::filesystem::path> companions() const;
 };
 
 /// A config that has been checked, with its globs expanded. No dataset has been opened yet.

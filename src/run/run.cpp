@@ -14,7 +14,8 @@ namespace {
 
 /// What all ranks must have in common for their pieces to make one result.
 std::string outline(const Job& job, const ProcessDevices& devices) {
-  return job.config_text(job.subjobs.front()) + std::to_string(job.subjobs.size()) + devices.backend;
+  return job.config_text(job.subjobs.front()) + std::to_string(job.subjobs.size()) +
+         devices.backend;
 }
 
 void check_before_starting(const Job& job, const RunOptions& options) {
@@ -52,8 +53,9 @@ class Tally {
 
 /// Runs the subjobs first, first + step, ... Each group of devices takes the next one when it is
 /// free. One whose GPU has failed for good takes no more.
-std::vector<SubjobReport> run_subjobs(const Job& job, std::span<ProcessDevices> groups, std::int64_t first, int step,
-                              const RunOptions& options, const ProgressListener& listener) {
+std::vector<SubjobReport> run_subjobs(const Job& job, std::span<ProcessDevices> groups,
+                                      std::int64_t first, int step, const RunOptions& options,
+                                      const ProgressListener& listener) {
   constexpr std::size_t most_finishing = 4;
   std::vector<SubjobReport> reports(divide_up<std::int64_t>(std::ssize(job.subjobs) - first, step));
   Tally tally(listener, std::ssize(reports), step);
@@ -94,8 +96,9 @@ std::vector<SubjobReport> run_subjobs(const Job& job, std::span<ProcessDevices> 
 }
 
 /// Gives out whole files where there are enough of them, and else shares out each one.
-std::vector<SubjobReport> run_all_subjobs(const Job& job, ProcessDevices& devices, const Ranks& ranks,
-                                  const RunOptions& options, const ProgressListener& listener) {
+std::vector<SubjobReport> run_all_subjobs(const Job& job, ProcessDevices& devices,
+                                          const Ranks& ranks, const RunOptions& options,
+                                          const ProgressListener& listener) {
   const std::size_t files_per_rank = job.subjobs.size() / ranks.size();
   if (files_per_rank == 0) {
     devices.share_with(ranks);
@@ -105,7 +108,8 @@ std::vector<SubjobReport> run_all_subjobs(const Job& job, ProcessDevices& device
   }
   std::vector<ProcessDevices> per_device;
   if (files_per_rank >= devices.workers.size()) per_device = devices.split();
-  const std::span<ProcessDevices> groups = per_device.empty() ? std::span(&devices, 1) : std::span(per_device);
+  const std::span<ProcessDevices> groups =
+      per_device.empty() ? std::span(&devices, 1) : std::span(per_device);
   const auto shares =
       ranks.gather(run_subjobs(job, groups, ranks.rank(), ranks.size(), options, listener));
   std::vector<SubjobReport> reports;
@@ -120,7 +124,8 @@ std::vector<SubjobReport> run_all_subjobs(const Job& job, ProcessDevices& device
 JobReport run_job(const Job& job, const Ranks& ranks, const RunOptions& options,
                   const ProgressListener& listener) {
   std::optional<ProcessDevices> devices;
-  if (auto failure = ranks.together([&] { devices.emplace(job.compute, job.devices, ranks); })) return {failure};
+  if (auto failure = ranks.together([&] { devices.emplace(job.compute, job.devices, ranks); }))
+    return {failure};
   const std::string root_outline = ranks.broadcast(outline(job, *devices));
   auto failure = ranks.together([&] {
     if (ranks.is_root()) check_before_starting(job, options);

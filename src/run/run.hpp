@@ -33,8 +33,8 @@ struct SubjobReport {
   std::vector<std::string> notes{}, warnings{};
 
   void members(auto& visit) {
-    visit(failure, was_begun, was_finished, description, batch_shape, result_shape, element, tolerance, method,
-          schedule, resumed_pieces, timings, notes, warnings);
+    visit(failure, was_begun, was_finished, description, batch_shape, result_shape, element,
+          tolerance, method, schedule, resumed_pieces, timings, notes, warnings);
   }
 };
 

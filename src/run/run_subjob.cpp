@@ -28,11 +28,13 @@ struct Delivery {
   void members(auto& visit) { visit(failure, outcome); }
 };
 
-/// Piece `start.first + n` goes to worker n, round all workers of all ranks. The root alone writes. It
-/// asks for each piece in turn and says when it wants no more, so no failure leaves a rank waiting.
+/// Piece `start.first + n` goes to worker n, round all workers of all ranks. The root alone writes.
+/// It asks for each piece in turn and says when it wants no more, so no failure leaves a rank
+/// waiting.
 class SubjobRun {
  public:
-  SubjobRun(const Job& job, const Subjob& subjob, ProcessDevices& devices, const RunOptions& options)
+  SubjobRun(const Job& job, const Subjob& subjob, ProcessDevices& devices,
+            const RunOptions& options)
       : job_(job), subjob_(subjob), devices_(devices), ranks_(devices.ranks), options_(options) {}
 
   void compute(const ProgressListener& listener) {
@@ -90,14 +92,16 @@ class SubjobRun {
             .dataset = job_.dataset,
             .shape = shape,
             .axes = info.axes,
-            .element = {.is_double = info.is_double, .is_complex = !job_.root_sum_of_squares},
+            .element = {.is_double = info.is_double,
+                        .is_complex = !job_.root_sum_of_squares && !info.is_real},
             .backend = devices_.backend,
-            .tolerance = info.tolerance};
+            .tolerance = info.tolerance,
+            .root_sum_of_squares = job_.root_sum_of_squares};
   }
 
   [[nodiscard]] bool is_finished(const Identity& identity) const {
     if (fs::exists(WorkFolder::path_for(subjob_.output) / "result")) return false;
-    const auto earlier = read_identity(subjob_.output);
+    const auto earlier = read_identity(subjob_.output, subjob_.format);
     return earlier && earlier->inputs == identity.inputs &&
            !config_change(earlier->config, identity.config) &&
            (subjob_.preview.empty() || is_preview(subjob_.preview));
@@ -132,7 +136,7 @@ class SubjobRun {
     if (options_.dry_run) return;
 
     // Even for a finished result: its run may have been killed before it could tidy up.
-    collector_.emplace(subjob_, info, std::move(result));
+    collector_.emplace(subjob_, *task_, std::move(result));
     if (report_.was_finished) return collector_->abandon();
     if (options_.resume && collector_->resume(start_.schedule, devices_.budget, report_.warnings)) {
       start_ = {collector_->checkpoint().schedule, collector_->checkpoint().finished};
@@ -203,7 +207,8 @@ class SubjobRun {
       progress.done = static_cast<double>(index + 1) / count;
       progress.items =
           (progress.done - progress.skipped) * static_cast<double>(schedule.total.items);
-      progress.bytes += static_cast<double>(result_bytes(index) + info.value_count(piece) * info.complex_bytes());
+      progress.bytes +=
+          static_cast<double>(result_bytes(index) + info.value_count(piece) * info.complex_bytes());
       listener(progress);
     }
   }
@@ -235,10 +240,12 @@ class SubjobRun {
     const Checkpoint& totals = collector_->checkpoint();
     if (!report_.method.gridding || !std::isnormal(totals.expected_energy)) return;
     const double factor = std::sqrt(totals.expected_energy / totals.energy);
-    if (!(factor >= least_factor && factor * report_.method.predicted_error > 2 * report_.tolerance))
+    if (!(factor >= least_factor &&
+          factor * report_.method.predicted_error > 2 * report_.tolerance))
       return;
     report_.warnings.push_back(fmt::format(
-        "the result is {:.3g} times smaller than is usual for values of this size, since their terms "
+        "the result is {:.3g} times smaller than is usual for values of this size, since their "
+        "terms "
         "cancel, so its relative error may be up to that many times the tolerance; tighten "
         "transform.tolerance by that factor, or measure the error with 'nufft check'",
         factor));
@@ -262,7 +269,7 @@ class SubjobRun {
 }  // namespace
 
 std::future<SubjobReport> run_subjob(const Job& job, const Subjob& subjob, ProcessDevices& devices,
-                             const RunOptions& options, const ProgressListener& listener) {
+                                     const RunOptions& options, const ProgressListener& listener) {
   throw_if_stopped(devices.ranks.stop());
   auto run = std::make_unique<SubjobRun>(job, subjob, devices, options);
   run->compute(listener);

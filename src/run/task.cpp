@@ -1,5 +1,9 @@
 #include "run/task.hpp"
 
+#include <stdexcept>
+
+#include "run/least_squares.hpp"
+
 namespace nufft::run {
 
 std::vector<std::string> spell_out(const std::map<std::string, std::int64_t>& warnings) {
@@ -16,6 +20,15 @@ Keys join_keys(std::initializer_list<Keys> lists) {
   Keys all;
   for (const Keys& list : lists) all.insert(all.end(), list.begin(), list.end());
   return all;
+}
+
+std::unique_ptr<Procedure> Task::make_procedure(Device& device) const {
+  return make_least_squares(device, info().solver.value());
+}
+
+void Task::convert(const Conversion& conversion) const {
+  throw std::logic_error("this task offers " + std::string(conversion.format.name) +
+                         ", but does not write it");
 }
 
 }  // namespace nufft::run

@@ -1,5 +1,6 @@
 // A task ties the files of a job to an operator. Its result is that operator applied to the values,
-// or inverted on them. Either way the job is a sum over terms, for each output of each item:
+// or what a procedure, such as least squares, makes of the two. Either way the job is a sum over
+// terms, for each output of each item:
 //
 //                 items    terms              outputs
 //   type1         batch    points             modes
@@ -9,8 +10,9 @@
 //   backproject   1        pulses             pixels
 //
 // A task says how to read any piece of that, and which operator the piece has. Cutting the job into
-// pieces that fit in memory, adding up their partial sums (in double), sharing them over devices and
-// ranks, resuming, the result file and the consistency check are written once, over this interface.
+// pieces that fit in memory, adding up their partial sums (in double), sharing them over devices
+// and ranks, resuming, the result file and the consistency check are written once, over this
+// interface.
 
 #pragma once
 
@@ -28,6 +30,7 @@
 #include "io/preview.hpp"
 #include "nufft/inverse.hpp"
 #include "operator/operator.hpp"
+#include "run/result_format.hpp"
 
 namespace nufft::run {
 
@@ -68,13 +71,15 @@ struct ResultAxis {
 /// All that is known of a task before any large array is read.
 struct TaskInfo {
   Direction direction = Direction::adjoint;  ///< In which the operator takes the values.
-  std::optional<SolverOptions> solver{};     ///< Where it is inverted on them; see `invert`.
+  bool has_procedure = false;                ///< The result comes from `Task::make_procedure`.
+  std::optional<SolverOptions> solver{};     ///< Where that is least squares; see `invert`.
 
   Shape batch_shape{};   ///< The result is [batch_shape..., output_shape...].
   Shape output_shape{};  ///< Outputs are counted through it in C order.
   std::int64_t terms = 0;
   std::int64_t values_per_term = 1;  ///< Complex numbers; a pulse has one per frequency.
   bool is_double = false;            ///< The working precision, of values and result.
+  bool is_real = false;              ///< Only the real parts of the result are stored.
   double tolerance = 0;
   bool promises_tolerance = true;
   double agreement = 0;  ///< Where it does not: the most by which two backends may differ.
@@ -84,7 +89,8 @@ struct TaskInfo {
   Extent multiple{};  ///< Pieces start at multiples of these, such as whole rows of an image.
   Extent chunk{};     ///< Reading is cheapest when they start at multiples of these too.
   Extent least{};     ///< Smaller pieces would waste too much work.
-  /// A piece costs its terms plus its outputs, so each cut of the one repeats the work on the other.
+  /// A piece costs its terms plus its outputs, so each cut of the one repeats the work on the
+  /// other.
   bool cuts_repeat_work = false;
   bool reads_any_terms = false;    ///< `read_values` takes some terms, even if pieces hold all.
   bool geometry_per_item = false;  ///< Whether `read_geometry` depends on the piece's items.
@@ -102,6 +108,7 @@ struct TaskInfo {
 
   /// Makes the task a least-squares inverse, which saves each item's residuals.
   void invert(const SolverOptions& options) {
+    has_procedure = true;
     solver = options;
     Shape history = batch_shape;
     history.push_back(options.iterations + 1);
@@ -169,6 +176,17 @@ struct Outcome {
 /// The sentences that `Outcome::warnings` stand for.
 std::vector<std::string> spell_out(const std::map<std::string, std::int64_t>& warnings);
 
+/// Makes a piece's result by using its operator many times, as a solver does. It serves one thread.
+class Procedure {
+ public:
+  virtual ~Procedure() = default;
+  /// Does the set-up that `run` would otherwise begin with.
+  virtual void prepare(Operator& /*model*/, const Piece& /*piece*/) {}
+  /// Overwrites `result`. It and `values` are in the memory of the operator's device.
+  virtual void run(Operator& model, const Geometry& geometry, const Piece& piece,
+                   ConstVectors values, Vectors result, Outcome& outcome) = 0;
+};
+
 /// One task over one open data set. Several threads may call it at once.
 class Task {
  public:
@@ -197,6 +215,10 @@ class Task {
 
   // The rest is optional.
 
+  /// For a task with `TaskInfo::has_procedure`. Unless overridden, it is least squares.
+  [[nodiscard]] virtual std::unique_ptr<Procedure> make_procedure(Device& device) const;
+  /// Writes the finished result in one of its kind's `formats`.
+  virtual void convert(const Conversion& conversion) const;
   /// Computes what a geometry lacks, such as density weights, on the device that will use it.
   virtual void complete_geometry(Device& /*device*/, const Piece& /*piece*/, Geometry& /*geometry*/,
                                  Outcome& /*outcome*/) const {}
@@ -223,7 +245,8 @@ struct TaskKind {
   /// Reads and checks every key that the task uses, and opens no file, so that a wrong config stops
   /// a batch at its start. `input.file`, `input.join`, `compute.*` and `output.*` are read for it.
   TaskOpener (*read)(Config& config);
-  Keys keys;  ///< All that it may read.
+  Keys keys;                                   ///< All that it may read.
+  std::vector<const ResultFormat*> formats{};  ///< What `output.file` may be, besides HDF5.
 };
 
 /// The lists, one after another.

@@ -8,10 +8,10 @@
 #include "check/check.hpp"
 #include "check/sample.hpp"
 #include "core/noise.hpp"
+#include "fields/fourier/transform_task.hpp"
+#include "fields/mri/inverse_task.hpp"
 #include "io/views.hpp"
 #include "job/forwarding_task.hpp"
-#include "fields/mri/inverse_task.hpp"
-#include "fields/fourier/transform_task.hpp"
 #include "support/data.hpp"
 
 namespace nufft::check {

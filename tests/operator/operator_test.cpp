@@ -7,9 +7,9 @@
 
 #include "fields/mri/library/encoding.hpp"
 #include "fields/sar/library/radar_operator.hpp"
+#include "fields/sar/scenario.hpp"
 #include "operator/host_arrays.hpp"
 #include "operator/type3.hpp"
-#include "sar/scenario.hpp"
 #include "support/backends.hpp"
 #include "support/transforms.hpp"
 #include "transform/cloud.hpp"

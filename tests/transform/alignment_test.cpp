@@ -1,10 +1,10 @@
 // A caller who packs real and complex numbers into one allocation may leave the complex ones
 // aligned only to their parts, which is all that C and C++ ask; or may transform them in place.
 #include "backend/buffer.hpp"
+#include "fields/sar/scenario.hpp"
 #include "nufft/inverse.hpp"
 #include "nufft/plan.hpp"
 #include "nufft/type3.hpp"
-#include "sar/scenario.hpp"
 #include "support/backends.hpp"
 #include "support/data.hpp"
 

@@ -28,8 +28,9 @@ std::vector<double> lengths_spanned(const io::Array& points) {
   for (std::int64_t run = 0; run < sampled_runs && is_sampled(points); ++run) {
     const std::int64_t length = std::min(count, run_points);
     std::vector<double> numbers(length * dimensions);
-    points.read({run * points.shape()[0] / sampled_runs, (count - length) / (sampled_runs - 1) * run, 0},
-                {1, length, dimensions}, std::span(numbers));
+    points.read(
+        {run * points.shape()[0] / sampled_runs, (count - length) / (sampled_runs - 1) * run, 0},
+        {1, length, dimensions}, std::span(numbers));
     for (std::size_t index = 0; index < numbers.size(); ++index) {
       auto& [least, most] = extents[index % dimensions];
       least = std::min(least, numbers[index]);
@@ -37,8 +38,9 @@ std::vector<double> lengths_spanned(const io::Array& points) {
     }
   }
   std::vector<double> lengths(dimensions);
-  std::ranges::transform(extents, lengths.begin(),
-                         [](io::Extent extent) { return std::max(extent.most - extent.least, 0.0); });
+  std::ranges::transform(extents, lengths.begin(), [](io::Extent extent) {
+    return std::max(extent.most - extent.least, 0.0);
+  });
   return lengths;
 }
 
@@ -72,12 +74,14 @@ std::string describe_span(const io::Array& points, const Options& options) {
     periods[axis] *= std::fabs(maps[axis].cycles_per_unit.high);
   const double most = std::ranges::max(periods);
   const bool has_units = options.spacing.empty();
-  return fmt::format(
-      "the points, {}, span {}{:.3g} periods{}",
-      has_units ? std::array{"in radians", "in cycles", "in cycles-per-fov"}[static_cast<int>(options.units)]
-                : fmt::format("at spacing {:g}", fmt::join(options.spacing, ", ")),
-      is_sampled(points) ? "at least " : "", fmt::join(periods, " x "),
-      has_units && (most > 1.5 || most < 0.25) ? "; about 1 is usual, so check transform.units" : "");
+  return fmt::format("the points, {}, span {}{:.3g} periods{}",
+                     has_units ? std::array{"in radians", "in cycles",
+                                            "in cycles-per-fov"}[static_cast<int>(options.units)]
+                               : fmt::format("at spacing {:g}", fmt::join(options.spacing, ", ")),
+                     is_sampled(points) ? "at least " : "", fmt::join(periods, " x "),
+                     has_units && (most > 1.5 || most < 0.25)
+                         ? "; about 1 is usual, so check transform.units"
+                         : "");
 }
 
 std::vector<run::ResultAxis> mode_axes(const Options& options) {

@@ -16,8 +16,8 @@ namespace nufft::fourier {
 void warn_of_rounding(const io::Array& coordinates, std::span<const double> frequencies,
                       run::TaskInfo& info);
 
-/// The units of points [sets, M, d], and how many periods they span. Coordinates in other units than
-/// the config says give noise, and nothing else would show it.
+/// The units of points [sets, M, d], and how many periods they span. Coordinates in other units
+/// than the config says give noise, and nothing else would show it.
 std::string describe_span(const io::Array& points, const Options& options);
 
 /// What each index of the modes stands for.

@@ -34,7 +34,8 @@ std::vector<double> DensityWeights::estimate(Device& device, std::int64_t set) c
 }
 
 double DensityWeights::device_bytes(const Hardware& hardware) const {
-  return density_bytes(options_, {.is_double = is_double_, .points = points_->shape()[1]}, hardware);
+  return density_bytes(options_, {.is_double = is_double_, .points = points_->shape()[1]},
+                       hardware);
 }
 
 /// The weights that are kept, those on their way to the result, and one set's points.

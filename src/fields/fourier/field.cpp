@@ -2,13 +2,16 @@
 
 #include "fields/field.hpp"
 #include "fields/fourier/self_test.hpp"
+#include "fields/fourier/starter.hpp"
 #include "fields/fourier/transform_task.hpp"
 #include "fields/fourier/type3_task.hpp"
 
 namespace nufft {
 
 Field fourier_field() {
-  return {.tasks = {fourier::type1_task(), fourier::type2_task(), fourier::type3_task()}, .self_tests = {fourier::self_test}};
+  return {.tasks = {fourier::type1_task(), fourier::type2_task(), fourier::type3_task()},
+          .starters = {fourier::starter_config},
+          .self_tests = {fourier::self_test}};
 }
 
 }  // namespace nufft

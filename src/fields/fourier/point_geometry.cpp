@@ -80,7 +80,8 @@ bool PointGeometry::same_numbers(const Geometry& other) const {
   return points_.count == theirs.points_.count && points_.is_double == theirs.points_.is_double &&
          coordinate_bytes_ == theirs.coordinate_bytes_ && weight_bytes_ == theirs.weight_bytes_ &&
          std::memcmp(coordinates_.get(), theirs.coordinates_.get(), coordinate_bytes_) == 0 &&
-         (weight_bytes_ == 0 || std::memcmp(weights_.get(), theirs.weights_.get(), weight_bytes_) == 0);
+         (weight_bytes_ == 0 ||
+          std::memcmp(weights_.get(), theirs.weights_.get(), weight_bytes_) == 0);
 }
 
 void PointGeometry::naming_errors(const std::function<void()>& use) const {

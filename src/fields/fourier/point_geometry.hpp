@@ -14,8 +14,8 @@ namespace nufft::fourier {
 class PointGeometry : public run::Geometry {
  public:
   /// Weights are [sets, M] or null, and are read in the working precision.
-  PointGeometry(const io::Array& points, const io::Array* weights, run::Range sets, run::Range range,
-                bool is_double);
+  PointGeometry(const io::Array& points, const io::Array* weights, run::Range sets,
+                run::Range range, bool is_double);
 
   static double bytes_per_point(const io::Array& points, bool has_weights, bool is_double);
 

@@ -17,11 +17,13 @@ using run::Range;
 using run::Setting;
 
 bool needs_double(const Accuracy& accuracy, const Options& options, const io::Array& values) {
-  return accuracy.is_double(values.fits_single(), [&] { return can_keep_tolerance(options, false); });
+  return accuracy.is_double(values.fits_single(),
+                            [&] { return can_keep_tolerance(options, false); });
 }
 
 run::Method method_for(const PlanInfo& plan, const Shape& modes) {
-  run::Method method{.gridding = plan.gridding, .device_bytes = static_cast<double>(plan.memory_bytes)};
+  run::Method method{.gridding = plan.gridding,
+                     .device_bytes = static_cast<double>(plan.memory_bytes)};
   if (!plan.gridding) return method;
   method.width = plan.width;
   method.fine_grid = plan.fine_grid;
@@ -38,18 +40,19 @@ PointTask::PointTask(io::Inputs inputs, Options options, bool is_double, bool es
     : inputs_(std::move(inputs)), options_(std::move(options)) {
   const bool own_points = inputs_.sets() > 1;
   const Shape& chunk = inputs_.values->chunk();
-  info_ = {.batch_shape = inputs_.batch_shape,
-           .output_shape = options_.modes,
-           .terms = inputs_.values->shape()[1],
-           .is_double = is_double,
-           .tolerance = options_.tolerance,
-           .multiple = {own_points ? std::max<std::int64_t>(inputs_.items() / inputs_.sets(), 1) : 1},
-           .chunk = {chunk[0], chunk[1]},
-           .geometry_per_item = own_points,
-           .axes = mode_axes(options_),
-           .preview = {.fft_order = options_.mode_order == ModeOrder::fft},
-           .notes = inputs_.notes(),
-           .files = inputs_.files()};
+  info_ = {
+      .batch_shape = inputs_.batch_shape,
+      .output_shape = options_.modes,
+      .terms = inputs_.values->shape()[1],
+      .is_double = is_double,
+      .tolerance = options_.tolerance,
+      .multiple = {own_points ? std::max<std::int64_t>(inputs_.items() / inputs_.sets(), 1) : 1},
+      .chunk = {chunk[0], chunk[1]},
+      .geometry_per_item = own_points,
+      .axes = mode_axes(options_),
+      .preview = {.fft_order = options_.mode_order == ModeOrder::fft},
+      .notes = inputs_.notes(),
+      .files = inputs_.files()};
   if (options_.modes.empty()) return;
 
   const auto maps = coordinate_maps(options_);
@@ -161,7 +164,8 @@ void PointTask::clear_left_out_values(const io::Block& block, Vectors values) co
   for (std::int64_t row = 0; row < block.count[0]; ++row) {
     const std::int64_t stored_row = block.start[0] + row;
     if (row == 0 || stored_row % rows_per_set == 0)
-      inputs_.weights->read({stored_row / rows_per_set, block.start[1]}, {1, length}, std::span(weights));
+      inputs_.weights->read({stored_row / rows_per_set, block.start[1]}, {1, length},
+                            std::span(weights));
     std::byte* const start = static_cast<std::byte*>(values.data()) + row * length * value_bytes;
     for (std::int64_t point = 0; point < length; ++point) {
       if (weights[point] == 0) std::fill_n(start + point * value_bytes, value_bytes, std::byte{});
@@ -192,15 +196,16 @@ double PointTask::expected_energy(const Piece& piece, const run::Geometry& geome
   double largest = 0;
   for (std::int64_t draw = 0; draw < sampled; ++draw) {
     const std::int64_t index = sampled_index(draw, sampled, total);
-    const std::complex<double> value =
-        host_values.is_double() ? host_values.as<double>()[index]
-                                : std::complex<double>(host_values.as<float>()[index]);
+    const std::complex<double> value = host_values.is_double()
+                                           ? host_values.as<double>()[index]
+                                           : std::complex<double>(host_values.as<float>()[index]);
     const double square =
         std::norm(value * points.weight(index / values_per_set * length + index % length));
     sum += square;
     largest = std::max(largest, square);
   }
-  const double terms = largest + (sum - largest) * static_cast<double>(total) / static_cast<double>(sampled);
+  const double terms =
+      largest + (sum - largest) * static_cast<double>(total) / static_cast<double>(sampled);
   return terms * options_.scale * options_.scale * static_cast<double>(piece.outputs.count);
 }
 

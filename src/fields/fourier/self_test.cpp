@@ -37,13 +37,12 @@ SeededProblem::SeededProblem(Shape shape)
       points_(make_points(static_cast<int>(modes.size()), 7)),
       targets_(make_points(static_cast<int>(modes.size()), 8)),
       values_(white_noise<float>(items * std::max(point_count, mode_count_), 9)) {
-    for (std::size_t index = 0; index < targets_.size(); ++index) {
-      targets_[index] =
-          (targets_[index] + 2) * static_cast<double>(modes[index % modes.size()]) / 8;
-    }
-    Noise noise(11);
-    for (std::int64_t point = 0; point < point_count; ++point)
-      weights_.push_back(static_cast<float>(1.5 + noise.real()));
+  for (std::size_t index = 0; index < targets_.size(); ++index) {
+    targets_[index] = (targets_[index] + 2) * static_cast<double>(modes[index % modes.size()]) / 8;
+  }
+  Noise noise(11);
+  for (std::int64_t point = 0; point < point_count; ++point)
+    weights_.push_back(static_cast<float>(1.5 + noise.real()));
 }
 
 std::vector<SeededProblem> SeededProblem::all() {
@@ -51,12 +50,13 @@ std::vector<SeededProblem> SeededProblem::all() {
 }
 
 io::Inputs SeededProblem::inputs(bool values_are_modes) const {
-  return {.points = io::array_over(std::span(points_), {1, point_count, std::ssize(modes)}),
-          .values = io::array_over(std::span(values_),
-                                   {items, values_are_modes ? mode_count_ : point_count}),
-          .weights = values_are_modes ? nullptr : io::array_over(std::span(weights_), {1, point_count}),
-          .batch_shape = {items},
-          .point_shape = {point_count}};
+  return {
+      .points = io::array_over(std::span(points_), {1, point_count, std::ssize(modes)}),
+      .values =
+          io::array_over(std::span(values_), {items, values_are_modes ? mode_count_ : point_count}),
+      .weights = values_are_modes ? nullptr : io::array_over(std::span(weights_), {1, point_count}),
+      .batch_shape = {items},
+      .point_shape = {point_count}};
 }
 
 io::ArrayPointer SeededProblem::targets() const {
@@ -68,14 +68,16 @@ std::string SeededProblem::title(std::string_view task) const {
 }
 
 void self_test(const check::CheckCase& check_case) {
-  constexpr std::pair<bool, double> accuracies[] = {{false, 1e-1}, {false, 1e-3}, {false, 1e-5}, {false, 1e-6},
-                                                    {true, 1e-4},  {true, 1e-9},  {true, 1e-13}};
+  constexpr std::pair<bool, double> accuracies[] = {{false, 1e-1}, {false, 1e-3}, {false, 1e-5},
+                                                    {false, 1e-6}, {true, 1e-4},  {true, 1e-9},
+                                                    {true, 1e-13}};
   for (const SeededProblem& problem : SeededProblem::all()) {
     for (const bool is_type2 : {false, true}) {
       const char* name = is_type2 ? "type2" : "type1";
       for (const auto& [is_double, tolerance] : accuracies) {
         check_case(name, problem.title(name),
-                   TransformTask(problem.inputs(is_type2), {.modes = problem.modes, .tolerance = tolerance},
+                   TransformTask(problem.inputs(is_type2),
+                                 {.modes = problem.modes, .tolerance = tolerance},
                                  is_type2 ? Direction::forward : Direction::adjoint, is_double));
       }
     }

@@ -32,8 +32,8 @@ class SeededProblem {
   std::vector<float> weights_;
 };
 
-/// Types 1, 2 and 3 in each dimension and precision, from the loosest tolerance to the tightest, and
-/// density weights.
+/// Types 1, 2 and 3 in each dimension and precision, from the loosest tolerance to the tightest,
+/// and density weights.
 void self_test(const check::CheckCase& check_case);
 
 }  // namespace nufft::fourier

@@ -38,8 +38,8 @@ run::TaskKind type2_task() {
   return {"type2", read_transform<Direction::forward>, point_task_keys({})};
 }
 
-TransformTask::TransformTask(io::Inputs inputs, Options options, Direction direction, bool is_double,
-                             bool estimates_density)
+TransformTask::TransformTask(io::Inputs inputs, Options options, Direction direction,
+                             bool is_double, bool estimates_density)
     : PointTask(std::move(inputs), std::move(options), is_double, estimates_density) {
   const bool is_type2 = direction == Direction::forward;
   info_.direction = direction;

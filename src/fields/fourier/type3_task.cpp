@@ -117,8 +117,9 @@ class Type3Task : public PointTask {
           "points are spread onto {} cells, and targets read from the fine grid with width {}",
           format_shape(first_grid), chosen.evaluation.width));
     }
-    method.geometry_bytes = static_cast<double>(setting.piece.outputs) *
-                            PointGeometry::bytes_per_point(*inputs_.targets, false, info_.is_double);
+    method.geometry_bytes =
+        static_cast<double>(setting.piece.outputs) *
+        PointGeometry::bytes_per_point(*inputs_.targets, false, info_.is_double);
     return method;
   }
 

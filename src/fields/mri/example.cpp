@@ -98,8 +98,8 @@ void write_scan(const std::filesystem::path& file) {
   }
   using io::NamedArray;
   io::write_data_file(file, {NamedArray::of("/coords", {points, 2}, coordinates),
-                              NamedArray::of("/data", {coils, points}, values),
-                              NamedArray::of("/dcf", {points}, weights)});
+                             NamedArray::of("/data", {coils, points}, values),
+                             NamedArray::of("/dcf", {points}, weights)});
 }
 
 }  // namespace nufft::mri

@@ -35,8 +35,8 @@ run::TaskOpener read_inverse(Config& config) {
 
 run::TaskKind inverse_task() {
   return {"inverse", read_inverse,
-          fourier::point_task_keys(
-              run::join_keys({{"input.weights", "input.coil_maps", "transform.density"}, solver_keys}))};
+          fourier::point_task_keys(run::join_keys(
+              {{"input.weights", "input.coil_maps", "transform.density"}, solver_keys}))};
 }
 
 InverseTask::InverseTask(io::Inputs inputs, Options options, const SolverOptions& solver,
@@ -56,10 +56,10 @@ InverseTask::InverseTask(io::Inputs inputs, Options options, const SolverOptions
   info_.terms *= coils;
   info_.chunk = {divide_up(info_.chunk.items, coils), 1, 1};
   info_.invert(solver);
-  info_.description = fmt::format(
-      "{}{} points{} to {} modes, by conjugate gradients",
-      inputs_.coil_maps ? fmt::format("{} coils at ", coils) : "", inputs_.point_count(),
-      inputs_.sets() > 1 ? " of their own" : "", format_shape(options_.modes));
+  info_.description = fmt::format("{}{} points{} to {} modes, by conjugate gradients",
+                                  inputs_.coil_maps ? fmt::format("{} coils at ", coils) : "",
+                                  inputs_.point_count(), inputs_.sets() > 1 ? " of their own" : "",
+                                  format_shape(options_.modes));
 }
 
 InverseDesign InverseTask::design(const run::Setting& setting) const {
@@ -115,10 +115,11 @@ void self_test(const check::CheckCase& check_case) {
     inputs.coil_maps = io::array_over(std::span(maps), shape);
     for (const Toeplitz toeplitz : {Toeplitz::always, Toeplitz::never}) {
       for (const bool is_double : {false, true}) {
-        check_case("inverse",
-                   problem.title(toeplitz == Toeplitz::always ? "inverse" : "inverse, no Toeplitz"),
-                   InverseTask(inputs, {.modes = problem.modes, .tolerance = is_double ? 1e-10 : 1e-5},
-                               {.iterations = 5, .residual = 0, .toeplitz = toeplitz}, is_double));
+        check_case(
+            "inverse",
+            problem.title(toeplitz == Toeplitz::always ? "inverse" : "inverse, no Toeplitz"),
+            InverseTask(inputs, {.modes = problem.modes, .tolerance = is_double ? 1e-10 : 1e-5},
+                        {.iterations = 5, .residual = 0, .toeplitz = toeplitz}, is_double));
       }
     }
   }

@@ -65,10 +65,10 @@ void write_phase_history(const std::filesystem::path& file) {
   }
   using io::NamedArray;
   io::write_data_file(file, {NamedArray::of("/fp", {pulses, tones}, samples),
-                              NamedArray::of("/freq", {tones}, frequencies),
-                              NamedArray::of("/pos", {pulses, 3}, positions),
-                              NamedArray::of("/r0", {pulses}, reference_ranges),
-                              NamedArray::of("/targets", {std::ssize(targets), 5}, truth)});
+                             NamedArray::of("/freq", {tones}, frequencies),
+                             NamedArray::of("/pos", {pulses, 3}, positions),
+                             NamedArray::of("/r0", {pulses}, reference_ranges),
+                             NamedArray::of("/targets", {std::ssize(targets), 5}, truth)});
 }
 
 }  // namespace nufft::sar

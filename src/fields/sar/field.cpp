@@ -2,12 +2,16 @@
 
 #include "fields/field.hpp"
 #include "fields/sar/example.hpp"
+#include "fields/sar/starter.hpp"
 #include "fields/sar/task.hpp"
 
 namespace nufft {
 
 Field sar_field() {
-  return {.tasks = {backproject_task()}, .examples = {{"sar", "phase_history.h5", write_phase_history}}, .self_tests = {self_test}};
+  return {.tasks = {backproject_task()},
+          .starters = {sar::starter_config},
+          .examples = {{"sar", "phase_history.h5", write_phase_history}},
+          .self_tests = {self_test}};
 }
 
 }  // namespace nufft

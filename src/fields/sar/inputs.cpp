@@ -179,7 +179,8 @@ PulseNumbers BackprojectInputs::read_pulses(run::Range pulses) const {
 }
 
 PixelNumbers BackprojectInputs::read_pixels(run::Range pixels) const {
-  return {pixels, arrays.grid, columns(), read_range(arrays.heights, pixels), read_range(arrays.pixels, pixels)};
+  return {pixels, arrays.grid, columns(), read_range(arrays.heights, pixels),
+          read_range(arrays.pixels, pixels)};
 }
 
 ArrayNames BackprojectInputs::names() const {
@@ -192,8 +193,9 @@ ArrayNames BackprojectInputs::names() const {
 
 std::vector<io::ArrayPointer> BackprojectInputs::all_arrays() const {
   std::vector<io::ArrayPointer> all = frequency_arrays_;
-  all.insert(all.end(), {arrays.values, arrays.positions, arrays.receiver_positions, arrays.reference_range,
-                         arrays.range_correction, arrays.phase_correction, arrays.heights, arrays.pixels});
+  all.insert(all.end(),
+             {arrays.values, arrays.positions, arrays.receiver_positions, arrays.reference_range,
+              arrays.range_correction, arrays.phase_correction, arrays.heights, arrays.pixels});
   std::erase(all, nullptr);
   return all;
 }

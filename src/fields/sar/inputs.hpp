@@ -6,12 +6,12 @@
 #include <span>
 #include <vector>
 
-#include "fields/sar/library/survey.hpp"
 #include "config/axis_keys.hpp"
 #include "config/transform_keys.hpp"
+#include "fields/sar/library/survey.hpp"
 #include "io/array.hpp"
-#include "run/task.hpp"
 #include "nufft/backproject.hpp"
+#include "run/task.hpp"
 
 namespace nufft::sar {
 
@@ -49,7 +49,7 @@ struct PixelNumbers {
 
 /// Those that were not asked for are null.
 struct RadarArrays {
-  io::ArrayPointer values{};                            ///< [pulses, frequencies]
+  io::ArrayPointer values{};                           ///< [pulses, frequencies]
   io::ArrayPointer positions{}, receiver_positions{};  ///< [pulses, 3]
   io::ArrayPointer reference_range{}, range_correction{}, phase_correction{};
   Scene grid{};

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "fields/sar/library/design.hpp"
 #include "fields/sar/inputs.hpp"
+#include "fields/sar/library/design.hpp"
 
 namespace nufft::sar {
 namespace {
@@ -87,11 +87,17 @@ BackprojectionOptions read_options(Config& config, const Accuracy& accuracy) {
 }  // namespace
 
 Keys BackprojectKeys::all() {
-  const Keys input{"input.values", "input.frequencies", "input.positions", "input.receiver_positions",
-                   "input.reference_range", "input.range_correction", "input.phase_correction",
-                   "input.heights", "input.pixels"};
-  const Keys image{"image.x.start", "image.x.step", "image.x.count", "image.y.start", "image.y.step",
-                   "image.y.count", "image.z"};
+  const Keys input{"input.values",
+                   "input.frequencies",
+                   "input.positions",
+                   "input.receiver_positions",
+                   "input.reference_range",
+                   "input.range_correction",
+                   "input.phase_correction",
+                   "input.heights",
+                   "input.pixels"};
+  const Keys image{"image.x.start", "image.x.step",  "image.x.count", "image.y.start",
+                   "image.y.step",  "image.y.count", "image.z"};
   const Keys method{"backprojection.frequency_model", "backprojection.taper",
                     "backprojection.interpolation", "backprojection.skip_invalid"};
   return run::join_keys({input, image, method, axis_keys, transform_keys});

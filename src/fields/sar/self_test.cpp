@@ -12,7 +12,8 @@ void self_test(const check::CheckCase& check_case) {
   std::vector<double> transmitters, receivers, ranges, heights, even, uneven;
   for (std::int64_t pulse = 0; pulse < pulses; ++pulse) {
     const double azimuth = 0.3 + 0.002 * static_cast<double>(pulse);
-    transmitters.insert(transmitters.end(), {8e3 * std::cos(azimuth), 8e3 * std::sin(azimuth), 6e3});
+    transmitters.insert(transmitters.end(),
+                        {8e3 * std::cos(azimuth), 8e3 * std::sin(azimuth), 6e3});
     receivers.insert(receivers.end(), {9.6e3, -2.8e3, 0});
     ranges.push_back(1e4);
   }

@@ -28,8 +28,8 @@ struct RadarGeometry : run::Geometry {
 };
 
 Problem survey_problem(const BackprojectInputs& inputs, const BackprojectionOptions& options) {
-  Problem problem{Survey(options.skip_invalid, inputs.names()),
-                       Band(inputs.frequencies, options), options};
+  Problem problem{Survey(options.skip_invalid, inputs.names()), Band(inputs.frequencies, options),
+                  options};
   const std::int64_t pixels = checked_product(inputs.image_shape, "the image");
   const std::int64_t step = inputs.is_flat() ? pixels : round_up(survey_step, inputs.columns());
   for (std::int64_t first = 0; first < pixels; first += step) {
@@ -90,7 +90,7 @@ class BackprojectTask : public run::Task {
       info_.axes = {{"y", "m", grid.y.start, grid.y.step}, {"x", "m", grid.x.start, grid.x.step}};
     info_.preview = {.decibels = 50, .y_upward = grid.y.step >= 0, .x_leftward = grid.x.step < 0};
     info_.description = fmt::format("{} pulses of {} frequencies to {} pixels", info_.terms,
-                                      info_.values_per_term, format_shape(inputs_.image_shape));
+                                    info_.values_per_term, format_shape(inputs_.image_shape));
     info_.warnings = warnings_for(problem_);
     const auto add_new = [](auto& list, const auto& more) {
       for (const auto& each : more) {
@@ -152,8 +152,8 @@ class BackprojectTask : public run::Task {
         problem_.survey.skipped_pulses > 0 ? read_pulses(pulses) : std::vector<Pulse>{};
     for (std::int64_t first = 0, end = 0; first < pulses.count; first = ++end) {
       while (end < pulses.count && (geometry.empty() || geometry[end].amplitude != 0)) ++end;
-      read_finite(*inputs_.arrays.values, {{pulses.first + first, 0}, {end - first, tones}}, element,
-                  row(first), {"pulse", "frequency"});
+      read_finite(*inputs_.arrays.values, {{pulses.first + first, 0}, {end - first, tones}},
+                  element, row(first), {"pulse", "frequency"});
       if (end < pulses.count) std::fill(row(end), row(end + 1), std::byte{});
     }
   }
@@ -180,20 +180,20 @@ class BackprojectTask : public run::Task {
     BackprojectionOptions options = problem_.options;
     if (setting.direct) options.compute.backend = Backend::direct;
     return choose_design(problem_.survey, problem_.band, options, info_.is_double,
-                              setting.hardware);
+                         setting.hardware);
   }
 
   [[nodiscard]] Footprint footprint(const Design& chosen, const Setting& setting,
-                                         const Hardware& hardware) const {
+                                    const Hardware& hardware) const {
     // A piece of few pulses is better than a large one that leaves room for only a few at a time.
     constexpr std::int64_t least_block = 32;
-    return choose_footprint(problem_, chosen, hardware, setting.piece.terms,
-                                 setting.piece.outputs, setting.device_bytes, least_block);
+    return choose_footprint(problem_, chosen, hardware, setting.piece.terms, setting.piece.outputs,
+                            setting.device_bytes, least_block);
   }
 
   [[nodiscard]] std::vector<Pulse> read_pulses(Range pulses) const {
     return make_pulses(inputs_.read_pulses(pulses).part(), problem_.survey.centre(),
-                            problem_.options);
+                       problem_.options);
   }
 
   BackprojectInputs inputs_;
@@ -209,7 +209,9 @@ run::TaskOpener read_backproject(Config& config) {
 
 }  // namespace
 
-run::TaskKind backproject_task() { return {"backproject", read_backproject, BackprojectKeys::all()}; }
+run::TaskKind backproject_task() {
+  return {"backproject", read_backproject, BackprojectKeys::all()};
+}
 
 std::unique_ptr<run::Task> make_backproject_task(BackprojectInputs inputs,
                                                  const BackprojectionOptions& options,

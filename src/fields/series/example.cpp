@@ -30,7 +30,7 @@ void write_series(const std::filesystem::path& file) {
   }
   using io::NamedArray;
   io::write_data_file(file, {NamedArray::of("/time", {std::ssize(times)}, times),
-                              NamedArray::of("/signal", {std::ssize(times)}, brightness)});
+                             NamedArray::of("/signal", {std::ssize(times)}, brightness)});
 }
 
 }  // namespace nufft::series

@@ -5,8 +5,6 @@
 
 namespace nufft {
 
-Field series_field() {
-  return {.examples = {{"series", "series.h5", series::write_series}}};
-}
+Field series_field() { return {.examples = {{"series", "series.h5", series::write_series}}}; }
 
 }  // namespace nufft

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "run/output/checkpoint.hpp"
-#include "io/posix_file.hpp"
 #include "config/paths.hpp"
+#include "io/posix_file.hpp"
+#include "run/output/checkpoint.hpp"
 #include "run/output/result_file.hpp"
 #include "run/output/work_folder.hpp"
 

@@ -37,7 +37,8 @@ struct StoredSchedule {
 static_assert(sizeof(StoredSchedule) == 152);
 
 /// Lists what a format stores, for packing and unpacking alike.
-void visit_checkpoint(auto& visit, int format, Checkpoint& checkpoint, std::uint32_t& sums_checksum) {
+void visit_checkpoint(auto& visit, int format, Checkpoint& checkpoint,
+                      std::uint32_t& sums_checksum) {
   Schedule& schedule = checkpoint.schedule;
   Setting& setting = schedule.setting;
   Hardware& hardware = setting.hardware;
@@ -50,7 +51,8 @@ void visit_checkpoint(auto& visit, int format, Checkpoint& checkpoint, std::uint
         checkpoint.warnings);
   schedule.total = stored.total;
   schedule.piece = stored.piece;
-  hardware = {.is_gpu = stored.is_gpu, .threads = stored.threads, .vector_bytes = stored.vector_bytes};
+  hardware = {
+      .is_gpu = stored.is_gpu, .threads = stored.threads, .vector_bytes = stored.vector_bytes};
   setting = {hardware, stored.direct, stored.planned_piece, stored.allowed_bytes};
   schedule.slots = stored.slots;
   schedule.unpacks = stored.unpacks;

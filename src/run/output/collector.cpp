@@ -8,8 +8,8 @@
 #include <optional>
 #include <utility>
 
-#include "io/finite.hpp"
 #include "config/paths.hpp"
+#include "io/finite.hpp"
 #include "nufft/errors.hpp"
 #include "run/failure.hpp"
 
@@ -41,8 +41,12 @@ double extra_bytes(const TaskInfo& info) {
 
 }  // namespace
 
-Collector::Collector(const Subjob& subjob, const TaskInfo& info, ResultDescription description)
-    : subjob_(&subjob), info_(&info), description_(std::move(description)), folder_(subjob.output) {}
+Collector::Collector(const Subjob& subjob, const Task& task, ResultDescription description)
+    : subjob_(&subjob),
+      task_(&task),
+      info_(&task.info()),
+      description_(std::move(description)),
+      folder_(subjob.output) {}
 
 void Collector::open_files(int flags) {
   files_.clear();
@@ -56,7 +60,8 @@ void Collector::open_files(int flags) {
 /// All of the result file but its numbers.
 void Collector::log_structure() {
   const io::File& result = files_.front();
-  const std::int64_t end = checkpoint_.data_offset + static_cast<std::int64_t>(description_.bytes());
+  const std::int64_t end =
+      checkpoint_.data_offset + static_cast<std::int64_t>(description_.bytes());
   log_.record(0, result, 0, checkpoint_.data_offset);
   log_.record(0, result, end, result.size() - end);
   checkpoint_.writes_before_outputs = log_.records();
@@ -98,9 +103,9 @@ bool Collector::resume(const Schedule& fresh, const Budget& budget,
   if (!fs::exists(folder_ / "result") || !has_checkpoint(folder_.path())) return false;
   const std::string output = subjob_->output.string();
   const auto give_up = [&] {
-    warnings.push_back(fmt::format(
-        "the unfinished work in {} was damaged or out of date, so it was done again",
-        folder_.path().string()));
+    warnings.push_back(
+        fmt::format("the unfinished work in {} was damaged or out of date, so it was done again",
+                    folder_.path().string()));
     return false;
   };
   auto saved = load_checkpoint(folder_.path(), &sums_);
@@ -204,7 +209,12 @@ void Collector::add_numbers(const Piece& piece, std::complex<Real>* numbers) {
     }
   }
   checkpoint_.energy += squared_norm(numbers, piece.items.count * piece.outputs.count);
-  if (!description_.element.is_complex) return add_squares(piece, numbers);
+  if (description_.root_sum_of_squares) return add_squares(piece, numbers);
+  if (info_->is_real) {
+    auto* parts = reinterpret_cast<Real*>(numbers);
+    for (std::int64_t index = 0; index < piece.items.count * piece.outputs.count; ++index)
+      parts[index] = parts[2 * index];
+  }
   write_rows(piece.items.first, piece.items.count, piece.outputs, numbers);
 }
 
@@ -212,7 +222,7 @@ void Collector::add(std::byte* numbers, const Outcome& outcome) {
   const Piece piece = checkpoint_.schedule.at(checkpoint_.finished);
   // A piece that is only written can be written again; one that was added in cannot be taken out.
   sums_are_whole_ =
-      description_.element.is_complex && piece.terms.count == checkpoint_.schedule.total.terms;
+      !description_.root_sum_of_squares && piece.terms.count == checkpoint_.schedule.total.terms;
   if (info_->is_double) {
     add_numbers(piece, reinterpret_cast<std::complex<double>*>(numbers));
   } else {
@@ -220,7 +230,8 @@ void Collector::add(std::byte* numbers, const Outcome& outcome) {
   }
   for (const Outcome::Block& block : outcome.extras) {
     const auto extra = std::ranges::find(info_->extras, block.name, &ExtraDataset::name);
-    write(static_cast<int>(extra - info_->extras.begin() + 1), block.offset * 8, block.numbers.data(), std::ssize(block.numbers) * 8);
+    write(static_cast<int>(extra - info_->extras.begin() + 1), block.offset * 8,
+          block.numbers.data(), std::ssize(block.numbers) * 8);
   }
   for (const auto& [text, count] : outcome.warnings) checkpoint_.warnings[text] += count;
   checkpoint_.expected_energy += outcome.expected_energy;
@@ -269,6 +280,27 @@ void Collector::write_preview() const {
                    make_preview(folder_ / "result", description_.dataset, *info_));
 }
 
+/// Writes the result in the output's format, moves any companions into place, and gives the file
+/// that is still to be moved.
+fs::path Collector::convert() const {
+  const fs::path folder = folder_ / "converted";
+  fs::remove_all(folder);
+  io::make_folders(folder);
+  fs::path file = folder / real_path(subjob_->output).filename();
+  task_->convert(
+      {*subjob_->format, {folder_ / "result", description_.dataset}, description_.identity, file});
+  for (const fs::directory_entry& written : fs::directory_iterator(folder))
+    io::File(written.path(), O_RDONLY).sync();
+  for (const fs::path& companion : subjob_->companions()) {
+    if (fs::exists(folder / companion.filename())) {
+      io::rename_durably(folder / companion.filename(), companion);
+    } else {
+      fs::remove(companion);  // An earlier result's.
+    }
+  }
+  return file;
+}
+
 void Collector::finish() {
   const fs::path result = folder_ / "result";
   files_.front().sync();
@@ -284,6 +316,7 @@ void Collector::finish() {
     }
     files_.front().sync();
   }
+  const fs::path finished = subjob_->format == nullptr ? result : convert();
   // The preview goes first, so that a finished result never stands beside an older one's picture.
   std::optional<Failure> failure;
   try {
@@ -295,7 +328,7 @@ void Collector::finish() {
     std::error_code unwritable;
     if (is_preview(subjob_->preview)) fs::remove(subjob_->preview, unwritable);
   }
-  io::rename_durably(result, real_path(subjob_->output));
+  io::rename_durably(finished, real_path(subjob_->output));
   folder_.keep = false;
   files_.clear();
   log_ = {};

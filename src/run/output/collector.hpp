@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "run/output/checkpoint.hpp"
-#include "run/job.hpp"
-#include "run/output/result_file.hpp"
 #include "core/stopwatch.hpp"
+#include "run/job.hpp"
+#include "run/output/checkpoint.hpp"
+#include "run/output/result_file.hpp"
 #include "run/output/work_folder.hpp"
 #include "run/output/write_log.hpp"
 #include "run/scheduling/scheduler.hpp"
@@ -19,11 +19,11 @@ namespace nufft::run {
 class Collector {
  public:
   /// Takes the output's lock. It then needs `begin` or a successful `resume`.
-  Collector(const Subjob& subjob, const TaskInfo& info, ResultDescription description);
+  Collector(const Subjob& subjob, const Task& task, ResultDescription description);
 
   /// Goes on from an earlier run's pieces; false where there are none, or they are damaged, which
-  /// adds a warning. Their size is kept if it fits in the budget, and else the rest is cut as `fresh`
-  /// is. Throws an InputError when the config, the input or the backend has changed.
+  /// adds a warning. Their size is kept if it fits in the budget, and else the rest is cut as
+  /// `fresh` is. Throws an InputError when the config, the input or the backend has changed.
   bool resume(const Schedule& fresh, const Budget& budget, std::vector<std::string>& warnings);
   void begin(const Schedule& schedule);
   [[nodiscard]] const Checkpoint& checkpoint() const { return checkpoint_; }
@@ -58,10 +58,12 @@ class Collector {
   void log_structure();
   void recut(const Schedule& fresh);
   void write_preview() const;
+  [[nodiscard]] std::filesystem::path convert() const;
   void open_files(int flags);
   void save(bool durably);
 
   const Subjob* subjob_;
+  const Task* task_;
   const TaskInfo* info_;
   ResultDescription description_;
   WorkFolder folder_;

@@ -77,7 +77,8 @@ std::optional<std::string> input_change(const std::string& inputs) {
   std::istringstream lines(inputs);
   for (std::string line; std::getline(lines, line);) {
     const std::string file = line.substr(line.find(' ', line.find(' ') + 1) + 1);
-    if (stamp(file) != valid_utf8(line) && stamp(unspelled(file)) != line) return fmt::format("the input {} has changed", file);
+    if (stamp(file) != valid_utf8(line) && stamp(unspelled(file)) != line)
+      return fmt::format("the input {} has changed", file);
   }
   return std::nullopt;
 }

@@ -119,10 +119,11 @@ void add_extra_dataset(const fs::path& path, const ExtraDataset& extra, const io
   });
 }
 
-std::optional<Identity> read_identity(const fs::path& path) {
+std::optional<Identity> read_identity(const fs::path& path, const ResultFormat* format) {
   std::error_code unreadable;
   if (!fs::is_regular_file(path, unreadable)) return std::nullopt;
   try {
+    if (format != nullptr) return format->read_identity(path);
     const auto lock = io::hdf5_lock();
     const io::Hdf5Handle file = io::open_hdf5_file(path);
     if (!io::has_attribute(file, "nufft_format")) return std::nullopt;
@@ -134,8 +135,7 @@ std::optional<Identity> read_identity(const fs::path& path) {
 
 std::string make_preview(const fs::path& path, const std::string& dataset, const TaskInfo& info) {
   const int dimensions = std::clamp(static_cast<int>(info.output_shape.size()), 1, 3);
-  std::string png =
-      io::preview_png(io::open_array({path, dataset}), dimensions, info.preview);
+  std::string png = io::preview_png(io::open_array({path, dataset}), dimensions, info.preview);
   return png.insert(png_header_bytes, preview_mark);
 }
 

@@ -32,6 +32,7 @@ struct ResultDescription {
   io::Element element{};
   std::string backend{};
   double tolerance = 0;
+  bool root_sum_of_squares = false;  ///< Over the last batch axis.
   int ranks = 1;
   Method method{};
 
@@ -46,8 +47,9 @@ void set_ranks(const std::filesystem::path& path, const std::string& dataset, in
 void add_extra_dataset(const std::filesystem::path& path, const ExtraDataset& extra,
                        const io::File& numbers);
 
-/// Nothing unless the file is a result of this program.
-std::optional<Identity> read_identity(const std::filesystem::path& path);
+/// Nothing unless the file is a result of this program, in this format or by default in HDF5.
+std::optional<Identity> read_identity(const std::filesystem::path& path,
+                                      const ResultFormat* format = nullptr);
 
 /// A PNG picture of the result in `path`, marked as this program's.
 std::string make_preview(const std::filesystem::path& path, const std::string& dataset,

@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "config/paths.hpp"
-#include "run/output/result_file.hpp"
 #include "nufft/errors.hpp"
+#include "run/output/result_file.hpp"
 
 namespace nufft::run {
 namespace {
@@ -25,7 +25,7 @@ std::optional<FileNumber> number_of(const fs::path& path) {
 }
 
 void require_replaceable(const fs::path& path, std::string_view key, bool force,
-                         bool (*is_own)(const fs::path&)) {
+                         const std::function<bool(const fs::path&)>& is_own) {
   std::error_code absent;
   const fs::file_status status = fs::status(path, absent);
   if (!fs::exists(status)) return;
@@ -41,14 +41,17 @@ void require_replaceable(const fs::path& path, std::string_view key, bool force,
 
 }  // namespace
 
-bool OutputFormat::is_belied_by(const fs::path& path) const {
-  const auto is_extension = [&](const char* text) {
-    return strcasecmp(path.extension().c_str(), text) == 0;
-  };
-  constexpr const char* foreign[] = {".npy", ".npz",  ".mat", ".fits", ".nii", ".dcm",
-                                     ".cfl", ".csv",  ".txt", ".gz",   ".jpg", ".jpeg",
-                                     ".tif", ".tiff", ".pdf", ".svg"};
-  return std::ranges::any_of(foreign, is_extension) || (name != "PNG" && is_extension(".png"));
+bool has_ending(const fs::path& path, const std::vector<std::string_view>& endings) {
+  const std::string name = path.filename().string();
+  return std::ranges::any_of(endings, [&](std::string_view ending) {
+    return name.size() > ending.size() &&
+           strcasecmp(&name[name.size() - ending.size()], std::string(ending).c_str()) == 0;
+  });
+}
+
+bool has_foreign_ending(const fs::path& path) {
+  return has_ending(path, {".npy", ".npz", ".mat", ".fits", ".nii", ".dcm", ".cfl", ".csv", ".txt",
+                           ".gz", ".jpg", ".jpeg", ".tif", ".tiff", ".pdf", ".svg"});
 }
 
 void require_inputs_safe(std::span<const Subjob> subjobs, std::span<const fs::path> inputs) {
@@ -57,19 +60,26 @@ void require_inputs_safe(std::span<const Subjob> subjobs, std::span<const fs::pa
     if (const auto number = number_of(input)) numbers.emplace(*number, &input);
   }
   for (const Subjob& subjob : subjobs) {
-    for (const fs::path& output : {subjob.output, subjob.preview}) {
+    std::vector<fs::path> outputs = subjob.companions();
+    outputs.insert(outputs.begin(), {subjob.output, subjob.preview});
+    for (const fs::path& output : outputs) {
       const auto number = number_of(output);
       if (!number || !numbers.contains(*number)) continue;
       throw InputError(fmt::format(
           "{} would replace the input {}, and an input is never written to; choose another name",
-          output == subjob.output ? "output.file" : "output.preview", numbers.at(*number)->string()));
+          output == subjob.preview ? "output.preview" : "output.file",
+          numbers.at(*number)->string()));
     }
   }
 }
 
 void require_replaceable(const Subjob& subjob, bool force) {
-  require_replaceable(subjob.output, "output.file", force,
-                      [](const fs::path& path) { return read_identity(path).has_value(); });
+  const auto is_own = [&](const fs::path&) {
+    return read_identity(subjob.output, subjob.format).has_value();
+  };
+  require_replaceable(subjob.output, "output.file", force, is_own);
+  for (const fs::path& companion : subjob.companions())
+    require_replaceable(companion, "output.file", force, is_own);
   require_replaceable(subjob.preview, "output.preview", force, is_preview);
 }
 

@@ -10,17 +10,10 @@
 
 namespace nufft::run {
 
-struct OutputFormat {
-  std::string_view name;
-  std::string_view advice;
-
-  /// Whether the extension is that of another format, whose readers would fail on the file.
-  [[nodiscard]] bool is_belied_by(const std::filesystem::path& path) const;
-};
-
-inline constexpr OutputFormat result_format{
-    "HDF5", "end it in .h5, and name any picture with output.preview"};
-inline constexpr OutputFormat preview_format{"PNG", "end it in .png"};
+/// In capitals or not.
+bool has_ending(const std::filesystem::path& path, const std::vector<std::string_view>& endings);
+/// Whether the name promises a format other than HDF5 and PNG, whose readers would fail on either.
+bool has_foreign_ending(const std::filesystem::path& path);
 
 /// Throws an InputError if an output of these subjobs is one of the files, under any name.
 void require_inputs_safe(std::span<const Subjob> subjobs,

@@ -7,10 +7,10 @@
 
 #include <cerrno>
 
-#include "run/output/checkpoint.hpp"
 #include "config/paths.hpp"
-#include "run/output/result_file.hpp"
 #include "nufft/errors.hpp"
+#include "run/output/checkpoint.hpp"
+#include "run/output/result_file.hpp"
 
 namespace nufft::run {
 
@@ -47,6 +47,7 @@ void WorkFolder::clear() const {
   remove_checkpoints(path_);  // First, since they vouch for the rest.
   fs::remove(path_ / "result");
   fs::remove(path_ / "checksums");
+  fs::remove_all(path_ / "converted");
   for (int extra = 0; fs::remove(path_ / fmt::format("extra{}", extra));) ++extra;
 }
 

@@ -18,7 +18,8 @@ std::byte* MirroredBuffer::on_device() {
   return card_.data();
 }
 
-DeviceWorker::DeviceWorker(const Compute& compute) : device(open_device(compute, {.own_stream = true})) {
+DeviceWorker::DeviceWorker(const Compute& compute)
+    : device(open_device(compute, {.own_stream = true})) {
   if (!device->is_gpu()) return;
   upload = open_device(compute, {.own_stream = true});
   download = open_device(compute, {.own_stream = true});
@@ -34,7 +35,8 @@ void DeviceWorker::prepare_for(const Task& task, const Schedule& schedule) {
                          schedule_->setting.device_bytes == schedule.setting.device_bytes &&
                          item_multiple_ == (info.geometry_per_item ? info.multiple.items : 0);
   if (runner && !(same_plan && info.shares_operator &&
- runner->piece_operator().is_double() == info.is_double)) runner.reset();
+                  runner->piece_operator().is_double() == info.is_double))
+    runner.reset();
 
   if (value_bytes != value_bytes_ || result_bytes != result_bytes_ ||
       std::ssize(buffers) != schedule.slots) {

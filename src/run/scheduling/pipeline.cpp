@@ -4,13 +4,14 @@
 #include <chrono>
 #include <utility>
 
-#include "io/finite.hpp"
 #include "core/stopwatch.hpp"
+#include "io/finite.hpp"
 
 namespace nufft::run {
 
-Pipeline::Pipeline(DeviceWorker& worker, const Task& task, const Schedule& schedule, std::int64_t first,
-                   std::int64_t step, const std::filesystem::path& scratch_folder)
+Pipeline::Pipeline(DeviceWorker& worker, const Task& task, const Schedule& schedule,
+                   std::int64_t first, std::int64_t step,
+                   const std::filesystem::path& scratch_folder)
     : worker_(&worker),
       task_(&task),
       schedule_(schedule),
@@ -129,9 +130,11 @@ void Pipeline::upload(Slot& slot) {
 void Pipeline::compute(Slot& slot) {
   const Stopwatch planning;
   std::unique_ptr<OperatorRunner>& runner = worker_->runner;
-  if (!runner) runner = std::make_unique<OperatorRunner>(*task_, *worker_->device, schedule_.setting);
+  if (!runner)
+    runner = std::make_unique<OperatorRunner>(*task_, *worker_->device, schedule_.setting);
   slot.outcome = {};
-  if (slot.geometry) runner->set_geometry(*task_, slot.piece, std::exchange(slot.geometry, nullptr), slot.outcome);
+  if (slot.geometry)
+    runner->set_geometry(*task_, slot.piece, std::exchange(slot.geometry, nullptr), slot.outcome);
   runner->prepare(slot.piece);
   timings_.planning += planning.seconds();
 

@@ -25,9 +25,9 @@ struct Computed {
 };
 
 /// Runs the pieces first, first + step, ... of a schedule on one device. A piece is read, copied to
-/// the device, computed and copied back, and each of those stages has a thread of its own. A slot is
-/// the buffers of one piece on its way; with several, each stage works on another piece at the same
-/// time.
+/// the device, computed and copied back, and each of those stages has a thread of its own. A slot
+/// is the buffers of one piece on its way; with several, each stage works on another piece at the
+/// same time.
 class Pipeline {
  public:
   Pipeline(DeviceWorker& worker, const Task& task, const Schedule& schedule, std::int64_t first,

@@ -62,8 +62,9 @@ ProcessDevices::ProcessDevices(Compute compute, const std::vector<int>& listed, 
     compute.threads = world.cores();
   const std::int64_t limit = std::exchange(compute.memory_limit, 0);
   const Backend asked = compute.backend;
-  const GpuChoice gpus =
-      asked == Backend::automatic || asked == Backend::gpu ? choose_gpus(listed, world) : GpuChoice{};
+  const GpuChoice gpus = asked == Backend::automatic || asked == Backend::gpu
+                             ? choose_gpus(listed, world)
+                             : GpuChoice{};
   const bool on_gpu = !gpus.numbers.empty();
   gpu_obstacle = gpus.obstacle;
   if (asked == Backend::automatic) compute.backend = on_gpu ? Backend::gpu : Backend::cpu;
@@ -79,8 +80,8 @@ ProcessDevices::ProcessDevices(Compute compute, const std::vector<int>& listed, 
   const Device& first = *workers.front().device;
   budget.hardware = first.hardware();
   budget.direct = asked == Backend::direct;
-  budget.host_bytes =
-      allowance(limit, cpu::open_device({.backend = Backend::cpu})->free_bytes(), world.local_size());
+  budget.host_bytes = allowance(limit, cpu::open_device({.backend = Backend::cpu})->free_bytes(),
+                                world.local_size());
   budget.workers = budget.all_workers = static_cast<int>(workers.size());
   worker_ranks.assign(workers.size(), 0);
 
@@ -99,10 +100,11 @@ ProcessDevices::ProcessDevices(Compute compute, const std::vector<int>& listed, 
 void ProcessDevices::require_working() const {
   for (const DeviceWorker& worker : workers) {
     if (!worker.device->is_lost()) continue;
-    throw DeviceError(fmt::format(
-        "GPU {} failed on an earlier file, and cannot be used again by this process; run again with "
-        "--resume",
-        worker.device->number()));
+    throw DeviceError(
+        fmt::format("GPU {} failed on an earlier file, and cannot be used again by this process; "
+                    "run again with "
+                    "--resume",
+                    worker.device->number()));
   }
 }
 

@@ -29,8 +29,8 @@ struct ProcessDevices {
   std::vector<int> worker_ranks;  ///< The rank of each of the `budget.all_workers`.
   int first_worker = 0;           ///< Of this rank, among those.
 
-  std::string backend;      ///< "gpu", "cpu" or "direct".
-  std::string description;  ///< Such as "gpu, NVIDIA H100, device 0", with the reason for it.
+  std::string backend;       ///< "gpu", "cpu" or "direct".
+  std::string description;   ///< Such as "gpu, NVIDIA H100, device 0", with the reason for it.
   std::string gpu_obstacle;  ///< Why the backend "auto" found no GPU.
 
  private:

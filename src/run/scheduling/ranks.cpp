@@ -84,7 +84,8 @@ Ranks Ranks::join(const StopFlag& stop) {
   if (ranks.size_ != launched) {
     throw InputError(
         fmt::format("started as {} processes, but MPI joins only {}; start them with the mpirun of "
-                    "the MPI that nufft was built with, or with srun --mpi=pmix; or pass --no-mpi for each to run by itself",
+                    "the MPI that nufft was built with, or with srun --mpi=pmix; or pass --no-mpi "
+                    "for each to run by itself",
                     launched, ranks.size_));
   }
   MPI_Comm host = MPI_COMM_NULL;
@@ -132,8 +133,8 @@ std::vector<std::string> Ranks::gather_bytes(const std::string& bytes) const {
   wait_for(request, *stop_);
   std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
   std::string all(offsets.back() + counts.back(), '\0');
-  MPI_Iallgatherv(bytes.data(), count, MPI_BYTE, all.data(), counts.data(), offsets.data(), MPI_BYTE,
-                  MPI_COMM_WORLD, &request);
+  MPI_Iallgatherv(bytes.data(), count, MPI_BYTE, all.data(), counts.data(), offsets.data(),
+                  MPI_BYTE, MPI_COMM_WORLD, &request);
   wait_for(request, *stop_);
   std::vector<std::string> each(size_);
   for (int rank = 0; rank < size_; ++rank) each[rank] = all.substr(offsets[rank], counts[rank]);

@@ -64,7 +64,8 @@ class Ranks {
   [[nodiscard]] std::vector<Value> gather(const Value& value) const {
     if (size_ == 1) return {value};
     std::vector<Value> values;
-    for (const std::string& bytes : gather_bytes(pack(value))) values.push_back(unpack<Value>(bytes));
+    for (const std::string& bytes : gather_bytes(pack(value)))
+      values.push_back(unpack<Value>(bytes));
     return values;
   }
 

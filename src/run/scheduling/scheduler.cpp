@@ -138,8 +138,8 @@ class Scheduler {
     for (const Dimension dimension : dimensions) {
       const std::int64_t multiple = std::max<std::int64_t>(info_.multiple.*dimension, 1);
       const std::int64_t grain = std::max<std::int64_t>(chunk.*dimension, 1);
-      const bool whole =
-          product(multiple / std::gcd(multiple, grain), grain) >= static_cast<double>(total_.*dimension);
+      const bool whole = product(multiple / std::gcd(multiple, grain), grain) >=
+                         static_cast<double>(total_.*dimension);
       result.*dimension = whole ? total_.*dimension : std::lcm(multiple, grain);
     }
     result.items = std::max<std::int64_t>(result.items, 1);
@@ -150,7 +150,8 @@ class Scheduler {
       result.*dimension = std::min(round_up(least, result.*dimension), total_.*dimension);
     };
     for (const Dimension dimension : dimensions) raise(dimension, info_.least.*dimension);
-    // Each piece pays for the dimension that cannot be cut, so the other may not shrink without end.
+    // Each piece pays for the dimension that cannot be cut, so the other may not shrink without
+    // end.
     if (!info_.splits_outputs)
       raise(&Extent::terms, total_.outputs / info_.values_per_term / most_lopsided);
     if (!info_.splits_terms) raise(&Extent::outputs, total_.terms / most_lopsided);
@@ -301,8 +302,10 @@ class Scheduler {
     for (const Dimension dimension : {&Extent::items, &Extent::outputs, &Extent::terms}) {
       if (schedule.count() == 0 || schedule.count() >= budget_.all_workers) break;
       if (dimension == &Extent::outputs && !shares_outputs) continue;
-      if (finest.*dimension >= total_.*dimension || (dimension == &Extent::terms && !shares_terms)) continue;
-      const std::int64_t others = schedule.count() / blocks(total_.*dimension, schedule.piece.*dimension);
+      if (finest.*dimension >= total_.*dimension || (dimension == &Extent::terms && !shares_terms))
+        continue;
+      const std::int64_t others =
+          schedule.count() / blocks(total_.*dimension, schedule.piece.*dimension);
       const std::int64_t wanted = divide_up<std::int64_t>(budget_.all_workers, others);
       const std::int64_t steps = divide_up(total_.*dimension, finest.*dimension);
       const std::int64_t even = divide_up(steps, wanted);
@@ -330,8 +333,7 @@ Schedule make_schedule(const Task& task, const Budget& budget, bool root_sum_of_
   const double most = task.info().cuts_repeat_work ? most_repeating_cuts : most_extra_cuts;
   if (fast && cuts_per_item(*fast) < most) return *fast;
   const auto frugal = within_all.choose_frugal();
-  if (fast && (!frugal || cuts_per_item(*fast) < most * cuts_per_item(*frugal)))
-    return *fast;
+  if (fast && (!frugal || cuts_per_item(*fast) < most * cuts_per_item(*frugal))) return *fast;
   if (!frugal) within_all.refuse();
   return *frugal;
 }

@@ -14,7 +14,8 @@ struct Scan {
 };
 using ScanPointer = std::shared_ptr<const Scan>;
 
-// Each takes the name, files and notes from `info`. Those with `sets` cover the first so many groups.
+// Each takes the name, files and notes from `info`. Those with `sets` cover the first so many
+// groups.
 
 /// [groups, channels, M]
 io::ArrayPointer sample_array(io::ArrayInfo info, const ScanPointer& scan);

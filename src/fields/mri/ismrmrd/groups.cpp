@@ -49,8 +49,12 @@ using GroupKey = std::array<int, counter_names.size()>;
 
 GroupKey key_of(const RecordHead& head, bool by_partition) {
   const RecordHead::Counters& index = head.counters;
-  return {head.encoding_space, index.repetition, index.set,
-          index.phase,         index.slice,      index.contrast,
+  return {head.encoding_space,
+          index.repetition,
+          index.set,
+          index.phase,
+          index.slice,
+          index.contrast,
           by_partition ? index.partition : 0};
 }
 
@@ -84,7 +88,8 @@ Shape group_shape(const std::map<GroupKey, Group>& groups, int channels, io::Arr
   return shape;
 }
 
-/// Records of one group are added into one image, even if their heads tell them apart in other ways.
+/// Records of one group are added into one image, even if their heads tell them apart in other
+/// ways.
 void note_differences(const RecordFile& file, const std::vector<Group>& groups,
                       io::ArrayInfo& info) {
   bool users_differ = false;
@@ -97,8 +102,8 @@ void note_differences(const RecordFile& file, const std::vector<Group>& groups,
     }
   }
   const auto note = [&](const char* members) {
-    info.notes.push_back(fmt::format("{}: records that differ in {} are added into one image",
-                                     info.name, members));
+    info.notes.push_back(
+        fmt::format("{}: records that differ in {} are added into one image", info.name, members));
   };
   if (users_differ) note("their user counters");
   if (places_differ) note("position");
@@ -118,7 +123,8 @@ std::vector<std::int64_t> imaging_records(const RecordFile& file, io::ArrayInfo&
   }
   std::vector<std::string> counts;
   counts.reserve(left_out.size());
-  for (const auto& [reason, count] : left_out) counts.push_back(fmt::format("{} {}", count, reason));
+  for (const auto& [reason, count] : left_out)
+    counts.push_back(fmt::format("{} {}", count, reason));
   if (records.empty()) {
     throw InputError(fmt::format("{} has no imaging data among its {} records ({})", info.name,
                                  file.heads().size(), fmt::join(counts, ", ")));

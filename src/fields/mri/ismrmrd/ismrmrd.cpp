@@ -98,7 +98,8 @@ class ScanReader {
                        .modes = space_.matrix};
     if (!has_points) return result;
     const std::int64_t groups = std::ssize(scan_->groups);
-    const bool differ = sets_differ(*points(groups)) || (has_weights_ && sets_differ(*weights(groups)));
+    const bool differ =
+        sets_differ(*points(groups)) || (has_weights_ && sets_differ(*weights(groups)));
     result.points = points(differ ? groups : 1);
     if (has_weights_) result.weights = io::rearranged(weights(differ ? groups : 1), {{0}, {1, 2}});
     if (!result.modes.empty() && role_ == Role::none) result.modes.resize(coordinates_);
@@ -133,8 +134,10 @@ class ScanReader {
     if (wanted == 3 && used < 3 && is_stack()) coordinates_ = 2;
     if (columns.stored < coordinates_ || used > coordinates_) {
       throw InputError(fmt::format(
-          "the trajectory of {} has {} columns, and the last that is not all zero is number {}, but "
-          "transform.modes asks for {} coordinates; change it, or name a trajectory in input.points",
+          "the trajectory of {} has {} columns, and the last that is not all zero is number {}, "
+          "but "
+          "transform.modes asks for {} coordinates; change it, or name a trajectory in "
+          "input.points",
           info_.name, columns.stored, columns.used, wanted == 0 ? coordinates_ : wanted));
     }
     if (has_weights_) {
@@ -163,7 +166,9 @@ class ScanReader {
            partitions_per_period(), partitions_.size());
     } else {
       role_ = Role::batch_axis;
-      note("each partition (kspace_encode_step_2) is transformed alone; give three modes for a volume");
+      note(
+          "each partition (kspace_encode_step_2) is transformed alone; give three modes for a "
+          "volume");
     }
   }
 
@@ -172,9 +177,10 @@ class ScanReader {
     const auto reversed = std::ranges::count_if(
         records_, [&](std::int64_t record) { return head(record).has(RecordFlag::reverse); });
     if (reversed == 0) return;
-    note("{} of {} records are flagged as reversed; their samples are taken in the stored order, so "
-         "input.points must run backwards there too",
-         reversed, records_.size());
+    note(
+        "{} of {} records are flagged as reversed; their samples are taken in the stored order, so "
+        "input.points must run backwards there too",
+        reversed, records_.size());
   }
 
   [[nodiscard]] std::int64_t partitions_per_period() const {

@@ -48,19 +48,20 @@ Hdf5Handle head_type(hid_t record, const std::string& dataset) {
   using Counters = RecordHead::Counters;
   const hid_t count = H5T_NATIVE_UINT16;
   const Hdf5Handle stored = member_type(record, "head", dataset);
-  const Hdf5Handle counters = subset(member_type(stored, "idx", dataset), sizeof(Counters),
-                                     {{"repetition", offsetof(Counters, repetition), count},
-                                      {"set", offsetof(Counters, set), count},
-                                      {"phase", offsetof(Counters, phase), count},
-                                      {"slice", offsetof(Counters, slice), count},
-                                      {"contrast", offsetof(Counters, contrast), count},
-{"kspace_encode_step_2", offsetof(Counters, partition), count, true},
-{"user", offsetof(Counters, user), array_type(count, 8), true}},
-                                     dataset);
+  const Hdf5Handle counters =
+      subset(member_type(stored, "idx", dataset), sizeof(Counters),
+             {{"repetition", offsetof(Counters, repetition), count},
+              {"set", offsetof(Counters, set), count},
+              {"phase", offsetof(Counters, phase), count},
+              {"slice", offsetof(Counters, slice), count},
+              {"contrast", offsetof(Counters, contrast), count},
+              {"kspace_encode_step_2", offsetof(Counters, partition), count, true},
+              {"user", offsetof(Counters, user), array_type(count, 8), true}},
+             dataset);
   const Hdf5Handle head =
       subset(stored, sizeof(RecordHead),
              {{"flags", offsetof(RecordHead, flags), H5T_NATIVE_UINT64},
-{"position", offsetof(RecordHead, position), array_type(H5T_NATIVE_FLOAT, 3), true},
+              {"position", offsetof(RecordHead, position), array_type(H5T_NATIVE_FLOAT, 3), true},
               {"number_of_samples", offsetof(RecordHead, samples), count},
               {"active_channels", offsetof(RecordHead, channels), count},
               {"discard_pre", offsetof(RecordHead, discard_before), count},

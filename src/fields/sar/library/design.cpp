@@ -296,8 +296,8 @@ void validate(const BackprojectionOptions& options, bool is_double) {
   }
 }
 
-bool can_keep_tolerance(const Survey& survey, const Band& band, const BackprojectionOptions& options,
-                        bool is_double) {
+bool can_keep_tolerance(const Survey& survey, const Band& band,
+                        const BackprojectionOptions& options, bool is_double) {
   if (options.tolerance < tolerance_floor(is_double)) return false;
   if (!is_double && options.width > max_width<float>) return false;
   const Designer designer(survey, band, options, is_double, {});

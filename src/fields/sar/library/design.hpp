@@ -40,8 +40,8 @@ struct Design {
 void validate(const BackprojectionOptions& options, bool is_double);
 
 /// Whether `choose_design` would find one.
-bool can_keep_tolerance(const Survey& survey, const Band& band, const BackprojectionOptions& options,
- bool is_double);
+bool can_keep_tolerance(const Survey& survey, const Band& band,
+                        const BackprojectionOptions& options, bool is_double);
 
 /// The cheapest design that keeps the tolerance. Throws an InputError with the best that can be
 /// met.

@@ -1,4 +1,4 @@
-#include "sar/scenario.hpp"
+#include "fields/sar/scenario.hpp"
 
 #include <cmath>
 #include <numbers>

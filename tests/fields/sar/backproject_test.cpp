@@ -10,8 +10,8 @@
 #include <string>
 
 #include "fields/sar/library/imager.hpp"
+#include "fields/sar/scenario.hpp"
 #include "kernels/cpu_support.hpp"
-#include "sar/scenario.hpp"
 #include "support/backends.hpp"
 
 namespace nufft::testing {

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "config/starter.hpp"
+
+namespace nufft::sar {
+
+/// Backprojection, for a file with frequencies, antenna positions and a phase history.
+std::optional<StarterText> starter_config(std::span<const ListedFile> files);
+
+}  // namespace nufft::sar
