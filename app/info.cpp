@@ -10,6 +10,7 @@
 #include "io/formats.hpp"
 #include "io/hdf5.hpp"
 #include "listing.hpp"
+#include "nufft/errors.hpp"
 #include "run/scheduling/ranks.hpp"
 
 namespace nufft::app {
@@ -62,6 +63,15 @@ void print_gpus() {
               fmt::format("{}, compute capability {}.{}, {}", gpu.name, gpu.compute_capability / 10,
                           gpu.compute_capability % 10,
                           format_bytes(static_cast<double>(gpu.memory_bytes))));
+    if (!survey.obstacle.empty()) continue;
+    const auto failure = [&]() -> std::string {
+      try {
+        return gpu_obstacle(static_cast<int>(index));
+      } catch (const DeviceError& busy) {
+        return busy.what();
+      }
+    }();
+    if (!failure.empty()) print_row("", "not usable: " + failure);
   }
   if (!survey.obstacle.empty()) print_row("GPU", "none is usable: " + survey.obstacle);
 }

@@ -7,6 +7,7 @@
 
 #include "command.hpp"
 #include "job_arguments.hpp"
+#include "mpi_start.hpp"
 #include "progress.hpp"
 #include "summary.hpp"
 
@@ -87,7 +88,7 @@ ExitStatus run(const Arguments& arguments) {
   std::signal(SIGINT, request_stop);
   std::signal(SIGTERM, request_stop);
   const run::Ranks ranks =
-      arguments.has("--no-mpi") ? run::Ranks(stop_requested) : run::Ranks::join(stop_requested);
+      arguments.has("--no-mpi") ? run::Ranks(stop_requested) : join_ranks(stop_requested);
   try {
     const ExitStatus status = run_on(ranks, arguments);
     ranks.leave();

@@ -1,23 +1,37 @@
 # The numerical library: everything that needs no file format.
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
 
 configure_file(cmake/build_info.hpp.in generated/core/build_info.hpp)
 add_library(nufft_headers INTERFACE)
 target_include_directories(nufft_headers INTERFACE
   src/include src kernels "${PROJECT_BINARY_DIR}/generated")
-target_link_libraries(nufft_headers INTERFACE fmt::fmt OpenMP::OpenMP_CXX Threads::Threads)
+target_link_libraries(nufft_headers INTERFACE fmt::fmt Threads::Threads)
+if(NUFFT_FFTW)
+  # OpenMP only says how many threads the caller wants. Its runtime is under the GPL too.
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_link_libraries(nufft_headers INTERFACE OpenMP::OpenMP_CXX)
+else()
+  target_compile_options(nufft_headers INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>")
+endif()
 
 # A field's folder library/ belongs here, and the rest of it to the program.
 file(GLOB field_libraries RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS src/fields/*/library)
 nufft_sources(library_sources src/core src/math src/plan src/backend src/transform src/operator
   src/solve ${field_libraries} kernels/cpu)
+if(NOT NUFFT_FFTW)
+  list(FILTER library_sources EXCLUDE REGEX "/kernels/cpu/fftw/")
+endif()
 add_library(nufft_objects OBJECT ${library_sources})
-target_link_libraries(nufft_objects PUBLIC nufft_headers PkgConfig::FFTW PkgConfig::HIGHWAY)
+target_link_libraries(nufft_objects PUBLIC nufft_headers PkgConfig::HIGHWAY)
+if(NUFFT_FFTW)
+  pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
+  target_link_libraries(nufft_objects PUBLIC PkgConfig::FFTW)
+endif()
+set_source_files_properties(kernels/cpu/axis_fft.cpp
+  PROPERTIES COMPILE_DEFINITIONS NUFFT_FFTW=$<BOOL:${NUFFT_FFTW}>)
 # Without this, g++ leaves loops that round or compare unvectorised. No result changes.
 set_source_files_properties(kernels/cpu/locate.cpp kernels/cpu/phasor_kernels.cpp
   PROPERTIES COMPILE_OPTIONS -fno-trapping-math)

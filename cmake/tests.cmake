@@ -7,6 +7,9 @@ if(NUFFT_PROGRAM)
   nufft_sources(job_test_sources tests/io tests/config tests/run tests/check)
   list(APPEND test_sources ${job_test_sources})
 endif()
+if(NOT NUFFT_FFTW)
+  list(FILTER test_sources EXCLUDE REGEX "cpu_fftw_test")
+endif()
 list(FILTER test_sources INCLUDE REGEX "${NUFFT_TEST_FILES}")
 nufft_sources(support_sources tests/support)
 
@@ -23,6 +26,19 @@ target_link_libraries(nufft_tests PRIVATE nufft_c_objects
 enable_testing()
 add_test(NAME unit COMMAND nufft_tests)
 
+if(NUFFT_PROGRAM AND NOT NUFFT_SANITIZE)
+  # The code that starts threads, compiled again under ThreadSanitizer. CI builds it by name.
+  add_executable(nufft_thread_tests EXCLUDE_FROM_ALL
+    tests/run/pipeline_test.cpp tests/core/thread_pool_test.cpp src/core/thread_pool.cpp
+    src/run/run.cpp src/run/run_subjob.cpp src/run/output/collector.cpp
+    src/run/scheduling/pipeline.cpp src/run/scheduling/device_worker.cpp
+    src/run/scheduling/operator_runner.cpp src/run/scheduling/value_reader.cpp)
+  target_compile_options(nufft_thread_tests PRIVATE -O0 -g1 -fsanitize=thread)
+  target_link_options(nufft_thread_tests PRIVATE -fsanitize=thread)
+  target_include_directories(nufft_thread_tests PRIVATE tests)
+  target_link_libraries(nufft_thread_tests PRIVATE nufft_jobs GTest::gmock GTest::gtest_main)
+endif()
+
 if(NUFFT_CUDA)
   # The library again, linked to a stand-in for the runtime. The driver and cuFFT are opened by
   # name, so the stand-in takes their names too.
@@ -38,8 +54,12 @@ if(NUFFT_CUDA)
     libcuda.so.1 "$<TARGET_FILE_DIR:nufft_stand_in>/libcufft.so.${cufft_major}")
 
   add_executable(nufft_several_gpus_tests tests/several_gpus/several_gpus_test.cpp)
+  if(NUFFT_PROGRAM)
+    target_sources(nufft_several_gpus_tests PRIVATE tests/several_gpus/jobs_test.cpp)
+  endif()
   nufft_optimise_lightly(nufft_several_gpus_tests)
   target_link_libraries(nufft_several_gpus_tests PRIVATE
-    nufft_stand_in nufft_internal GTest::gmock GTest::gtest_main)
+    nufft_stand_in $<IF:$<BOOL:${NUFFT_PROGRAM}>,nufft_jobs,nufft_internal>
+    GTest::gmock GTest::gtest_main)
   add_test(NAME several_gpus COMMAND nufft_several_gpus_tests)
 endif()

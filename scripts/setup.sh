@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian 12 or Ubuntu 24.04, and builds build/nufft.
 # With --tests it builds the tests too. Further arguments go to CMake.
-# The GPU backend is built where a CUDA toolkit is found; this script does not install one.
+# The GPU backend is built for the cards that are present, where a CUDA toolkit is found; this script
+# does not install one. -DNUFFT_CUDA=ON asks for it on a machine without a card.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # shellcheck source=scripts/packages.sh
@@ -25,6 +26,17 @@ install_missing "${packages[@]}"
 if ! command -v nvcc >/dev/null && [[ -x /usr/local/cuda/bin/nvcc ]]; then
   PATH=$PATH:/usr/local/cuda/bin
 fi
-[[ -f build/CMakeCache.txt ]] || options+=(-G Ninja)
+if [[ ! -f build/CMakeCache.txt ]]; then
+  options+=(-G Ninja -DCMAKE_UNITY_BUILD=ON)
+  # Such as "86;90". Cards older than sm_75 cannot run the kernels.
+  cards=$({ nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null || true; } |
+    tr -d . | awk '/^[0-9]+$/ && $1 >= 75' | sort -nu | paste -sd ';')
+  if [[ -z $cards ]]; then
+    options+=(-DNUFFT_CUDA=OFF)
+    echo "No GPU was found, so the GPU backend is left out unless you pass -DNUFFT_CUDA=ON" >&2
+  elif [[ -z ${CUDAARCHS:-} ]]; then
+    options+=("-DCMAKE_CUDA_ARCHITECTURES=$cards")
+  fi
+fi
 cmake -S . -B build "${options[@]}" "$@"
 cmake --build build --parallel "$(nproc)"

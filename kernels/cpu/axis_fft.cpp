@@ -1,119 +1,45 @@
+// Chooses between FFTW and our own FFT.
+
 #include "cpu/axis_fft.hpp"
 
-#include <algorithm>
-#include <cstring>
-#include <utility>
+#include <fmt/format.h>
 
-#include "core/sizes.hpp"
-#include "cpu/prefetch.hpp"
+#include <cstdlib>
+#include <string_view>
+
+#include "cpu/fftw/fftw.hpp"
+#include "cpu/lane_fft.hpp"
+#include "nufft/errors.hpp"
 
 namespace nufft::cpu {
-namespace {
 
-template <typename Complex>
-void copy_band(const Complex* from, Complex* to, const Band& band) {
-  std::copy_n(from, band.low_end, to);
-  std::copy(from + band.high_first, from + band.cells, to + band.high_first);
+FftLibrary fft_library() {
+  const char* variable = std::getenv("NUFFT_CPU_FFT");
+  const std::string_view name = variable == nullptr ? "" : variable;
+  if (name == "own") return FftLibrary::own;
+  if (name.empty() || (name == "fftw" && NUFFT_FFTW != 0))
+    return NUFFT_FFTW != 0 ? FftLibrary::fftw : FftLibrary::own;
+  throw InputError(fmt::format("NUFFT_CPU_FFT is \"{}\", but this build has only {}", name,
+                               NUFFT_FFTW != 0 ? R"("fftw" and "own")" : R"("own")"));
 }
 
-template <typename Complex>
-void clear_gap(Complex* line, const Band& band) {
-  std::memset(static_cast<void*>(line + band.low_end), 0,
-              (band.high_first - band.low_end) * sizeof *line);
-}
-
-template <typename Complex>
-void prefetch_row(const Complex* row, std::int64_t cells) {
-  constexpr std::int64_t line = 64 / sizeof(Complex);
-  for (std::int64_t cell = 0; cell < cells; cell += line) prefetch<Cache::second>(row + cell);
-}
-
-/// One of `shares` shares of a block of columns.
-template <typename Complex>
-void prefetch_columns(const Complex* first, std::int64_t pitch, const Band band, int share,
-                      int shares) {
-  const std::int64_t rows = divide_up<std::int64_t>(band.size(), shares);
-  const std::int64_t end = std::min((share + 1) * rows, band.size());
-  for (std::int64_t row = share * rows; row < end; ++row) {
-    prefetch_row(first + band.cell(row) * pitch, 128 / sizeof(Complex));
-  }
-}
-
-}  // namespace
-
-template <typename Real>
-std::int64_t AxisFft<Real>::line_pitch(std::int64_t cells) {
-  constexpr std::int64_t line = 64 / sizeof(Complex);
-  return (divide_up(cells, line) | 1) * line;
+std::string describe_fft_library() {
+#if NUFFT_FFTW
+  if (fft_library() == FftLibrary::fftw) return "FFTW " + fftw_release();
+#endif
+  return "its own FFT";
 }
 
 template <typename Real>
-AxisFft<Real>::AxisFft(LineFft<Real> fft, Band input, Band output)
-    : fft_(std::move(fft)),
-      kernels_(line_kernels<Real>()),
-      input_(input),
-      output_(output),
-      pitch_(line_pitch(input.cells)) {}
-
-template <typename Real>
-void AxisFft<Real>::row(Complex* line, const Complex* next, Complex* buffer) const {
-  if (next != nullptr) prefetch_row(next, input_.cells);
-  if (input_.size() < input_.cells) {
-    clear_gap(buffer, input_);
-    copy_band(line, buffer, input_);
-    fft_(buffer, line);
-  } else {
-    fft_(line, buffer);
-    copy_band(buffer, line, output_);
-  }
+std::unique_ptr<AxisFft<Real>> make_axis_fft(int sign, Band input, Band output,
+                                             [[maybe_unused]] FftLibrary library) {
+#if NUFFT_FFTW
+  if (library == FftLibrary::fftw) return make_fftw_axis<Real>(sign, input, output);
+#endif
+  return make_lane_fft<Real>(sign, input, output);
 }
 
-template <typename Real>
-template <typename Prefetch>
-void AxisFft<Real>::transform_block(Columns from, std::int64_t count, Complex* rows,
-                                    const Complex* next, Complex* buffer,
-                                    const Prefetch& prefetch_output) const {
-  const auto [low_end, high_first, cells] = input_;
-  kernels_.transpose(from.first, from.pitch, low_end, count, buffer, pitch_);
-  kernels_.transpose(from.first + high_first * from.pitch, from.pitch, cells - high_first, count,
-                     buffer + high_first, pitch_);
-  for (int line = 0; line < count; ++line) {
-    if (next != nullptr) prefetch_columns(next, from.pitch, input_, line, count);
-    prefetch_output(line);
-    clear_gap(buffer + line * pitch_, input_);
-    fft_(buffer + line * pitch_, rows + line * pitch_);
-  }
-}
-
-template <typename Real>
-void AxisFft<Real>::columns_to_rows(Columns from, std::int64_t count, Complex* rows,
-                                    const Complex* next, Complex* buffer) const {
-  transform_block(from, count, rows, next, buffer,
-                  [&](int line) { prefetch_row(rows + (line + 1) * pitch_, pitch_); });
-}
-
-template <typename Real>
-void AxisFft<Real>::columns(Columns from, Columns to, std::int64_t count, const Complex* next,
-                            Complex* buffer) const {
-  const auto [low_end, high_first, cells] = output_;
-  // In place, the cells that are read are in the cache already.
-  const bool is_in_place = from.first == to.first;
-  const Band fresh = is_in_place ? Band::whole(input_.high_first - input_.low_end) : output_;
-  const std::int64_t fresh_start = is_in_place ? input_.low_end * to.pitch : 0;
-  Complex* lines = buffer + block_columns * pitch_;
-  for (; count > 0;
-       count -= block_columns, from.first += block_columns, to.first += block_columns) {
-    const auto block = static_cast<int>(std::min(block_columns, count));
-    transform_block(
-        from, block, lines, count > block ? from.first + block : next, buffer,
-        [&](int line) { prefetch_columns(to.first + fresh_start, to.pitch, fresh, line, block); });
-    kernels_.transpose(lines, pitch_, block, low_end, to.first, to.pitch);
-    kernels_.transpose(lines + high_first, pitch_, block, cells - high_first,
-                       to.first + high_first * to.pitch, to.pitch);
-  }
-}
-
-template class AxisFft<float>;
-template class AxisFft<double>;
+template std::unique_ptr<AxisFft<float>> make_axis_fft(int, Band, Band, FftLibrary);
+template std::unique_ptr<AxisFft<double>> make_axis_fft(int, Band, Band, FftLibrary);
 
 }  // namespace nufft::cpu

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <array>
 #include <complex>
 #include <cstdint>
-
-#include "cpu/fftw.hpp"
-#include "cpu/lines.hpp"
+#include <memory>
+#include <string>
 
 namespace nufft::cpu {
 
@@ -26,53 +24,53 @@ struct Band {
 };
 
 /// FFTs along one axis of a matrix, in one direction. The input counts as zero outside one band,
-/// and the output is written only within another.
-///
-/// FFTW's estimated plans are slow on strided lines, so columns are turned into rows of a buffer, a
-/// few at a time. Every line gets the same bits, however the lines are shared out.
+/// and the output is written only within another. Every line gets the same bits, however the lines
+/// are shared out. Any number of threads may use it at once, each with a buffer of its own.
 template <typename Real>
 class AxisFft {
  public:
   using Complex = std::complex<Real>;
-  /// Two cache lines of each row.
-  static constexpr std::int64_t block_columns = 128 / sizeof(Complex);
+  /// Lines are best given in multiples of this: two cache lines of each row.
+  static constexpr std::int64_t block_lines = 128 / sizeof(Complex);
 
   /// An odd number of cache lines that holds a line.
-  static std::int64_t line_pitch(std::int64_t cells);
+  static constexpr std::int64_t line_pitch(std::int64_t cells) {
+    constexpr std::int64_t line = 64 / sizeof(Complex);
+    return ((cells + line - 1) / line | 1) * line;
+  }
 
-  AxisFft(LineFft<Real> fft, Band input, Band output);
-
-  /// Cells of the buffer that `row` needs, and that the others do.
-  [[nodiscard]] std::int64_t row_buffer_cells() const { return pitch_; }
-  [[nodiscard]] std::int64_t column_buffer_cells() const { return 2 * block_columns * pitch_; }
-
-  /// A matrix, from some column on.
-  struct Columns {
+  /// From some row or column on.
+  struct Matrix {
     Complex* first;
     std::int64_t pitch;
   };
 
-  // Hardware prefetchers follow neither columns nor the order in which FFTW reads a row, so each of
-  // these fetches ahead: `next` is where the caller will probably read afterwards.
+  virtual ~AxisFft() = default;
+
+  /// Cells of the buffer that `rows` needs, and that the others do.
+  [[nodiscard]] virtual std::int64_t row_buffer_cells() const = 0;
+  [[nodiscard]] virtual std::int64_t column_buffer_cells() const = 0;
 
   /// In place. One of the two bands must be whole.
-  void row(Complex* line, const Complex* next, Complex* buffer) const;
-  void columns(Columns from, Columns to, std::int64_t count, const Complex* next,
-               Complex* buffer) const;
-  /// Up to `block_columns` columns to whole rows, `line_pitch` apart.
-  void columns_to_rows(Columns from, std::int64_t count, Complex* rows, const Complex* next,
-                       Complex* buffer) const;
-
- private:
-  template <typename Prefetch>
-  void transform_block(Columns from, std::int64_t count, Complex* rows, const Complex* next,
-                       Complex* buffer, const Prefetch& prefetch_output) const;
-
-  LineFft<Real> fft_;
-  LineKernels<Real> kernels_;
-  Band input_;
-  Band output_;
-  std::int64_t pitch_;
+  virtual void rows(Matrix matrix, std::int64_t count, Complex* buffer) const = 0;
+  /// Hardware prefetchers do not follow columns, so `next` says where the caller will probably read
+  /// afterwards. It may be null.
+  virtual void columns(Matrix from, Matrix to, std::int64_t count, const Complex* next,
+                       Complex* buffer) const = 0;
+  /// Up to `block_lines` columns to whole rows, `line_pitch` apart.
+  virtual void columns_to_rows(Matrix from, std::int64_t count, Complex* rows, const Complex* next,
+                               Complex* buffer) const = 0;
 };
+
+enum class FftLibrary { fftw, own };
+
+/// FFTW, unless the build lacks it or the environment has NUFFT_CPU_FFT=own.
+FftLibrary fft_library();
+/// Such as "FFTW 3.3.10".
+std::string describe_fft_library();
+
+template <typename Real>
+std::unique_ptr<AxisFft<Real>> make_axis_fft(int sign, Band input, Band output,
+                                             FftLibrary library = fft_library());
 
 }  // namespace nufft::cpu

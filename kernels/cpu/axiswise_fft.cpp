@@ -1,3 +1,9 @@
+// The FFT of a fine grid in C order, one axis after another, in place.
+//
+// Only the modes are wanted, and they lie at both ends of each axis. So once an axis has been
+// transformed, later passes skip the lines that start in its middle. Where there are planes enough,
+// one thread takes both passes over a plane while it is in that thread's cache.
+
 #include <algorithm>
 #include <vector>
 
@@ -17,19 +23,14 @@ class AxiswiseFft final : public GridFft<Real> {
 
   AxiswiseFft(const GridPlan& plan, const GridLayout& layout)
       : dimensions_(plan.dimensions), layout_(layout) {
-    std::vector<std::array<LineFft<Real>, 2>> ffts;
     for (int axis = 0; axis < dimensions_; ++axis) {
       const std::int64_t cells = plan.axes[axis].cells;
-      const auto same = std::ranges::find(plan.axes, cells, &GridAxis::cells) - plan.axes.begin();
-      ffts.push_back(same < axis ? ffts[same]
-                                 : std::array{LineFft<Real>(cells, plan.sign),
-                                              LineFft<Real>(cells, -plan.sign)});
       bands_.push_back(Band::of_modes(plan.axes[axis].modes, cells));
-      analysis_.emplace_back(ffts[axis][0], Band::whole(cells), bands_[axis]);
-      synthesis_.emplace_back(ffts[axis][1], bands_[axis], Band::whole(cells));
+      analysis_.push_back(make_axis_fft<Real>(plan.sign, Band::whole(cells), bands_[axis]));
+      synthesis_.push_back(make_axis_fft<Real>(-plan.sign, bands_[axis], Band::whole(cells)));
       buffer_cells_ =
-          std::max(buffer_cells_, axis + 1 == dimensions_ ? analysis_[axis].row_buffer_cells()
-                                                          : analysis_[axis].column_buffer_cells());
+          std::max(buffer_cells_, axis + 1 == dimensions_ ? analysis_[axis]->row_buffer_cells()
+                                                          : analysis_[axis]->column_buffer_cells());
     }
   }
 
@@ -43,9 +44,10 @@ class AxiswiseFft final : public GridFft<Real> {
     const bool is_analysis = direction == Direction::analysis;
     const Call call{is_analysis ? analysis_ : synthesis_, is_analysis, grids, count, threads,
                     reinterpret_cast<Complex*>(scratch)};
+    if (dimensions_ == 1) return transform_lines(call);
     // Whole planes go to one thread, and stay in its cache, if there are enough of them.
     const std::int64_t planes = count * (dimensions_ == 3 ? bands_[0].cells : 1);
-    const bool by_plane = dimensions_ > 1 && (threads == 1 || planes >= 4 * threads);
+    const bool by_plane = threads == 1 || planes >= 4 * threads;
     const int stages = by_plane ? dimensions_ - 1 : dimensions_;
     for (int step = 0; step < stages; ++step) {
       const int axis = is_analysis ? stages - 1 - step : step;
@@ -61,7 +63,7 @@ class AxiswiseFft final : public GridFft<Real> {
 
  private:
   struct Call {
-    const std::vector<AxisFft<Real>>& axes;
+    const std::vector<std::unique_ptr<AxisFft<Real>>>& axes;
     bool is_analysis;
     Complex* grids;
     std::int64_t count;
@@ -91,9 +93,10 @@ class AxiswiseFft final : public GridFft<Real> {
     const Band& band = bands_.back();
     const auto transform = [&](std::int64_t from, std::int64_t to, std::int64_t following) {
       if (from >= to) return;
-      const typename AxisFft<Real>::Columns columns{row + from, layout_.pitch[axis]};
-      call.axes[axis].columns(columns, columns, to - from, following < end ? row + following : next,
-                              call.buffers + worker * buffer_cells_);
+      const typename AxisFft<Real>::Matrix columns{row + from, layout_.pitch[axis]};
+      call.axes[axis]->columns(columns, columns, to - from,
+                               following < end ? row + following : next,
+                               call.buffers + worker * buffer_cells_);
     };
     const std::int64_t high = std::clamp(band.high_first, first, end);
     const std::int64_t aligned = std::min(round_up(high, line), end);
@@ -103,11 +106,18 @@ class AxiswiseFft final : public GridFft<Real> {
   }
 
   void rows(const Call& call, Complex* row, std::int64_t count, int worker) const {
-    const std::int64_t pitch = dimensions_ == 1 ? 0 : layout_.pitch[dimensions_ - 2];
-    for (; count > 0; --count, row += pitch) {
-      call.axes.back().row(row, count > 1 ? row + pitch : nullptr,
-                           call.buffers + worker * buffer_cells_);
-    }
+    const std::int64_t pitch =
+        dimensions_ == 1 ? layout_.grid_pitch : layout_.pitch[dimensions_ - 2];
+    call.axes.back()->rows({row, pitch}, count, call.buffers + worker * buffer_cells_);
+  }
+
+  /// In 1D the rows are the grids.
+  void transform_lines(const Call& call) const {
+    const std::int64_t length = divide_up<std::int64_t>(call.count, call.threads);
+    for_each_item(call.threads, divide_up(call.count, length), [&](int worker, std::int64_t item) {
+      rows(call, call.grids + item * length * layout_.grid_pitch,
+           std::min(length, call.count - item * length), worker);
+    });
   }
 
   void transform_planes(const Call& call, std::int64_t planes) const {
@@ -122,9 +132,9 @@ class AxiswiseFft final : public GridFft<Real> {
   }
 
   void transform_rows(const Call& call) const {
-    constexpr std::int64_t piece_rows = 12;
-    const int axis = std::max(dimensions_ - 2, 0);
-    const std::int64_t count = dimensions_ == 1 ? 1 : bands_[axis].cells;
+    constexpr std::int64_t piece_rows = 16;
+    const int axis = dimensions_ - 2;
+    const std::int64_t count = bands_[axis].cells;
     const std::int64_t pieces = divide_up(count, piece_rows);
     for_each_item(call.threads, slice_count(call, axis) * pieces,
                   [&](int worker, std::int64_t item) {
@@ -141,7 +151,7 @@ class AxiswiseFft final : public GridFft<Real> {
     const std::int64_t cells = bands_.back().cells;
     const std::int64_t length =
         round_up(divide_up(cells, divide_up<std::int64_t>(8 * call.threads, rows)),
-                 AxisFft<Real>::block_columns);
+                 AxisFft<Real>::block_lines);
     const std::int64_t pieces = divide_up(cells, length);
     for_each_item(call.threads, rows * pieces, [&](int worker, std::int64_t item) {
       const std::int64_t row = item / pieces;
@@ -156,8 +166,8 @@ class AxiswiseFft final : public GridFft<Real> {
   int dimensions_;
   GridLayout layout_;
   std::vector<Band> bands_;
-  std::vector<AxisFft<Real>> analysis_;
-  std::vector<AxisFft<Real>> synthesis_;
+  std::vector<std::unique_ptr<AxisFft<Real>>> analysis_;
+  std::vector<std::unique_ptr<AxisFft<Real>>> synthesis_;
   std::int64_t buffer_cells_ = 0;
 };
 

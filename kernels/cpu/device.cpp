@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "core/sizes.hpp"
-#include "cpu/fftw.hpp"
+#include "cpu/axis_fft.hpp"
 #include "cpu/host_limits.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/tile_kernels.hpp"
@@ -131,7 +131,7 @@ std::unique_ptr<Device> open_device(const Compute& compute) {
 
 std::string library_versions() {
   const SimdTarget target = simd_target();
-  return fmt::format("FFTW {}, Highway {}.{}.{} ({})", fftw_release(), target.version[0],
+  return fmt::format("{}, Highway {}.{}.{} ({})", describe_fft_library(), target.version[0],
                      target.version[1], target.version[2], target.name);
 }
 

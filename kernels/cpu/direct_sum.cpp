@@ -1,4 +1,10 @@
-// The work is cut up by the size of the problem alone, so the bits do not depend on the threads.
+// The transforms summed term by term in double, for small problems and as the reference.
+//
+// Modes are taken as rows along the fastest axis. A term's phase factor is then its row's times its
+// column's, so a block of points needs few sines and cosines, and the rest is multiply-adds with a
+// point in each SIMD lane (phasor_kernels.hpp). The work is cut up by the size of the problem
+// alone, so the bits do not depend on the number of threads.
+
 #include "backend/direct_sum.hpp"
 
 #include <algorithm>

@@ -1,3 +1,7 @@
+// The SIMD loops around FFTs of lines: a transpose of complex numbers, in small squares that fit in
+// registers, and the multiplication by twiddle factors of the four-step FFT. Highway compiles them
+// once for each instruction set.
+
 #include "cpu/lines.hpp"
 
 #include "cpu/simd_targets.hpp"
@@ -14,29 +18,29 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 #if HWY_CAP_GE256
-/// Transposes a square of complex numbers whose side is 32 bytes. Pitches count Reals.
+/// Transposes a square of complex numbers whose edge is 32 bytes. Pitches count Reals.
 template <typename Real>
 HWY_INLINE void transpose_square(const Real* from, std::int64_t from_pitch, Real* to,
                                  std::int64_t to_pitch) {
   const hn::FixedTag<Real, 32 / sizeof(Real)> tag;
   const hn::FixedTag<double, 4> pairs;
-  constexpr int side = 16 / sizeof(Real);
-  hn::Vec<decltype(pairs)> rows[side];
-  for (int row = 0; row < side; ++row) {
+  constexpr int edge = 16 / sizeof(Real);
+  hn::Vec<decltype(pairs)> rows[edge];
+  for (int row = 0; row < edge; ++row) {
     rows[row] = hn::BitCast(pairs, hn::LoadU(tag, from + row * from_pitch));
   }
-  for (int row = 0; side == 4 && row < side; row += 2) {
+  for (int row = 0; edge == 4 && row < edge; row += 2) {
     const auto lower = hn::InterleaveLower(pairs, rows[row], rows[row + 1]);
     rows[row + 1] = hn::InterleaveUpper(pairs, rows[row], rows[row + 1]);
     rows[row] = lower;
   }
-  for (int row = 0; row < side / 2; ++row) {
+  for (int row = 0; row < edge / 2; ++row) {
     const auto top = rows[row];
-    const auto bottom = rows[row + side / 2];
+    const auto bottom = rows[row + edge / 2];
     hn::StoreU(hn::BitCast(tag, hn::ConcatLowerLower(pairs, bottom, top)), tag,
                to + row * to_pitch);
     hn::StoreU(hn::BitCast(tag, hn::ConcatUpperUpper(pairs, bottom, top)), tag,
-               to + (row + side / 2) * to_pitch);
+               to + (row + edge / 2) * to_pitch);
   }
 }
 #endif
@@ -47,22 +51,22 @@ void transpose(const std::complex<Real>* from, std::int64_t from_pitch, std::int
   std::int64_t whole_rows = 0;
   std::int64_t whole_columns = 0;
 #if HWY_CAP_GE256
-  constexpr int side = 16 / sizeof(Real);
-  whole_rows = rows / side * side;
-  whole_columns = columns / side * side;
+  constexpr int edge = 16 / sizeof(Real);
+  whole_rows = rows / edge * edge;
+  whole_columns = columns / edge * edge;
   const auto square = [&](std::int64_t row, std::int64_t column) HWY_ATTR {
     transpose_square(reinterpret_cast<const Real*>(from + row * from_pitch + column),
                      2 * from_pitch, reinterpret_cast<Real*>(to + column * to_pitch + row),
                      2 * to_pitch);
   };
-  // The short side is the inner loop, so that each cache line is used up at once.
+  // The shorter axis is the inner loop, so that each cache line is used up at once.
   if (rows >= columns) {
-    for (std::int64_t row = 0; row < whole_rows; row += side) {
-      for (std::int64_t column = 0; column < whole_columns; column += side) square(row, column);
+    for (std::int64_t row = 0; row < whole_rows; row += edge) {
+      for (std::int64_t column = 0; column < whole_columns; column += edge) square(row, column);
     }
   } else {
-    for (std::int64_t column = 0; column < whole_columns; column += side) {
-      for (std::int64_t row = 0; row < whole_rows; row += side) square(row, column);
+    for (std::int64_t column = 0; column < whole_columns; column += edge) {
+      for (std::int64_t row = 0; row < whole_rows; row += edge) square(row, column);
     }
   }
 #endif

@@ -1,4 +1,9 @@
-// Plain loops over the shared mathematics, which the compiler vectorises once for each target.
+// Finds each point's cell on the fine grid, and its place within that cell.
+//
+// The arithmetic is that of math/coordinates.hpp, which the GPU shares. Here it runs in plain loops
+// over a batch of points, with an array for each quantity, so that the compiler can vectorise it
+// once for each instruction set.
+
 #include "cpu/locate.hpp"
 
 #include <algorithm>

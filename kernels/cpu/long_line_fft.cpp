@@ -1,20 +1,24 @@
 // The four-step FFT. With cell j = j1 n2 + j2 and mode k = k2 n1 + k1: FFTs over j1, a twist by
 // exp(2 pi i sign k1 j2 / n), and FFTs over j2. It passes through memory twice, and on all threads.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
 #include "backend/buffer.hpp"
 #include "cpu/axis_fft.hpp"
 #include "cpu/grid_fft.hpp"
+#include "cpu/lines.hpp"
 #include "cpu/parallel.hpp"
 #include "math/phasor.hpp"
 
 namespace nufft::cpu {
 namespace {
 
-constexpr std::int64_t shortest_line = 1 << 15;
-constexpr std::int64_t shortest_side = 16;
+/// FFTW does well on any line that fits in the cache. Our own FFT needs many lines to fill its
+/// lanes.
+std::int64_t shortest_line() { return fft_library() == FftLibrary::fftw ? 1 << 15 : 1 << 9; }
+constexpr std::int64_t fewest_rows = 16;
 
 /// The rows of `length` cells that hold any cell of a band.
 Band rows_of(const Band& band, std::int64_t length) {
@@ -34,11 +38,12 @@ class LongLineFft final : public GridFft<Real> {
         n2_(band_.cells / n1),
         pitch_(AxisFft<Real>::line_pitch(n1)),
         kernels_(line_kernels<Real>()),
-        analysis_{{{LineFft<Real>(n1_, plan.sign), Band::whole(n1_), Band::whole(n1_)},
-                   {LineFft<Real>(n2_, plan.sign), Band::whole(n2_), rows_of(band_, n1_)}}},
-        synthesis_{{{LineFft<Real>(n1_, -plan.sign), rows_of(band_, n2_), Band::whole(n1_)},
-                    {LineFft<Real>(n2_, -plan.sign), Band::whole(n2_), Band::whole(n2_)}}},
-        buffer_cells_(analysis_[1].column_buffer_cells()),
+        analysis_{{make_axis_fft<Real>(plan.sign, Band::whole(n1_), Band::whole(n1_)),
+                   make_axis_fft<Real>(plan.sign, Band::whole(n2_), rows_of(band_, n1_))}},
+        synthesis_{{make_axis_fft<Real>(-plan.sign, rows_of(band_, n2_), Band::whole(n1_)),
+                    make_axis_fft<Real>(-plan.sign, Band::whole(n2_), Band::whole(n2_))}},
+        buffer_cells_(
+            std::max(analysis_[0]->column_buffer_cells(), analysis_[1]->column_buffer_cells())),
         fine_(twists(device, plan.sign, group, 1)),
         coarse_(twists(device, plan.sign, divide_up(n2_, group), group)) {}
 
@@ -49,7 +54,8 @@ class LongLineFft final : public GridFft<Real> {
   void run(Direction direction, Complex* grids, std::int64_t count, int threads,
            std::byte* scratch) const override {
     const bool is_analysis = direction == Direction::analysis;
-    const std::array<AxisFft<Real>, 2>& steps = is_analysis ? analysis_ : synthesis_;
+    const std::array<std::unique_ptr<AxisFft<Real>>, 2>& steps =
+        is_analysis ? analysis_ : synthesis_;
     auto* matrix = reinterpret_cast<Complex*>(scratch);  // [j2, k1]
     Complex* buffers = matrix + n2_ * pitch_;
     for (Complex* grid = grids; count > 0; --count, grid += grid_pitch_) {
@@ -57,9 +63,9 @@ class LongLineFft final : public GridFft<Real> {
       for_each_stretch(threads, n2_, [&](int worker, std::int64_t first, std::int64_t end) {
         for (; first < end; first += block) {
           const std::int64_t columns = std::min(block, end - first);
-          steps[0].columns_to_rows({grid + first, n2_}, columns, matrix + first * pitch_,
-                                   first + block < end ? grid + first + block : nullptr,
-                                   buffers + worker * buffer_cells_);
+          steps[0]->columns_to_rows({grid + first, n2_}, columns, matrix + first * pitch_,
+                                    first + block < end ? grid + first + block : nullptr,
+                                    buffers + worker * buffer_cells_);
           for (std::int64_t row = first; row < first + columns; ++row) {
             kernels_.twiddle(matrix + row * pitch_, coarse_.data() + row / group * pitch_,
                              fine_.data() + row % group * pitch_, n1_, !is_analysis);
@@ -67,14 +73,14 @@ class LongLineFft final : public GridFft<Real> {
         }
       });
       for_each_stretch(threads, n1_, [&](int worker, std::int64_t first, std::int64_t end) {
-        steps[1].columns({matrix + first, pitch_}, {grid + first, n1_}, end - first, nullptr,
-                         buffers + worker * buffer_cells_);
+        steps[1]->columns({matrix + first, pitch_}, {grid + first, n1_}, end - first, nullptr,
+                          buffers + worker * buffer_cells_);
       });
     }
   }
 
  private:
-  static constexpr std::int64_t block = AxisFft<Real>::block_columns;
+  static constexpr std::int64_t block = AxisFft<Real>::block_lines;
   /// A twist is the product of one for the group of its row, and one for the row within that.
   static constexpr std::int64_t group = 32;
 
@@ -111,8 +117,8 @@ class LongLineFft final : public GridFft<Real> {
   Band band_;
   std::int64_t grid_pitch_, n1_, n2_, pitch_;
   LineKernels<Real> kernels_;
-  std::array<AxisFft<Real>, 2> analysis_;
-  std::array<AxisFft<Real>, 2> synthesis_;
+  std::array<std::unique_ptr<AxisFft<Real>>, 2> analysis_;
+  std::array<std::unique_ptr<AxisFft<Real>>, 2> synthesis_;
   std::int64_t buffer_cells_;
   Buffer<Complex> fine_;
   Buffer<Complex> coarse_;
@@ -124,11 +130,11 @@ template <typename Real>
 std::unique_ptr<GridFft<Real>> make_long_line_fft(Device& device, const GridPlan& plan,
                                                   const GridLayout& layout) {
   const std::int64_t cells = plan.axes[0].cells;
-  if (plan.dimensions != 1 || cells <= shortest_line) return nullptr;
-  auto side = static_cast<std::int64_t>(std::sqrt(static_cast<double>(cells)));
-  while (cells % side != 0) --side;
-  if (side < shortest_side) return nullptr;
-  return std::make_unique<LongLineFft<Real>>(device, plan, layout, side);
+  if (plan.dimensions != 1 || cells <= shortest_line()) return nullptr;
+  auto rows = static_cast<std::int64_t>(std::sqrt(static_cast<double>(cells)));
+  while (cells % rows != 0) --rows;
+  if (rows < fewest_rows) return nullptr;
+  return std::make_unique<LongLineFft<Real>>(device, plan, layout, rows);
 }
 
 template std::unique_ptr<GridFft<float>> make_long_line_fft(Device&, const GridPlan&,

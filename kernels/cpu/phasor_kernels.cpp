@@ -1,3 +1,7 @@
+// The inner loops of the direct sum: phase factors exp(2 pi i k.x) of a block of points, and their
+// products with values or coefficients. Real and imaginary parts lie in separate arrays, with a
+// point in each SIMD lane, so a complex product needs no shuffle.
+
 #include "cpu/phasor_kernels.hpp"
 
 #include <algorithm>

@@ -1,3 +1,10 @@
+// Sorts the points of one segment by the block in which their windows start, and in 3D then by
+// plane.
+//
+// It is a counting sort, which keeps equal points in their order, and a segment is small enough for
+// it to stay within the cache. The result is one array for each coordinate, which SIMD loads can
+// read, and a list of runs: the successive points that share a block.
+
 #include "cpu/segment_sort.hpp"
 
 #include <algorithm>

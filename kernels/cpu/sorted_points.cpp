@@ -1,4 +1,11 @@
-// Two stable counting sorts: all points into tiles, then each segment of a tile within the cache.
+// Puts points in the order in which the gridding kernels take them.
+//
+// One counting sort deals all points to their tiles. A second, in segment_sort.cpp, orders each
+// tile's points within the cache. Both keep equal points in their order, so the result does not
+// depend on the threads. Where the caller's order is random, reading each value at its own place
+// would miss the cache. Values are then first copied to one bucket for each tile, in a pass of
+// their own.
+
 #include "cpu/sorted_points.hpp"
 
 #include <algorithm>

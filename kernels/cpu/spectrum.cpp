@@ -1,3 +1,7 @@
+// The CPU's steps between a fine grid and its modes: the FFT, and cropping or padding together with
+// the division by the window's transform. That divisor is a product of one factor for each axis, so
+// it is applied row by row from short tables.
+
 #include "backend/spectrum.hpp"
 
 #include <algorithm>

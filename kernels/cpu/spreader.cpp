@@ -1,5 +1,11 @@
-// Threads grid tiles into buffers of their own. Buffers that overlap then reach the fine grid in an
-// order that the points alone decide, so the bits do not depend on the threads or their timing.
+// Spreading and interpolation on the CPU's threads.
+//
+// The fine grid is cut into tiles that fit in a core's cache. A thread grids a tile's points into a
+// buffer of its own, which has a margin for the windows that reach past the tile, and then adds the
+// buffer to the grid. Buffers that overlap are added in an order that the points alone decide
+// (tile_order.hpp). So there are no atomic additions, and the bits do not depend on the threads or
+// their timing.
+
 #include "backend/spreader.hpp"
 
 #include <algorithm>

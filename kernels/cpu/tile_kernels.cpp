@@ -1,3 +1,10 @@
+// Grids the points of one segment into the buffer of their tile, or reads them from it.
+//
+// It goes a few dozen points at a time: staging-inl.hpp evaluates their windows, and blocks-inl.hpp
+// applies them with the cells held in registers. Dense points in 1D take cell_polynomials-inl.hpp
+// instead. This file picks the loops that were compiled for the plan's width and register shape.
+// Highway compiles it once for each instruction set.
+
 #include "cpu/tile_kernels.hpp"
 
 #include <algorithm>
@@ -18,6 +25,8 @@ namespace nufft::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr int vector_bytes = lanes<std::uint8_t>;
+/// With emulated vectors they would take as long to compile as all the rest of this file.
+constexpr bool has_cell_polynomials = HWY_TARGET != HWY_EMU128;
 
 template <typename Real>
 using StageKernel = void (*)(const TileSetup<Real>&, const SegmentView<Real>&, Stage<Real>&);
@@ -69,14 +78,16 @@ void spread(const TileSetup<Real>& setup, const SegmentView<Real>& segment, Vect
             const std::complex<Real>* values, std::complex<Real>* tiles,
             std::complex<Real>* carries) {
   const CpuTiling& tiling = setup.tiling;
-  if (tiling.spreads_by_cells && carries == nullptr) {
-    const auto kernel = with_constant<min_width, max_width<Real>>(
-        tiling.width, [](auto width) { return &CellPolynomials<width, Real>::spread; });
-    for (int vector = 0; vector < group.count; ++vector) {
-      kernel(setup, segment, values + vector * group.value_pitch,
-             reinterpret_cast<Real*>(tiles + vector * group.tile_pitch));
+  if constexpr (has_cell_polynomials) {
+    if (tiling.spreads_by_cells && carries == nullptr) {
+      const auto kernel = with_constant<min_width, max_width<Real>>(
+          tiling.width, [](auto width) { return &CellPolynomials<width, Real>::spread; });
+      for (int vector = 0; vector < group.count; ++vector) {
+        kernel(setup, segment, values + vector * group.value_pitch,
+               reinterpret_cast<Real*>(tiles + vector * group.tile_pitch));
+      }
+      return;
     }
-    return;
   }
   const StageKernel<Real> evaluate = stage_kernel<Real>(tiling.width);
   const BlockKernel<Real> grid = block_kernel<true, Real>(tiling);
@@ -102,14 +113,16 @@ void interpolate(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
                  const std::complex<Real>* tiles, std::complex<Real>* values) {
   const Tag<Real> tag;
   const CpuTiling& tiling = setup.tiling;
-  if (tiling.interpolates_by_cells) {
-    const auto kernel = with_constant<min_width, max_width<Real>>(
-        tiling.width, [](auto width) { return &CellPolynomials<width, Real>::interpolate; });
-    for (int vector = 0; vector < group.count; ++vector) {
-      kernel(setup, segment, reinterpret_cast<const Real*>(tiles + vector * group.tile_pitch),
-             values + vector * group.value_pitch);
+  if constexpr (has_cell_polynomials) {
+    if (tiling.interpolates_by_cells) {
+      const auto kernel = with_constant<min_width, max_width<Real>>(
+          tiling.width, [](auto width) { return &CellPolynomials<width, Real>::interpolate; });
+      for (int vector = 0; vector < group.count; ++vector) {
+        kernel(setup, segment, reinterpret_cast<const Real*>(tiles + vector * group.tile_pitch),
+               values + vector * group.value_pitch);
+      }
+      return;
     }
-    return;
   }
   const StageKernel<Real> evaluate = stage_kernel<Real>(tiling.width);
   const BlockKernel<Real> grid = block_kernel<false, Real>(tiling);

@@ -1,3 +1,9 @@
+// The order in which tiles are added to the fine grid.
+//
+// Tiles are coloured like a chessboard in each dimension, so two of one colour never overlap. A
+// tile waits only for its neighbours of lower colours, and not for the whole colour. Each cell
+// therefore receives its sums in the same order on every run, while threads seldom stand idle.
+
 #include "cpu/tile_order.hpp"
 
 #include <algorithm>

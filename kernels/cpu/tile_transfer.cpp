@@ -1,3 +1,6 @@
+// Copies between a tile's buffer and the fine grid, row by row, wrapping round the grid's edges.
+// Rows are short, so those ahead are prefetched by hand.
+
 #include "cpu/tile_transfer.hpp"
 #include "cpu/prefetch.hpp"
 

@@ -22,15 +22,15 @@ double parse_bytes(std::string text) {
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }
   double number = 0;
-  const std::string subjob(std::from_chars(text.data(), text.data() + text.size(), number).ptr);
-  if (subjob.empty() || subjob == "b") return number;
+  const std::string unit(std::from_chars(text.data(), text.data() + text.size(), number).ptr);
+  if (unit.empty() || unit == "b") return number;
   double binary = 1;
   double decimal = 1;
   for (const std::string prefix : {"k", "m", "g", "t"}) {
     binary *= 1024;
     decimal *= 1000;
-    if (subjob == prefix || subjob == prefix + "ib") return number * binary;
-    if (subjob == prefix + "b") return number * decimal;
+    if (unit == prefix || unit == prefix + "ib") return number * binary;
+    if (unit == prefix + "b") return number * decimal;
   }
   return 0;
 }

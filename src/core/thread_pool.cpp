@@ -1,7 +1,6 @@
 #include "core/thread_pool.hpp"
 
 #include <linux/futex.h>
-#include <omp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <strings.h>
@@ -15,6 +14,10 @@
 #include <mutex>
 #include <new>
 #include <utility>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 namespace nufft {
 namespace {
@@ -92,6 +95,7 @@ struct Loop {
 /// With OMP_PROC_BIND, OpenMP ties the main thread to one core, and a new thread would inherit
 /// that.
 void allow_all_openmp_places() {
+#ifdef _OPENMP
   cpu_set_t cores;
   CPU_ZERO(&cores);
   for (int place = 0; place < omp_get_num_places(); ++place) {
@@ -102,6 +106,7 @@ void allow_all_openmp_places() {
     for (int index = 0; index < count; ++index) CPU_SET(numbers[index], &cores);
   }
   if (CPU_COUNT(&cores) > 0) sched_setaffinity(0, sizeof cores, &cores);
+#endif
 }
 
 /// Helper threads that serve one caller at a time. A team lasts until the process ends.
@@ -175,7 +180,17 @@ void return_team(Team* team) {
 
 }  // namespace
 
-int default_threads() { return omp_get_max_threads(); }
+int default_threads() {
+#ifdef _OPENMP
+  return omp_get_max_threads();
+#else
+  const char* asked = std::getenv("OMP_NUM_THREADS");
+  if (const long threads = asked == nullptr ? 0 : std::strtol(asked, nullptr, 10); threads > 0)
+    return static_cast<int>(std::min<long>(threads, CPU_SETSIZE));
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+#endif
+}
 
 void run_items(int threads, std::int64_t items, ItemFunction function, const void* context) {
   Team* team = threads > 1 && items > 1 && !is_within_loop ? borrow_team() : nullptr;

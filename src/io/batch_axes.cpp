@@ -70,7 +70,7 @@ class Matcher {
     if (layout.batch_axes) batch_axes_ = checked_batch_axes(*layout.batch_axes);
   }
 
-  /// The most natural readings: as documented, then with the batch on one side, then any.
+  /// The most natural readings: as documented, then with the batch at one end, then any.
   [[nodiscard]] std::vector<Reading> readings(const Shape& item_shape) const {
     std::vector<Reading> found = all_readings(item_shape);
     const auto prefer = [&](auto is_better) {

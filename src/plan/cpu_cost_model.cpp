@@ -1,6 +1,11 @@
+// Estimates the time and the memory of a transform on the CPU, so that the planner can compare
+// windows and grids without running them. The time is a cost for each point, from the tiling, plus
+// a cost for each cell, from how well FFTW does that length.
+//
 // The costs are those of one core, whatever the number of threads: the choice of a plan must not
 // depend on it, or the results would. The numbers are fitted to the stages of the CPU suite, timed
 // on an Emerald Rapids Xeon with Ubuntu's FFTW 3.3.10.
+
 #include <algorithm>
 #include <cmath>
 

@@ -1,3 +1,7 @@
+// Chooses the CPU's tiles, and the shape of the cells that a kernel holds in registers. A larger
+// shape lets more points share its loads and stores, but each point then multiplies more zeros, so
+// the choice follows the density of the points.
+
 #include "plan/cpu_tiling.hpp"
 
 #include <algorithm>

@@ -1,3 +1,7 @@
+// Estimates the time and the memory of a transform on the GPU, so that the planner can compare
+// windows and grids without running them. The time is a cost for each point, which follows the
+// kernel that would run, plus a cost for each cell of the fine grid.
+//
 // The numbers are fitted on an H100 with cuFFT 12.0, to the mean time of types 1 and 2 at a dozen
 // pairs of width and grid for each of 30 problems. Other cards scale by their multiprocessors.
 

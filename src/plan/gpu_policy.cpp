@@ -1,3 +1,7 @@
+// Chooses which GPU kernel spreads and which interpolates, from the density of the points, the
+// precision and the card. It needs no GPU, so it is tested without one. docs/gpu-kernels.md has a
+// table of the outcomes.
+
 #include "plan/gpu_policy.hpp"
 
 #include <algorithm>

@@ -8,6 +8,7 @@
 
 #include "config/compute_keys.hpp"
 #include "config/paths.hpp"
+#include "io/picture.hpp"
 #include "nufft/errors.hpp"
 #include "run/output/result_file.hpp"
 #include "run/output/safety.hpp"
@@ -82,7 +83,7 @@ Expansion expand_inputs(Config& config, const fs::path& output, const ResultForm
   if (!config.has(key)) return {{InputFile{}}};
   const auto is_own = [&](const fs::path& file) {
     return (fits_pattern(file, output) && read_identity(file, format)) ||
-           (!preview.empty() && fits_pattern(file, preview) && is_preview(file)) ||
+           (!preview.empty() && fits_pattern(file, preview) && io::is_own_png(file)) ||
            file.parent_path().extension() == partial_extension;
   };
   Expansion expansion{{}, config.is_list(key)};

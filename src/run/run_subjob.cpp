@@ -7,6 +7,7 @@
 #include <deque>
 #include <utility>
 
+#include "io/picture.hpp"
 #include "run/output/collector.hpp"
 #include "run/output/safety.hpp"
 
@@ -104,7 +105,7 @@ class SubjobRun {
     const auto earlier = read_identity(subjob_.output, subjob_.format);
     return earlier && earlier->inputs == identity.inputs &&
            !config_change(earlier->config, identity.config) &&
-           (subjob_.preview.empty() || is_preview(subjob_.preview));
+           (subjob_.preview.empty() || io::is_own_png(subjob_.preview));
   }
 
   [[nodiscard]] int ranks_with_a_piece(std::int64_t pieces) const {

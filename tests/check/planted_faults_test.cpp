@@ -11,7 +11,7 @@
 #include "fields/fourier/transform_task.hpp"
 #include "fields/mri/inverse_task.hpp"
 #include "io/views.hpp"
-#include "job/forwarding_task.hpp"
+#include "operator/wrapper.hpp"
 #include "support/data.hpp"
 
 namespace nufft::check {
@@ -53,33 +53,71 @@ class DroppingSpreader : public Spreader<float> {
 
 using Damage = std::function<void(std::span<Complex>)>;
 
-/// Damages what one device makes of a task, after all its stages.
-class DamagedTask : public run::ForwardingTask {
+/// Damages one direction of the operator that a task makes on one device, after all its stages.
+template <typename Sound>
+class DamagedTask : public Sound {
  public:
-  DamagedTask(std::shared_ptr<const Task> task, const Device* victim, Damage damage)
-      : ForwardingTask(std::move(task)), victim_(victim), damage_(std::move(damage)) {}
+  DamagedTask(const Device* victim, Direction direction, Damage damage, auto... arguments)
+      : Sound(arguments...), victim_(victim), direction_(direction), damage_(std::move(damage)) {}
 
-  [[nodiscard]] std::unique_ptr<run::Worker> make_worker(
+  [[nodiscard]] std::unique_ptr<Operator> make_operator(
       Device& device, const run::Setting& setting) const override {
-    auto worker = ForwardingTask::make_worker(device, setting);
-    if (&device != victim_) return worker;
-    return std::make_unique<Damaging>(std::move(worker), damage_);
+    return std::make_unique<Damaging>(Sound::make_operator(device, setting), *this);
+  }
+  void set_geometry(Operator& target, const run::Geometry& geometry,
+                    const run::Geometry* previous) const override {
+    Sound::set_geometry(dynamic_cast<Damaging&>(target).wrapped(), geometry, previous);
   }
 
  private:
-  struct Damaging : run::Worker {
-    Damaging(std::unique_ptr<Worker> worker, Damage harm)
-        : sound(std::move(worker)), damage(std::move(harm)) {}
-    void set_geometry(const run::Piece& piece,
-                      std::shared_ptr<const run::Geometry> geometry) override {
-      sound->set_geometry(piece, geometry);
+  struct Damaging : OperatorWrapper {
+    Damaging(std::unique_ptr<Operator> inner, const DamagedTask& owner)
+        : OperatorWrapper(inner->device(), false), sound(std::move(inner)), task(&owner) {}
+    [[nodiscard]] Operator& wrapped() const override { return *sound; }
+    void adjoint(ConstVectors input, Vectors output, std::int64_t count) override {
+      sound->adjoint(input, output, count);
+      harm(Direction::adjoint, output);
     }
-    run::Outcome compute(const run::Piece& piece, const void* values, void* result) override {
-      run::Outcome outcome = sound->compute(piece, values, result);
-      damage(std::span(static_cast<Complex*>(result), piece.outputs.count));
-      return outcome;
+    void normal(ConstVectors input, Vectors output, std::int64_t count) override {
+      sound->normal(input, output, count);
+      harm(Direction::normal, output);
     }
-    std::unique_ptr<Worker> sound;
+    void harm(Direction direction, Vectors output) const {
+      if (&device() == task->victim_ && direction == task->direction_)
+        task->damage_(std::span(output.as<float>(), columns()));
+    }
+    std::unique_ptr<Operator> sound;
+    const DamagedTask* task;
+  };
+
+  const Device* victim_;
+  Direction direction_;
+  Damage damage_;
+};
+
+/// Damages the images that the solver gives on one device, though its operator is sound.
+class DamagedSolver : public mri::InverseTask {
+ public:
+  DamagedSolver(const Device* victim, Damage damage, const io::Inputs& inputs,
+                const Options& options)
+      : InverseTask(inputs, options, {}, false), victim_(victim), damage_(std::move(damage)) {}
+
+  [[nodiscard]] std::unique_ptr<run::Procedure> make_procedure(Device& device) const override {
+    auto sound = InverseTask::make_procedure(device);
+    if (&device != victim_) return sound;
+    return std::make_unique<Damaging>(std::move(sound), damage_);
+  }
+
+ private:
+  struct Damaging : run::Procedure {
+    Damaging(std::unique_ptr<Procedure> inner, Damage harm)
+        : sound(std::move(inner)), damage(std::move(harm)) {}
+    void run(Operator& model, const run::Geometry& geometry, const run::Piece& piece,
+             ConstVectors values, Vectors result, run::Outcome& outcome) override {
+      sound->run(model, geometry, piece, values, result, outcome);
+      damage(std::span(result.as<float>(), piece.outputs.count));
+    }
+    std::unique_ptr<Procedure> sound;
     Damage damage;
   };
 
@@ -92,9 +130,10 @@ class PlantedFault : public ::testing::Test {
   Factories<float>& faulty() { return std::get<Factories<float>>(backends.gpu.factories); }
 
   /// The name of the first comparison out of bounds.
-  std::string first_miss(const std::shared_ptr<const run::Task>& task) {
+  std::string first_miss(const run::Task& task) {
     report = {};
-    check_task(task, backends, {.least_terms = 0}, report);
+    const run::Budget budget{.hardware = cpu->hardware(), .host_bytes = 1e9};
+    check_task(task, run::make_schedule(task, budget, false), backends, {.least_terms = 0}, report);
     return report.passed() ? "none" : report.first_miss()->name;
   }
 
@@ -108,8 +147,12 @@ class PlantedFault : public ::testing::Test {
   const io::Inputs inputs{.points = io::array_over(std::span(points), {1, point_count, 2}),
                           .values = io::array_over(std::span(values), {1, point_count})};
   const Options options{.modes = {48, 40}};
-  const std::shared_ptr<const run::Task> type1 =
-      std::make_shared<run::TransformTask>(inputs, options, false, false);
+  const fourier::TransformTask type1{inputs, options, Direction::adjoint, false};
+
+  [[nodiscard]] DamagedTask<fourier::TransformTask> damaged_type1(const Device* victim,
+                                                                  const Damage& damage) const {
+    return {victim, Direction::adjoint, damage, inputs, options, Direction::adjoint, false};
+  }
 };
 
 TEST_F(PlantedFault, NoneIsFoundWhereThereIsNone) {
@@ -168,13 +211,11 @@ TEST_F(PlantedFault, OneNanIsAMissThoughFewOutputsAreSampled) {
   const Damage poison = [](std::span<Complex> result) {
     result[85] = std::numeric_limits<float>::quiet_NaN();
   };
-  EXPECT_EQ(first_miss(std::make_shared<DamagedTask>(type1, other.get(), poison)),
-            "GPU against CPU");
+  EXPECT_EQ(first_miss(damaged_type1(other.get(), poison)), "GPU against CPU");
   EXPECT_EQ(report.first_miss()->difference->where, "output [2, 5]");
   EXPECT_LT(report.sampling.checked.outputs, 100);
   backends.gpu = {};
-  EXPECT_EQ(first_miss(std::make_shared<DamagedTask>(type1, cpu.get(), poison)),
-            "CPU against exact");
+  EXPECT_EQ(first_miss(damaged_type1(cpu.get(), poison)), "CPU against exact");
 }
 
 TEST_F(PlantedFault, AnErrorJustOverTheToleranceIsAMissWithoutAGpu) {
@@ -182,8 +223,7 @@ TEST_F(PlantedFault, AnErrorJustOverTheToleranceIsAMissWithoutAGpu) {
   const Damage amplify = [](std::span<Complex> result) {
     for (Complex& number : result) number *= 1 + 1.5e-5F;
   };
-  EXPECT_EQ(first_miss(std::make_shared<DamagedTask>(type1, cpu.get(), amplify)),
-            "CPU against exact");
+  EXPECT_EQ(first_miss(damaged_type1(cpu.get(), amplify)), "CPU against exact");
   EXPECT_FALSE(report.error(Pair::gpu_vs_exact));
 }
 
@@ -223,11 +263,27 @@ TEST(Sample, FindsAnErrorThatLiesNearTheEdgesOfAnyAxis) {
 }
 
 TEST_F(PlantedFault, SolutionsThatDifferAreAMissThoughTheOperatorsAgree) {
-  const auto inverse = std::make_shared<run::InverseTask>(inputs, options, SolverOptions{}, false);
-  EXPECT_EQ(first_miss(inverse), "none");
+  EXPECT_EQ(first_miss(mri::InverseTask(inputs, options, {}, false)), "none");
   const Damage drop = [](std::span<Complex> result) { result[3] = 0; };
-  EXPECT_EQ(first_miss(std::make_shared<DamagedTask>(inverse, other.get(), drop)),
+  EXPECT_EQ(first_miss(DamagedSolver(other.get(), drop, inputs, options)),
             "solution: GPU against CPU");
+}
+
+TEST_F(PlantedFault, ARuinedSolutionIsAMissWithoutAGpu) {
+  backends.gpu = {};
+  const Damage ruin = [](std::span<Complex> result) { result[3] *= 100; };
+  EXPECT_EQ(first_miss(DamagedSolver(cpu.get(), ruin, inputs, options)),
+            "solution: residual of the CPU's");
+}
+
+TEST_F(PlantedFault, AWrongNormalOperatorIsNamed) {
+  backends.gpu = {};
+  const Damage amplify = [](std::span<Complex> result) {
+    for (Complex& number : result) number *= 1 + 1e-4F;
+  };
+  EXPECT_EQ(first_miss(DamagedTask<mri::InverseTask>(cpu.get(), Direction::normal, amplify, inputs,
+                                                     options, SolverOptions{}, false)),
+            "normal operator: CPU against exact");
 }
 
 }  // namespace

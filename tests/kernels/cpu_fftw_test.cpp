@@ -4,7 +4,7 @@
 #include <atomic>
 #include <thread>
 
-#include "cpu/fftw.hpp"
+#include "cpu/fftw/fftw.hpp"
 
 namespace nufft::testing {
 namespace {

@@ -254,3 +254,16 @@ def test_doubles_too_small_for_single_are_not_read_as_zeros(nufft, tmp_path):
     assert not nufft.result("type1", "--set", "input.values=zeros", **tables).any()
     in_double = nufft.result("type1", "--set", "transform.precision=double", **tables)
     assert in_double[2] / 1e-300 == pytest.approx(9, rel=1e-5)
+
+
+def test_too_little_address_space_for_threads_is_status_0_or_3(nufft, scan):
+    statuses = set()
+    for mebibytes in range(60, 600, 30):
+
+        def limit(size=mebibytes << 20):
+            resource.setrlimit(resource.RLIMIT_AS, (size, size))
+
+        words = ("run", "config.toml", "--backend", "cpu", "--set", "compute.threads=8")
+        if nufft("--version", status=None, preexec_fn=limit).returncode == 0:
+            statuses.add(nufft(*words, status=None, preexec_fn=limit).returncode)
+    assert 0 in statuses and statuses <= {0, 3}

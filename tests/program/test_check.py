@@ -200,3 +200,21 @@ def test_the_page_in_a_browser(nufft, data, width):
         "lines": 3,
         "requests": 0,
     }
+
+
+@pytest.mark.parametrize(("threads", "limit"), [(1, "5MiB"), (2, "6MiB"), (2, "12MiB"), (1, "1GiB")])
+def test_it_judges_the_plan_that_run_makes(nufft, threads, limit):
+    nufft("example", "mri", ".")
+    keys = ["--set", f"compute.memory_limit={limit}", "--set", f"compute.threads={threads}"]
+    run, checked = (
+        re.search(r"width (\d+).*?grid +(\[.*?\])", text, re.DOTALL).groups()
+        for command in ("run", "check")
+        for text in [nufft(command, "config.toml", "--dry-run", "--backend", "cpu", *keys).stdout]
+    )
+    assert run == checked
+
+
+def test_rows_that_need_a_gpu_are_left_out_without_one(nufft, data):
+    _, text = check(nufft, nufft.config("type1", **TASKS["type1"]), "cpu", "--html", "r.html")
+    for report in (text, (nufft.folder / "r.html").read_text()):
+        assert "CPU against exact" in report and "GPU against exact" not in report

@@ -1,6 +1,7 @@
 """Several ranks make one ordinary result, and fail without hanging."""
 
 import os
+import subprocess
 
 import h5py
 import numpy as np
@@ -90,3 +91,20 @@ def test_a_build_without_mpi_refuses_several_ranks(nufft):
     if "MPI" in nufft("--version").stdout:
         pytest.skip("this build has MPI")
     assert "no MPI" in nufft.refusal("run", "config.toml", env={"OMPI_COMM_WORLD_SIZE": "2"})
+
+
+def test_a_script_below_the_launcher_is_told_of_no_mpi(nufft):
+    scan = make_scan(nufft.folder / "scan.h5")
+    config = nufft.config("type1", **scan.tables(compute=COMPUTE))
+    *launcher, program = nufft.command(ranks=2)
+
+    def launch(script):
+        words = [*launcher, "sh", "-c", script, program, config]
+        return subprocess.run(words, capture_output=True, timeout=60, check=False, **nufft.options())
+
+    twice = launch('"$0" run "$1" && "$0" run "$1"')
+    assert twice.returncode != 0 and "must pass --no-mpi" in twice.stderr
+    own = '"$0" run "$1" --no-mpi --set output.file=$OMPI_COMM_WORLD_RANK.h5'
+    assert launch(f"{own} && {own}").returncode == 0
+    for rank in (0, 1):
+        assert relative_error(read_h5(nufft.folder / f"{rank}.h5"), scan.exact()) <= 1e-5

@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import pytest
-from harness import read_h5
+from harness import read_h5, relative_error
 from scans import make_scan
 
 COMPUTE = {"backend": "cpu", "threads": 1, "deterministic": True}
@@ -125,11 +125,31 @@ def test_changes_are_refused_and_lose_nothing(nufft, job):
     assert "scan.h5 has changed" in nufft.refusal("run", "config.toml", "--resume")
     os.utime(job.scan.file, ns=(0, before.st_mtime_ns))
 
-    state = (job.partial / "state").read_bytes()
-    (job.partial / "state").write_bytes(state[:100] + b"\xff" + state[101:])
-    assert "damaged" in nufft.refusal("run", "config.toml", "--resume")
-    (job.partial / "state").write_bytes(state)
     job.assert_resumes()
+
+
+@pytest.mark.parametrize(("name", "offset"), [("result", 0), ("result", 12288), ("state", 100)])
+def test_damaged_work_is_done_again(nufft, job, name, offset):
+    process = job.start_and_wait_for_a_piece()
+    process.terminate()
+    finish(process)
+    (job.partial / "latest").unlink(missing_ok=True)
+    with open(job.partial / name, "r+b") as file:
+        file.seek(offset)
+        file.write(b"\xff" * 64)
+    [warning] = nufft.messages("run", "config.toml", "--resume")
+    assert "damaged" in warning
+    assert relative_error(read_h5(job.output), job.scan.exact()) <= 1e-5
+
+
+@pytest.mark.parametrize("limit", ["150KiB", "1GiB"])
+def test_the_memory_limit_may_change(nufft, job, limit):
+    process = job.start_and_wait_for_a_piece()
+    process.terminate()
+    finish(process)
+    done = nufft("run", "config.toml", "--resume", "--set", f"compute.memory_limit={limit}")
+    assert "resumed" in done.stdout
+    assert relative_error(read_h5(job.output), job.scan.exact()) <= 1e-5
 
 
 def test_second_run_on_one_output_is_refused(nufft, job):

@@ -8,29 +8,13 @@
 #include "backend/spectrum.hpp"
 #include "nufft/cache.hpp"
 #include "nufft/plan.hpp"
-#include "several_gpus/stand_in.hpp"
+#include "several_gpus/machine.hpp"
 
 namespace nufft::testing {
 namespace {
 
-using stand_in::Card;
-using stand_in::cards;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
-
-/// The library looks at a machine only once, so each one gets a process of its own.
-void on_machine(const std::vector<Card>& machine, void (*test)()) {
-  const auto run = [&] {
-    cards() = machine;
-    test();
-    const ::testing::TestResult& result =
-        *::testing::UnitTest::GetInstance()->current_test_info()->result();
-    for (int part = 0; part < result.total_part_count(); ++part)
-      std::cerr << result.GetTestPartResult(part);
-    std::_Exit(result.Failed() ? 1 : 0);
-  };
-  EXPECT_EXIT(run(), ::testing::ExitedWithCode(0), "");
-}
 
 Backend transform_on(const Compute& compute) {
   const std::vector<double> points(200, 0.5);

@@ -50,7 +50,9 @@ PointTask::PointTask(io::Inputs inputs, Options options, bool is_double, bool es
       .chunk = {chunk[0], chunk[1]},
       .geometry_per_item = own_points,
       .axes = mode_axes(options_),
-      .preview = {.fft_order = options_.mode_order == ModeOrder::fft},
+      .preview = {.fft_order = options_.mode_order == ModeOrder::fft,
+                  .holds_modes = true,
+                  .mode_step = options_.spacing.size() == 1 ? options_.spacing.front() : 0},
       .notes = inputs_.notes(),
       .files = inputs_.files()};
   if (options_.modes.empty()) return;

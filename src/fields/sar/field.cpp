@@ -8,10 +8,10 @@
 namespace nufft {
 
 Field sar_field() {
-  return {.tasks = {backproject_task()},
+  return {.tasks = {sar::backproject_task()},
           .starters = {sar::starter_config},
-          .examples = {{"sar", "phase_history.h5", write_phase_history}},
-          .self_tests = {self_test}};
+          .examples = {{"sar", "phase_history.h5", sar::write_phase_history}},
+          .self_tests = {sar::self_test}};
 }
 
 }  // namespace nufft

@@ -10,6 +10,7 @@
 
 #include "config/paths.hpp"
 #include "io/finite.hpp"
+#include "io/picture.hpp"
 #include "nufft/errors.hpp"
 #include "run/failure.hpp"
 
@@ -326,7 +327,7 @@ void Collector::finish() {
     failure->message = fmt::format("{} is written, but its preview is not: {}",
                                    subjob_->output.string(), failure->message);
     std::error_code unwritable;
-    if (is_preview(subjob_->preview)) fs::remove(subjob_->preview, unwritable);
+    if (io::is_own_png(subjob_->preview)) fs::remove(subjob_->preview, unwritable);
   }
   io::rename_durably(finished, real_path(subjob_->output));
   folder_.keep = false;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 
 #include "core/build_info.hpp"
 #include "io/files.hpp"
@@ -17,10 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int format_version = 1;
-
-/// A whole PNG chunk (length, type, "Software", "nufft", checksum), which goes after the header.
-constexpr std::string_view preview_mark("\0\0\0\x0etEXtSoftware\0nufft\xfa\x24\x4d\x96", 26);
-constexpr std::size_t png_header_bytes = 33;
 
 /// DIMENSION_LABELS is the attribute that HDF5's dimension scales, and so h5py, read.
 void describe_axes(const io::Hdf5Writer& writer, const ResultDescription& description) {
@@ -135,14 +130,7 @@ std::optional<Identity> read_identity(const fs::path& path, const ResultFormat* 
 
 std::string make_preview(const fs::path& path, const std::string& dataset, const TaskInfo& info) {
   const int dimensions = std::clamp(static_cast<int>(info.output_shape.size()), 1, 3);
-  std::string png = io::preview_png(io::open_array({path, dataset}), dimensions, info.preview);
-  return png.insert(png_header_bytes, preview_mark);
-}
-
-bool is_preview(const fs::path& path) {
-  std::string start(png_header_bytes + preview_mark.size(), '\0');
-  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start.ends_with(preview_mark);
+  return io::preview_png(io::open_array({path, dataset}), dimensions, info.preview);
 }
 
 }  // namespace nufft::run

@@ -1,6 +1,6 @@
 #pragma once
 
-// The HDF5 side of a result. The result's dataset is contiguous and has its place from the start,
+// The HDF5 file of a result. The result's dataset is contiguous and has its place from the start,
 // so that pieces go straight into the file: no write of numbers takes HDF5's lock or changes its
 // structures, which a kill could leave broken.
 
@@ -54,6 +54,5 @@ std::optional<Identity> read_identity(const std::filesystem::path& path,
 /// A PNG picture of the result in `path`, marked as this program's.
 std::string make_preview(const std::filesystem::path& path, const std::string& dataset,
                          const TaskInfo& info);
-bool is_preview(const std::filesystem::path& path);
 
 }  // namespace nufft::run

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "config/paths.hpp"
+#include "io/picture.hpp"
 #include "nufft/errors.hpp"
 #include "run/output/result_file.hpp"
 
@@ -80,7 +81,7 @@ void require_replaceable(const Subjob& subjob, bool force) {
   require_replaceable(subjob.output, "output.file", force, is_own);
   for (const fs::path& companion : subjob.companions())
     require_replaceable(companion, "output.file", force, is_own);
-  require_replaceable(subjob.preview, "output.preview", force, is_preview);
+  require_replaceable(subjob.preview, "output.preview", force, io::is_own_png);
 }
 
 void require_writable(const Subjob& subjob) {

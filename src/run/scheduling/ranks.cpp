@@ -19,14 +19,6 @@
 namespace nufft::run {
 namespace {
 
-/// How many processes Open MPI, MPICH or Slurm's srun says that it started.
-long launched_processes() {
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const char* value = std::getenv(name)) return std::strtol(value, nullptr, 10);
-  }
-  return 1;
-}
-
 #if NUFFT_MPI
 constexpr std::int64_t most_message_bytes = 1 << 30;
 
@@ -70,6 +62,13 @@ void in_messages(std::int64_t count, const StopFlag& stop, Start start) {
 #endif
 
 }  // namespace
+
+long launched_processes() {
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* value = std::getenv(name)) return std::strtol(value, nullptr, 10);
+  }
+  return 1;
+}
 
 #if NUFFT_MPI
 

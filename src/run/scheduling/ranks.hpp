@@ -13,6 +13,9 @@ namespace nufft::run {
 
 inline constexpr bool built_with_mpi = NUFFT_MPI != 0;
 
+/// How many processes Open MPI, MPICH or Slurm's srun says that it started; 1 without a launcher.
+long launched_processes();
+
 /// The processes that share a job. Use it from the main thread. Every wait throws Interrupted once
 /// the stop flag is set.
 class Ranks {

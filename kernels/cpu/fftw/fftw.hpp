@@ -1,9 +1,13 @@
+// FFTW is reached only through this folder, which a build with NUFFT_FFTW=OFF leaves out.
+
 #pragma once
 
 #include <complex>
 #include <cstdint>
 #include <memory>
 #include <string>
+
+#include "cpu/axis_fft.hpp"
 
 namespace nufft::cpu {
 
@@ -20,6 +24,9 @@ class LineFft {
  private:
   std::shared_ptr<void> plan_;
 };
+
+template <typename Real>
+std::unique_ptr<AxisFft<Real>> make_fftw_axis(int sign, Band input, Band output);
 
 /// Such as "3.3.10".
 std::string fftw_release();

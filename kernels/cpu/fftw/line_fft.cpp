@@ -1,5 +1,3 @@
-#include "cpu/fftw.hpp"
-
 #include <fftw3.h>
 #include <fmt/format.h>
 #include <pthread.h>
@@ -8,6 +6,7 @@
 #include <string_view>
 
 #include "core/recent_values.hpp"
+#include "cpu/fftw/fftw.hpp"
 #include "nufft/errors.hpp"
 
 // FFTW exports these from version 3.3.5 on, but its header leaves them out.

@@ -1,0 +1,139 @@
+// FFTs along one axis of a grid, through FFTW, for rows and for columns.
+//
+// A row is contiguous, and FFTW takes it as it is. Columns are first transposed into a small
+// buffer, two cache lines of each row at a time, because FFTW's estimated plans are several times
+// slower on strided data. Cells that hold no mode are neither copied in nor written back.
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/sizes.hpp"
+#include "cpu/fftw/fftw.hpp"
+#include "cpu/lines.hpp"
+#include "cpu/prefetch.hpp"
+
+namespace nufft::cpu {
+namespace {
+
+template <typename Complex>
+void copy_band(const Complex* from, Complex* to, const Band& band) {
+  std::copy_n(from, band.low_end, to);
+  std::copy(from + band.high_first, from + band.cells, to + band.high_first);
+}
+
+template <typename Complex>
+void clear_gap(Complex* line, const Band& band) {
+  std::memset(static_cast<void*>(line + band.low_end), 0,
+              (band.high_first - band.low_end) * sizeof *line);
+}
+
+template <typename Complex>
+void prefetch_row(const Complex* row, std::int64_t cells) {
+  constexpr std::int64_t line = 64 / sizeof(Complex);
+  for (std::int64_t cell = 0; cell < cells; cell += line) prefetch<Cache::second>(row + cell);
+}
+
+/// One of `shares` shares of a block of columns.
+template <typename Complex>
+void prefetch_columns(const Complex* first, std::int64_t pitch, const Band band, int share,
+                      int shares) {
+  const std::int64_t rows = divide_up<std::int64_t>(band.size(), shares);
+  const std::int64_t end = std::min((share + 1) * rows, band.size());
+  for (std::int64_t row = share * rows; row < end; ++row) {
+    prefetch_row(first + band.cell(row) * pitch, 128 / sizeof(Complex));
+  }
+}
+
+template <typename Real>
+class FftwAxis final : public AxisFft<Real> {
+ public:
+  using Complex = std::complex<Real>;
+  using Matrix = typename AxisFft<Real>::Matrix;
+  using AxisFft<Real>::block_lines;
+
+  FftwAxis(int sign, Band input, Band output)
+      : fft_(input.cells, sign),
+        input_(input),
+        output_(output),
+        pitch_(AxisFft<Real>::line_pitch(input.cells)) {}
+
+  [[nodiscard]] std::int64_t row_buffer_cells() const override { return pitch_; }
+  [[nodiscard]] std::int64_t column_buffer_cells() const override {
+    return 2 * block_lines * pitch_;
+  }
+
+  void rows(Matrix matrix, std::int64_t count, Complex* buffer) const override {
+    for (Complex* line = matrix.first; count > 0; --count, line += matrix.pitch) {
+      // The hardware does not follow the order in which FFTW reads a row.
+      if (count > 1) prefetch_row(line + matrix.pitch, input_.cells);
+      if (input_.size() < input_.cells) {
+        clear_gap(buffer, input_);
+        copy_band(line, buffer, input_);
+        fft_(buffer, line);
+      } else {
+        fft_(line, buffer);
+        copy_band(buffer, line, output_);
+      }
+    }
+  }
+
+  void columns_to_rows(Matrix from, std::int64_t count, Complex* rows, const Complex* next,
+                       Complex* buffer) const override {
+    transform_block(from, count, rows, next, buffer,
+                    [&](int line) { prefetch_row(rows + (line + 1) * pitch_, pitch_); });
+  }
+
+  void columns(Matrix from, Matrix to, std::int64_t count, const Complex* next,
+               Complex* buffer) const override {
+    const auto [low_end, high_first, cells] = output_;
+    // In place, the cells that are read are in the cache already.
+    const bool is_in_place = from.first == to.first;
+    const Band fresh = is_in_place ? Band::whole(input_.high_first - input_.low_end) : output_;
+    const std::int64_t fresh_start = is_in_place ? input_.low_end * to.pitch : 0;
+    Complex* lines = buffer + block_lines * pitch_;
+    for (; count > 0; count -= block_lines, from.first += block_lines, to.first += block_lines) {
+      const auto block = static_cast<int>(std::min(block_lines, count));
+      transform_block(from, block, lines, count > block ? from.first + block : next, buffer,
+                      [&](int line) {
+                        prefetch_columns(to.first + fresh_start, to.pitch, fresh, line, block);
+                      });
+      kernels_.transpose(lines, pitch_, block, low_end, to.first, to.pitch);
+      kernels_.transpose(lines + high_first, pitch_, block, cells - high_first,
+                         to.first + high_first * to.pitch, to.pitch);
+    }
+  }
+
+ private:
+  template <typename Prefetch>
+  void transform_block(Matrix from, std::int64_t count, Complex* rows, const Complex* next,
+                       Complex* buffer, const Prefetch& prefetch_output) const {
+    const auto [low_end, high_first, cells] = input_;
+    kernels_.transpose(from.first, from.pitch, low_end, count, buffer, pitch_);
+    kernels_.transpose(from.first + high_first * from.pitch, from.pitch, cells - high_first, count,
+                       buffer + high_first, pitch_);
+    for (int line = 0; line < count; ++line) {
+      if (next != nullptr) prefetch_columns(next, from.pitch, input_, line, count);
+      prefetch_output(line);
+      clear_gap(buffer + line * pitch_, input_);
+      fft_(buffer + line * pitch_, rows + line * pitch_);
+    }
+  }
+
+  LineFft<Real> fft_;
+  LineKernels<Real> kernels_ = line_kernels<Real>();
+  Band input_;
+  Band output_;
+  std::int64_t pitch_;
+};
+
+}  // namespace
+
+template <typename Real>
+std::unique_ptr<AxisFft<Real>> make_fftw_axis(int sign, Band input, Band output) {
+  return std::make_unique<FftwAxis<Real>>(sign, input, output);
+}
+
+template std::unique_ptr<AxisFft<float>> make_fftw_axis(int, Band, Band);
+template std::unique_ptr<AxisFft<double>> make_fftw_axis(int, Band, Band);
+
+}  // namespace nufft::cpu
