@@ -61,8 +61,14 @@ std::string first_bytes(const fs::path& file) {
 
 /// With no `path`, formats within other formats are passed over.
 const Format& find_format(const fs::path& file, const DatasetPath* path) {
-  const std::string start = first_bytes(file);
+  std::error_code unreadable;
+  const bool is_folder =
+      fs::is_directory(file, unreadable) && std::ranges::any_of(table(), [&](const Format* format) {
+        return format->is_folder && format->recognises(file, "");
+      });
+  const std::string start = is_folder ? "" : first_bytes(file);
   for (const Format* format : table()) {
+    if (format->is_folder != is_folder) continue;
     const bool is_within_another = format->owns_dataset != nullptr;
     if ((is_within_another && path == nullptr) || !format->recognises(file, start)) continue;
     if (is_within_another && !format->owns_dataset(*path)) continue;

@@ -26,6 +26,7 @@ struct Format {
   /// The library that this build lacks, if any. Then `recognises` is all that the format needs.
   std::string_view missing_library{};
   std::string_view remedy{};  ///< What to do about that.
+  bool is_folder = false;     ///< Its files are directories, which have no `start`.
 };
 
 extern const Format hdf5_format;

@@ -27,6 +27,7 @@
 #include <vector>
 
 #include "config/input_file.hpp"
+#include "io/picture.hpp"
 #include "io/preview.hpp"
 #include "nufft/inverse.hpp"
 #include "operator/operator.hpp"
@@ -100,6 +101,9 @@ struct TaskInfo {
   std::vector<ResultAxis> axes{};  ///< Of `output_shape`; empty where the outputs are a list.
   io::PreviewStyle preview{};
   std::vector<ExtraDataset> extras{};
+  /// With `is_real`: one of `extras`, of the result's shape, that is to hold the imaginary parts.
+  /// That is how a task gets a second real result that is summed over the pieces.
+  std::string imaginary_parts{};
   std::string description{};  ///< For the summary, such as "20 x 16740 points to [192, 192]".
   std::string advice_on_memory = "make the result smaller";
   std::vector<std::string> notes{};            ///< For the summary, such as records left out.
@@ -219,6 +223,19 @@ class Task {
   [[nodiscard]] virtual std::unique_ptr<Procedure> make_procedure(Device& device) const;
   /// Writes the finished result in one of its kind's `formats`.
   virtual void convert(const Conversion& conversion) const;
+  /// Adds what only a run needs to a piece that has been computed: extra datasets, or the
+  /// imaginary parts of `result`, which is in the device's memory. The consistency check skips it.
+  virtual void complete_result(Operator& /*model*/, const Geometry& /*geometry*/,
+                               const Piece& /*piece*/, Vectors /*result*/,
+                               Outcome& /*outcome*/) const {}
+  /// Adds datasets that come from no piece, such as names, to the finished HDF5 file. Only a task
+  /// with `TaskInfo::extras` is asked.
+  virtual void add_datasets(const std::filesystem::path& /*file*/) const {}
+  /// A preview of the task's own, in place of the magnitudes in `TaskInfo::preview`'s style.
+  [[nodiscard]] virtual std::optional<io::Picture<std::uint8_t>> draw(
+      const io::DatasetPath& /*result*/) const {
+    return std::nullopt;
+  }
   /// Computes what a geometry lacks, such as density weights, on the device that will use it.
   virtual void complete_geometry(Device& /*device*/, const Piece& /*piece*/, Geometry& /*geometry*/,
                                  Outcome& /*outcome*/) const {}

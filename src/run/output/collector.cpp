@@ -193,6 +193,22 @@ void Collector::add_squares(const Piece& piece, const std::complex<Real>* number
 }
 
 template <typename Real>
+void Collector::write_imaginary_parts(const Piece& piece, const std::complex<Real>* numbers) {
+  constexpr std::int64_t most = io::slab_bytes / sizeof(double);
+  const auto extra = std::ranges::find(info_->extras, info_->imaginary_parts, &ExtraDataset::name);
+  std::vector<double> parts;
+  for (std::int64_t item = piece.items.first; item < piece.items.end(); ++item) {
+    for (std::int64_t first = piece.outputs.first; first < piece.outputs.end(); first += most) {
+      parts.resize(std::min(most, piece.outputs.end() - first));
+      for (double& part : parts) part = (numbers++)->imag();
+      write(static_cast<int>(extra - info_->extras.begin() + 1),
+            (item * checkpoint_.schedule.total.outputs + first) * 8, parts.data(),
+            std::ssize(parts) * 8);
+    }
+  }
+}
+
+template <typename Real>
 void Collector::add_numbers(const Piece& piece, std::complex<Real>* numbers) {
   const std::int64_t terms = checkpoint_.schedule.total.terms;
   if (piece.terms.count < terms) {
@@ -212,6 +228,7 @@ void Collector::add_numbers(const Piece& piece, std::complex<Real>* numbers) {
   checkpoint_.energy += squared_norm(numbers, piece.items.count * piece.outputs.count);
   if (description_.root_sum_of_squares) return add_squares(piece, numbers);
   if (info_->is_real) {
+    if (!info_->imaginary_parts.empty()) write_imaginary_parts(piece, numbers);
     auto* parts = reinterpret_cast<Real*>(numbers);
     for (std::int64_t index = 0; index < piece.items.count * piece.outputs.count; ++index)
       parts[index] = parts[2 * index];
@@ -278,7 +295,7 @@ void Collector::write_preview() const {
   const fs::path preview = real_path(subjob_->preview);
   io::make_folders(preview.parent_path());
   io::replace_file(preview, fs::path(preview) += new_extension,
-                   make_preview(folder_ / "result", description_.dataset, *info_));
+                   make_preview(folder_ / "result", description_.dataset, *task_));
 }
 
 /// Writes the result in the output's format, moves any companions into place, and gives the file
@@ -315,6 +332,7 @@ void Collector::finish() {
     for (std::size_t extra = 0; extra < info_->extras.size(); ++extra) {
       add_extra_dataset(result, info_->extras[extra], files_[extra + 1]);
     }
+    if (!info_->extras.empty()) task_->add_datasets(result);
     files_.front().sync();
   }
   const fs::path finished = subjob_->format == nullptr ? result : convert();

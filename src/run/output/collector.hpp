@@ -49,6 +49,8 @@ class Collector {
   };
 
   template <typename Real>
+  void write_imaginary_parts(const Piece& piece, const std::complex<Real>* numbers);
+  template <typename Real>
   void add_numbers(const Piece& piece, std::complex<Real>* numbers);
   template <typename Real>
   void add_squares(const Piece& piece, const std::complex<Real>* numbers);

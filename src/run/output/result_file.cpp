@@ -128,8 +128,10 @@ std::optional<Identity> read_identity(const fs::path& path, const ResultFormat* 
   }
 }
 
-std::string make_preview(const fs::path& path, const std::string& dataset, const TaskInfo& info) {
+std::string make_preview(const fs::path& path, const std::string& dataset, const Task& task) {
+  const TaskInfo& info = task.info();
   const int dimensions = std::clamp(static_cast<int>(info.output_shape.size()), 1, 3);
+  if (const auto own = task.draw({path, dataset})) return io::encode_png(*own);
   return io::preview_png(io::open_array({path, dataset}), dimensions, info.preview);
 }
 

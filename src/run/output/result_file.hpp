@@ -53,6 +53,6 @@ std::optional<Identity> read_identity(const std::filesystem::path& path,
 
 /// A PNG picture of the result in `path`, marked as this program's.
 std::string make_preview(const std::filesystem::path& path, const std::string& dataset,
-                         const TaskInfo& info);
+                         const Task& task);
 
 }  // namespace nufft::run

@@ -142,6 +142,8 @@ void Pipeline::compute(Slot& slot) {
   const bool is_double = task_->info().is_double;
   runner->compute(slot.piece, {slot.buffers->values.on_device(), is_double},
                   {slot.buffers->result.on_device(), is_double}, slot.outcome);
+  task_->complete_result(runner->piece_operator(), runner->geometry(), slot.piece,
+                         {slot.buffers->result.on_device(), is_double}, slot.outcome);
   slot.outcome.expected_energy = task_->expected_energy(
       slot.piece, runner->geometry(), {slot.buffers->values.host().data(), is_double});
   worker_->device->wait();
