@@ -96,6 +96,11 @@ class Config {
   [[nodiscard]] const std::set<std::filesystem::path>& dataset_files() const { return files_; }
   /// Whether any of them is in `input.file` instead.
   [[nodiscard]] bool reads_input_file() const { return reads_input_file_; }
+  /// For a task that reads `input.file` as a whole, and so needs that key.
+  void use_input_file() {
+    texts("input.file");
+    reads_input_file_ = true;
+  }
   /// The keys read so far as TOML in UTF-8, with absolute paths, and `replacements` in place of
   /// theirs.
   [[nodiscard]] std::string resolved(const std::map<std::string, Entry>& replacements = {}) const;

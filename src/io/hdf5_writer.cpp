@@ -32,6 +32,23 @@ std::int64_t Hdf5Writer::add_dataset(const std::string& name, const Shape& shape
   return offset == HADDR_UNDEF ? 0 : static_cast<std::int64_t>(offset);
 }
 
+void Hdf5Writer::write(const NamedArray& array) const {
+  if (add_dataset(array.name, array.shape, array.element) == 0) return;
+  check(H5Dwrite(own(H5Dopen2(file_, array.name.c_str(), H5P_DEFAULT)), type_of(array.element),
+                 H5S_ALL, H5S_ALL, H5P_DEFAULT, array.numbers));
+}
+
+void Hdf5Writer::write(const std::string& name, const std::vector<std::string>& texts) const {
+  std::vector<const char*> letters;
+  letters.reserve(texts.size());
+  for (const std::string& text : texts) letters.push_back(text.c_str());
+  const Hdf5Handle dataset =
+      own(H5Dcreate2(file_, name.c_str(), text_type(), space_of({std::ssize(texts)}), H5P_DEFAULT,
+                     H5P_DEFAULT, H5P_DEFAULT));
+  check(H5Dwrite(dataset, text_type(), H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                 static_cast<const void*>(letters.data())));
+}
+
 void Hdf5Writer::set(const std::string& object, const char* name, hid_t type, const Shape& shape,
                      const void* value) const {
   const Hdf5Handle owner = own(H5Oopen(file_, object.c_str(), H5P_DEFAULT));

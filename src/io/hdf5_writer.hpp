@@ -10,6 +10,8 @@
 
 namespace nufft::io {
 
+struct NamedArray;
+
 /// An HDF5 file that is being written, with HDF5's lock held.
 class Hdf5Writer {
  public:
@@ -20,6 +22,10 @@ class Hdf5Writer {
   /// that its numbers can be written without HDF5.
   [[nodiscard]] std::int64_t add_dataset(const std::string& name, const Shape& shape,
                                          Element element) const;
+
+  /// These make a dataset and fill it.
+  void write(const NamedArray& array) const;
+  void write(const std::string& name, const std::vector<std::string>& texts) const;
 
   /// These set an attribute of a dataset, or of "/". An empty list sets none.
   void set(const std::string& object, const char* name, int value) const;
