@@ -10,6 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+SETTINGS = Path(__file__).parents[1] / ".clang-tidy"
 CUB_DEFINITIONS = [
     "-DCUB_DISABLE_NAMESPACE_MAGIC",
     "-DCUB_IGNORE_NAMESPACE_MAGIC_ERROR",
@@ -29,7 +30,10 @@ def clang_options(command: str, source: Path) -> list[str]:
 
 
 def check(source: Path, command: str) -> bool:
-    arguments = ["clang-tidy-22", "--quiet", str(source), "--", *clang_options(command, source)]
+    arguments = ["clang-tidy-22", "--quiet", f"--config-file={SETTINGS}", str(source)]
+    if source.parent.name == "Unity":
+        arguments.append("--checks=-bugprone-suspicious-include")
+    arguments += ["--", *clang_options(command, source)]
     result = subprocess.run(arguments, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout, result.stderr, flush=True)
@@ -41,7 +45,8 @@ def main() -> int:
     wanted = [Path(name).resolve() for name in sys.argv[2:]]
     entries = json.loads((build / "compile_commands.json").read_text())
     commands = {Path(entry["file"]): entry["command"] for entry in entries}
-    sources = wanted or [source for source in commands if build not in source.parents]
+    # A unity build's files each include a folder of sources, which are checked through them.
+    sources = wanted or [s for s in commands if build not in s.parents or s.parent.name == "Unity"]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = sum(pool.map(lambda source: check(source, commands[source]), sources))
     print(f"clang-tidy: {passed} of {len(sources)} files pass")

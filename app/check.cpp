@@ -113,7 +113,7 @@ ExitStatus run_self_test(const Arguments& arguments, const ReportFiles& files) {
   return conclude(check::verdict_of(cases), quiet);
 }
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus run_check(const Arguments& arguments) {
   const ReportFiles files(arguments);
   if (arguments.has("--self-test")) return run_self_test(arguments, files);
   if (!arguments.has("CONFIG"))
@@ -170,10 +170,10 @@ Command make_check() {
       parameters,
       {"nufft check config.toml", "nufft check config.toml --html report.html --json report.json",
        "nufft check --self-test --require-gpu"},
-      run};
+      run_check};
 }
 
-const CommandRegistration registered(make_check);
+const CommandRegistration check_command(make_check);
 
 }  // namespace
 }  // namespace nufft::app

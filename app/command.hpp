@@ -55,6 +55,8 @@ struct CommandRegistration {
   explicit CommandRegistration(Command (*make)());
 };
 
+/// Prints a line of a summary on standard output, with the label in a column of its own.
+void print_row(std::string_view label, std::string_view text);
 /// Prints "nufft: KIND: MESSAGE" on standard error, where KIND is such as "warning".
 void print_message(std::string_view kind, std::string_view message);
 

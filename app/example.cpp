@@ -32,7 +32,7 @@ std::string for_shell(const fs::path& path) {
   return result + "'";
 }
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus write_example(const Arguments& arguments) {
   const std::string name = arguments.text("NAME");
   const Example& example = *std::ranges::find(all_fields().examples, name, &Example::name);
   const std::string_view text =
@@ -70,10 +70,10 @@ Command make_example() {
            {.name = "DIR", .help = "The folder to write to", .required = true},
            {.name = "--force", .help = "Replace files that are there"}},
           {"nufft example mri demo && nufft run demo/config.toml", "nufft example series star"},
-          run};
+          write_example};
 }
 
-const CommandRegistration registered(make_example);
+const CommandRegistration example_command(make_example);
 
 }  // namespace
 }  // namespace nufft::app

@@ -43,10 +43,6 @@ std::string remark(std::string_view message, const io::DatasetPath& path) {
   return "      " + one_line(message);
 }
 
-void print_row(std::string_view label, std::string_view text) {
-  fmt::print("{:<9} {}\n", label, text);
-}
-
 void print_gpus() {
   const GpuSurvey& survey = survey_gpus();
   if (built_with_cuda) {
@@ -93,7 +89,7 @@ void print_system() {
   print_row("MPI", run::built_with_mpi ? "yes" : "no");
 }
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus show_info(const Arguments& arguments) {
   if (!arguments.has("FILE")) {
     print_system();
     return ExitStatus::done;
@@ -108,10 +104,10 @@ Command make_info() {
           .summary = "Show the version and the GPUs, or what a data file holds",
           .parameters = {{.name = "FILE", .help = "A data file"}},
           .examples = {"nufft info", "nufft info scan.mat"},
-          .run = run};
+          .run = show_info};
 }
 
-const CommandRegistration registered(make_info);
+const CommandRegistration info_command(make_info);
 
 }  // namespace
 

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus print_starter(const Arguments& arguments) {
   std::vector<ListedFile> files;
   for (const std::string& name : arguments.all("FILE")) {
     const fs::path file = fs::absolute(name);
@@ -39,10 +39,10 @@ Command make_init() {
                           .required = true,
                           .repeatable = true}},
           .examples = {"nufft init scan.h5 > config.toml"},
-          .run = run};
+          .run = print_starter};
 }
 
-const CommandRegistration registered(make_init);
+const CommandRegistration init_command(make_init);
 
 }  // namespace
 }  // namespace nufft::app

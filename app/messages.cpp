@@ -6,6 +6,10 @@
 
 namespace nufft::app {
 
+void print_row(std::string_view label, std::string_view text) {
+  std::fputs(fmt::format("{:<9} {}\n", label, printable(text)).c_str(), stdout);
+}
+
 void print_message(std::string_view kind, std::string_view message) {
   std::fflush(stdout);
   std::fputs(fmt::format("nufft: {}: {}\n", kind, printable(message)).c_str(), stderr);

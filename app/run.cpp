@@ -83,7 +83,7 @@ ExitStatus run_on(const run::Ranks& ranks, const Arguments& arguments) {
   return report_failures(*job, report);
 }
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus run_config(const Arguments& arguments) {
   std::signal(SIGALRM, end_now);
   std::signal(SIGINT, request_stop);
   std::signal(SIGTERM, request_stop);
@@ -111,10 +111,10 @@ Command make_run() {
            "nufft run config.toml --set transform.tolerance=1e-9 --set output.file=fine.h5",
            "nufft run config.toml --set 'input.file=scans/*.h5' --set 'output.file=out/{stem}.h5'",
            "mpirun -n 4 nufft run config.toml --resume"},
-          run};
+          run_config};
 }
 
-const CommandRegistration registered(make_run);
+const CommandRegistration run_command(make_run);
 
 }  // namespace
 }  // namespace nufft::app

@@ -11,10 +11,6 @@
 namespace nufft::app {
 namespace {
 
-void print_row(std::string_view label, std::string_view text) {
-  std::fputs(fmt::format("{:<9} {}\n", label, printable(text)).c_str(), stdout);
-}
-
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

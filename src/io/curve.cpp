@@ -45,7 +45,7 @@ void fill(Canvas& canvas, std::int64_t top, std::int64_t left, std::int64_t rows
 
 std::int64_t width_of(std::string_view text) { return std::ssize(text) * glyph_pitch - dot; }
 
-void write(Canvas& canvas, std::int64_t top, std::int64_t left, std::string_view text) {
+void write_text(Canvas& canvas, std::int64_t top, std::int64_t left, std::string_view text) {
   for (const unsigned char letter : text) {
     const std::size_t glyph = characters.find(static_cast<char>(std::toupper(letter)));
     for (int row = 0; row < 7 && glyph != std::string_view::npos; ++row) {
@@ -85,16 +85,17 @@ void draw_axes(Canvas& canvas, const CurveAxis& across, const CurveAxis& upward)
   for_each_tick(across, 8, [&](double share, const std::string& text) {
     const std::int64_t column = left_margin + std::llround(share * (curve_width - 1));
     fill(canvas, baseline + 1, column, tick_length, 1, 0);
-    write(canvas, baseline + 2 * tick_length, column - width_of(text) / 2, text);
+    write_text(canvas, baseline + 2 * tick_length, column - width_of(text) / 2, text);
   });
   for_each_tick(upward, 6, [&](double share, const std::string& text) {
     const std::int64_t row = baseline - std::llround(share * curve_height);
     fill(canvas, row, left_margin - 1 - tick_length, 1, tick_length, 0);
-    write(canvas, row - glyph_height / 2, left_margin - 2 * tick_length - width_of(text), text);
+    write_text(canvas, row - glyph_height / 2, left_margin - 2 * tick_length - width_of(text),
+               text);
   });
-  write(canvas, canvas.rows - glyph_height - 8,
-        left_margin + (curve_width - width_of(across.label)) / 2, across.label);
-  write(canvas, 8, 8, upward.label);
+  write_text(canvas, canvas.rows - glyph_height - 8,
+             left_margin + (curve_width - width_of(across.label)) / 2, across.label);
+  write_text(canvas, 8, 8, upward.label);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* what = "cannot read how a dataset is stored";
+constexpr const char* reading_storage = "cannot read how a dataset is stored";
 
 struct Filter {
   H5Z_filter_t id;
@@ -36,7 +36,8 @@ std::vector<Filter> filters_of(hid_t creation) {
 
 Shape chunk_of(hid_t creation) {
   std::array<hsize_t, H5S_MAX_RANK> lengths{};
-  const int rank = hdf5_check(H5Pget_chunk(creation, H5S_MAX_RANK, lengths.data()), what);
+  const int rank =
+      hdf5_check(H5Pget_chunk(creation, H5S_MAX_RANK, lengths.data()), reading_storage);
   return {lengths.begin(), lengths.begin() + rank};
 }
 
@@ -58,7 +59,7 @@ void check_chunks(hid_t dataset, hid_t creation, const DatasetPath& path, Storag
     chunks[axis] = divide_up(chunks[axis], chunk[axis]);
   }
   const std::int64_t expected = checked_product(chunks, to_string(path));
-  const Hdf5Handle space(H5Dget_space(dataset), what);
+  const Hdf5Handle space(H5Dget_space(dataset), reading_storage);
   hsize_t written = 0;
   hdf5_check(H5Dget_num_chunks(dataset, space, &written), "cannot read " + to_string(path));
   if (written == 0) throw_never_written(path);
@@ -71,17 +72,17 @@ void check_chunks(hid_t dataset, hid_t creation, const DatasetPath& path, Storag
 
 /// Raw files that hold the numbers one after another. HDF5 reads zeros beyond the end of one.
 void check_external(hid_t dataset, hid_t creation, const DatasetPath& path, Storage& storage) {
-  const Hdf5Handle access(H5Dget_access_plist(dataset), what);
+  const Hdf5Handle access(H5Dget_access_plist(dataset), reading_storage);
   const fs::path prefix = hdf5_text(
       [&](char* text, std::size_t size) { return H5Pget_efile_prefix(access, text, size); });
-  hsize_t left = H5Tget_size(Hdf5Handle(H5Dget_type(dataset), what)) *
+  hsize_t left = H5Tget_size(Hdf5Handle(H5Dget_type(dataset), reading_storage)) *
                  checked_product(dataset_shape(dataset), to_string(path));
   for (int index = 0; index < H5Pget_external_count(creation) && left > 0; ++index) {
     std::string name(PATH_MAX, '\0');
     off_t offset = 0;
     hsize_t bytes = 0;
     hdf5_check(H5Pget_external(creation, index, name.size() - 1, name.data(), &offset, &bytes),
-               what);
+               reading_storage);
     const fs::path file = prefix / name.substr(0, name.find('\0'));
     bytes = std::min(bytes, left);
     left -= bytes;
@@ -107,8 +108,8 @@ std::vector<fs::path> linking_files(const DatasetPath& path) {
     static_cast<std::vector<fs::path>*>(found)->emplace_back(file);
     return 0;
   };
-  const Hdf5Handle access(H5Pcreate(H5P_LINK_ACCESS), what);
-  hdf5_check(H5Pset_elink_cb(access, note, &files), what);
+  const Hdf5Handle access(H5Pcreate(H5P_LINK_ACCESS), reading_storage);
+  hdf5_check(H5Pset_elink_cb(access, note, &files), reading_storage);
   const hid_t object = H5Oopen(open_hdf5_file(path.file), path.dataset.c_str(), access);
   if (object >= 0) H5Oclose(object);
   return files;
@@ -131,7 +132,7 @@ Storage check_storage(hid_t dataset, const DatasetPath& path, int depth) {
   }
   if (checked_product(dataset_shape(dataset), to_string(path)) == 0) return storage;
 
-  const Hdf5Handle creation(H5Dget_create_plist(dataset), what);
+  const Hdf5Handle creation(H5Dget_create_plist(dataset), reading_storage);
   const H5D_layout_t layout = H5Pget_layout(creation);
   if (layout == H5D_CHUNKED) {
     check_chunks(dataset, creation, path, storage);
@@ -146,7 +147,7 @@ Storage check_storage(hid_t dataset, const DatasetPath& path, int depth) {
 }
 
 std::string storage_name(hid_t dataset) {
-  const Hdf5Handle creation(H5Dget_create_plist(dataset), what);
+  const Hdf5Handle creation(H5Dget_create_plist(dataset), reading_storage);
   if (H5Pget_layout(creation) == H5D_VIRTUAL) return "virtual";
   if (H5Pget_external_count(creation) > 0) return "in external files";
   if (H5Pget_layout(creation) != H5D_CHUNKED) return "";

@@ -12,7 +12,7 @@
 namespace nufft::io {
 namespace {
 
-constexpr const char* what = "cannot read the type of a dataset";
+constexpr const char* reading_type = "cannot read the type of a dataset";
 
 constexpr std::array<std::string_view, 2> part_names[] = {
     {"r", "i"}, {"re", "im"}, {"real", "imag"}, {"real", "imaginary"}, {"i", "q"}};
@@ -40,7 +40,7 @@ std::optional<unsigned> real_member(const std::vector<std::string>& names) {
 /// An integer or floating type's kind, size and order. Booleans are stored as enumerations.
 std::optional<Encoding> scalar_encoding(hid_t type) {
   const H5T_class_t type_class = H5Tget_class(type);
-  if (type_class == H5T_ENUM) return scalar_encoding(Hdf5Handle(H5Tget_super(type), what));
+  if (type_class == H5T_ENUM) return scalar_encoding(Hdf5Handle(H5Tget_super(type), reading_type));
   if (type_class != H5T_INTEGER && type_class != H5T_FLOAT) return std::nullopt;
   Encoding encoding{.part_bytes = static_cast<int>(H5Tget_size(type)),
                     .big_endian = H5Tget_order(type) == H5T_ORDER_BE};
@@ -68,7 +68,7 @@ bool is_standard(hid_t type, const Encoding& encoding) {
          H5Tget_ebias(type) == (std::size_t{1} << (exponent_bits - 1)) - 1;
 }
 
-Hdf5Handle copy_of(hid_t type) { return {H5Tcopy(type), what}; }
+Hdf5Handle copy_of(hid_t type) { return {H5Tcopy(type), reading_type}; }
 
 hid_t native_type(bool is_double) { return is_double ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT; }
 
@@ -76,8 +76,8 @@ std::optional<NumberType> complex_type(hid_t type) {
   const std::vector<std::string> names = member_names(type);
   const std::optional<unsigned> real = real_member(names);
   if (!real) return std::nullopt;
-  const Hdf5Handle first(H5Tget_member_type(type, *real), what);
-  const Hdf5Handle second(H5Tget_member_type(type, 1 - *real), what);
+  const Hdf5Handle first(H5Tget_member_type(type, *real), reading_type);
+  const Hdf5Handle second(H5Tget_member_type(type, 1 - *real), reading_type);
   std::optional<Encoding> encoding = scalar_encoding(first);
   const std::optional<Encoding> other = scalar_encoding(second);
   if (!encoding || !other) return std::nullopt;
@@ -90,19 +90,20 @@ std::optional<NumberType> complex_type(hid_t type) {
 
   const Element element{.is_double = !encoding->fits_single() || !other->fits_single(),
                         .is_complex = true};
-  Hdf5Handle pair(H5Tcreate(H5T_COMPOUND, element.bytes()), what);
+  Hdf5Handle pair(H5Tcreate(H5T_COMPOUND, element.bytes()), reading_type);
   const hid_t part = native_type(element.is_double);
-  hdf5_check(H5Tinsert(pair, names[*real].c_str(), 0, part), what);
-  hdf5_check(H5Tinsert(pair, names[1 - *real].c_str(), element.bytes() / 2, part), what);
+  hdf5_check(H5Tinsert(pair, names[*real].c_str(), 0, part), reading_type);
+  hdf5_check(H5Tinsert(pair, names[1 - *real].c_str(), element.bytes() / 2, part), reading_type);
   return NumberType{std::move(pair), Encoding::of(element), false};
 }
 
 std::optional<NumberType> array_type(hid_t type) {
-  std::optional<NumberType> numbers = number_type(Hdf5Handle(H5Tget_super(type), what));
+  std::optional<NumberType> numbers = number_type(Hdf5Handle(H5Tget_super(type), reading_type));
   if (!numbers) return std::nullopt;
-  std::vector<hsize_t> lengths(hdf5_check(H5Tget_array_ndims(type), what));
-  hdf5_check(H5Tget_array_dims2(type, lengths.data()), what);
-  numbers->memory = {H5Tarray_create2(numbers->memory, lengths.size(), lengths.data()), what};
+  std::vector<hsize_t> lengths(hdf5_check(H5Tget_array_ndims(type), reading_type));
+  hdf5_check(H5Tget_array_dims2(type, lengths.data()), reading_type);
+  numbers->memory = {H5Tarray_create2(numbers->memory, lengths.size(), lengths.data()),
+                     reading_type};
   numbers->element_shape.insert(numbers->element_shape.begin(), lengths.begin(), lengths.end());
   return numbers;
 }
@@ -135,10 +136,10 @@ std::optional<NumberType> column_type(hid_t type, const std::string& name) {
   const int member = H5Tget_member_index(type, name.c_str());
   if (member < 0) return std::nullopt;
   std::optional<NumberType> column =
-      number_type(Hdf5Handle(H5Tget_member_type(type, member), what));
+      number_type(Hdf5Handle(H5Tget_member_type(type, member), reading_type));
   if (!column) return std::nullopt;
-  Hdf5Handle alone(H5Tcreate(H5T_COMPOUND, H5Tget_size(column->memory)), what);
-  hdf5_check(H5Tinsert(alone, name.c_str(), 0, column->memory), what);
+  Hdf5Handle alone(H5Tcreate(H5T_COMPOUND, H5Tget_size(column->memory)), reading_type);
+  hdf5_check(H5Tinsert(alone, name.c_str(), 0, column->memory), reading_type);
   column->memory = std::move(alone);
   column->as_stored = false;
   return column;
@@ -150,8 +151,8 @@ std::string type_name(hid_t type) {
     case H5T_COMPOUND: {
       const std::string members = fmt::format("{{{}}}", fmt::join(member_names(type), ", "));
       if (!complex_type(type)) return "compound " + members;
-      return fmt::format("complex {} {}", type_name(Hdf5Handle(H5Tget_member_type(type, 0), what)),
-                         members);
+      return fmt::format("complex {} {}",
+                         type_name(Hdf5Handle(H5Tget_member_type(type, 0), reading_type)), members);
     }
     case H5T_STRING:
       return "text";
@@ -160,7 +161,7 @@ std::string type_name(hid_t type) {
     case H5T_VLEN:
       return "variable-length lists";
     case H5T_ARRAY:
-      return "array of " + type_name(Hdf5Handle(H5Tget_super(type), what));
+      return "array of " + type_name(Hdf5Handle(H5Tget_super(type), reading_type));
     default:
       return "opaque bytes";
   }

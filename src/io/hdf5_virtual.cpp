@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* what = "cannot read the mappings of a virtual dataset";
+constexpr const char* reading_mappings = "cannot read the mappings of a virtual dataset";
 
 using Lengths = std::array<hsize_t, H5S_MAX_RANK>;
 
@@ -58,7 +58,7 @@ struct EndlessSelection {
   explicit EndlessSelection(hid_t selection) : rank(H5Sget_simple_extent_ndims(selection)) {
     hdf5_check(H5Sget_regular_hyperslab(selection, start.data(), stride.data(), count.data(),
                                         block.data()),
-               what);
+               reading_mappings);
   }
 
   [[nodiscard]] bool is_endless(int axis) const {
@@ -98,7 +98,7 @@ bool covers(const Shape& shape, hid_t taken, std::int64_t count) {
   if (H5Sget_simple_extent_ndims(taken) != std::ssize(shape)) return false;
   Lengths first{};
   Lengths last{};
-  hdf5_check(H5Sget_select_bounds(taken, first.data(), last.data()), what);
+  hdf5_check(H5Sget_select_bounds(taken, first.data(), last.data()), reading_mappings);
   return std::equal(shape.begin(), shape.end(), last.begin(),
                     [](hsize_t length, hsize_t index) { return index < length; });
 }
@@ -123,8 +123,8 @@ class SourceCheck {
       return DatasetPath{find_source(with_block_number(file, block), holder_),
                          with_block_number(name, block)};
     };
-    const Hdf5Handle filled(H5Pget_virtual_vspace(creation, index), what);
-    const Hdf5Handle taken(H5Pget_virtual_srcspace(creation, index), what);
+    const Hdf5Handle filled(H5Pget_virtual_vspace(creation, index), reading_mappings);
+    const Hdf5Handle taken(H5Pget_virtual_srcspace(creation, index), reading_mappings);
     if (!is_endless(filled)) return check_whole(source(0), taken, H5Sget_select_npoints(filled));
     // An endless mapping ends where its one source does, or with the last of its numbered sources.
     if (is_endless(taken)) return EndlessSelection(taken).size_within(check_source(source(0)));
@@ -170,7 +170,7 @@ void check_virtual(hid_t dataset, hid_t creation, const DatasetPath& path, int d
   constexpr int deepest = 8;
   if (depth > deepest) throw InputError("virtual datasets refer to each other in a circle");
   std::size_t mappings = 0;
-  hdf5_check(H5Pget_virtual_count(creation, &mappings), what);
+  hdf5_check(H5Pget_virtual_count(creation, &mappings), reading_mappings);
   if (mappings == 0) throw_never_written(path);
   std::int64_t unmapped = checked_product(dataset_shape(dataset), to_string(path));
   try {

@@ -11,7 +11,7 @@
 namespace nufft::io {
 namespace {
 
-constexpr const char* what = "cannot read the fill value of a dataset";
+constexpr const char* reading_fill = "cannot read the fill value of a dataset";
 constexpr double default_float_fill = 0x1.ep122;
 
 /// netCDF's default fill value for a type; NaN for bytes, where its readers assume none.
@@ -25,7 +25,7 @@ double default_fill(const Encoding& encoding) {
 /// netCDF stores the default as the dataset's own fill value, and writes no attribute.
 bool has_default_fill(hid_t dataset, const Encoding& encoding) {
   if (encoding.is_complex || has_attribute(dataset, "_FillValue")) return false;
-  const Hdf5Handle creation(H5Dget_create_plist(dataset), what);
+  const Hdf5Handle creation(H5Dget_create_plist(dataset), reading_fill);
   double fill = 0;
   return H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &fill) >= 0 &&
          fill == default_fill(encoding);
@@ -95,7 +95,7 @@ ArrayPointer refusing_default_fill(hid_t dataset, const Encoding& encoding, Arra
   if (encoding.kind != NumberKind::floating || encoding.is_complex) return array;
   // A variable that was written without filling has no fill value of its own.
   const bool is_netcdf =
-      has_attribute(Hdf5Handle(H5Iget_file_id(dataset), what), "_NCProperties") &&
+      has_attribute(Hdf5Handle(H5Iget_file_id(dataset), reading_fill), "_NCProperties") &&
       !has_attribute(dataset, "_FillValue");
   if (!is_netcdf && !has_default_fill(dataset, encoding)) return array;
   return std::make_shared<WithoutFill>(std::move(array));

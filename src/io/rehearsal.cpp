@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using Reading = std::function<void(const std::function<void()>&)>;
+using RiskyRead = std::function<void(const std::function<void()>&)>;
 
 constexpr int most_seconds_per_step = 4;
 /// The child's last words start with one of these. Without any, it has died.
@@ -33,7 +33,7 @@ void restart_timer() {
   setitimer(ITIMER_VIRTUAL, &timer, nullptr);
 }
 
-[[noreturn]] void be_child(int pipe_end, const Reading& read) {
+[[noreturn]] void be_child(int pipe_end, const RiskyRead& read) {
   // A crash here is expected: it needs no report, core file or handler of the parent's.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core{};
@@ -66,7 +66,7 @@ std::string read_to_end(int descriptor) {
 }
 
 /// Returns without a rehearsal where the system has no process to spare.
-void run_child(const fs::path& file, const std::string& part, const Reading& read) {
+void run_child(const fs::path& file, const std::string& part, const RiskyRead& read) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
   const pid_t child = fork();
@@ -87,7 +87,7 @@ void run_child(const fs::path& file, const std::string& part, const Reading& rea
 
 }  // namespace
 
-void rehearse(const fs::path& file, const std::string& part, const Reading& read) {
+void rehearse(const fs::path& file, const std::string& part, const RiskyRead& read) {
   using Key = std::tuple<fs::path, std::uintmax_t, fs::file_time_type, std::string>;
   static auto& sound_files = RecentValues<Key, bool>::create(256);
   sound_files.get({file, fs::file_size(file), fs::last_write_time(file), part}, [&] {

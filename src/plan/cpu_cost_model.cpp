@@ -13,6 +13,7 @@
 #include "plan/cpu_tiling.hpp"
 
 namespace nufft {
+namespace cpu_costs {
 namespace {
 
 constexpr double seconds_per_cycle = 1 / 3e9;
@@ -139,8 +140,10 @@ GridLayout layout(const GridPlan& plan, bool is_double) {
 }
 
 }  // namespace
+}  // namespace cpu_costs
 
-const CostModel cpu_cost_model{gridding_seconds, direct_seconds, point_bytes, vectors_per_pass,
-                               layout};
+const CostModel cpu_cost_model{cpu_costs::gridding_seconds, cpu_costs::direct_seconds,
+                               cpu_costs::point_bytes, cpu_costs::vectors_per_pass,
+                               cpu_costs::layout};
 
 }  // namespace nufft

@@ -12,6 +12,7 @@
 #include "plan/gpu_policy.hpp"
 
 namespace nufft {
+namespace gpu_costs {
 namespace {
 
 /// One clock cycle of one multiprocessor, where all are at work.
@@ -117,8 +118,10 @@ std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& /*workload*/
 GridLayout layout(const GridPlan& plan, bool /*is_double*/) { return dense_layout(plan); }
 
 }  // namespace
+}  // namespace gpu_costs
 
-const CostModel gpu_cost_model{gridding_seconds, direct_seconds, point_bytes, vectors_per_pass,
-                               layout};
+const CostModel gpu_cost_model{gpu_costs::gridding_seconds, gpu_costs::direct_seconds,
+                               gpu_costs::point_bytes, gpu_costs::vectors_per_pass,
+                               gpu_costs::layout};
 
 }  // namespace nufft

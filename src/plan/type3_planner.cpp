@@ -187,7 +187,7 @@ double evaluation_seconds(const Type3Design& design, const Problem& problem,
          model.gridding_seconds(design.evaluation, problem.evaluation_work, hardware);
 }
 
-struct Search {
+struct PairSearch {
   std::optional<Type3Design> best;  ///< Of those that keep the tolerance and fit.
   double seconds = std::numeric_limits<double>::infinity();
   std::optional<Type3Design> smallest;  ///< Of those that keep the tolerance.
@@ -210,11 +210,11 @@ double pair_error(const Problem& problem, const WindowChoice& first, const Windo
                              problem.spreading_work.is_double);
 }
 
-Search search_designs(const Problem& problem, const Hardware& hardware, double available_bytes,
-                      Effort effort) {
+PairSearch search_designs(const Problem& problem, const Hardware& hardware, double available_bytes,
+                          Effort effort) {
   const double tolerance = std::min(problem.options.tolerance, loosest_tolerance);
   const std::vector<WindowChoice> windows = windows_for(problem, effort);
-  Search search;
+  PairSearch search;
   for (const WindowChoice& first : windows) {
     const GridPlan spreading = spreading_plan(problem, first);
     const double first_seconds = spreading_seconds(spreading, problem, hardware);
@@ -263,7 +263,7 @@ Type3Design direct_design(const Problem& problem, double available_bytes) {
 }
 
 /// Whether a grid would fit if the points and targets came in smaller pieces.
-bool grid_alone_fits(Problem problem, const Search& search, const Hardware& hardware,
+bool grid_alone_fits(Problem problem, const PairSearch& search, const Hardware& hardware,
                      double available_bytes) {
   if (!search.smallest) return false;
   problem.spreading_work.points = least_type3_piece(problem.sources.count);
@@ -274,7 +274,7 @@ bool grid_alone_fits(Problem problem, const Search& search, const Hardware& hard
   return design.memory_bytes + 2 * point_bytes(problem) <= available_bytes;
 }
 
-bool sum_is_better(const Problem& problem, const Search& search, const Hardware& hardware,
+bool sum_is_better(const Problem& problem, const PairSearch& search, const Hardware& hardware,
                    double available_bytes) {
   if (!search.best && !grid_alone_fits(problem, search, hardware, available_bytes))
     return problem.terms() <= affordable_terms(hardware);
@@ -287,7 +287,7 @@ bool sum_is_better(const Problem& problem, const Search& search, const Hardware&
 }
 
 /// For when no grid fits.
-[[noreturn]] void refuse(const Problem& problem, const Search& search, const Hardware& hardware,
+[[noreturn]] void refuse(const Problem& problem, const PairSearch& search, const Hardware& hardware,
                          double available_bytes) {
   if (grid_alone_fits(problem, search, hardware, available_bytes)) {
     require_memory("type 3 over this many points and targets", search.smallest->memory_bytes,
@@ -361,7 +361,7 @@ Type3Design choose_type3_design(const Options& options, const Cloud& sources, co
   const bool countable = cells * std::pow(growth, problem.axes.size()) <= max_cells;
   const double size = static_cast<double>(options.batch) *
                       (cells + static_cast<double>(workload.sources + workload.targets));
-  Search search;
+  PairSearch search;
   if (size <= quick_size)
     search = search_designs(problem, hardware, available_bytes, Effort::quick);
   if (countable && !search.best) {

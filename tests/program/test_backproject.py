@@ -19,7 +19,7 @@ KEYS = {
     "reference_range": "/r0",
 }
 INPUT = {"file": "in.h5", **KEYS}
-GOTCHA = "fields/sar/gotcha_pass1_HH_az001-002"
+GOTCHA = "sar/gotcha_pass1_HH_az001-002"
 SAMPLES_PER_METRE = 32
 
 
@@ -132,7 +132,7 @@ def test_gotcha_originals_join_into_one_aperture(nufft, backend, real_data):
     image = form(
         nufft,
         f"--backend={backend}",
-        input={"file": real_data / "fields/sar/data_3dsar_pass1_az00*_HH.mat", **names},
+        input={"file": real_data / "sar/data_3dsar_pass1_az00*_HH.mat", **names},
         image=GOTCHA_IMAGES["patch"],
         backprojection={"frequency_model": "uniform"},
     )

@@ -256,7 +256,8 @@ def test_doubles_too_small_for_single_are_not_read_as_zeros(nufft, tmp_path):
     assert in_double[2] / 1e-300 == pytest.approx(9, rel=1e-5)
 
 
-def test_too_little_address_space_for_threads_is_status_0_or_3(nufft, scan):
+def test_too_little_address_space_for_threads_is_status_0_or_3(nufft):
+    nufft.config("type1", **make_scan(nufft.folder / "scan.h5", count=20000).tables())
     statuses = set()
     for mebibytes in range(60, 600, 30):
 

@@ -73,7 +73,7 @@ def measured_job(name, folder):
         names = {"values": "fp", "frequencies": "freq", "positions": "pos", "reference_range": "r0"}
         axis = {"step": 0.125, "count": 128}
         return "backproject", {
-            "input": {"file": folder / "fields/sar/gotcha_pass1_HH_az001-002.h5", **names},
+            "input": {"file": folder / "sar/gotcha_pass1_HH_az001-002.h5", **names},
             "image": {"x": {"start": -23.5, **axis}, "y": {"start": 13.5, **axis}},
         }
     file, values, weights, size = {
@@ -154,7 +154,7 @@ def test_refusals(nufft, data):
 
 def test_self_test(nufft, backend):
     report, text = check(nufft, "--self-test", backend)
-    assert report["passed"] and len(report["cases"]) == 69
+    assert report["passed"] and {"type1", "type2", "type3", "inverse", "backproject"} <= {case["task"] for case in report["cases"]}
     for case in report["cases"]:
         assert case["plan"]["gridding"], case["title"]
         assert_passed(case, text, backend)

@@ -160,7 +160,7 @@ def test_three_writers_agree_on_the_same_pulses(nufft, real_data):
     def read(name):
         return numbers_read(nufft, f"{real_data}/{name}", (8, 424))
 
-    expected = read_h5(real_data / "fields/sar/gotcha_pass1_HH_az001-002.h5", "fp")[:8].ravel()
+    expected = read_h5(real_data / "sar/gotcha_pass1_HH_az001-002.h5", "fp")[:8].ravel()
     for name in ["octave_gotcha.h5:/fp", "netcdf4_gotcha.nc:/fp"]:
         assert relative_error(read(f"formats/{name}"), expected) < 1e-12
 

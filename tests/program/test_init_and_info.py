@@ -97,7 +97,9 @@ def test_previews_show_a_mode_in_its_place(nufft, order):
     assert np.argwhere(slices > 0.5).tolist() == [[3, 14 + 8], [4, 8]]
 
     curve = preview_of_one_mode(nufft, [4096], [1024], order)
-    assert np.flatnonzero(curve[8] == 0)[0] == 768
+    # Halfway up, the peak stands three quarters of the way from the left axis to column 1024.
+    left_axis, peak = np.flatnonzero(curve[200, 111:] == 0)[:2]
+    assert peak - left_axis - 1 == 768
 
 
 def test_a_coordinate_that_is_always_zero_gets_one_mode(nufft):

@@ -34,7 +34,7 @@ void add_basis(Powers& sum, std::span<const double> nodes, std::size_t own, doub
 }
 
 template <typename Real>
-void store(CellFit<Real>& fit, int tap, const Powers& powers) {
+void store_tap(CellFit<Real>& fit, int tap, const Powers& powers) {
   for (int part = 0; part < 2 * max_cell_terms; ++part) {
     fit.shares[part / Slot<Real>::parts][tap].part[part % Slot<Real>::parts] =
         static_cast<Real>(powers[part / 2]);
@@ -79,7 +79,7 @@ CellFit<Real> fit_lagrange(int width) {
   for (int tap = 0; tap < width; ++tap) {
     Powers powers{};
     add_basis(powers, nodes, tap, 1);
-    store(fit, tap, powers);
+    store_tap(fit, tap, powers);
   }
   return fit;
 }
@@ -98,7 +98,7 @@ CellFit<Real> fit_kaiser_bessel(int width, double beta, int terms) {
       add_basis(powers, nodes, node,
                 kaiser_bessel(nodes[node] - tap_position(tap, width), width, beta));
     }
-    store(fit, tap, powers);
+    store_tap(fit, tap, powers);
   }
   return fit;
 }
