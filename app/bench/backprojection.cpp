@@ -92,7 +92,8 @@ Timing time_variant(const Collection& collection, const BackprojectionOptions& o
   const Scene scene = collection.scene();
   const Buffer<Complex> input(*device, std::vector<Complex>(values.begin(), values.end()));
   const Buffer<Complex> image(*device, scene.x.count * scene.y.count);
-  Backprojector<Real> backprojector(collection.aperture(), scene, options);
+  Backprojector<Real> backprojector(collection.aperture(), scene, options,
+                                    {.method = BackprojectionMethod::direct});
   const double seconds =
       median_seconds(*device, [&] { backprojector.form_image(input.span(), image.span()); });
   const BackprojectionInfo info = backprojector.info();
@@ -139,9 +140,12 @@ void sar_suite(const Context& context) {
         context, Backend::gpu, gpu_sizes,
         {{"single 1e-5", {.tolerance = 1e-5}},
          {.name = "single 1e-4, uneven", .options = {.tolerance = 1e-4}, .is_uneven = true},
-         {.name = "single 1e-4, terrain", .options = {.tolerance = 1e-4}, .has_heights = true}});
+         {.name = "single 1e-4, terrain", .options = {.tolerance = 1e-4}, .has_heights = true},
+         {.name = "single 1e-5, terrain", .options = {.tolerance = 1e-5}, .has_heights = true}});
   }
   measure(context, Backend::cpu, {256, 1024, 1024}, both);
+  measure(context, Backend::cpu, {256, 1024, 1024},
+          {{.name = "single 1e-4, terrain", .options = {.tolerance = 1e-4}, .has_heights = true}});
 }
 
 /// scripts/plot_interpolation.py reads the method from these names.

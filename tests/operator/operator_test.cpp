@@ -116,7 +116,7 @@ struct Examples {
         sar::make_pulses(sar::whole_aperture(scenario.aperture()), problem.survey.centre(), chosen);
     sar::RadarOperator<Real> made(
         device, problem, design,
-        sar::choose_footprint(problem, design, device.hardware(), 6, problem.survey.pixels, 1e9));
+        sar::choose_footprint(problem, design, device.hardware(), {6, problem.survey.pixels, 1e9}));
     made.set_pixels(sar::whole_scene(scenario.scene()));
     made.set_pulses(pulses);
     judge(made, {});

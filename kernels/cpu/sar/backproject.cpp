@@ -1,7 +1,15 @@
+// The stages of backprojection and projection on the CPU; see fields/sar/library/kernels.hpp.
+//
+// Threads never write to the same place, so results repeat bit for bit. Weighing and tabulating
+// give each thread whole pulses. Backprojection gives it squares of pixels, which read every
+// pulse's table. Projection gives it a few pulses, whose tables take from every square. A table
+// keeps each cell's coefficients together, so that a pixel touches one cache line.
+
 #include "fields/sar/library/kernels.hpp"
 
 #include <algorithm>
 
+#include "core/sizes.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/simd_targets.hpp"
 
@@ -24,12 +32,21 @@ struct alignas(64) Terms {
 
 /// Returns how many there are.
 template <typename Real>
-HWY_NOINLINE std::int64_t find_terms(const PhaseHistory<Real> history, std::int64_t pulse,
-                                     std::int64_t first, DoubleDouble delay,
-                                     Terms& HWY_RESTRICT terms) {
+HWY_NOINLINE HWY_FLATTEN std::int64_t find_terms(const PhaseHistory<Real> history,
+                                                 std::int64_t pulse, std::int64_t first,
+                                                 DoubleDouble delay, Terms& HWY_RESTRICT terms) {
   const std::int64_t count = std::min(Terms::capacity, history.tone_count - first);
-  for (std::int64_t tone = 0; tone < count; ++tone) {
-    history.term(pulse, first + tone, delay, terms.real[tone], terms.imaginary[tone]);
+  const auto fill = [&](const PhaseHistory<Real>& known) {
+    for (std::int64_t tone = 0; tone < count; ++tone) {
+      known.term(pulse, first + tone, delay, terms.real[tone], terms.imaginary[tone]);
+    }
+  };
+  // Each copy of the loop knows where its frequencies are, and so can be vectorised.
+  if (history.frequencies != nullptr) {
+    fill(history);
+  } else {
+    fill({history.pulses, history.pulse_count, history.tones, history.tone_count, history.values,
+          history.sign});
   }
   return count;
 }
@@ -68,7 +85,8 @@ std::complex<double> sum_at_point(const PhaseHistory<Real>& history, const Exact
   Terms terms;
   Terms sums{};
   for (std::int64_t pulse = 0; pulse < history.pulse_count; ++pulse) {
-    if (history.pulses[pulse].amplitude == 0) continue;
+    if (history.pulses[pulse].amplitude == 0 || !point.dwell.holds(history.pulses[pulse].index))
+      continue;
     const DoubleDouble delay = echo_delay(history.pulses[pulse].track, point);
     for (std::int64_t first = 0; first < history.tone_count; first += Terms::capacity) {
       const std::int64_t count = find_terms(history, pulse, first, delay, terms);
@@ -105,24 +123,41 @@ class Kernels final : public BackprojectionKernels<Real> {
                   [&](int, std::int64_t pulse) { tabulate_pulse(profiles, fit, table, pulse); });
   }
 
-  void project(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
-               const Pixels& pixels, Complex* image) override {
+  void backproject(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
+                   const Pixels& pixels, Complex* image) override {
     const int threads = threads_for_steps(pulse_count, pixels.count);
     if constexpr (sizeof(Real) == 4) {
       if (pixels.tiled) {
         for_each_item(threads, pixels.tile_count(pixel_tile(false)), [&](int, std::int64_t tile) {
-          project_tile(table, pulses, pulse_count, pixels, tile, image);
+          backproject_tile(table, pulses, pulse_count, pixels, tile, image);
         });
         return;
       }
     }
     for_each_item(threads, PixelSquares(pixels).size(), [&](int, std::int64_t square) {
-      project_square(table, pulses, pulse_count, pixels, square, image);
+      backproject_square(table, pulses, pulse_count, pixels, square, image);
     });
   }
 
-  void project_directly(const PhaseHistory<Real>& history, const ExactPoint* points,
-                        std::int64_t point_count, Complex* image) override {
+  void project(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
+               const Pixels& pixels, const Complex* image, const double* /*magnitude*/) override {
+    // Each group of pulses locates every pixel anew, so there are no more groups than threads.
+    const int threads = threads_for_steps(pulse_count, pixels.count);
+    const int group = divide_up(pulse_count, device_->hardware().deterministic ? 8 : threads);
+    for_each_item(threads, divide_up(pulse_count, group), [&](int, std::int64_t item) {
+      const int first = static_cast<int>(item) * group;
+      const int count = std::min(group, pulse_count - first);
+      RangeTable<Real> own = table;
+      own.slots = table.of_pulse(first);
+      std::fill(own.slots, own.of_pulse(count), Slot<Real>{});
+      for (std::int64_t square = 0; square < PixelSquares(pixels).size(); ++square) {
+        project_square(own, pulses + first, count, pixels, square, image);
+      }
+    });
+  }
+
+  void backproject_directly(const PhaseHistory<Real>& history, const ExactPoint* points,
+                            std::int64_t point_count, Complex* image) override {
     const int threads = threads_for_steps(point_count, history.pulse_count * history.tone_count);
     for_each_item(threads, point_count, [&](int, std::int64_t point) {
       if (std::isnan(points[point].x.high)) return;

@@ -1,7 +1,9 @@
-// Adds a block of pulses to one tile of pixels, in two passes over a few rows at a time. The first
-// is plain loops over the shared mathematics, which the compiler vectorises. The second fetches
-// each pixel's coefficients by 16-byte loads and transposes the result, several times faster than
-// gathers. Compiled once for each Highway target.
+// Adds a block of pulses to one square of 32 x 32 pixels, whose sums stay in the first-level cache.
+//
+// Each pulse goes over a strip of four rows in two passes. The first finds every pixel's range cell
+// and carrier, in plain loops over the shared mathematics, which the compiler vectorises. The
+// second fetches each pixel's coefficients by 16-byte loads and transposes the result, which is
+// several times faster than gathers. The file is compiled once for each Highway target.
 #if defined(NUFFT_CPU_BACKPROJECT_PIXELS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef NUFFT_CPU_BACKPROJECT_PIXELS_INL
 #undef NUFFT_CPU_BACKPROJECT_PIXELS_INL
@@ -11,9 +13,11 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <numbers>
 
-#include "fields/sar/library/kernels.hpp"
+#include "core/sizes.hpp"
+#include "fields/sar/library/local_quadratic.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace nufft::cpu::HWY_NAMESPACE {
@@ -144,7 +148,7 @@ HWY_NOINLINE void add_strip(const Slot<Real>* table, int planes, const Strip<Rea
   add_strip_of(table, planes, strip, sums, first);
 }
 
-/// The Cubics of a tile's columns, side by side.
+/// The Cubics of a tile's columns, each coefficient in an array of its own.
 struct alignas(64) Cubics {
   float constant[tile_edge], linear[tile_edge], square[tile_edge], cube[tile_edge];
 
@@ -159,8 +163,8 @@ struct alignas(64) Cubics {
   }
 };
 
-inline void project_tile(const RangeTable<float>& table, const Pulse* pulses, int pulse_count,
-                         const Pixels& pixels, std::int64_t tile, std::complex<float>* image) {
+inline void backproject_tile(const RangeTable<float>& table, const Pulse* pulses, int pulse_count,
+                             const Pixels& pixels, std::int64_t tile, std::complex<float>* image) {
   constexpr int half = tile_edge / 2;
   std::int64_t column = 0;
   std::int64_t row = 0;
@@ -200,58 +204,215 @@ inline void project_tile(const RangeTable<float>& table, const Pulse* pulses, in
   }
 }
 
-/// The pixels of a square that are not skipped, packed; the rest is at the centre of the scene.
+/// The pixels of a square that are not skipped and that some of `pulses` saw, packed. The rest of
+/// the arrays is at the centre of the scene.
 struct alignas(64) SquarePixels {
   double x[tile_pixels]{}, y[tile_pixels]{}, z[tile_pixels]{}, half_squares[tile_pixels]{};
   std::int64_t indices[tile_pixels]{};
+  Dwell dwell[tile_pixels]{};
   int count = 0;
+  bool all_see_all = true;
 
-  SquarePixels(const Pixels& pixels, std::int64_t square) {
+  SquarePixels(const Pixels& pixels, std::int64_t square, Dwell pulses) {
     const PixelSquares squares(pixels);
     for (int pixel = 0; pixel < tile_pixels; ++pixel) {
       const std::int64_t index = squares.index_of(square, pixel % tile_edge, pixel / tile_edge);
       Vector3 offset;
-      if (index < 0 || !pixels.locate(index, offset)) continue;
+      if (index < 0 || !pixels.dwell_of(index).meets(pulses) || !pixels.locate(index, offset))
+        continue;
       x[count] = offset.x;
       y[count] = offset.y;
       z[count] = offset.z;
       half_squares[count] = dot(offset, offset) / 2;
+      dwell[count] = pixels.dwell_of(index);
+      all_see_all = all_see_all && dwell[count].covers(pulses);
       indices[count++] = index;
     }
   }
+
+  [[nodiscard]] Vector3 at(int pixel) const { return {x[pixel], y[pixel], z[pixel]}; }
 };
 
-template <typename Real>
-void project_square(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
-                    const Pixels& pixels, std::int64_t square, std::complex<Real>* image) {
-  const SquarePixels packed(pixels, square);
-  const int planes = table.planes();
-  const double cells_per_unit = table.scale.cells_per_metre * 2 / pixels.antenna_count;
-  const double turns_per_unit = table.scale.turns_per_metre * 2 / pixels.antenna_count;
-  const double centre_cell = table.scale.centre_cell;
-  TileSums<Real> sums;
-  Strip<Real> strip;
-  for (int pulse = 0; pulse < pulse_count; ++pulse) {
-    for (int first = 0; first < packed.count; first += strip_pixels) {
-      alignas(64) double ranges[strip_pixels] = {};
-      for (int index = 0; index < pixels.antenna_count; ++index) {
-        const Antenna antenna = pulses[pulse].antennas[index];
-        for (int pixel = 0; pixel < strip_pixels; ++pixel) {
-          const int at = first + pixel;
-          ranges[pixel] += half_range_change(antenna, {packed.x[at], packed.y[at], packed.z[at]},
-                                             packed.half_squares[at]);
-        }
-      }
+/// Finds the strip from pixel `first` on in any pulse's table, with every range in double.
+class ExactStrips {
+ public:
+  ExactStrips(const SquarePixels& packed, const Pulse* pulses, int antenna_count,
+              const RangeScale& scale)
+      : packed_(&packed), pulses_(pulses), antenna_count_(antenna_count), scale_(scale) {}
+
+  template <typename Real>
+  HWY_INLINE void fill(int pulse, int first, int planes, Strip<Real>& strip) const {
+    const SquarePixels& packed = *packed_;
+    alignas(64) double ranges[strip_pixels] = {};
+    for (int index = 0; index < antenna_count_; ++index) {
+      const Antenna antenna = pulses_[pulse].antennas[index];
       for (int pixel = 0; pixel < strip_pixels; ++pixel) {
-        strip.set(pixel, std::fma(ranges[pixel], cells_per_unit, centre_cell), planes,
-                  ranges[pixel] * turns_per_unit);
+        ranges[pixel] += half_range_change(antenna, packed.at(first + pixel),
+                                           packed.half_squares[first + pixel]);
       }
-      add_strip(table.of_pulse(pulse), planes, strip, sums, first);
+    }
+    const double cells_per_unit = scale_.cells_per_metre * 2 / antenna_count_;
+    const double turns_per_unit = scale_.turns_per_metre * 2 / antenna_count_;
+    const double centre_cell = scale_.centre_cell;
+    for (int pixel = 0; pixel < strip_pixels; ++pixel) {
+      strip.set(pixel, std::fma(ranges[pixel], cells_per_unit, centre_cell), planes,
+                ranges[pixel] * turns_per_unit);
+    }
+    if (packed.all_see_all) return;
+    for (int pixel = 0; pixel < strip_pixels; ++pixel) {
+      if (!packed.dwell[first + pixel].holds(pulses_[pulse].index))
+        strip.cosines[pixel] = strip.sines[pixel] = 0;
     }
   }
+  /// The cell that the strip's slots count from.
+  [[nodiscard]] static std::int32_t origin(int /*pulse*/) { return 0; }
+
+ private:
+  const SquarePixels* packed_;
+  const Pulse* pulses_;
+  int antenna_count_;
+  RangeScale scale_;
+};
+
+/// The same by a LocalQuadratic for each pulse.
+class alignas(64) LocalStrips {
+ public:
+  /// Returns whether every pulse keeps the error.
+  bool expand(const SquarePixels& packed, const Pulse* pulses, int pulse_count,
+              const Pixels& pixels, const RangeScale& scale) {
+    Bounds box;
+    for (int pixel = 0; pixel < packed.count; ++pixel) box.include(packed.at(pixel));
+    const LocalFrame frame{reference_pulse(pulses, pulse_count).antennas,
+                           pixels.antenna_count,
+                           scale,
+                           box.middle(),
+                           length(box.half()),
+                           1};
+    double deepest = 0;
+    for (int pixel = 0; pixel < round_up(packed.count, strip_pixels); ++pixel) {
+      const Vector3 position = packed.at(std::min(pixel, packed.count - 1));
+      const double depth = frame.depth_of(position);
+      const LocalPixel local = frame.place(position, depth);
+      deepest = std::max(deepest, std::fabs(depth));
+      x_[pixel] = local.x;
+      y_[pixel] = local.y;
+      z_[pixel] = local.z;
+      phases_[pixel] = local.phase;
+      cells_[pixel] = local.cell;
+    }
+    cells_per_turn_ = frame.cells_per_phase();
+    for (int pulse = 0; pulse < pulse_count; ++pulse) {
+      if (!(frame.expand(pulses[pulse], deepest, quadratics_[pulse]) <= pixels.local_error))
+        return false;
+    }
+    return true;
+  }
+
+  HWY_INLINE void fill(int pulse, int first, int planes, Strip<float>& HWY_RESTRICT strip) const {
+    const LocalQuadratic quadratic = quadratics_[pulse];
+    const float cells_per_turn = cells_per_turn_;
+    for (int pixel = 0; pixel < strip_pixels; ++pixel) {
+      const int at = first + pixel;
+      const LocalPixel local{x_[at], y_[at], z_[at], phases_[at], cells_[at]};
+      const float turns = quadratic.phase_at(local);
+      strip.set(pixel, quadratic.cell_at(local, turns, cells_per_turn), planes, turns);
+    }
+  }
+  [[nodiscard]] std::int32_t origin(int pulse) const { return quadratics_[pulse].middle_cell; }
+
+ private:
+  float x_[tile_pixels], y_[tile_pixels], z_[tile_pixels], phases_[tile_pixels],
+      cells_[tile_pixels];
+  LocalQuadratic quadratics_[max_block_pulses];
+  float cells_per_turn_;
+};
+
+/// Calls `use(slots, strip, first)` for each pulse and each strip of a square, with the strip's
+/// first pixel, and with the slots that its own count from.
+template <typename Real, typename Use>
+HWY_INLINE void for_each_strip(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
+                               const Pixels& pixels, const SquarePixels& packed, const Use& use) {
+  const int planes = table.planes();
+  Strip<Real> strip;
+  const auto go_through = [&](const auto& strips) {
+    for (int pulse = 0; pulse < pulse_count; ++pulse) {
+      if (pulses[pulse].amplitude == 0) continue;
+      for (int first = 0; first < packed.count; first += strip_pixels) {
+        strips.fill(pulse, first, planes, strip);
+        use(table.of_pulse(pulse) + strips.origin(pulse) * planes, strip, first);
+      }
+    }
+  };
+  if constexpr (sizeof(Real) == 4) {
+    if (pixels.local_error > 0 && packed.all_see_all && packed.count > 0) {
+      LocalStrips local;
+      if (local.expand(packed, pulses, pulse_count, pixels, table.scale)) return go_through(local);
+    }
+  }
+  go_through(ExactStrips(packed, pulses, pixels.antenna_count, table.scale));
+}
+
+template <typename Real>
+void backproject_square(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
+                        const Pixels& pixels, std::int64_t square, std::complex<Real>* image) {
+  const SquarePixels packed(pixels, square, indices_of(pulses, pulse_count));
+  TileSums<Real> sums;
+  for_each_strip(table, pulses, pulse_count, pixels, packed,
+                 [&](const Slot<Real>* slots, const Strip<Real>& strip, int first) {
+                   add_strip(slots, table.planes(), strip, sums, first);
+                 });
   for (int pixel = 0; pixel < packed.count; ++pixel) {
     image[packed.indices[pixel]] += std::complex(sums.real[pixel], sums.imaginary[pixel]);
   }
+}
+
+/// The transpose of `add_strip`: adds each pixel, less its carrier and times each power of its
+/// offset, to its cell's coefficients. Neighbours share cells, so the pixels go one at a time, in
+/// an order that keeps an addition from waiting for the one before.
+template <typename Real>
+HWY_NOINLINE void scatter_strip(Slot<Real>* table, int planes, const Strip<Real>& strip,
+                                const TileSums<Real>& values, int first) {
+  alignas(64) Slot<Real> lowest[strip_pixels];
+  alignas(64) Real factors[strip_pixels];
+  for (int pixel = 0; pixel < strip_pixels; ++pixel) {
+    const Real real = values.real[first + pixel];
+    const Real imaginary = values.imaginary[first + pixel];
+    Real* parts = lowest[pixel].part;
+    parts[0] = std::fma(real, strip.cosines[pixel], imaginary * strip.sines[pixel]);
+    parts[1] = std::fma(imaginary, strip.cosines[pixel], -real * strip.sines[pixel]);
+    factors[pixel] = strip.offsets[pixel];
+    if constexpr (sizeof(Real) == 4) {
+      parts[2] = parts[0] * strip.offsets[pixel];
+      parts[3] = parts[1] * strip.offsets[pixel];
+      factors[pixel] *= strip.offsets[pixel];
+    }
+  }
+  const hn::Full128<Real> tag;
+  constexpr int stride = 37;
+  for (int step = 0; step < strip_pixels; ++step) {
+    const int pixel = step * stride % strip_pixels;
+    Slot<Real>* slots = table + strip.slots[pixel];
+    auto terms = hn::Load(tag, lowest[pixel].part);
+    for (int plane = 0; plane < planes; ++plane) {
+      hn::Store(hn::Add(hn::Load(tag, slots[plane].part), terms), tag, slots[plane].part);
+      terms = hn::Mul(terms, hn::Set(tag, factors[pixel]));
+    }
+  }
+}
+
+template <typename Real>
+void project_square(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
+                    const Pixels& pixels, std::int64_t square, const std::complex<Real>* image) {
+  const SquarePixels packed(pixels, square, indices_of(pulses, pulse_count));
+  TileSums<Real> values;
+  for (int pixel = 0; pixel < packed.count; ++pixel) {
+    values.real[pixel] = image[packed.indices[pixel]].real();
+    values.imaginary[pixel] = image[packed.indices[pixel]].imag();
+  }
+  for_each_strip(table, pulses, pulse_count, pixels, packed,
+                 [&](Slot<Real>* slots, const Strip<Real>& strip, int first) {
+                   scatter_strip(slots, table.planes(), strip, values, first);
+                 });
 }
 
 }  // namespace nufft::cpu::HWY_NAMESPACE

@@ -1,3 +1,9 @@
+// The stages of backprojection and projection on the GPU; see fields/sar/library/kernels.hpp.
+//
+// Weighing and tabulating take a thread for each sample or cell. The kernels over pixels are in the
+// headers beside this file. An image too small to fill the GPU is formed as several partial images,
+// each from a slice of the pulses, which are then added in a fixed order.
+
 #include "fields/sar/library/kernels.hpp"
 
 #include <algorithm>
@@ -10,7 +16,9 @@
 #include "cuda/complex.cuh"
 #include "cuda/launch.cuh"
 #include "cuda/sar/backproject_squares.cuh"
+#include "cuda/sar/backproject_terrain.cuh"
 #include "cuda/sar/backproject_tiles.cuh"
+#include "cuda/sar/project_squares.cuh"
 
 namespace nufft::cuda {
 namespace {
@@ -59,7 +67,8 @@ __global__ void sum_every_term(PhaseHistory<Real> history, const ExactPoint* poi
   __shared__ BlockReduce::TempStorage storage;
   Pair<double> sum{};
   for (std::int64_t pulse = threadIdx.x / warp_size; pulse < history.pulse_count; pulse += warps) {
-    if (history.pulses[pulse].amplitude == 0) continue;
+    if (history.pulses[pulse].amplitude == 0 || !point.dwell.holds(history.pulses[pulse].index))
+      continue;
     const DoubleDouble delay = echo_delay(history.pulses[pulse].track, point);
     for (std::int64_t tone = threadIdx.x % warp_size; tone < history.tone_count;
          tone += warp_size) {
@@ -80,7 +89,8 @@ template <typename Real>
 class Kernels final : public BackprojectionKernels<Real> {
  public:
   using Complex = std::complex<Real>;
-  explicit Kernels(Device& device) : device_(&device), partial_(device) {}
+  explicit Kernels(Device& device)
+      : device_(&device), partial_(device), declined_(device), table_sums_(device) {}
 
   void weigh(const PhaseHistory<Real>& history, Complex* weighted) override {
     const DeviceScope scope(*device_);
@@ -97,14 +107,14 @@ class Kernels final : public BackprojectionKernels<Real> {
     launch(tabulate_cells<Real>, profiles, fit, table);
   }
 
-  void project(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
-               const Pixels& pixels, Complex* image) override {
+  void backproject(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
+                   const Pixels& pixels, Complex* image) override {
     const DeviceScope scope(*device_);
     const std::int64_t tiles =
         pixels.tiled ? pixels.tile_count(pixel_tile(true)) : PixelSquares(pixels).size();
-    const int slice_pulses = divide_up(pulse_count, choose_slices(tiles, pixels.count));
+    const int slice_pulses = divide_up(pulse_count, choose_slices(tiles, pixels));
     const int slices = divide_up(pulse_count, slice_pulses);
-    Projection<Real> job{table, pixels, pulses, pulse_count, slice_pulses, as_pairs(image)};
+    PixelJob<Real> job{table, pixels, pulses, pulse_count, slice_pulses, as_pairs(image)};
     if (slices > 1) {
       partial_.resize(partial_image_pixels(pixels.count));
       device_->zero(partial_.data(), slices * pixels.count * sizeof(Complex));
@@ -116,8 +126,25 @@ class Kernels final : public BackprojectionKernels<Real> {
         add_partial_images<Real>, partial_.data(), slices, pixels.count, as_pairs(image));
   }
 
-  void project_directly(const PhaseHistory<Real>& history, const ExactPoint* points,
-                        std::int64_t point_count, Complex* image) override {
+  void project(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
+               const Pixels& pixels, const Complex* image, const double* magnitude) override {
+    const DeviceScope scope(*device_);
+    table_sums_.resize(std::int64_t{pulse_count} * 2 * table.terms * table.cells);
+    device_->zero(table_sums_.data(), table_sums_.bytes());
+    const PixelSquares squares(pixels);
+    const std::int64_t wanted = 6 * device_->hardware().multiprocessors / squares.size();
+    const int slice_pulses = divide_up<int>(pulse_count, std::clamp<std::int64_t>(wanted, 1, 16));
+    const PixelJob<Real> job{table,       pixels,       pulses,
+                             pulse_count, slice_pulses, as_pairs(const_cast<Complex*>(image))};
+    Launch{"projecting", scope.stream(), dim3(squares.size(), divide_up(pulse_count, slice_pulses)),
+           projection_threads}(project_squares<Real>, job, squares, magnitude, table_sums_.data());
+    Launch launch = launch_over("reading the sums of range cells", scope.stream(), table.cells);
+    launch.blocks.y = pulse_count;
+    launch(read_table_sums<Real>, table_sums_.data(), magnitude, table);
+  }
+
+  void backproject_directly(const PhaseHistory<Real>& history, const ExactPoint* points,
+                            std::int64_t point_count, Complex* image) override {
     const DeviceScope scope(*device_);
     const Launch launch{"backprojecting term by term", scope.stream(), dim3(point_count),
                         plain_block};
@@ -125,14 +152,16 @@ class Kernels final : public BackprojectionKernels<Real> {
   }
 
  private:
-  /// Enough for six blocks on each multiprocessor, so that the last to finish matter little.
-  [[nodiscard]] int choose_slices(std::int64_t tiles, std::int64_t pixels) const {
-    const std::int64_t wanted = 6 * device_->hardware().multiprocessors / tiles;
-    return static_cast<int>(
-        std::max<std::int64_t>(1, std::min(wanted, partial_image_pixels(pixels) / pixels)));
+  /// Enough for six blocks on each multiprocessor, so that the last to finish matter little. The
+  /// blocks of `backproject_terrain` take long to start, and five of them fill it just once.
+  [[nodiscard]] int choose_slices(std::int64_t tiles, const Pixels& pixels) const {
+    const std::int64_t wanted =
+        (pixels.local_error > 0 ? 5 : 6) * device_->hardware().multiprocessors / tiles;
+    return static_cast<int>(std::max<std::int64_t>(
+        1, std::min(wanted, partial_image_pixels(pixels.count) / pixels.count)));
   }
 
-  static void start(const Launch& launch, const Projection<Real>& job) {
+  void start(const Launch& launch, PixelJob<Real> job) {
     if constexpr (sizeof(Real) == 4) {
       if (job.pixels.tiled) {
         const RangeScale& scale = job.table.scale;
@@ -141,16 +170,28 @@ class Kernels final : public BackprojectionKernels<Real> {
         // The terms are 1, 2, 4 or 6.
         with_constant<0, 3>(job.table.terms / 2, [&](auto half) {
           constexpr int terms = half() == 0 ? 1 : 2 * half();
-          launch(project_tiles<terms>, job, radians_per_cell);
+          launch(backproject_tiles<terms>, job, radians_per_cell);
         });
         return;
       }
+      if (job.pixels.local_error > 0) {
+        declined_.resize(std::int64_t{launch.blocks.x} * launch.blocks.y);
+        job.declined = declined_.data();
+        Launch over_terrain = launch;
+        over_terrain.threads = terrain_threads;
+        with_constant<0, 3>(job.table.terms / 2, [&](auto half) {
+          constexpr int terms = half() == 0 ? 1 : 2 * half();
+          over_terrain(backproject_terrain<terms>, job, PixelSquares(job.pixels));
+        });
+      }
     }
-    launch(project_squares<Real>, job, PixelSquares(job.pixels));
+    launch(backproject_squares<Real>, job, PixelSquares(job.pixels));
   }
 
   Device* device_;
   Buffer<Pair<Real>> partial_;
+  Buffer<bool> declined_;
+  Buffer<unsigned long long> table_sums_;
 };
 
 }  // namespace

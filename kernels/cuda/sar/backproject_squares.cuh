@@ -1,21 +1,26 @@
-#pragma once
+// Backprojection onto any pixels, in either precision, with every range in double.
+//
+// A block of threads takes a square of 32 x 32 pixels through a block of pulses, and a thread keeps
+// four pixels in registers. Where the square's pixels lie close together, the cells that they reach
+// in the next pulse are on their way to shared memory while this one is added. Otherwise they are
+// read from the table in global memory.
 
-#include <cuda_pipeline_primitives.h>
+#pragma once
 
 #include "cuda/sar/backproject_pixels.cuh"
 
 namespace nufft::cuda {
 
-__device__ __forceinline__ void add_with_carrier(Pair<float>& sum, Pair<float> value,
-                                                 double turns) {
-  const float radians = static_cast<float>(round_off(turns).rest) * 6.2831853F;
-  add_rotated(sum, value, __cosf(radians), __sinf(radians));
-}
-
-__device__ __forceinline__ void add_with_carrier(Pair<double>& sum, Pair<double> value,
-                                                 double turns) {
-  const Phasor rotation = phasor(turns);
-  add_rotated(sum, value, rotation.cosine, rotation.sine);
+/// exp(2 pi i turns)
+template <typename Real>
+__device__ __forceinline__ Pair<Real> carrier_at(double turns) {
+  if constexpr (sizeof(Real) == 4) {
+    const float radians = static_cast<float>(round_off(turns).rest) * 6.2831853F;
+    return {__cosf(radians), __sinf(radians)};
+  } else {
+    const Phasor rotation = phasor(turns);
+    return {rotation.cosine, rotation.sine};
+  }
 }
 
 struct Box {
@@ -63,48 +68,95 @@ struct CellWindow {
   }
 };
 
-/// The pixels that one thread of `project_squares` carries through the pulses.
+/// The pixels that one thread of `backproject_squares` carries through the pulses.
 template <typename Real>
 struct PixelGroup {
   static constexpr int size = PixelSquares::edge * PixelSquares::edge / projection_threads;
   Vector3 offsets[size];
   double half_squares[size];
   Pair<Real> sums[size];
-  unsigned valid;  ///< A bit for each.
+  unsigned valid;  ///< A bit for each that is not skipped, and that some of the pulses saw.
+  bool sees_all;   ///< Whether every pulse saw all of those.
+  int2 place;
 
-  /// Of the whole block's valid pixels, of which there must be one. The others move to its middle.
-  __device__ __forceinline__ Box enclose() {
-    constexpr int warps = projection_threads / 32;
-    __shared__ double extents[6][warps];  // Towards +x, -x, +y...
-#pragma unroll
-    for (int face = 0; face < 6; ++face) {
-      double extent = -INFINITY;
-#pragma unroll
-      for (int pixel = 0; pixel < size; ++pixel) {
-        const Vector3& offset = offsets[pixel];
-        const double coordinate = face < 2 ? offset.x : face < 4 ? offset.y : offset.z;
-        if ((valid >> pixel & 1U) != 0)
-          extent = fmax(extent, face % 2 == 0 ? coordinate : -coordinate);
-      }
-      for (int apart = 16; apart > 0; apart /= 2) {
-        extent = fmax(extent, __shfl_xor_sync(~0U, extent, apart));
-      }
-      if (threadIdx.x % 32 == 0) extents[face][threadIdx.x / 32] = extent;
-    }
-    __syncthreads();
-    const auto extent = [&](int face) {
-      double most = extents[face][0];
-      for (int warp = 1; warp < warps; ++warp) most = fmax(most, extents[face][warp]);
-      return most / 2;
-    };
-    const Box box{{extent(0) - extent(1), extent(2) - extent(3), extent(4) - extent(5)},
-                  {extent(0) + extent(1), extent(2) + extent(3), extent(4) + extent(5)}};
+  [[nodiscard]] __device__ std::int64_t index_of(const PixelSquares& squares, int pixel) const {
+    return squares.index_of(blockIdx.x, place.x, place.y + 4 * pixel);
+  }
+  [[nodiscard]] __device__ bool is_valid(int pixel) const { return (valid >> pixel & 1U) != 0; }
+
+  /// Finds this thread's pixels, and the box around the whole block's. Those that are not valid
+  /// move to its middle. Returns false if the block has no others.
+  __device__ __forceinline__ bool locate(const PixelJob<Real>& job, const PixelSquares& squares,
+                                         Box& box) {
+    const Pulse* own = job.pulses + job.first_pulse();
+    const Dwell pulses = indices_of(own, job.own_pulses());
+    place = place_of_lane(
+        is_range_along_rows(job.pixels, squares, own[job.own_pulses() / 2].antennas[0].offset));
+    place.x += threadIdx.x / 32 % 4 * 8;
+    place.y += threadIdx.x / 128 * 16;
+    sees_all = true;
+    Bounds bounds;
 #pragma unroll
     for (int pixel = 0; pixel < size; ++pixel) {
-      if ((valid >> pixel & 1U) == 0) offsets[pixel] = box.middle;
+      const std::int64_t index = index_of(squares, pixel);
+      if (index < 0 || !job.pixels.dwell_of(index).meets(pulses) ||
+          !job.pixels.locate(index, offsets[pixel]))
+        continue;
+      valid |= 1U << pixel;
+      sees_all = sees_all && job.pixels.dwell_of(index).covers(pulses);
+      bounds.include(offsets[pixel]);
+    }
+    bounds = bounds_of_block<projection_threads>(bounds);
+    if (bounds.is_empty()) return false;
+    box = {bounds.middle(), bounds.half()};
+#pragma unroll
+    for (int pixel = 0; pixel < size; ++pixel) {
+      if (!is_valid(pixel)) offsets[pixel] = box.middle;
       half_squares[pixel] = dot(offsets[pixel], offsets[pixel]) / 2;
     }
-    return box;
+    return true;
+  }
+
+  /// A bit for each pixel that a pulse saw.
+  [[nodiscard]] __device__ __forceinline__ unsigned seen_by(const PixelJob<Real>& job,
+                                                            const PixelSquares& squares,
+                                                            int pulse) const {
+    if (sees_all) return valid;
+    unsigned seen = 0;
+#pragma unroll 1
+    for (int pixel = 0; pixel < size; ++pixel) {
+      if (is_valid(pixel) &&
+          job.pixels.dwell[index_of(squares, pixel)].holds(job.pulses[pulse].index))
+        seen |= 1U << pixel;
+    }
+    return seen;
+  }
+
+  /// Each pixel's cell, its offset within that, and the phase of its carrier.
+  __device__ __forceinline__ void find_cells(const PixelJob<Real>& job, const Antenna* antennas,
+                                             std::int32_t (&cells)[size], Real (&rests)[size],
+                                             double (&turns)[size]) const {
+    double ranges[size];
+#pragma unroll
+    for (int pixel = 0; pixel < size; ++pixel) {
+      ranges[pixel] = half_range_change(antennas[0], offsets[pixel], half_squares[pixel]);
+    }
+    if (job.pixels.antenna_count == 2) {
+#pragma unroll
+      for (int pixel = 0; pixel < size; ++pixel) {
+        ranges[pixel] += half_range_change(antennas[1], offsets[pixel], half_squares[pixel]);
+      }
+    }
+    const RangeScale& scale = job.table.scale;
+    const double factor = job.pixels.antenna_count == 2 ? 1 : 2;
+#pragma unroll
+    for (int pixel = 0; pixel < size; ++pixel) {
+      const auto [cell, rest] =
+          round_off(fma(ranges[pixel], factor * scale.cells_per_metre, scale.centre_cell));
+      cells[pixel] = cell;
+      rests[pixel] = static_cast<Real>(rest);
+      turns[pixel] = ranges[pixel] * (factor * scale.turns_per_metre);
+    }
   }
 
   /// `slots` is where cell 0 of the first plane would be.
@@ -127,33 +179,15 @@ struct PixelGroup {
     }
   }
 
-  __device__ __forceinline__ void add_pulse(const Projection<Real>& job, int pulse,
+  __device__ __forceinline__ void add_pulse(const PixelJob<Real>& job, int pulse, unsigned seen,
                                             const Antenna* antennas, CellWindow window,
                                             const Slot<Real>* stage) {
     const RangeTable<Real>& table = job.table;
-    double ranges[size];
-#pragma unroll
-    for (int pixel = 0; pixel < size; ++pixel) {
-      ranges[pixel] = half_range_change(antennas[0], offsets[pixel], half_squares[pixel]);
-    }
-    if (job.pixels.antenna_count == 2) {
-#pragma unroll
-      for (int pixel = 0; pixel < size; ++pixel) {
-        ranges[pixel] += half_range_change(antennas[1], offsets[pixel], half_squares[pixel]);
-      }
-    }
-    const double factor = job.pixels.antenna_count == 2 ? 1 : 2;
-
     std::int32_t cells[size];
     Real rests[size];
+    double turns[size];
     Pair<Real> values[size];
-#pragma unroll
-    for (int pixel = 0; pixel < size; ++pixel) {
-      const auto [cell, rest] = round_off(
-          fma(ranges[pixel], factor * table.scale.cells_per_metre, table.scale.centre_cell));
-      cells[pixel] = cell;
-      rests[pixel] = static_cast<Real>(rest);
-    }
+    find_cells(job, antennas, cells, rests, turns);
     if (window.count != 0) {
       evaluate(stage - window.first, window.count, table.planes(), cells, rests, values);
     } else {
@@ -161,61 +195,60 @@ struct PixelGroup {
     }
 #pragma unroll
     for (int pixel = 0; pixel < size; ++pixel) {
-      add_with_carrier(sums[pixel], values[pixel],
-                       ranges[pixel] * (factor * table.scale.turns_per_metre));
+      const Pair<Real> carrier = carrier_at<Real>(turns[pixel]);
+      if ((seen >> pixel & 1U) != 0)
+        add_rotated(sums[pixel], values[pixel], carrier.real, carrier.imaginary);
     }
   }
 };
 
-/// A block takes one square of any pixels, with exact ranges. Where they lie close together, the
-/// cells of the next pulse are on their way to shared memory while this one is added.
+/// The antennas of a block of pulses, and the cells that a box reaches in each, in shared memory.
+struct SharedPulses {
+  cub::Uninitialized<Antenna[max_block_pulses][2]> antenna_storage;
+  CellWindow windows[max_block_pulses + 1];
+
+  [[nodiscard]] __device__ Antenna* antennas(int pulse) { return antenna_storage.Alias()[pulse]; }
+
+  template <typename Real>
+  __device__ void fill(const PixelJob<Real>& job, const Box& box) {
+    const int pulse = threadIdx.x;
+    if (pulse < job.own_pulses()) {
+      antennas(pulse)[0] = job.pulses[job.first_pulse() + pulse].antennas[0];
+      antennas(pulse)[1] = job.pulses[job.first_pulse() + pulse].antennas[1];
+      windows[pulse] = CellWindow::of(box, antennas(pulse), job.pixels.antenna_count, job.table);
+    }
+    if (pulse == 0) windows[job.own_pulses()] = {};
+    __syncthreads();
+  }
+};
+
 template <typename Real>
 __global__ void __launch_bounds__(projection_threads, 2)
-    project_squares(const __grid_constant__ Projection<Real> job, PixelSquares squares) {
-  // Shared memory cannot hold a type with default values.
-  __shared__ uint4 antenna_words[max_block_pulses][2][sizeof(Antenna) / sizeof(uint4)];
-  auto* const antennas = reinterpret_cast<Antenna(*)[2]>(antenna_words);
-  __shared__ CellWindow windows[max_block_pulses + 1];
+    backproject_squares(const __grid_constant__ PixelJob<Real> job, PixelSquares squares) {
+  __shared__ SharedPulses shared;
   __shared__ Slot<Real> stages[2][CellWindow::capacity];
-  const int pulses = job.own_pulses();
-  const Pulse* own = job.pulses + job.first_pulse();
-  const Vector3 look = own[pulses / 2].antennas[0].offset;
-  int2 place = place_of_lane(fabs(look.x * job.pixels.step_x) > fabs(look.y * job.pixels.step_y));
-  place.x += threadIdx.x / 32 % 4 * 8;
-  place.y += threadIdx.x / 128 * 16;
-
+  if (job.declined != nullptr && !job.own_declined()) return;
   PixelGroup<Real> group{};
-#pragma unroll
-  for (int pixel = 0; pixel < group.size; ++pixel) {
-    const std::int64_t index = squares.index_of(blockIdx.x, place.x, place.y + 4 * pixel);
-    if (index >= 0 && job.pixels.locate(index, group.offsets[pixel])) group.valid |= 1U << pixel;
-  }
-  if (__syncthreads_or(group.valid) == 0) return;
-  const Box box = group.enclose();
-  if (threadIdx.x < pulses) {
-    antennas[threadIdx.x][0] = own[threadIdx.x].antennas[0];
-    antennas[threadIdx.x][1] = own[threadIdx.x].antennas[1];
-    windows[threadIdx.x] =
-        CellWindow::of(box, antennas[threadIdx.x], job.pixels.antenna_count, job.table);
-  }
-  if (threadIdx.x == 0) windows[pulses] = {};
-  __syncthreads();
+  Box box;
+  if (!group.locate(job, squares, box)) return;
+  shared.fill(job, box);
 
-  windows[0].start_fetching(stages[0], job.table, job.first_pulse());
-  for (int pulse = 0; pulse < pulses; ++pulse) {
-    const CellWindow window = windows[pulse];
-    const CellWindow next = windows[pulse + 1];
+  shared.windows[0].start_fetching(stages[0], job.table, job.first_pulse());
+  for (int own = 0, count = job.own_pulses(); own < count; ++own) {
+    const int pulse = job.first_pulse() + own;
+    const CellWindow window = shared.windows[own];
+    const CellWindow next = shared.windows[own + 1];
     if (window.count != 0 || next.count != 0) {
       __pipeline_wait_prior(0);
       __syncthreads();
-      next.start_fetching(stages[(pulse + 1) % 2], job.table, job.first_pulse() + pulse + 1);
+      next.start_fetching(stages[(own + 1) % 2], job.table, pulse + 1);
     }
-    group.add_pulse(job, job.first_pulse() + pulse, antennas[pulse], window, stages[pulse % 2]);
+    group.add_pulse(job, pulse, group.seen_by(job, squares, pulse), shared.antennas(own), window,
+                    stages[own % 2]);
   }
 #pragma unroll
   for (int pixel = 0; pixel < group.size; ++pixel) {
-    if ((group.valid >> pixel & 1U) == 0) continue;
-    job.add(squares.index_of(blockIdx.x, place.x, place.y + 4 * pixel), group.sums[pixel]);
+    if (group.is_valid(pixel)) job.add(group.index_of(squares, pixel), group.sums[pixel]);
   }
 }
 

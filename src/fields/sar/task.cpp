@@ -57,7 +57,7 @@ std::vector<std::string> warnings_for(const Problem& problem) {
   }
   if (survey.passes(band.unambiguous_range())) {
     warnings.push_back(fmt::format(
-        "some pixels lie beyond the unambiguous range of {:.5g} m (half of it on either side of a "
+        "some pixels lie beyond the unambiguous range of {:.5g} m (half of it before and after a "
         "reference range), where the image repeats",
         band.unambiguous_range()));
   }
@@ -187,8 +187,9 @@ class BackprojectTask : public run::Task {
                                     const Hardware& hardware) const {
     // A piece of few pulses is better than a large one that leaves room for only a few at a time.
     constexpr std::int64_t least_block = 32;
-    return choose_footprint(problem_, chosen, hardware, setting.piece.terms, setting.piece.outputs,
-                            setting.device_bytes, least_block);
+    return choose_footprint(
+        problem_, chosen, hardware,
+        {setting.piece.terms, setting.piece.outputs, setting.device_bytes, least_block});
   }
 
   [[nodiscard]] std::vector<Pulse> read_pulses(Range pulses) const {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "nufft/errors.hpp"
 #include "nufft/macros.hpp"
@@ -65,6 +66,21 @@ struct BackprojectionOptions {
   Compute compute{};
 };
 
+/// Pulse by pulse, or by merging pulses over parts of the image. Both keep the tolerance, and
+/// `factorised` takes the direct way for pulses that cannot be merged within it.
+enum class BackprojectionMethod { automatic, direct, factorised };
+
+/// What may be given beside an aperture, a scene and options. Host memory.
+struct BackprojectionDetails {
+  BackprojectionMethod method = BackprojectionMethod::automatic;
+  /// [pulses, frequencies], in place of `Aperture::frequencies`.
+  std::span<const double> pulse_frequencies{};
+  /// [pixels, 2]: the first pulse that each pixel sums, and the one after its last. Empty for all.
+  std::span<const std::int32_t> dwell{};
+  /// Where `Scene::pixels` holds the rows of a picture: their length. Neighbours then share work.
+  std::int64_t pixel_columns = 1;
+};
+
 /// What a backprojector chose and found.
 struct BackprojectionInfo {
   Backend backend = Backend::cpu;  ///< Never `automatic`.
@@ -93,6 +109,8 @@ class NUFFT_EXPORT Backprojector {
   /// The arrays are not needed afterwards.
   Backprojector(const Aperture& aperture, const Scene& scene,
                 const BackprojectionOptions& options = {});
+  Backprojector(const Aperture& aperture, const Scene& scene, const BackprojectionOptions& options,
+                const BackprojectionDetails& details);
   Backprojector(Backprojector&&) noexcept;
   Backprojector& operator=(Backprojector&&) noexcept;
   ~Backprojector();
@@ -103,7 +121,22 @@ class NUFFT_EXPORT Backprojector {
   void add_pulses(std::int64_t first_pulse, std::span<const Complex> values,
                   std::span<Complex> image);
 
+  /// The adjoint of `form_image`: overwrites the values with the echoes that the image would give.
+  void project(std::span<const Complex> image, std::span<Complex> values);
+
+  /// Replaces `Aperture::phase_correction`, without planning again. Empty for none.
+  void set_phase_correction(std::span<const double> radians);
+  /// Finds the phase correction that makes the image sharpest, sets it, and returns it.
+  std::vector<double> autofocus(std::span<const Complex> values);
+
+  /// The gradient of Re(sum conj(weights) image) by the antennas' positions: [pulses, 3], and with
+  /// a separate receiver [pulses, 2, 3].
+  std::vector<double> position_gradient(std::span<const Complex> values,
+                                        std::span<const Complex> weights);
+
   [[nodiscard]] BackprojectionInfo info() const;
+  /// How many pulses the last `form_image` or `add_pulses` took by the factorised method.
+  [[nodiscard]] std::int64_t factorised_pulses() const;
 
  private:
   class State;

@@ -29,8 +29,12 @@ Scenario::Scenario(const Settings& settings)
 }
 
 Aperture Scenario::aperture() const {
-  return {frequencies,     positions,        receiver_positions,
-          reference_range, range_correction, phase_correction};
+  return {pulse_frequencies.empty() ? std::span(frequencies) : std::span<const double>(),
+          positions,
+          receiver_positions,
+          reference_range,
+          range_correction,
+          phase_correction};
 }
 
 Scene Scenario::scene() const {
@@ -62,8 +66,45 @@ long double Scenario::phase(std::int64_t pulse, std::int64_t tone, std::int64_t 
                       distance(receiver_positions.empty() ? positions : receiver_positions)) /
                          2 -
                      optional(reference_range) - optional(range_correction);
-  return 4 * std::numbers::pi_v<Long> * frequencies[tone] * range / 299792458 +
-         optional(phase_correction);
+  const double hertz = pulse_frequencies.empty()
+                           ? frequencies[tone]
+                           : pulse_frequencies[pulse * frequencies.size() + tone];
+  return 4 * std::numbers::pi_v<Long> * hertz * range / 299792458 + optional(phase_correction);
+}
+
+void Scenario::add_hills() {
+  for (std::int64_t row = 0; row < y.count; ++row) {
+    for (std::int64_t column = 0; column < x.count; ++column) {
+      heights.push_back(z + 2 * std::sin(x.step * column / 5) * std::cos(y.step * row / 7));
+    }
+  }
+}
+
+void Scenario::list_grid() {
+  for (std::int64_t row = 0; row < y.count; ++row) {
+    for (std::int64_t column = 0; column < x.count; ++column) {
+      const double east = x.step * column, north = y.step * row;
+      const double up = heights.empty() ? 0 : heights[row * x.count + column] - z;
+      pixels.insert(pixels.end(),
+                    {x.start + 0.8 * east - 0.6 * up, y.start + north, z + 0.6 * east + 0.8 * up});
+    }
+  }
+  pixel_columns = x.count;
+}
+
+void Scenario::vary_frequencies() {
+  for (std::size_t pulse = 0; pulse < positions.size() / 3; ++pulse) {
+    for (const double hertz : frequencies)
+      pulse_frequencies.push_back(hertz * (1 + 0.01 * std::sin(0.1 * pulse)) + 3e6 * (pulse % 3));
+  }
+}
+
+void Scenario::add_dwell() {
+  const auto pulses = static_cast<std::int32_t>(positions.size() / 3);
+  for (std::int64_t pixel = 0; pixel < pixel_count(); ++pixel) {
+    const auto first = static_cast<std::int32_t>(pixel % x.count * pulses / x.count) - pulses / 6;
+    dwell.insert(dwell.end(), {first, pixel % x.count == 0 ? first : first + pulses / 3});
+  }
 }
 
 void Scenario::place_target(std::int64_t pixel, double target_phase) {
@@ -78,6 +119,9 @@ std::complex<double> Scenario::definition(std::int64_t pixel) const {
   const std::int64_t tones = std::ssize(frequencies);
   std::complex<long double> sum;
   for (std::int64_t index = 0; index < std::ssize(values); ++index) {
+    if (!dwell.empty() &&
+        (index / tones < dwell[2 * pixel] || index / tones >= dwell[2 * pixel + 1]))
+      continue;
     sum += std::complex<long double>(values[index]) *
            std::polar(1.0L, phase(index / tones, index % tones, pixel));
   }

@@ -35,11 +35,30 @@ struct Scenario {
   /// Replaces the values by the echo of a unit target at a pixel, with this phase.
   void place_target(std::int64_t pixel, double phase);
 
+  void add_hills();
+  /// Turns the grid into a list, tilted about its first column.
+  void list_grid();
+  void vary_frequencies();
+  /// As in a strip map: each column sees a third of the pulses, and the first sees none.
+  void add_dwell();
+
+  template <typename Real>
+  [[nodiscard]] Backprojector<Real> backprojector(const BackprojectionOptions& options) const {
+    return {aperture(), scene(), options, {method, pulse_frequencies, dwell, pixel_columns}};
+  }
+  template <typename Real>
+  [[nodiscard]] std::vector<std::complex<Real>> echoes(const Exact& image,
+                                                       const BackprojectionOptions& options) const {
+    std::vector<std::complex<Real>> result(values.size(), Real{7});
+    backprojector<Real>(options).project(
+        std::vector<std::complex<Real>>(image.begin(), image.end()), result);
+    return result;
+  }
   template <typename Real>
   [[nodiscard]] std::vector<std::complex<Real>> image(const BackprojectionOptions& options) const {
     std::vector<std::complex<Real>> result(pixel_count(), Real{7});
-    Backprojector<Real>(aperture(), scene(), options)
-        .form_image(std::vector<std::complex<Real>>(values.begin(), values.end()), result);
+    backprojector<Real>(options).form_image(
+        std::vector<std::complex<Real>>(values.begin(), values.end()), result);
     return result;
   }
   /// By the backend `direct`, in double.
@@ -49,6 +68,10 @@ struct Scenario {
 
   std::vector<double> frequencies, positions, receiver_positions;
   std::vector<double> reference_range, range_correction, phase_correction;
+  std::vector<double> pulse_frequencies;
+  std::vector<std::int32_t> dwell;
+  std::int64_t pixel_columns = 1;
+  BackprojectionMethod method = BackprojectionMethod::direct;
   ImageAxis x, y;
   double z = 0;
   std::vector<double> heights, pixels;

@@ -60,4 +60,23 @@ Band::Band(std::span<const double> frequencies, const BackprojectionOptions& opt
   median_step = *middle;
 }
 
+void Band::include(std::span<const double> frequencies) {
+  varies = true;
+  for (const double hertz : frequencies) {
+    lowest = std::min(lowest, hertz);
+    highest = std::max(highest, hertz);
+  }
+}
+
+void apply_frequency_model(std::span<double> frequencies, std::int64_t tones,
+                           FrequencyModel model) {
+  if (model != FrequencyModel::uniform || tones < 3) return;
+  for (; !frequencies.empty(); frequencies = frequencies.subspan(tones)) {
+    const double step = (frequencies[tones - 1] - frequencies[0]) / static_cast<double>(tones - 1);
+    for (std::int64_t tone = 1; tone < tones - 1; ++tone) {
+      frequencies[tone] = std::fma(step, static_cast<double>(tone), frequencies[0]);
+    }
+  }
+}
+
 }  // namespace nufft::sar

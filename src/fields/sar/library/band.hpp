@@ -12,11 +12,19 @@ namespace nufft::sar {
 /// Throws an InputError that calls the array `name`.
 void validate_frequencies(std::span<const double> frequencies, std::string_view name);
 
+/// For the uniform model, replaces each row of [pulses, tones] by the line through its ends.
+void apply_frequency_model(std::span<double> frequencies, std::int64_t tones, FrequencyModel model);
+
 /// The frequencies of a pulse, in hertz, as the frequency model reads them.
 struct Band {
   /// A tone's weight is its taper, by rank.
   Band(std::span<const double> frequencies, const BackprojectionOptions& options);
 
+  /// Takes in the frequencies of more pulses, [pulses, size], which `apply_frequency_model` has
+  /// seen.
+  void include(std::span<const double> frequencies);
+
+  bool varies = false;  ///< From pulse to pulse. Only the weights of `tones` then count.
   std::vector<Tone> tones;
   double lowest = 0, highest = 0;
   double step = 0;         ///< Of the line through the first and the last; signed.

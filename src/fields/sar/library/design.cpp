@@ -1,4 +1,9 @@
-// The error budget. Interpolation is bounded at its worst frequency and place, and the range
+// Chooses how finely range profiles are sampled, the window that interpolates them, and the degree
+// of each cell's polynomial. It tries every degree, with the least oversampling that keeps the
+// tolerance, and takes the cheapest: a higher degree costs every pixel, more oversampling every
+// cell.
+//
+// In the error budget, interpolation is bounded at its worst frequency and place, and the range
 // polynomial at its worst pixel, since the sidelobes of a bright target are all band edge. Rounding
 // and range compression are taken as rms. The parts are independent, and add in squares.
 
@@ -43,6 +48,9 @@ double rounded_up(double value) {
   return std::ceil(value / unit - 1e-9) * unit;
 }
 
+/// Each in double; by a LocalQuadratic wherever that is close enough; or by a TilePolynomial.
+enum class Ranges { exact, local, tiled };
+
 class Designer {
  public:
   Designer(const Survey& survey, const Band& band, const BackprojectionOptions& options,
@@ -54,30 +62,22 @@ class Designer {
         is_gpu_(hardware.is_gpu),
         tile_(pixel_tile(is_gpu_)),
         tile_radius_(std::hypot(tile_.columns * survey.step_x, tile_.rows * survey.step_y) / 2),
-        radians_per_metre_(2 * pi * two_way * std::max(-band.lowest, band.highest)) {}
+        radians_per_metre_(2 * pi * two_way * std::max(-band.lowest, band.highest)),
+        margin_(small_scene_margin()) {}
 
-  /// The cheapest that keeps `tolerance`, if any does.
+  /// The cheapest that keeps `tolerance`, if any does. Where a forced width or oversampling cannot
+  /// give the whole margin of a small scene, it gives as much of it as it can.
   [[nodiscard]] std::optional<Design> search(double tolerance) const {
     if (tolerance < tolerance_floor(is_double_)) return {};
-    std::optional<Design> best;
-    const auto consider = [&](std::optional<Design> design) {
-      if (design && design->tiled && !fits_shared_memory(*design)) return;
-      if (design && (!best || cost(*design) < cost(*best))) best = design;
-    };
-    for (const bool tiled : {false, true}) {
-      if (tiled && !may_tile(tolerance)) continue;
-      Design design{.is_double = is_double_, .tiled = tiled};
-      if (options_.interpolation != Interpolation::kaiser_bessel) {
-        consider(with_lagrange(design, tolerance));
-        continue;
-      }
-      for (design.terms = 2; design.terms <= (is_double_ ? max_cell_terms : 6);
-           design.terms += is_double_ ? 1 : 2) {
-        consider(with_kaiser_bessel(design, tolerance));
-      }
+    const bool forced = options_.width != 0 || options_.oversampling != 0;
+    for (Designer trial = *this;; trial.margin_ = std::max(trial.margin_ / 2, 1.0)) {
+      const std::optional<Design> best = trial.search_with_margin(tolerance);
+      if (best || !forced || trial.margin_ == 1) return best;
     }
-    return best;
   }
+
+  /// From now on, designs leave room for the factorised method.
+  void allow_merging() { merges_ = true; }
 
   /// An interpolation that promises nothing takes any tolerance.
   [[nodiscard]] std::optional<Design> search_as_asked() const {
@@ -108,6 +108,32 @@ class Designer {
   }
 
  private:
+  [[nodiscard]] std::optional<Design> search_with_margin(double tolerance) const {
+    std::optional<Design> best;
+    const auto consider = [&](std::optional<Design> design) {
+      if (design && design->tiled && !fits_shared_memory(*design)) return;
+      if (design && (!best || cost(*design) < cost(*best))) best = design;
+    };
+    const double share = tolerance / std::max(2.0, margin_);
+    for (const Ranges ranges : {Ranges::exact, Ranges::local, Ranges::tiled}) {
+      if (!may_use(ranges, share)) continue;
+      Design design{.is_double = is_double_,
+                    .tiled = ranges == Ranges::tiled,
+                    .tile_error = ranges == Ranges::tiled ? tile_error() : 0,
+                    .local_error = ranges == Ranges::local ? share : 0,
+                    .merge_error = merges_ ? share : 0};
+      if (options_.interpolation != Interpolation::kaiser_bessel) {
+        consider(with_lagrange(design, tolerance));
+        continue;
+      }
+      for (design.terms = 2; design.terms <= (is_double_ ? max_cell_terms : 6);
+           design.terms += is_double_ ? 1 : 2) {
+        consider(with_kaiser_bessel(design, tolerance));
+      }
+    }
+    return best;
+  }
+
   /// The phase that is lost by taking the frequencies as a line, across the scene.
   [[nodiscard]] double straying_error() const {
     return 2 * pi * two_way * band_.straying * survey_.reach;
@@ -115,7 +141,7 @@ class Designer {
 
   [[nodiscard]] bool is_uniform(double tolerance) const {
     // Far-off pixels tell frequencies apart; a tiny scene must not make a line of a scatter.
-    return band_.step != 0 && straying_error() <= tolerance / (10 * margin()) &&
+    return !band_.varies && band_.step != 0 && straying_error() <= tolerance / (10 * margin_) &&
            band_.straying <= std::fabs(band_.step) / 2;
   }
 
@@ -129,9 +155,14 @@ class Designer {
                       0x1p-24 * std::hypot(40, bend, envelope / 2));
   }
 
-  [[nodiscard]] bool may_tile(double tolerance) const {
-    return !is_double_ && survey_.coordinates_per_pixel == 0 &&
-           tile_error() <= tolerance / std::max(2.0, margin());
+  /// Given the error that ranges may have.
+  [[nodiscard]] bool may_use(Ranges ranges, double error) const {
+    constexpr double least_local_error = 3e-6;  // Its rounding alone is nearly that.
+    if (ranges == Ranges::exact) return true;
+    if (is_double_) return false;
+    if (ranges == Ranges::local) return error >= least_local_error;
+    return survey_.coordinates_per_pixel == 0 && !survey_.has_dwell && !merges_ &&
+           tile_error() <= error;
   }
 
   /// At least the metres that `TilePolynomial::reach` stands for.
@@ -156,20 +187,20 @@ class Designer {
   /// A small scene may be a dark patch at the range of a bright target, whose echo cancels over the
   /// pulses while its errors do not. In the Gotcha data the darkest patch of 64, 16 or 4 pixels
   /// across has about 4, 10 or 20 times the relative error of the whole.
-  [[nodiscard]] double margin() const {
-    if (options_.width != 0 || options_.oversampling != 0) return 1;
+  [[nodiscard]] double small_scene_margin() const {
     const double resolutions = 2 * survey_.reach * two_way * (band_.highest - band_.lowest);
     const double across = std::min(std::sqrt(static_cast<double>(survey_.pixels)), 2 * resolutions);
     return 256 / std::clamp(across, 16.0, 256.0);
   }
 
   /// Everything but interpolation.
-  [[nodiscard]] double other_errors(bool tiled, double tolerance) const {
+  [[nodiscard]] double other_errors(const Design& design, double tolerance) const {
     const double ranges = 3 * 0x1p-53 * radians_per_metre_ * length(survey_.half_box());
     const double arithmetic = is_double_ ? 2e-13 : 2e-6;
     const double compression =
         is_uniform(tolerance) ? straying_error() : nufft_tolerance(tolerance);
-    return std::hypot(std::hypot(ranges, arithmetic, compression), tiled ? tile_error() : 0);
+    return std::hypot(std::hypot(ranges, arithmetic, compression),
+                      design.tile_error + design.local_error, design.merge_error);
   }
 
   /// Sets the spacing of the range cells and the carrier. Returns the profile's angle per cell.
@@ -202,16 +233,16 @@ class Designer {
     const double asked = options_.oversampling;
     const double angle = place_cells(design, asked != 0 ? asked : lagrange_oversampling, tolerance);
     design.predicted_error =
-        std::hypot(lagrange_error(design.width, angle), other_errors(design.tiled, tolerance));
+        std::hypot(lagrange_error(design.width, angle), other_errors(design, tolerance));
     return design;
   }
 
   [[nodiscard]] std::optional<Design> with_kaiser_bessel(Design design, double tolerance) const {
-    const double others = other_errors(design.tiled, tolerance);
+    const double others = other_errors(design, tolerance);
     if (others >= tolerance) return {};
     const double allowed = std::sqrt((tolerance - others) * (tolerance + others));
     const double reachable = is_double_ ? 2e-13 : 5e-7;
-    const double budget = std::clamp(reachable, allowed / margin(), allowed);
+    const double budget = std::clamp(reachable, allowed / margin_, allowed);
     double oversampling = options_.oversampling;
     if (oversampling == 0) {
       const double angle = chebyshev_angle(design.terms, budget * (0.999 - alias_share));
@@ -240,7 +271,10 @@ class Designer {
     const double pixel = std::max(std::fabs(survey_.step_x), std::fabs(survey_.step_y));
     const double spread = pixel * survey_.level_slope * design.scale.cells_per_metre / 2.5;
     const double conflicts = is_gpu_ ? std::clamp(spread, 1.0, 3.0) : 1;
-    const double per_pixel = (design.tiled ? 1 : 4) + conflicts * design.planes();
+    const double per_pixel = (design.tiled              ? 1
+                              : design.local_error != 0 ? 1.5
+                                                        : 4) +
+                             conflicts * design.planes();
     const double samples =
         design.period != 0 ? static_cast<double>(design.period) : 2 * table_cells(design);
     return static_cast<double>(survey_.pixels) * per_pixel +
@@ -255,6 +289,8 @@ class Designer {
   PixelTile tile_;
   double tile_radius_;
   double radians_per_metre_;
+  double margin_;
+  bool merges_ = false;
 };
 
 [[noreturn]] void refuse(const Designer& designer, const BackprojectionOptions& options,
@@ -270,6 +306,22 @@ class Designer {
                   forced ? "with this width and oversampling" : "on this scene",
                   best < 1 ? fmt::format("the best that can is {:.2g}", best) : "none can",
                   forced ? "" : remedy));
+}
+
+Design with_table(Design design, const Designer& designer, const Survey& survey, const Band& band) {
+  const double cells = designer.table_cells(design);
+  if (cells > most_cells || static_cast<double>(design.period) > most_cells) {
+    throw ResourceError(
+        fmt::format("the pixels span {:.3g} m of range, which at a bandwidth of {:.3g} Hz is "
+                    "{:.3g} range cells; "
+                    "the most is {:.3g}. Lengths are in metres and frequencies in hertz",
+                    2 * survey.reach, band.highest - band.lowest,
+                    std::max(cells, static_cast<double>(design.period)), most_cells));
+  }
+  design.cells = static_cast<std::int32_t>(cells);
+  const std::int64_t centre_sample = design.samples() / 2;
+  design.scale.centre_cell = static_cast<double>(centre_sample) - (design.width - 1) / 2.0;
+  return design;
 }
 
 }  // namespace
@@ -325,19 +377,18 @@ Design choose_design(const Survey& survey, const Band& band, const Backprojectio
   }
   if (designer.is_better_summed(*design)) return summed;
 
-  const double cells = designer.table_cells(*design);
-  if (cells > most_cells || static_cast<double>(design->period) > most_cells) {
-    throw ResourceError(
-        fmt::format("the pixels span {:.3g} m of range, which at a bandwidth of {:.3g} Hz is "
-                    "{:.3g} range cells; "
-                    "the most is {:.3g}. Lengths are in metres and frequencies in hertz",
-                    2 * survey.reach, band.highest - band.lowest,
-                    std::max(cells, static_cast<double>(design->period)), most_cells));
-  }
-  design->cells = static_cast<std::int32_t>(cells);
-  const std::int64_t centre_sample = design->samples() / 2;
-  design->scale.centre_cell = static_cast<double>(centre_sample) - (design->width - 1) / 2.0;
-  return *design;
+  return with_table(*design, designer, survey, band);
+}
+
+std::optional<Design> choose_merging_design(const Survey& survey, const Band& band,
+                                            const BackprojectionOptions& options, bool is_double,
+                                            const Hardware& hardware) {
+  if (options.interpolation != Interpolation::kaiser_bessel) return {};
+  Designer designer(survey, band, options, is_double, hardware);
+  designer.allow_merging();
+  const std::optional<Design> design = designer.search_as_asked();
+  if (!design || designer.table_cells(*design) > most_cells / 4) return {};
+  return with_table(*design, designer, survey, band);
 }
 
 double backend_agreement(const BackprojectionOptions& options, bool is_double) {

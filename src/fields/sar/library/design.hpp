@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "fields/sar/library/band.hpp"
 #include "fields/sar/library/kernels.hpp"
@@ -28,7 +29,10 @@ struct Design {
   RangeScale scale{};
   std::int32_t cells = 0;  ///< Of the table, per pulse.
 
-  bool tiled = false;  ///< See `Pixels::tiled`.
+  bool tiled = false;      ///< See `Pixels::tiled`.
+  double tile_error = 0;   ///< The radians by which ranges then miss.
+  double local_error = 0;  ///< See `Pixels::local_error`.
+  double merge_error = 0;  ///< What the factorised method may add; 0 for the direct one.
   double predicted_error = 0;
 
   /// Samples of a profile that the table is made from.
@@ -47,6 +51,11 @@ bool can_keep_tolerance(const Survey& survey, const Band& band,
 /// met.
 Design choose_design(const Survey& survey, const Band& band, const BackprojectionOptions& options,
                      bool is_double, const Hardware& hardware);
+
+/// One that leaves a part of the tolerance for merging pulses, if there is any.
+std::optional<Design> choose_merging_design(const Survey& survey, const Band& band,
+                                            const BackprojectionOptions& options, bool is_double,
+                                            const Hardware& hardware);
 
 /// The most relative l2 difference between the images of two backends.
 double backend_agreement(const BackprojectionOptions& options, bool is_double);

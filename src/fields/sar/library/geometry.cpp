@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "core/sizes.hpp"
@@ -9,6 +10,9 @@
 
 namespace nufft::sar {
 namespace {
+
+/// Later pulses share this `Pulse::index`, which only dwell times look at.
+constexpr std::int64_t last_index = Dwell{}.end - max_block_pulses;
 
 Vector3 vector_at(std::span<const double> triples, std::int64_t index) {
   return {triples[3 * index], triples[3 * index + 1], triples[3 * index + 2]};
@@ -32,6 +36,16 @@ void require_length(std::span<const double> array, std::string_view name, std::i
 void require_triples(std::span<const double> array, std::string_view name) {
   if (array.size() % 3 == 0) return;
   throw InputError(fmt::format("{} has {} numbers; it must be [count, 3]", name, array.size()));
+}
+
+/// Refers a pulse with a track to the centre of the scene.
+void centre_on(Pulse& pulse, const Vector3& centre) {
+  const auto seen_from_centre = [&](const Vector3& position) {
+    return Antenna{position - centre, length(position - centre)};
+  };
+  pulse.antennas[0] = seen_from_centre(pulse.track.transmitter);
+  pulse.antennas[1] = seen_from_centre(pulse.track.receiver);
+  pulse.centre_delay = echo_delay(pulse.track, {{centre.x, 0}, {centre.y, 0}, {centre.z, 0}});
 }
 
 }  // namespace
@@ -65,16 +79,18 @@ std::optional<Fault> AperturePart::find_fault(std::int64_t index) const {
 
 ExactPoint ScenePart::point(std::int64_t index) const {
   constexpr ExactPoint not_valid{{std::numeric_limits<double>::quiet_NaN(), 0}, {}, {}};
+  const Dwell pulses = dwell.empty() ? Dwell{} : dwell[index];
   if (!scene.pixels.empty()) {
     const Vector3 pixel = vector_at(scene.pixels, index);
     if (!is_valid_position(pixel)) return not_valid;
-    return {{pixel.x, 0}, {pixel.y, 0}, {pixel.z, 0}};
+    return {{pixel.x, 0}, {pixel.y, 0}, {pixel.z, 0}, pulses};
   }
   const double height = scene.heights.empty() ? scene.z : scene.heights[index];
   if (!is_valid_length(height)) return not_valid;
   return {along(scene.x, (first + index) % scene.x.count),
           along(scene.y, (first + index) / scene.x.count),
-          {height, 0}};
+          {height, 0},
+          pulses};
 }
 
 void validate_grid(const Scene& scene) {
@@ -128,20 +144,16 @@ AperturePart whole_aperture(const Aperture& aperture) {
 
 std::vector<Pulse> make_pulses(const AperturePart& part, const Vector3& centre,
                                const BackprojectionOptions& options) {
-  const auto seen_from_centre = [&](const Vector3& position) {
-    return Antenna{position - centre, length(position - centre)};
-  };
   std::vector<Pulse> pulses(part.count());
   for (std::int64_t index = 0; index < part.count(); ++index) {
     Pulse& pulse = pulses[index];
+    pulse.index = static_cast<std::int32_t>(std::min<std::int64_t>(part.first + index, last_index));
     if (part.find_fault(index)) {
       pulse.antennas[0] = pulse.antennas[1] = {{0, 0, 1e40}, 1e40};
       continue;
     }
     pulse.track = part.track(index);
-    pulse.antennas[0] = seen_from_centre(pulse.track.transmitter);
-    pulse.antennas[1] = seen_from_centre(pulse.track.receiver);
-    pulse.centre_delay = echo_delay(pulse.track, {{centre.x, 0}, {centre.y, 0}, {centre.z, 0}});
+    centre_on(pulse, centre);
     pulse.turns =
         fractional_turns(number_at(part.aperture.phase_correction, index), cycles_per_radian);
     pulse.amplitude =

@@ -20,8 +20,12 @@ struct ScenePart {
   Scene scene{};
   std::int64_t first = 0;
   std::int64_t count = 0;
-  std::int64_t list_columns = 1;  ///< Where a list is the rows of a picture: their length.
+  std::int64_t list_columns = 1;   ///< Where a list is the rows of a picture: their length.
+  std::span<const Dwell> dwell{};  ///< For each pixel; empty where all sum every pulse.
 
+  [[nodiscard]] std::int64_t columns() const {
+    return scene.pixels.empty() ? scene.x.count : list_columns;
+  }
   /// Of pixel `first + index`; its `x` is NaN if it is not valid.
   [[nodiscard]] ExactPoint point(std::int64_t index) const;
 };

@@ -5,138 +5,230 @@
 
 #include "core/interrupt.hpp"
 #include "fields/sar/library/cell_fit.hpp"
+#include "fields/sar/library/factorised/factoriser.hpp"
 
 namespace nufft::sar {
-namespace {
-
-/// Fewer than a GPU's, so that a block's table has a chance to stay in cache.
-constexpr std::int64_t host_block_pulses = 64;
-
-}  // namespace
-
-Footprint choose_footprint(const Problem& problem, const Design& design, const Hardware& hardware,
-                           std::int64_t pulses, std::int64_t pixels, double available_bytes,
-                           std::int64_t least_block) {
-  const double complex_bytes = design.is_double ? 16 : 8;
-  const auto tones = static_cast<double>(problem.band.size());
-  double fixed = tones * sizeof(Tone) + static_cast<double>(pulses) * sizeof(Pulse);
-  if (!design.gridding)
-    return {std::max<std::int64_t>(pulses, 1),
-            fixed + static_cast<double>(pixels) * sizeof(ExactPoint)};
-
-  const Survey& survey = problem.survey;
-  fixed += static_cast<double>(pixels) * survey.coordinates_per_pixel * sizeof(double);
-  if (hardware.is_gpu) fixed += complex_bytes * static_cast<double>(partial_image_pixels(pixels));
-  const double per_pulse = complex_bytes * tones + static_cast<double>(design.cells) *
-                                                       design.planes() * sizeof(Slot<float>);
-  for (std::int64_t most = hardware.is_gpu ? max_block_pulses : host_block_pulses;; most /= 2) {
-    // Blocks of about one size, rather than a short last one.
-    const std::int64_t block = pulses == 0 ? 1 : divide_up(pulses, divide_up(pulses, most));
-    const double bytes = fixed + static_cast<double>(block) * per_pulse +
-                         compressor_bytes(design, problem.band, hardware, block);
-    // A block of more than 2 GiB gains nothing.
-    if (block > 1 && bytes > fixed + 0x1p31) continue;
-    if (block <= least_block || bytes <= available_bytes) return {block, bytes};
-  }
-}
 
 template <typename Real>
 Imager<Real>::Imager(Device& device, const Problem& problem, const Design& design,
-                     std::int64_t block)
+                     const Footprint& footprint)
     : device_(&device),
+      problem_(&problem),
+      design_(design),
+      block_(footprint.block),
       kernels_(make_backprojection_kernels<Real>(device)),
-      sign_(problem.options.sign),
-      block_(block),
-      nufft_tolerance_(design.nufft_tolerance),
-      tones_(device, deconvolved_tones(design, problem.band)),
+      work_(device),
+      tones_(device),
       pulses_(device),
+      frequencies_(device),
       coordinates_(device),
+      magnitude_(device),
+      dwell_(device),
       points_(device),
       pixels_{.centre = problem.survey.centre(),
               .step_x = problem.survey.step_x,
               .step_y = problem.survey.step_y,
               .antenna_count = problem.survey.bistatic ? 2 : 1,
-              .tiled = design.tiled},
-      weighted_(device),
+              .tiled = design.tiled,
+              .local_error = design.local_error},
       slots_(device) {
   if (!design.gridding) return;
-  compressor_.emplace(device, design, problem.band, sign_, block);
   fit_ = design.beta != 0 ? fit_kaiser_bessel<Real>(design.width, design.beta, design.terms)
                           : fit_lagrange<Real>(design.width);
-  weighted_.resize(block * problem.band.size());
-  slots_.resize(block * design.cells * design.planes());
-  table_ = {slots_.data(), design.cells, design.terms, design.scale};
+  if (footprint.merge_bytes > 0) {
+    factoriser_ = std::make_unique<Factoriser<Real>>(device, problem, design, footprint);
+  } else {
+    compressor();
+  }
+}
+
+template <typename Real>
+Imager<Real>::~Imager() = default;
+
+/// It is made, with the table, when first needed; the factorised method may never need it.
+template <typename Real>
+RangeCompressor<Real>& Imager<Real>::compressor() {
+  if (compressor_) return *compressor_;
+  slots_.resize(block_ * design_.cells * design_.planes());
+  table_ = {slots_.data(), design_.cells, design_.terms, design_.scale};
+  return compressor_.emplace(*device_, design_, problem_->band, problem_->options.sign, block_);
 }
 
 template <typename Real>
 void Imager<Real>::set_pixels(const ScenePart& part) {
-  if (!compressor_) {
+  if (!design_.gridding) {
     std::vector<ExactPoint> points(part.count);
     for (std::int64_t index = 0; index < part.count; ++index) points[index] = part.point(index);
     return set_points(points);
   }
   const Scene& scene = part.scene;
   pixels_.count = part.count;
-  if (!scene.pixels.empty()) {
-    coordinates_.upload(scene.pixels);
-    pixels_.list = coordinates_.data();
-    pixels_.columns = std::max<std::int64_t>(part.list_columns, 1);
-    return;
+  pixels_.columns = std::max<std::int64_t>(part.columns(), 1);
+  if (scene.pixels.empty()) {
+    pixels_.first_row = part.first / scene.x.count;
+    pixels_.start = Vector3{scene.x.start, scene.y.start, scene.z} - pixels_.centre;
   }
-  pixels_.columns = scene.x.count;
-  pixels_.first_row = part.first / scene.x.count;
-  pixels_.start = Vector3{scene.x.start, scene.y.start, scene.z} - pixels_.centre;
-  if (scene.heights.empty()) return;
-  coordinates_.upload(scene.heights);
-  pixels_.heights = coordinates_.data();
+  if (!scene.pixels.empty() || !scene.heights.empty()) {
+    coordinates_.upload(scene.pixels.empty() ? scene.heights : scene.pixels);
+    (scene.pixels.empty() ? pixels_.heights : pixels_.list) = coordinates_.data();
+  }
+  if (!part.dwell.empty()) set_dwell(part.dwell);
+  if (factoriser_) factoriser_->set_pixels(part, pixels_);
+}
+
+template <typename Real>
+void Imager<Real>::set_dwell(std::span<const Dwell> dwell) {
+  dwell_.upload(dwell);
+  pixels_.dwell = dwell_.data();
+  common_dwell_ = {};
+  any_dwell_ = {Dwell{}.end, 0};
+  for (const Dwell& own : dwell) {
+    common_dwell_ = {std::max(common_dwell_.first, own.first),
+                     std::min(common_dwell_.end, own.end)};
+    if (own.first < own.end)
+      any_dwell_ = {std::min(any_dwell_.first, own.first), std::max(any_dwell_.end, own.end)};
+  }
 }
 
 template <typename Real>
 void Imager<Real>::set_pulses(std::span<const Pulse> pulses) {
   pulses_.upload(pulses);
+  host_pulses_.assign(pulses.begin(), pulses.end());
 }
 
 template <typename Real>
 void Imager<Real>::set_points(std::span<const ExactPoint> points) {
   points_.upload(points);
+  pixels_.count = points_.size();
 }
 
 template <typename Real>
-PhaseHistory<Real> Imager<Real>::history(std::int64_t first, std::int64_t count,
-                                         const Complex* values) const {
-  return {pulses_.data() + first, count, tones_.data(), tones_.size(), values, sign_};
+PulseBlock Imager<Real>::pulses(std::int64_t first, std::int64_t count) const {
+  return PulseBlock{pulses_.data(), 0, frequencies_.data()}.part(first, count, tone_count());
 }
 
 template <typename Real>
-Profiles<Real> Imager<Real>::fill_table(const PhaseHistory<Real>& history) {
-  kernels_->weigh(history, weighted_.data());
-  const Profiles<Real> profiles = compressor_->compress(weighted_.data(), history.pulse_count);
+PhaseHistory<Real> Imager<Real>::history(const PulseBlock& block, const Complex* values) {
+  if (tones_.empty()) tones_.upload(problem_->band.tones);
+  return block.history(tones_, values, problem_->options.sign);
+}
+
+template <typename Real>
+Profiles<Real> Imager<Real>::fill_table(const PulseBlock& block, const Complex* values) {
+  const Profiles<Real> profiles = compressor().compress(*kernels_, block, values);
   kernels_->tabulate(profiles, fit_, table_);
   return profiles;
 }
 
 template <typename Real>
-void Imager<Real>::add(std::int64_t first, std::int64_t count, const Complex* values,
-                       Complex* image) {
-  if (!compressor_) {
-    kernels_->project_directly(history(first, count, values), points_.data(), points_.size(),
-                               image);
-    return;
-  }
-  for (std::int64_t done = 0; done < count; done += block_) {
+void Imager<Real>::add_directly(std::int64_t first, std::int64_t end, const Complex* values,
+                                Complex* image) {
+  for (; first < end; first += block_, values += block_ * tone_count()) {
     poll_interrupt();
-    const PhaseHistory<Real> block =
-        history(first + done, std::min(block_, count - done), values + done * tones_.size());
-    fill_table(block);
-    kernels_->project(table_, block.pulses, static_cast<int>(block.pulse_count), pixels_, image);
+    const auto count = static_cast<int>(std::min(block_, end - first));
+    if (!any_dwell_.meets(indices_of(&host_pulses_[first], count))) continue;
+    const PulseBlock block = pulses(first, count);
+    fill_table(block, values);
+    kernels_->backproject(table_, block.pulses, count, pixels_, image);
   }
 }
 
 template <typename Real>
+std::int64_t Imager<Real>::add(std::int64_t first, std::int64_t count, const Complex* values,
+                               Complex* image) {
+  if (!design_.gridding) {
+    kernels_->backproject_directly(history(pulses(first, count), values), points_.data(),
+                                   points_.size(), image);
+    return 0;
+  }
+  // Only pulses that every pixel sums can be merged. Those from `left` on are still to be added.
+  const auto samples_of = [&](std::int64_t pulse) {
+    return values + (pulse - first) * tone_count();
+  };
+  std::int64_t left = first, merged = 0;
+  if (factoriser_ && count > 0) {
+    const auto place_of = [&](std::int64_t index) {
+      return std::clamp(index - host_pulses_[0].index, first, first + count);
+    };
+    for (std::int64_t next = place_of(common_dwell_.first), end = place_of(common_dwell_.end);
+         next < end;) {
+      const auto run = factoriser_->add_run(std::span(host_pulses_).subspan(next, end - next),
+                                            pulses(next, 0).frequencies, samples_of(next), image);
+      if (run.is_added) {
+        add_directly(left, next, samples_of(left), image);
+        left = next + run.pulses;
+        merged += run.pulses;
+      }
+      next += run.pulses;
+    }
+  }
+  add_directly(left, first + count, samples_of(left), image);
+  return merged;
+}
+
+template <typename Real>
+void Imager<Real>::project(std::int64_t first, std::int64_t count, const Complex* image,
+                           Complex* values) {
+  if (!design_.gridding) {
+    return work_.apply(1, count * tone_count(),
+                       ProjectSample<Real>{history(pulses(first, count), nullptr), points_.data(),
+                                           points_.size(), image, nullptr, values});
+  }
+  if (device_->is_gpu()) {
+    magnitude_.resize(1);
+    work_.reduce(1, pixels_.count, ImageMagnitude<Real>{{}, pixels_, image, magnitude_.data()});
+  }
+  // Projection has no kernel for tiles, but a LocalQuadratic can keep the same error.
+  Pixels pixels = pixels_;
+  pixels.local_error = std::max(design_.local_error, design_.tile_error);
+  RangeCompressor<Real>& expander = compressor();
+  for (std::int64_t done = 0; done < count; done += block_) {
+    poll_interrupt();
+    const PulseBlock block = pulses(first + done, std::min(block_, count - done));
+    kernels_->project(table_, block.pulses, static_cast<int>(block.count), pixels, image,
+                      magnitude_.data());
+    expander.expand(table_, fit_, block, values + done * tone_count());
+  }
+}
+
+template <typename Real>
+void Imager<Real>::project_directly(const Complex* image, const std::int64_t* chosen,
+                                    std::int64_t count, Complex* values) {
+  work_.apply(1, count,
+              ProjectSample<Real>{history(pulses(0, pulses_.size()), nullptr), points_.data(),
+                                  points_.size(), image, chosen, values});
+}
+
+template <typename Real>
+std::vector<double> Imager<Real>::position_gradient(std::int64_t first, std::int64_t count,
+                                                    const Complex* values, const Complex* weights) {
+  const std::int64_t per_pulse = std::int64_t{3} * pixels_.antenna_count;
+  const Buffer<double> gradient(*device_, count * per_pulse);
+  const Buffer<Complex> slopes(*device_, std::min(block_, count) * tone_count());
+  for (std::int64_t done = 0; done < count; done += block_) {
+    poll_interrupt();
+    const PulseBlock block = pulses(first + done, std::min(block_, count - done));
+    work_.apply(
+        block.count, tone_count(),
+        DifferentiateSamples<Real>{history(block, values + done * tone_count()), slopes.data()});
+    if (design_.gridding) fill_table(block, slopes.data());
+    work_.reduce(block.count * per_pulse, pixels_.count,
+                 PositionGradient<Real>{{},
+                                        history(block, slopes.data()),
+                                        table_,
+                                        pixels_,
+                                        points_.data(),
+                                        weights,
+                                        gradient.data() + done * per_pulse});
+  }
+  return gradient.download();
+}
+
+template <typename Real>
 Stages Imager<Real>::probe(const Complex* values) {
-  if (!compressor_) return {};
+  if (!design_.gridding) return {};
   const std::int64_t count = std::min(block_, pulses_.size());
-  const Profiles<Real> profiles = fill_table(history(0, count, values));
+  const Profiles<Real> profiles = fill_table(pulses(0, count), values);
   const auto append = [&](std::vector<std::complex<double>>& to, const Complex* from,
                           std::int64_t size) {
     std::vector<Complex> numbers(size);
@@ -146,8 +238,8 @@ Stages Imager<Real>::probe(const Complex* values) {
   };
   // Each backend plans a NUFFT of its own; two FFTs differ by a few roundings in each pass.
   Stages stages;
-  stages.bound = 2 * nufft_tolerance_ + 32 * std::numeric_limits<Real>::epsilon();
-  append(stages.weighted, weighted_.data(), count * tones_.size());
+  stages.bound = 2 * design_.nufft_tolerance + 32 * std::numeric_limits<Real>::epsilon();
+  append(stages.weighted, compressor().weighted(), count * tone_count());
   const std::vector<Slot<Real>> slots = slots_.download();
   const int planes = table_.planes();
   for (std::int64_t pulse = 0; pulse < count; ++pulse) {

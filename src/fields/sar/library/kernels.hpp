@@ -2,10 +2,13 @@
 
 // The stages of backprojection, for a block of pulses at a time:
 //
-//   weigh     tapers the samples, and moves each pulse's reference to the centre of the scene
+//   weigh        tapers the samples, and moves each pulse's reference to the centre of the scene
 //   (an FFT or a type 1 NUFFT then makes oversampled range profiles of them)
-//   tabulate  folds the interpolating window into one polynomial per range cell
-//   project   evaluates those at each pixel's range, and restores the carrier
+//   tabulate     folds the interpolating window into one polynomial per range cell
+//   backproject  evaluates those at each pixel's range, and restores the carrier
+//
+// Projection runs the transposes of these in the opposite order. The first of them is `project`,
+// here; the others are element-wise, and are in steps.hpp.
 
 #include <complex>
 #include <cstdint>
@@ -36,6 +39,7 @@ struct Pulse {
   DoubleDouble centre_delay;  ///< `echo_delay` of the centre of the scene.
   double turns = 0;           ///< The phase correction.
   double amplitude = 0;       ///< With 0 the pulse's samples are not looked at.
+  std::int32_t index = 0;     ///< Within the whole aperture.
 };
 
 struct Tone {
@@ -52,11 +56,14 @@ struct PhaseHistory {
   std::int64_t tone_count = 0;
   const std::complex<Real>* values = nullptr;  ///< [pulses, tones]
   int sign = +1;
+  const double* frequencies = nullptr;  ///< [pulses, tones], where they are not the tones' own.
 
   /// By how much a sample is turned, for an echo with this delay, and by how much it is scaled.
   [[nodiscard]] NUFFT_HOST_DEVICE Phasor rotation_of(std::int64_t pulse, std::int64_t tone,
                                                      DoubleDouble delay) const {
-    const DoubleDouble hertz = tones[tone].hertz;
+    const DoubleDouble hertz = frequencies != nullptr
+                                   ? DoubleDouble{frequencies[pulse * tone_count + tone], 0}
+                                   : tones[tone].hertz;
     const double turns = std::fma(hertz.low, delay.high, fractional_turns(hertz.high, delay));
     return phasor(std::fma(static_cast<double>(sign), turns, pulses[pulse].turns));
   }
@@ -97,6 +104,15 @@ struct RangeTable {
   }
   [[nodiscard]] NUFFT_HOST_DEVICE Slot<Real>* of_pulse(std::int64_t pulse) const {
     return slots + pulse * cells * planes();
+  }
+  /// In the layout of the processor that runs this.
+  [[nodiscard]] NUFFT_HOST_DEVICE Slot<Real>& at(std::int64_t pulse, std::int32_t cell,
+                                                 int plane) const {
+#if defined(__CUDA_ARCH__)
+    return of_pulse(pulse)[plane * cells + cell];
+#else
+    return of_pulse(pulse)[cell * planes() + plane];
+#endif
   }
 };
 
@@ -141,9 +157,14 @@ struct Pixels {
   double step_x = 0, step_y = 0;
   const double* heights = nullptr;
   const double* list = nullptr;
-  int antenna_count = 1;  ///< 2 where the receiver is not the transmitter.
-  bool tiled = false;     ///< Ranges by TilePolynomial: for a flat grid in single precision.
+  int antenna_count = 1;         ///< 2 where the receiver is not the transmitter.
+  bool tiled = false;            ///< Ranges by TilePolynomial: for a flat grid in single precision.
+  double local_error = 0;        ///< The radians by which a LocalQuadratic may miss; 0 to use none.
+  const Dwell* dwell = nullptr;  ///< For each pixel; null where all sum every pulse. Never tiled.
 
+  [[nodiscard]] NUFFT_HOST_DEVICE Dwell dwell_of(std::int64_t index) const {
+    return dwell != nullptr ? dwell[index] : Dwell{};
+  }
   [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t rows() const { return count / columns; }
 
   [[nodiscard]] NUFFT_HOST_DEVICE Vector3 on_grid(std::int64_t column, std::int64_t row) const {
@@ -206,6 +227,11 @@ struct PixelSquares {
   }
 };
 
+/// The indices of `count` consecutive pulses.
+NUFFT_HOST_DEVICE Dwell indices_of(const Pulse* pulses, int count) {
+  return {pulses[0].index, pulses[0].index + count};
+}
+
 /// The results of all of these repeat bit for bit.
 template <typename Real>
 class BackprojectionKernels {
@@ -218,11 +244,15 @@ class BackprojectionKernels {
   virtual void tabulate(const Profiles<Real>& profiles, const CellFit<Real>& fit,
                         const RangeTable<Real>& table) = 0;
   /// Adds at most `max_block_pulses` pulses to the image.
+  virtual void backproject(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
+                           const Pixels& pixels, Complex* image) = 0;
+  /// Overwrites the table with the transpose of that. `magnitude` points to the sum of the sizes of
+  /// the image's real and imaginary parts, which a GPU scales its integer sums by.
   virtual void project(const RangeTable<Real>& table, const Pulse* pulses, int pulse_count,
-                       const Pixels& pixels, Complex* image) = 0;
+                       const Pixels& pixels, const Complex* image, const double* magnitude) = 0;
   /// Adds every term to the image, in double. Points whose `x` is NaN are passed over.
-  virtual void project_directly(const PhaseHistory<Real>& history, const ExactPoint* points,
-                                std::int64_t point_count, Complex* image) = 0;
+  virtual void backproject_directly(const PhaseHistory<Real>& history, const ExactPoint* points,
+                                    std::int64_t point_count, Complex* image) = 0;
 };
 
 /// A GPU shares out the pulses of a small image, among partial images of this many pixels in all.

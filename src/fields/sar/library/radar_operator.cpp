@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "backend/vector_work.hpp"
-#include "fields/sar/library/projection_step.hpp"
 #include "transform/staging.hpp"
 
 namespace nufft::sar {
@@ -23,7 +21,9 @@ void RadarOperator<Real>::set_pixels(const ScenePart& part) {
 }
 
 template <typename Real>
-void RadarOperator<Real>::set_pulses(std::span<const Pulse> pulses) {
+void RadarOperator<Real>::set_pulses(std::span<const Pulse> pulses,
+                                     std::span<const double> frequencies) {
+  frequencies_ = frequencies;
   pulses_ = pulses;
   imager_has_pulses_ = false;
 }
@@ -31,10 +31,12 @@ void RadarOperator<Real>::set_pulses(std::span<const Pulse> pulses) {
 template <typename Real>
 void RadarOperator<Real>::prepare(Direction direction, std::int64_t count) {
   Operator::prepare(direction, count);
-  if (direction == Direction::forward) return;
-  if (!imager_) imager_.emplace(device(), *problem_, design_, footprint_.block);
+  if (!imager_) imager_.emplace(device(), *problem_, design_, footprint_);
   if (!imager_has_pixels_) imager_->set_pixels(pixels_);
-  if (!imager_has_pulses_) imager_->set_pulses(pulses_);
+  if (!imager_has_pulses_) {
+    imager_->set_pulses(pulses_);
+    imager_->set_frequencies(frequencies_);
+  }
   imager_has_pixels_ = imager_has_pulses_ = true;
 }
 
@@ -50,34 +52,11 @@ void RadarOperator<Real>::adjoint(ConstVectors input, Vectors output, std::int64
 
 template <typename Real>
 void RadarOperator<Real>::forward(ConstVectors input, Vectors output, std::int64_t count) {
-  project(input.as<Real>(), output.as<Real>(), count, nullptr, rows());
-}
-
-template <typename Real>
-std::vector<ExactPoint> RadarOperator<Real>::points_of(const Indices& pixels) const {
-  std::vector<ExactPoint> points(pixels.size());
-  std::ranges::transform(pixels, points.begin(),
-                         [&](std::int64_t pixel) { return pixels_.point(pixel); });
-  return points;
-}
-
-template <typename Real>
-template <typename Part>
-void RadarOperator<Real>::project(const std::complex<Part>* images, std::complex<Part>* samples,
-                                  std::int64_t count, const std::int64_t* chosen,
-                                  std::int64_t outputs) const {
-  const Buffer<Pulse> pulses(device(), pulses_);
-  const Buffer<Tone> tones(device(), problem_->band.tones);
-  const Buffer<ExactPoint> points(device(), points_of(all_indices(columns())));
-  const PhaseHistory<Part> history{pulses.data(), pulses.size(), tones.data(),
-                                   tones.size(),  nullptr,       problem_->options.sign};
+  prepare(Direction::forward, count);
   for (std::int64_t vector = 0; vector < count; ++vector) {
-    VectorWork(device()).apply(
-        1, outputs,
-        ProjectSample<Part>{history, points.data(), points.size(), images + vector * columns(),
-                            chosen, samples + vector * outputs});
+    imager_->project(0, std::ssize(pulses_), input.as<Real>() + vector * columns(),
+                     output.as<Real>() + vector * rows());
   }
-  device().wait();
 }
 
 template <typename Real>
@@ -88,13 +67,22 @@ Numbers RadarOperator<Real>::exact_sum(Direction direction,
   const std::complex<double>* numbers = staging.input(input);
   const std::int64_t outputs = std::ssize(chosen);
   const Buffer<std::complex<double>> sums(device(), count * outputs);
+  Imager<double> imager(device(), *problem_, {.is_double = true, .gridding = false}, {});
+  imager.set_pulses(pulses_);
+  imager.set_frequencies(frequencies_);
   if (direction == Direction::forward) {
-    project(numbers, sums.data(), count, Buffer<std::int64_t>(device(), chosen).data(), outputs);
+    imager.set_pixels(pixels_);
+    const Buffer<std::int64_t> samples(device(), chosen);
+    for (std::int64_t vector = 0; vector < count; ++vector) {
+      imager.project_directly(numbers + vector * columns(), samples.data(), outputs,
+                              sums.data() + vector * outputs);
+    }
     return sums.download();
   }
-  Imager<double> imager(device(), *problem_, {.is_double = true, .gridding = false}, 1);
-  imager.set_points(points_of(chosen));
-  imager.set_pulses(pulses_);
+  std::vector<ExactPoint> points(outputs);
+  std::ranges::transform(chosen, points.begin(),
+                         [&](std::int64_t pixel) { return pixels_.point(pixel); });
+  imager.set_points(points);
   device().zero(sums.data(), sums.bytes());
   for (std::int64_t vector = 0; vector < count; ++vector) {
     imager.add(0, std::ssize(pulses_), numbers + vector * rows(), sums.data() + vector * outputs);
@@ -104,10 +92,7 @@ Numbers RadarOperator<Real>::exact_sum(Direction direction,
 
 template <typename Real>
 double RadarOperator<Real>::bytes_needed(Direction direction, std::int64_t count) const {
-  const std::size_t projection =
-      pulses_.size_bytes() + problem_->band.size() * sizeof(Tone) + columns() * sizeof(ExactPoint);
-  return (direction == Direction::forward ? 0 : footprint_.bytes) +
-         (direction == Direction::adjoint ? 0 : static_cast<double>(projection)) +
+  return footprint_.bytes + (direction == Direction::adjoint ? 0 : footprint_.projection_bytes) +
          Operator::bytes_needed(direction, count);
 }
 
@@ -121,10 +106,12 @@ std::vector<StageSample> RadarOperator<Real>::stages(Direction direction, ConstV
   constexpr std::size_t most_pulses = 8;
   const std::span<const Pulse> pulses = pulses_.first(std::min(pulses_.size(), most_pulses));
   if (direction != Direction::adjoint || !design_.gridding || pulses.empty()) return {};
-  Imager<Real> imager(device(), *problem_, design_, std::ssize(pulses));
+  Imager<Real> imager(device(), *problem_, design_, {.block = std::ssize(pulses)});
   imager.set_pulses(pulses);
+  if (problem_->band.varies)
+    imager.set_frequencies(frequencies_.first(pulses.size() * problem_->band.size()));
   Stages found = imager.probe(input.as<Real>());
-  return {{"weighted samples", std::move(found.weighted), 0},
+  return {{"weighted samples", std::move(found.weighted), problem_->band.varies ? found.bound : 0},
           {"range profiles", std::move(found.profiles), found.bound},
           {"cell polynomials", std::move(found.coefficients), found.bound}};
 }

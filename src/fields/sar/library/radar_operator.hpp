@@ -8,7 +8,7 @@
 namespace nufft::sar {
 
 /// From an image to the phase history [pulses, frequencies] that it would give. Its adjoint is
-/// backprojection. Only that direction is gridded; the forward map sums every term.
+/// backprojection.
 template <typename Real>
 class RadarOperator : public Operator {
  public:
@@ -18,7 +18,7 @@ class RadarOperator : public Operator {
 
   /// Parts of what was surveyed. Their arrays, in host memory, must last until they are replaced.
   void set_pixels(const ScenePart& part);
-  void set_pulses(std::span<const Pulse> pulses);
+  void set_pulses(std::span<const Pulse> pulses, std::span<const double> frequencies = {});
 
   [[nodiscard]] std::int64_t rows() const override {
     return std::ssize(pulses_) * problem_->band.size();
@@ -34,16 +34,13 @@ class RadarOperator : public Operator {
  private:
   [[nodiscard]] Numbers exact_sum(Direction direction, std::span<const std::complex<double>> input,
                                   std::int64_t count, const Indices& chosen) const override;
-  [[nodiscard]] std::vector<ExactPoint> points_of(const Indices& pixels) const;
-  template <typename Part>
-  void project(const std::complex<Part>* images, std::complex<Part>* samples, std::int64_t count,
-               const std::int64_t* chosen, std::int64_t outputs) const;
 
   const Problem* problem_;
   Design design_;
   Footprint footprint_;
   ScenePart pixels_;
   std::span<const Pulse> pulses_;
+  std::span<const double> frequencies_;  ///< [pulses, tones], where the band varies.
   std::optional<Imager<Real>> imager_;
   bool imager_has_pixels_ = false;
   bool imager_has_pulses_ = false;

@@ -2,7 +2,8 @@
 
 #include <limits>
 
-#include "math/kaiser_bessel.hpp"
+#include "backend/vector_work.hpp"
+#include "nufft/i0.hpp"
 #include "plan/cost_model.hpp"
 #include "plan/planner.hpp"
 
@@ -33,32 +34,29 @@ Options nufft_options(const Design& design, const Band& band, int sign, std::int
           .strict = true,
           .sign = sign,
           .units = Units::cycles,
-          .batch = block,
+          .batch = band.varies ? 1 : block,
           .expected_points = band.size()};
 }
 
 }  // namespace
 
-std::vector<Tone> deconvolved_tones(const Design& design, const Band& band) {
-  std::vector<Tone> tones = band.tones;
-  for (std::int64_t tone = 0; tone < band.size() && design.beta != 0; ++tone) {
-    tones[tone].weight /=
-        window_transform(cycles_per_cell(design, band, tone), design.width, design.beta);
-  }
-  return tones;
-}
-
 double compressor_bytes(const Design& design, const Band& band, const Hardware& hardware,
                         std::int64_t block) {
-  const Workload workload{.is_double = design.is_double, .points = band.size(), .batch = block};
+  const Workload workload{.is_double = design.is_double,
+                          .points = band.size(),
+                          .sets = band.varies ? block : 1,
+                          .batch = band.varies ? 1 : block};
   const auto bytes_per_sample = static_cast<double>(block * workload.complex_bytes());
+  const double bytes_per_tone = sizeof(Tone) + bytes_per_sample +
+                                static_cast<double>(band.varies ? block * sizeof(double) : 0);
+  const double tone_bytes = bytes_per_tone * static_cast<double>(band.size());
   if (design.period != 0) {
     // The FFT's scratch is at most another copy.
     const GridLayout layout =
         cost_model(hardware).layout(fft_plan(design, band, 1), design.is_double);
-    return 2 * bytes_per_sample * static_cast<double>(layout.grid_pitch);
+    return tone_bytes + 2 * bytes_per_sample * static_cast<double>(layout.grid_pitch);
   }
-  return bytes_per_sample * static_cast<double>(design.samples()) +
+  return tone_bytes + bytes_per_sample * static_cast<double>(design.samples()) +
          nufft::choose_design(nufft_options(design, band, 1, block), workload, hardware,
                               std::numeric_limits<double>::infinity())
              .memory_bytes;
@@ -66,20 +64,29 @@ double compressor_bytes(const Design& design, const Band& band, const Hardware& 
 
 template <typename Real>
 RangeCompressor<Real>::RangeCompressor(Device& device, const Design& design, const Band& band,
-                                       int sign, std::int64_t block)
-    : device_(&device), samples_(device), scratch_(device) {
+                                       int sign, std::int64_t block, const WindowPasses& shifts)
+    : device_(&device),
+      sign_(sign),
+      cells_{design.width, design.beta, design.beta != 0 ? 1 : 0, i0(design.beta)},
+      shifts_(shifts),
+      placing_{nullptr, design.carrier.high, 2 / speed_of_light / design.scale.cells_per_metre,
+               nullptr},
+      tones_(device),
+      places_(device, band.varies ? block * band.size() : 0),
+      weighted_(device, block * band.size()),
+      samples_(device),
+      scratch_(device) {
+  std::vector<Tone> tones = band.tones;
+  for (std::int64_t tone = 0; tone < band.size() && !band.varies; ++tone) {
+    const double place = cycles_per_cell(design, band, tone);
+    tones[tone].weight /= cells_.gain(place) * shifts_.gain(place);
+  }
+  tones_.upload(tones);
   if (design.period != 0) {
-    make_fft(design, band, sign);
+    make_fft(design, band);
     scratch_.resize(spectrum_->prepare(block));
   } else {
-    std::vector<double> points(band.size());
-    for (std::int64_t tone = 0; tone < band.size(); ++tone) {
-      points[tone] = cycles_per_cell(design, band, tone);
-    }
-    transform_.emplace(device, nufft_options(design, band, sign, block));
-    transform_->set_points(Points::interleaved(points.data(), band.size(), 1));
-    profiles_.pitch = design.samples();
-    profiles_.period = static_cast<std::int32_t>(design.samples());
+    make_nufft(design, band, block);
   }
   samples_.resize(block * profiles_.pitch);
   profiles_.samples = samples_.data();
@@ -87,8 +94,8 @@ RangeCompressor<Real>::RangeCompressor(Device& device, const Design& design, con
 }
 
 template <typename Real>
-void RangeCompressor<Real>::make_fft(const Design& design, const Band& band, int sign) {
-  const GridPlan plan = fft_plan(design, band, sign);
+void RangeCompressor<Real>::make_fft(const Design& design, const Band& band) {
+  const GridPlan plan = fft_plan(design, band, sign_);
   const Deconvolution<Real> none{std::vector<Real>(band.size() / 2 + 1, 1), {1}, {1}};
   spectrum_ = make_spectrum<Real>(*device_, plan, none);
   profiles_.pitch = cost_model(device_->hardware()).layout(plan, design.is_double).grid_pitch;
@@ -100,16 +107,69 @@ void RangeCompressor<Real>::make_fft(const Design& design, const Band& band, int
 }
 
 template <typename Real>
-Profiles<Real> RangeCompressor<Real>::compress(const Complex* weighted, std::int64_t pulses) {
-  if (transform_) {
-    transform_->type1(weighted, samples_.data(), pulses);
-  } else {
-    if (pulses != profiles_.count) scratch_.resize(spectrum_->prepare(pulses));
-    spectrum_->pad(weighted, samples_.data(), pulses);
-    spectrum_->synthesise(samples_.data(), pulses, scratch_.data());
+void RangeCompressor<Real>::make_nufft(const Design& design, const Band& band, std::int64_t block) {
+  transform_.emplace(*device_, nufft_options(design, band, sign_, block));
+  profiles_.pitch = design.samples();
+  profiles_.period = static_cast<std::int32_t>(design.samples());
+  if (band.varies) return;
+  std::vector<double> points(band.size());
+  for (std::int64_t tone = 0; tone < band.size(); ++tone) {
+    points[tone] = cycles_per_cell(design, band, tone);
   }
-  profiles_.count = pulses;
+  transform_->set_points(Points::interleaved(points.data(), band.size(), 1));
+}
+
+/// Where the band varies, each pulse is a set of points of its own.
+template <typename Real>
+void RangeCompressor<Real>::prepare(const PulseBlock& block) {
+  if (spectrum_ && block.count != profiles_.count) scratch_.resize(spectrum_->prepare(block.count));
+  profiles_.count = block.count;
+  if (places_.empty()) return;
+  placing_.frequencies = block.frequencies;
+  placing_.places = places_.data();
+  VectorWork(*device_).apply(1, block.count * tones_.size(), placing_);
+  transform_->set_points(Points::interleaved(places_.data(), tones_.size(), 1, block.count));
+}
+
+template <typename Real>
+void RangeCompressor<Real>::deconvolve_varying(const PulseBlock& block) {
+  if (places_.empty()) return;
+  VectorWork(*device_).apply(
+      1, block.count * tones_.size(),
+      DeconvolveSamples<Real>{places_.data(), cells_, shifts_, weighted_.data()});
+}
+
+template <typename Real>
+Profiles<Real> RangeCompressor<Real>::compress(BackprojectionKernels<Real>& kernels,
+                                               const PulseBlock& block, const Complex* values) {
+  prepare(block);
+  kernels.weigh(block.history(tones_, values, sign_), weighted_.data());
+  deconvolve_varying(block);
+  if (transform_) {
+    transform_->type1(weighted_.data(), samples_.data(), places_.empty() ? block.count : 1);
+  } else {
+    spectrum_->pad(weighted_.data(), samples_.data(), block.count);
+    spectrum_->synthesise(samples_.data(), block.count, scratch_.data());
+  }
   return profiles_;
+}
+
+template <typename Real>
+void RangeCompressor<Real>::expand(const RangeTable<Real>& table, const CellFit<Real>& fit,
+                                   const PulseBlock& block, Complex* values) {
+  prepare(block);
+  const VectorWork work(*device_);
+  work.apply(block.count, profiles_.period,
+             UntabulateCells<Real>{table, fit, profiles_, samples_.data()});
+  if (transform_) {
+    transform_->type2(samples_.data(), weighted_.data(), places_.empty() ? block.count : 1);
+  } else {
+    spectrum_->analyse(samples_.data(), block.count, scratch_.data());
+    spectrum_->crop(samples_.data(), weighted_.data(), block.count);
+  }
+  deconvolve_varying(block);
+  work.apply(block.count, tones_.size(),
+             UnweighSamples<Real>{block.history<Real>(tones_, weighted_.data(), sign_), values});
 }
 
 template class RangeCompressor<float>;

@@ -21,6 +21,23 @@ NUFFT_HOST_DEVICE Vector3 operator-(const Vector3& left, const Vector3& right) {
   return {left.x - right.x, left.y - right.y, left.z - right.z};
 }
 
+NUFFT_HOST_DEVICE Vector3 operator+(const Vector3& left, const Vector3& right) {
+  return {left.x + right.x, left.y + right.y, left.z + right.z};
+}
+
+NUFFT_HOST_DEVICE Vector3 operator*(const Vector3& vector, double factor) {
+  return {vector.x * factor, vector.y * factor, vector.z * factor};
+}
+
+NUFFT_HOST_DEVICE Vector3 cross(const Vector3& left, const Vector3& right) {
+  return {left.y * right.z - left.z * right.y, left.z * right.x - left.x * right.z,
+          left.x * right.y - left.y * right.x};
+}
+
+NUFFT_HOST_DEVICE Vector3 absolute(const Vector3& vector) {
+  return {std::fabs(vector.x), std::fabs(vector.y), std::fabs(vector.z)};
+}
+
 NUFFT_HOST_DEVICE double dot(const Vector3& left, const Vector3& right, double addend = 0) {
   return std::fma(left.x, right.x, std::fma(left.y, right.y, std::fma(left.z, right.z, addend)));
 }
@@ -33,6 +50,24 @@ NUFFT_HOST_DEVICE bool is_valid_length(double metres) { return std::fabs(metres)
 NUFFT_HOST_DEVICE bool is_valid_position(const Vector3& point) {
   return is_valid_length(point.x) && is_valid_length(point.y) && is_valid_length(point.z);
 }
+
+/// The least box around some points, with its edges along the axes.
+struct Bounds {
+  Vector3 lowest{HUGE_VAL, HUGE_VAL, HUGE_VAL}, highest{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+
+  NUFFT_HOST_DEVICE void include(const Bounds& other) {
+    const auto lesser = [](double left, double right) { return left < right ? left : right; };
+    const auto greater = [](double left, double right) { return left > right ? left : right; };
+    lowest = {lesser(lowest.x, other.lowest.x), lesser(lowest.y, other.lowest.y),
+              lesser(lowest.z, other.lowest.z)};
+    highest = {greater(highest.x, other.highest.x), greater(highest.y, other.highest.y),
+               greater(highest.z, other.highest.z)};
+  }
+  NUFFT_HOST_DEVICE void include(const Vector3& point) { include(Bounds{point, point}); }
+  [[nodiscard]] NUFFT_HOST_DEVICE bool is_empty() const { return lowest.x > highest.x; }
+  [[nodiscard]] NUFFT_HOST_DEVICE Vector3 middle() const { return (lowest + highest) * 0.5; }
+  [[nodiscard]] NUFFT_HOST_DEVICE Vector3 half() const { return (highest - lowest) * 0.5; }
+};
 
 /// An antenna as seen from the centre of the scene.
 struct alignas(16) Antenna {
@@ -69,6 +104,14 @@ NUFFT_HOST_DEVICE double half_range_change(const Antenna& antenna, const Vector3
                         antenna.range);
 }
 
+/// The mean of |a - q| - |a| over one or two antennas.
+NUFFT_HOST_DEVICE double range_change(const Antenna* antennas, int antenna_count,
+                                      const Vector3& pixel) {
+  const double half_square = dot(pixel, pixel) / 2;
+  const double first = half_range_change(antennas[0], pixel, half_square);
+  return first + (antenna_count == 2 ? half_range_change(antennas[1], pixel, half_square) : first);
+}
+
 /// A number as its nearest integer and what is left, in [-1/2, 1/2].
 template <typename Real>
 struct Rounded {
@@ -92,9 +135,25 @@ NUFFT_HOST_DEVICE Rounded<Real> round_off(Real value) {
   }
 }
 
+/// The pulses that saw a pixel, by their indices in the whole aperture.
+struct Dwell {
+  std::int32_t first = 0, end = 0x7FFFFFFF;
+
+  [[nodiscard]] NUFFT_HOST_DEVICE bool holds(std::int32_t pulse) const {
+    return pulse >= first && pulse < end;
+  }
+  [[nodiscard]] NUFFT_HOST_DEVICE bool covers(Dwell other) const {
+    return first <= other.first && end >= other.end;
+  }
+  [[nodiscard]] NUFFT_HOST_DEVICE bool meets(Dwell other) const {
+    return first < end && first < other.end && end > other.first;
+  }
+};
+
 /// A position whose grid coordinates, start + index step, are not rounded.
 struct ExactPoint {
   DoubleDouble x, y, z;
+  Dwell dwell{};
 };
 
 NUFFT_HOST_DEVICE DoubleDouble add(DoubleDouble left, DoubleDouble right) {

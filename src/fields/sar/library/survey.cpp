@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "core/sizes.hpp"
+#include "core/thread_pool.hpp"
+
 namespace nufft::sar {
 namespace {
 
@@ -24,6 +27,76 @@ constexpr Vector3 directions[Survey::direction_count] = {
   throw InputError(
       fmt::format("{}; {}. Set {} to leave such pixels at 0", problem, what_is_valid, names.skip));
 }
+
+constexpr std::size_t most_first_tracks = 8192;
+
+double farthest_towards(const Bounds& box, const Vector3& towards) {
+  const auto along = [](double factor, double lowest, double highest) {
+    return factor * (factor > 0 ? highest : lowest);
+  };
+  return along(towards.x, box.lowest.x, box.highest.x) +
+         along(towards.y, box.lowest.y, box.highest.y) +
+         along(towards.z, box.lowest.z, box.highest.z);
+}
+
+/// The pixels of a part, cut into short runs that each lie within one row.
+class Runs {
+ public:
+  explicit Runs(const ScenePart& part)
+      : part_(&part),
+        row_(part.columns() >= run_pixels || part.scene.pixels.empty() ? part.columns()
+                                                                       : part.count),
+        per_row_(divide_up(row_, run_pixels)) {}
+
+  [[nodiscard]] std::int64_t count() const { return divide_up(part_->count, row_) * per_row_; }
+
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> pixels_of(std::int64_t run) const {
+    const std::int64_t row_start = run / per_row_ * row_;
+    const std::int64_t first = row_start + run % per_row_ * run_pixels;
+    return {first, std::min({first + run_pixels, row_start + row_, part_->count})};
+  }
+
+  [[nodiscard]] Vector3 pixel(std::int64_t index) const {
+    const Scene& scene = part_->scene;
+    if (!scene.pixels.empty()) return listed(index);
+    const std::int64_t row = (part_->first + index) / row_;
+    return {scene.x.start + scene.x.step * static_cast<double>(index % row_),
+            scene.y.start + scene.y.step * static_cast<double>(row),
+            scene.heights.empty() ? scene.z : scene.heights[index]};
+  }
+
+  /// Empty if any pixel is not valid.
+  [[nodiscard]] Bounds bounds(std::int64_t run) const {
+    const auto [first, end] = pixels_of(run);
+    Bounds box;
+    if (!part_->scene.pixels.empty()) {
+      for (std::int64_t index = first; index < end; ++index) {
+        if (!is_valid_position(listed(index))) return {};
+        box.include(listed(index));
+      }
+      return box;
+    }
+    box.include(pixel(first));
+    box.include(pixel(end - 1));
+    for (const double height : part_->scene.heights.subspan(first, end - first)) {
+      if (!is_valid_length(height)) return {};
+      box.lowest.z = std::min(box.lowest.z, height);
+      box.highest.z = std::max(box.highest.z, height);
+    }
+    return box;
+  }
+
+ private:
+  static constexpr std::int64_t run_pixels = 128;
+
+  [[nodiscard]] Vector3 listed(std::int64_t index) const {
+    const double* numbers = &part_->scene.pixels[3 * index];
+    return {numbers[0], numbers[1], numbers[2]};
+  }
+
+  const ScenePart* part_;
+  std::int64_t row_, per_row_;
+};
 
 }  // namespace
 
@@ -46,34 +119,56 @@ void Survey::include(const ScenePart& part, std::int64_t index, const Vector3& p
   has_pixels_ = true;
 }
 
-void Survey::add_pixels(const ScenePart& part) {
+/// Boxes around short runs of pixels are quick to find. Only a run whose box is outermost in some
+/// direction, or that has a pixel that is not valid, is then gone through pixel by pixel.
+void Survey::include_stored(const ScenePart& part, int threads) {
+  const Runs runs(part);
+  std::vector<Bounds> boxes(runs.count());
+  constexpr std::int64_t runs_per_item = 1024;
+  for_each_item(threads, divide_up(runs.count(), runs_per_item), [&](int, std::int64_t item) {
+    const std::int64_t end = std::min(runs.count(), (item + 1) * runs_per_item);
+    for (std::int64_t run = item * runs_per_item; run < end; ++run) boxes[run] = runs.bounds(run);
+  });
+  const auto go_through = [&](std::int64_t run) {
+    const auto [first, end] = runs.pixels_of(run);
+    for (std::int64_t index = first; index < end; ++index) include(part, index, runs.pixel(index));
+  };
+  std::array<std::pair<double, std::int64_t>, 2 * std::size_t{direction_count}> outermost;
+  outermost.fill({-HUGE_VAL, -1});
+  for (std::int64_t run = 0; run < runs.count(); ++run) {
+    const Bounds& box = boxes[run];
+    if (box.is_empty()) {
+      go_through(run);
+      continue;
+    }
+    for (std::size_t direction = 0; direction < direction_count; ++direction) {
+      const Vector3& towards = directions[direction];
+      auto& highest = outermost[2 * direction];
+      auto& lowest = outermost[2 * direction + 1];
+      highest = std::max(highest, {farthest_towards(box, towards), run});
+      lowest = std::max(lowest, {farthest_towards(box, towards * -1), run});
+    }
+  }
+  for (const auto& [extent, run] : outermost) {
+    if (run >= 0) go_through(run);
+  }
+}
+
+void Survey::add_pixels(const ScenePart& part, int threads) {
   const Scene& scene = part.scene;
   pixels += part.count;
-  if (!scene.pixels.empty()) {
-    coordinates_per_pixel = 3;
-    for (std::int64_t index = 0; index < part.count; ++index) {
-      const double* listed = &scene.pixels[3 * index];
-      include(part, index, {listed[0], listed[1], listed[2]});
-    }
-    return;
+  columns = part.columns();
+  has_dwell = !part.dwell.empty();
+  coordinates_per_pixel = !scene.pixels.empty() ? 3 : scene.heights.empty() ? 0 : 1;
+  if (scene.pixels.empty()) {
+    step_x = columns == 1 ? 0 : scene.x.step;
+    step_y = scene.y.count == 1 ? 0 : scene.y.step;
   }
-  const bool flat = scene.heights.empty();
-  const std::int64_t columns = scene.x.count;
-  const std::int64_t rows = part.count / columns;
-  const std::int64_t first_row = part.first / columns;
-  coordinates_per_pixel = flat ? 0 : 1;
-  step_x = columns == 1 ? 0 : scene.x.step;
-  step_y = scene.y.count == 1 ? 0 : scene.y.step;
+  if (coordinates_per_pixel != 0) return include_stored(part, threads);
   // Of a plane, the corners are enough.
-  const auto stride = [&](std::int64_t count) { return flat && count > 1 ? count - 1 : 1; };
-  for (std::int64_t row = 0; row < rows; row += stride(rows)) {
-    for (std::int64_t column = 0; column < columns; column += stride(columns)) {
-      const std::int64_t index = row * columns + column;
-      include(part, index,
-              {scene.x.start + step_x * static_cast<double>(column),
-               scene.y.start + step_y * static_cast<double>(first_row + row),
-               flat ? scene.z : scene.heights[index]});
-    }
+  for (const std::int64_t index :
+       {std::int64_t{0}, columns - 1, part.count - columns, part.count - 1}) {
+    include(part, index, Runs(part).pixel(index));
   }
 }
 
@@ -137,6 +232,7 @@ void Survey::add_pulses(const AperturePart& part) {
       continue;
     }
     const Track track = part.track(pulse);
+    if (first_tracks.size() < most_first_tracks) first_tracks.push_back(track);
     include_antenna(track.transmitter);
     if (bistatic) include_antenna(track.receiver);
     if (has_pixels_) include_ranges(track);

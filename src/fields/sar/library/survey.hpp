@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 #include "fields/sar/library/geometry.hpp"
 
@@ -16,7 +17,7 @@ class Survey {
 
   explicit Survey(bool skip_invalid, ArrayNames names = {});
 
-  void add_pixels(const ScenePart& part);
+  void add_pixels(const ScenePart& part, int threads = 1);
   void add_pulses(const AperturePart& part);
 
   /// Of the box around the valid pixels.
@@ -32,7 +33,11 @@ class Survey {
   std::int64_t pulses = 0, skipped_pulses = 0;
   int coordinates_per_pixel = 0;  ///< That are stored: 0 for a flat grid, 1 with heights, or 3.
   double step_x = 0, step_y = 0;
+  std::int64_t columns = 1;
   bool bistatic = false;
+  bool has_dwell = false;
+  /// The first valid pulses, by which the factorised method is judged in advance.
+  std::vector<Track> first_tracks;
   double reach = 0;  ///< No point of the box differs more in range from its centre.
   double nearest = std::numeric_limits<double>::infinity();  ///< From an antenna to the box.
   /// The most that range changes per metre along x, along y, and in any level direction.
@@ -46,6 +51,7 @@ class Survey {
   };
 
   void include(const ScenePart& part, std::int64_t index, const Vector3& pixel);
+  void include_stored(const ScenePart& part, int threads);
   void include_antenna(const Vector3& position);
   void include_ranges(const Track& track);
 

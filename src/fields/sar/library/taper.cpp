@@ -12,7 +12,7 @@ using std::numbers::pi;
 constexpr int taylor_nbar = 4;
 constexpr double taylor_decibels = 35;
 
-/// The Fourier coefficients F_m of Taylor's window, whose first nbar - 1 zeros on each side are
+/// The Fourier coefficients F_m of Taylor's window, whose first nbar - 1 zeros each way are
 /// those of the Chebyshev pattern, dilated to meet the zeros of the sinc. F_0 is unused.
 std::array<double, taylor_nbar> taylor_coefficients() {
   const double a = std::acosh(std::pow(10, taylor_decibels / 20)) / pi;
