@@ -38,7 +38,9 @@ void judge_operator(const Subject& subject, Direction direction, const Numbers& 
   const std::int64_t items = subject.part.items.count;
   run::TaskInfo info = subject.task.info();
   info.terms = on_cpu.inputs(direction);
-  if (direction == Direction::forward) info.output_shape = {on_cpu.rows()};
+  // A procedure's result need not have the shape of the operator's columns.
+  if (direction == Direction::forward || info.extent().outputs != on_cpu.columns())
+    info.output_shape = {on_cpu.outputs(direction)};
   if (direction == Direction::normal) info.tolerance *= 2;  // It is two transforms.
   const Numbers cpu = apply_from_host(on_cpu, direction, input, items);
   const Numbers gpu =

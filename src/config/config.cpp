@@ -18,8 +18,10 @@ namespace fs = std::filesystem;
 DatasetName split_dataset(const std::string& text, const fs::path& folder) {
   std::size_t colon = text.rfind(":/");
   if (colon == std::string::npos) {
-    const fs::path extension = fs::path(text).extension();
-    if (extension == ".npy" || extension == ".NPY") return {beneath(folder, text), ""};
+    // Files that hold one array.
+    for (const char* ending : {".npy", ".NPY", ".cfl", ".hdr", ".nii", ".nii.gz"}) {
+      if (text.ends_with(ending)) return {beneath(folder, text), ""};
+    }
     colon = text.rfind(':');
     if (colon == std::string::npos || !fs::path(text.substr(0, colon)).has_extension()) {
       return {{}, text.starts_with('/') ? text : "/" + text};

@@ -26,6 +26,12 @@ const Field& all_fields() {
       sum.starters.insert(sum.starters.begin(), field.starters.begin(), field.starters.end());
       append(sum.examples, field.examples);
       append(sum.self_tests, field.self_tests);
+      append(sum.result_formats, field.result_formats);
+    }
+    for (run::TaskKind& task : sum.tasks) {
+      for (const auto& [name, format] : sum.result_formats) {
+        if (name == task.name) task.formats.push_back(format);
+      }
     }
     for (const io::Format* format : sum.formats) io::add_format(*format);
     return sum;

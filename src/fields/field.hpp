@@ -26,6 +26,8 @@ struct Field {
   std::vector<Example> examples{};
   /// Seeded problems for `nufft check --self-test`, which use each of its operators.
   std::vector<check::SelfTest> self_tests{};
+  /// Formats with a `write`, each for the tasks of a name, which may be another field's.
+  std::vector<std::pair<std::string_view, const run::ResultFormat*>> result_formats{};
 };
 
 /// The sum of the fields that are listed in field.cpp. The first call hands their formats to io.

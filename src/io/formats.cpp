@@ -102,6 +102,11 @@ std::string format_names() {
 const Format& format_of(const fs::path& file) { return find_format(file, nullptr); }
 const Format& format_of(const DatasetPath& path) { return find_format(path.file, &path); }
 
+DatasetPath view_as(const DatasetPath& path, Role role, int dimensions) {
+  const auto view = path.file.empty() ? nullptr : format_of(path.file).view;
+  return view == nullptr ? path : view(path, role, dimensions);
+}
+
 std::vector<std::string> path_components(std::string_view dataset) {
   std::vector<std::string> components;
   for (std::size_t at = 0; at < dataset.size();) {

@@ -10,6 +10,8 @@
 
 namespace nufft::io {
 
+enum class Role { points, images };
+
 struct Format {
   /// For messages and `nufft info`, such as "MATLAB 5".
   std::string_view name{};
@@ -27,6 +29,9 @@ struct Format {
   std::string_view missing_library{};
   std::string_view remedy{};  ///< What to do about that.
   bool is_folder = false;     ///< Its files are directories, which have no `start`.
+  /// For a format with conventions of its own for a role, such as the order of an image's axes: the
+  /// name under which `open` gives the file's array as [..., d] or [batch..., modes...].
+  DatasetPath (*view)(const DatasetPath& path, Role role, int dimensions) = nullptr;
 };
 
 extern const Format hdf5_format;
@@ -43,6 +48,9 @@ std::string format_names();
 /// is none, with advice for files that people often bring.
 const Format& format_of(const std::filesystem::path& file);
 const Format& format_of(const DatasetPath& path);
+
+/// The format's `view`, or else the same path.
+DatasetPath view_as(const DatasetPath& path, Role role, int dimensions);
 
 // For the readers:
 

@@ -7,7 +7,7 @@
 
 #include "io/axes.hpp"
 #include "io/compare.hpp"
-#include "io/records.hpp"
+#include "io/formats.hpp"
 #include "nufft/errors.hpp"
 
 namespace nufft::io {
@@ -91,7 +91,9 @@ void open_values(const InputRequest& request, const Coordinates& points, Inputs&
 Records records_of(const DatasetPath& path, const InputRequest& request, bool needs_points) {
   Records records = open_records(path, {.dimensions = static_cast<int>(request.modes.size()),
                                         .needs_points = needs_points,
-                                        .last_period = request.last_period});
+                                        .modes = request.modes,
+                                        .periods = request.periods,
+                                        .with_calibration = request.with_calibration});
   if (needs_points && !records.points) {
     throw InputError(to_string(path) + " stores no trajectory; name one in input.points");
   }
@@ -113,6 +115,7 @@ Coordinates open_values_of_records(const InputRequest& request, Inputs& inputs) 
   inputs.values = rearranged(records.values, {{0, 1}, {2}});
   inputs.weights = records.weights;
   inputs.batch_shape = records.batch_shape;
+  inputs.details = records.details;
   const Shape flat{inputs.values->shape()[1]};
   if (own_points) {
     const Shape weights =
@@ -172,12 +175,15 @@ Coordinates open_targets(const InputRequest& request, const Coordinates& points)
   return readings.front();
 }
 
-ArrayPointer open_coil_maps(const InputRequest& request, const Inputs& inputs) {
+ArrayPointer open_coil_maps(const InputRequest& request, Inputs& inputs) {
   const Batch maps = open_batch(
       request.coil_maps, {.shape = request.modes, .origin = "transform.modes", .prefer_last = true},
       only_transpose(request), "input.coil_maps");
   const std::int64_t coils = inputs.batch_shape.empty() ? 1 : inputs.batch_shape.back();
-  if (without_ones(maps.batch_shape) == without_ones({coils})) return maps.array;
+  Shape& sets = inputs.map_sets = without_ones(maps.batch_shape);
+  const bool ends_in_coils = coils == 1 || (!sets.empty() && sets.back() == coils);
+  if (ends_in_coils && coils != 1) sets.pop_back();
+  if (ends_in_coils && (sets.empty() || sets.size() < inputs.batch_shape.size())) return maps.array;
   throw InputError(fmt::format(
       "input.coil_maps must be [coils, modes...], but {} has the axes {} beside its modes, and the "
       "last batch axis of {} gives {} coils",
@@ -199,7 +205,20 @@ void require_transposed_are_used(const InputRequest& request) {
   }
 }
 
-Inputs open_inputs(const InputRequest& request) {
+/// With each dataset of points or of images as its format presents it in that role.
+InputRequest with_views(InputRequest request) {
+  const auto view = [&](Datasets& datasets, Role role) {
+    for (DatasetPath& path : datasets)
+      path = view_as(path, role, static_cast<int>(request.modes.size()));
+  };
+  view(request.points, Role::points);
+  view(request.coil_maps, Role::images);
+  if (request.values_are_modes) view(request.values, Role::images);
+  return request;
+}
+
+Inputs open_inputs(const InputRequest& given) {
+  const InputRequest request = with_views(given);
   const auto are_records = [](const Datasets& datasets) {
     return datasets.size() == 1 && holds_records(datasets.front());
   };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/layout.hpp"
+#include "io/records.hpp"
 
 namespace nufft::io {
 
@@ -19,7 +20,9 @@ struct InputRequest {
   Shape modes{};                  ///< Empty for type 3, where the shapes tell the dimensions.
   bool values_are_modes = false;  ///< For type 2.
   Layout layout{};
-  double last_period = 0;  ///< See `RecordRequest`.
+  /// See `RecordRequest` for both.
+  std::vector<double> periods{};
+  bool with_calibration = false;
 };
 
 /// The same in one layout, whatever the files' was. Arrays that were not asked for are null.
@@ -29,10 +32,13 @@ struct Inputs {
   ArrayPointer values{};     ///< [items, M], or [items, product of modes]
   ArrayPointer weights{};    ///< [sets, M], real
   ArrayPointer targets{};    ///< [1, L, d], real
-  ArrayPointer coil_maps{};  ///< [C, product of modes]; C is the last of `batch_shape`, or 1.
+  ArrayPointer coil_maps{};  ///< [sets of maps times C, product of modes]
   Shape batch_shape{};       ///< Its product is `items`.
   Shape point_shape{};       ///< Its product is M. Type 2's result is [batch..., point_shape...].
   Shape target_shape{};      ///< Its product is L.
+  /// The axes of the coil maps before C, which is the last of `batch_shape` or else 1.
+  Shape map_sets{};
+  std::shared_ptr<const RecordDetails> details{};  ///< Where the values are records.
 
   [[nodiscard]] std::int64_t sets() const { return points->shape()[0]; }
   [[nodiscard]] std::int64_t point_count() const { return points->shape()[1]; }

@@ -10,9 +10,17 @@ namespace nufft::io {
 struct RecordRequest {
   int dimensions = 0;        ///< Coordinates for each point; 0 for as many as the records use.
   bool needs_points = true;  ///< False where the job takes its points from elsewhere.
-  /// The period of the last coordinate, in the job's units; 0 where the job has none. A format that
-  /// stores this coordinate as a line number needs it.
-  double last_period = 0;
+  /// The job's modes, and the period of each coordinate in its units; empty where it has none. A
+  /// format that stores a coordinate as a line number needs them.
+  Shape modes{};
+  std::vector<double> periods{};
+  bool with_calibration = false;  ///< Also the records that serve only to calibrate.
+};
+
+/// What else a format knows of a measurement, for the field that owns the format.
+class RecordDetails {
+ public:
+  virtual ~RecordDetails() = default;
 };
 
 /// Records that differ in such as slice or contrast form groups, of M samples each.
@@ -24,6 +32,7 @@ struct Records {
   Shape batch_shape{};     ///< What tells the groups apart, and then the channels.
   Shape record_shape{};    ///< [records, samples] where all are equally long, else [M].
   Shape modes{};           ///< The size of the image, where the file states it.
+  std::shared_ptr<const RecordDetails> details{};
 };
 
 bool holds_records(const DatasetPath& path);

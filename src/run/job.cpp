@@ -72,6 +72,17 @@ fs::path read_preview_path(Config& config) {
   return path;
 }
 
+/// The variant that the config selects, or else the plain kind.
+const TaskKind& choose_kind(const Config& config, std::string_view name,
+                            std::span<const TaskKind> tasks) {
+  const auto variant = std::ranges::find_if(tasks, [&](const TaskKind& kind) {
+    return kind.name == name && !kind.selected_by.empty() && config.has(kind.selected_by);
+  });
+  if (variant != tasks.end()) return *variant;
+  return *std::ranges::find_if(
+      tasks, [&](const TaskKind& kind) { return kind.name == name && kind.selected_by.empty(); });
+}
+
 struct Expansion {
   std::vector<InputFile> files;
   bool is_several = false;
@@ -157,11 +168,12 @@ Job read_job(Config config, std::span<const TaskKind> tasks) {
   std::vector<std::string_view> names;
   for (const TaskKind& kind : tasks) {
     keys.insert(keys.end(), kind.keys.begin(), kind.keys.end());
-    names.push_back(kind.name);
+    if (kind.selected_by.empty()) names.push_back(kind.name);
   }
   job.config.require_known_keys(std::move(keys));
   job.task_name = job.config.text("task");
-  const TaskKind& task = tasks[job.config.index_of("task", job.task_name, names)];
+  const TaskKind& task =
+      choose_kind(job.config, names[job.config.index_of("task", job.task_name, names)], tasks);
   job.open = task.read(job.config);
   job.compute = read_compute(job.config);
   job.devices = read_devices(job.config);

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +13,9 @@
 #include "run/output/identity.hpp"
 
 namespace nufft::run {
+
+struct Conversion;
+struct TaskInfo;
 
 struct ResultFormat {
   std::string_view name;
@@ -23,6 +27,10 @@ struct ResultFormat {
   std::vector<std::filesystem::path> (*companions)(const std::filesystem::path& file) = nullptr;
   /// Where this build cannot write the format: why, and what to install.
   std::string_view obstacle{};
+  /// For a format that needs no more of a task than this: what `Task::convert` does by default.
+  void (*write)(const TaskInfo& info, const Conversion& conversion) = nullptr;
+  /// For the summary: what a user should know of this result in this format.
+  std::vector<std::string> (*notes)(const TaskInfo& info) = nullptr;
 };
 
 struct Conversion {

@@ -129,6 +129,10 @@ class SubjobRun {
                .schedule = start_.schedule,
                .notes = info.notes,
                .warnings = info.warnings};
+    if (subjob_.format != nullptr && subjob_.format->notes != nullptr) {
+      for (std::string& note : subjob_.format->notes(info))
+        report_.notes.push_back(std::move(note));
+    }
     if (&subjob_ == &job_.subjobs.front()) {
       for (std::string& note : task_->describe_geometry()) report_.notes.push_back(std::move(note));
     }

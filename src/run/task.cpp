@@ -27,6 +27,7 @@ std::unique_ptr<Procedure> Task::make_procedure(Device& device) const {
 }
 
 void Task::convert(const Conversion& conversion) const {
+  if (conversion.format.write != nullptr) return conversion.format.write(info(), conversion);
   throw std::logic_error("this task offers " + std::string(conversion.format.name) +
                          ", but does not write it");
 }

@@ -29,6 +29,7 @@
 #include "config/input_file.hpp"
 #include "io/picture.hpp"
 #include "io/preview.hpp"
+#include "io/records.hpp"
 #include "nufft/inverse.hpp"
 #include "operator/operator.hpp"
 #include "run/result_format.hpp"
@@ -109,6 +110,7 @@ struct TaskInfo {
   std::vector<std::string> notes{};            ///< For the summary, such as records left out.
   std::vector<std::string> warnings{};         ///< Known once the files are open.
   std::vector<std::filesystem::path> files{};  ///< Every file that is read: `io::Array::files`.
+  std::shared_ptr<const io::RecordDetails> details{};  ///< Of the input, for a ResultFormat.
 
   /// Makes the task a least-squares inverse, which saves each item's residuals.
   void invert(const SolverOptions& options) {
@@ -264,6 +266,8 @@ struct TaskKind {
   TaskOpener (*read)(Config& config);
   Keys keys;                                   ///< All that it may read.
   std::vector<const ResultFormat*> formats{};  ///< What `output.file` may be, besides HDF5.
+  /// For a variant of another kind of the same name: the key that makes a config this kind's.
+  std::string selected_by{};
 };
 
 /// The lists, one after another.

@@ -1,6 +1,7 @@
 #include "fields/fourier/point_keys.hpp"
 
 #include "config/transform_keys.hpp"
+#include "plan/planner.hpp"
 #include "run/task.hpp"
 
 namespace nufft::fourier {
@@ -17,17 +18,22 @@ PointKeys PointKeys::read(Config& config) {
   return keys;
 }
 
-io::Inputs PointKeys::open(std::span<const InputFile> files, const Shape& modes,
+io::Inputs PointKeys::open(std::span<const InputFile> files, const Options& options,
                            bool values_are_modes) const {
+  std::vector<double> periods(options.modes.size());
+  for (std::size_t axis = 0; axis < periods.size(); ++axis)
+    periods[axis] = 1 / coordinate_maps(options)[axis].cycles_per_unit.high;
   std::vector<io::InputRequest> requests;
   for (const InputFile& file : files) {
     requests.push_back({.points = file.locate(points),
                         .values = file.locate(values),
                         .targets = file.locate(targets),
                         .coil_maps = file.locate(coil_maps),
-                        .modes = modes,
+                        .modes = options.modes,
                         .values_are_modes = values_are_modes,
-                        .layout = axes.layout(file)});
+                        .layout = axes.layout(file),
+                        .periods = periods,
+                        .with_calibration = with_calibration});
     if (weights) requests.back().weights = file.locate(*weights);
   }
   return requests.size() == 1 ? io::resolve_inputs(requests.front())

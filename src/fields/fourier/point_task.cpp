@@ -54,7 +54,8 @@ PointTask::PointTask(io::Inputs inputs, Options options, bool is_double, bool es
                   .holds_modes = true,
                   .mode_step = options_.spacing.size() == 1 ? options_.spacing.front() : 0},
       .notes = inputs_.notes(),
-      .files = inputs_.files()};
+      .files = inputs_.files(),
+      .details = inputs_.details};
   if (options_.modes.empty()) return;
 
   const auto maps = coordinate_maps(options_);
@@ -73,8 +74,10 @@ PointTask::PointTask(io::Inputs inputs, Options options, bool is_double, bool es
 }
 
 Range PointTask::sets_of(const Range& items) const {
-  if (!info_.geometry_per_item) return {0, 1};
-  return {items.first / info_.multiple.items, items.count / info_.multiple.items};
+  if (inputs_.sets() <= 1) return {0, 1};
+  const std::int64_t each =
+      std::max<std::int64_t>(inputs_.items() / inputs_.sets() / rows_per_item_, 1);
+  return {items.first / each, items.count / each};
 }
 
 Range PointTask::points_of(const Piece& piece) const {
@@ -132,7 +135,7 @@ void PointTask::complete_geometry(Device& device, const Piece& piece, run::Geome
   const std::vector<double> weights = density_->of(device, sets, points);
   static_cast<PointGeometry&>(geometry).set_weights(weights);
   // The first items that use these weights save them.
-  if (!info_.geometry_per_item && piece.items.first > 0) return;
+  if (inputs_.sets() == 1 && piece.items.first > 0) return;
   for (std::int64_t set = 0; set < sets.count; ++set) {
     const auto first = weights.begin() + set * points.count;
     outcome.extras.push_back({"/weights",

@@ -21,7 +21,7 @@ run::TaskOpener read_transform(Config& config) {
   const Options options = read_transform_options(config, accuracy, is_type2);
   const bool estimates_density = !is_type2 && read_density(config);
   return [=](std::span<const InputFile> files) {
-    const io::Inputs inputs = keys.open(files, options.modes, is_type2);
+    const io::Inputs inputs = keys.open(files, options, is_type2);
     return std::make_unique<TransformTask>(
         inputs, options, Way, needs_double(accuracy, options, *inputs.values), estimates_density);
   };

@@ -24,7 +24,7 @@ run::TaskOpener read_inverse(Config& config) {
   const bool estimates_density = fourier::read_density(config);
   const SolverOptions solver = read_solver(config);
   return [=](std::span<const InputFile> files) {
-    const io::Inputs inputs = keys.open(files, options.modes);
+    const io::Inputs inputs = keys.open(files, options);
     return std::make_unique<InverseTask>(inputs, options, solver,
                                          fourier::needs_double(accuracy, options, *inputs.values),
                                          estimates_density);

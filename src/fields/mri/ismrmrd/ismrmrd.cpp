@@ -158,7 +158,7 @@ class ScanReader {
       note("its {} partitions (kspace_encode_step_2) count as further points of one image",
            partitions_.size());
     } else if (request_.dimensions == 3) {
-      if (request_.last_period == 0) {
+      if (request_.periods.empty()) {
         throw InputError(info_.name + " stores kz as a partition number, which needs a period");
       }
       role_ = Role::kz;
@@ -193,7 +193,7 @@ class ScanReader {
   [[nodiscard]] io::ArrayPointer points(std::int64_t sets) const {
     io::ArrayPointer stored = trajectory_array(info_, scan_, sets, 0, coordinates_);
     if (role_ != Role::kz) return stored;
-    const double step = request_.last_period / static_cast<double>(partitions_per_period());
+    const double step = request_.periods.back() / static_cast<double>(partitions_per_period());
     return io::concatenated({stored, partition_array(info_, scan_, sets, centre(), step)}, 2);
   }
   [[nodiscard]] io::ArrayPointer weights(std::int64_t sets) const {
