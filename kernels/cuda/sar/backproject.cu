@@ -153,10 +153,10 @@ class Kernels final : public BackprojectionKernels<Real> {
 
  private:
   /// Enough for six blocks on each multiprocessor, so that the last to finish matter little. The
-  /// blocks of `backproject_terrain` take long to start, and five of them fill it just once.
+  /// blocks of `backproject_terrain` take long to start, and four of them fill it just once.
   [[nodiscard]] int choose_slices(std::int64_t tiles, const Pixels& pixels) const {
     const std::int64_t wanted =
-        (pixels.local_error > 0 ? 5 : 6) * device_->hardware().multiprocessors / tiles;
+        (pixels.local_error > 0 ? 4 : 6) * device_->hardware().multiprocessors / tiles;
     return static_cast<int>(std::max<std::int64_t>(
         1, std::min(wanted, partial_image_pixels(pixels.count) / pixels.count)));
   }
@@ -181,7 +181,7 @@ class Kernels final : public BackprojectionKernels<Real> {
         over_terrain.threads = terrain_threads;
         with_constant<0, 3>(job.table.terms / 2, [&](auto half) {
           constexpr int terms = half() == 0 ? 1 : 2 * half();
-          over_terrain(backproject_terrain<terms>, job, PixelSquares(job.pixels));
+          over_terrain(backproject_terrain<terms>, job, PixelSquares(job.pixels), 0.0F);
         });
       }
     }

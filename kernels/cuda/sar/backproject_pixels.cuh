@@ -128,8 +128,9 @@ struct StagedCells {
 
   /// What `evaluate` counts addresses from. The constant that `round_off` takes away is folded in,
   /// and hidden from the compiler, which would otherwise spend an addition on it for every load.
-  [[nodiscard]] __device__ unsigned origin() const {
-    unsigned address = __cvta_generic_to_shared(&slots[0][capacity / 2]) - shifted(0);
+  /// Where the assembler still sees through that, `zero` can be one that it does not know.
+  [[nodiscard]] __device__ unsigned origin(float zero = 0) const {
+    unsigned address = __cvta_generic_to_shared(&slots[0][capacity / 2]) - shifted(zero);
     asm("" : "+r"(address));
     return address;
   }

@@ -58,10 +58,12 @@ struct TerrainPixels {
   }
 };
 
+/// `zero` is for `StagedCells::origin`.
 template <int Terms>
-__global__ void __launch_bounds__(terrain_threads, 5)
-    backproject_terrain(const __grid_constant__ PixelJob<float> job, PixelSquares squares) {
-  using Stage = StagedCells<Terms, 840, terrain_threads>;  // Five blocks fit in shared memory.
+__global__ void __launch_bounds__(terrain_threads, 4)
+    backproject_terrain(const __grid_constant__ PixelJob<float> job, PixelSquares squares,
+                        float zero) {
+  using Stage = StagedCells<Terms, 960, terrain_threads>;  // With the rest, just under 48 KiB.
   __shared__ LocalQuadratic quadratics[max_block_pulses];
   __shared__ Stage stages[2];
   const int pulses = job.own_pulses();
@@ -108,7 +110,7 @@ __global__ void __launch_bounds__(terrain_threads, 5)
     __syncthreads();
     table += cells * Stage::planes;
     if (pulse + 1 < pulses) start_fetching(pulse + 1);
-    const unsigned origin = stages[pulse % 2].origin();
+    const unsigned origin = stages[pulse % 2].origin(zero);
 #pragma unroll
     for (int pixel = 0; pixel < TerrainPixels::size; ++pixel) {
       const LocalPixel& local = pixels.locals[pixel];
