@@ -5,6 +5,7 @@ namespace nufft {
 // Each field's folder defines its function, in field.cpp.
 Field fourier_field();
 Field mri_field();
+Field radio_field();
 Field sar_field();
 Field series_field();
 
@@ -17,6 +18,7 @@ const Field& all_fields() {
     for (const Field& field : {
              fourier_field(),
              mri_field(),
+             radio_field(),
              sar_field(),
              series_field(),
          }) {

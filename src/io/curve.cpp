@@ -122,4 +122,19 @@ Canvas draw_curve(const std::vector<double>& levels, const CurveAxis& across,
   return canvas;
 }
 
+Canvas draw_dots(const std::vector<std::pair<double, double>>& dots, const CurveAxis& across,
+                 const CurveAxis& upward) {
+  Canvas canvas(baseline + bottom_margin, left_margin + curve_width + right_margin, 255);
+  const auto pixels = [](double value, const CurveAxis& axis, double length) {
+    const double share = (value - axis.low) / (axis.high - axis.low);
+    return std::llround((share > 0 ? std::min(share, 1.0) : 0) * length);
+  };
+  for (const auto& [x, y] : dots) {
+    fill(canvas, baseline - pixels(y, upward, curve_height) - 1,
+         left_margin + pixels(x, across, curve_width - 1) - 1, 3, 3, 0);
+  }
+  draw_axes(canvas, across, upward);
+  return canvas;
+}
+
 }  // namespace nufft::io

@@ -18,4 +18,8 @@ inline constexpr std::int64_t curve_width = 1024;
 Picture<std::uint8_t> draw_curve(const std::vector<double>& levels, const CurveAxis& across,
                                  const CurveAxis& upward);
 
+/// A dot at each (across, upward), on two numbered axes. It is as wide as a curve's picture.
+Picture<std::uint8_t> draw_dots(const std::vector<std::pair<double, double>>& dots,
+                                const CurveAxis& across, const CurveAxis& upward);
+
 }  // namespace nufft::io

@@ -35,7 +35,6 @@ constexpr OtherFormat other_formats[] = {
     {"PK\x03\x04", "is a zip archive, as .npz files are; unzip it and name the .npy files inside"},
     {"# Created by Octave", "is in Octave's text format; save it with `save -hdf5` or `save -v7`"},
     {"Octave-1-", "is in Octave's binary format; save it with `save -hdf5` or `save -v7`"},
-    {"SIMPLE  =", "is FITS; save the arrays as HDF5 or .npy"},
     {"\x1f\x8b", "is compressed as a whole; gunzip it"},
     {"version https://git-lfs", "is a Git LFS pointer; fetch the data with `git lfs pull`"},
 };

@@ -72,7 +72,7 @@ def test_every_real_file_gets_a_listing_and_a_config(nufft, real_data, matlab5):
     assert radar["input"]["positions"] == ["/data/x", "/data/y", "/data/z"]
     assert configs["spiral_phantom.h5"]["input"]["weights"] == "/dcf"
     assert configs["vlba_m87.h5"]["input"]["values"] == "/vis"
-    assert "filter lzf" in nufft("info", real_data / "formats/hera_complex_int32.uvh5").stdout
+    assert configs["hera_complex_int32.uvh5"]["task"] == "clean"
 
 
 def preview_of_one_mode(nufft, modes, mode, order):

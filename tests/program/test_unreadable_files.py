@@ -21,6 +21,12 @@ def refusal(nufft, values):
     return message
 
 
+def in_unknown_filter(file):
+    options = {"chunks": (40,), "compression": 32013, "allow_unknown_filter": True}
+    dataset = file.create_dataset("v", (40,), complex, **options)
+    dataset.id.write_direct_chunk((0,), bytes(64))
+
+
 def virtual(file, source, dataset="v"):
     layout = h5py.VirtualLayout((40,), complex)
     layout[:] = h5py.VirtualSource(source, dataset, shape=(40,))
@@ -37,7 +43,7 @@ def with_attribute(file, name, value):
     [
         (lambda f: f.create_dataset("v", (40,), complex), "never written"),
         (lambda f: f.create_dataset("v", (40,), complex, chunks=(8,)), "never written"),
-        (lambda f: f.create_dataset("v", data=VALUES, compression="lzf"), "filter lzf"),
+        (in_unknown_filter, "(number 32013)"),
         (lambda f: virtual(f, "gone.h5"), "gone.h5"),
         (lambda f: virtual(f, "other.h5", "absent"), "has no dataset absent"),
         (lambda f: virtual(f, "other.h5", "short"), "smaller"),

@@ -1,0 +1,272 @@
+// The tasks dirty-image and clean. Their terms are the observation's rows, their outputs the
+// pixels, and their items the images of a cube.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fields/radio/library/sky_operator.hpp"
+#include "fields/radio/sky_image.hpp"
+#include "fields/radio/tasks.hpp"
+#include "fields/radio/visibilities.hpp"
+#include "io/finite.hpp"
+#include "operator/precision.hpp"
+
+namespace nufft::radio {
+namespace {
+
+using run::Piece;
+
+class CleanProcedure final : public run::Procedure {
+ public:
+  CleanProcedure(const SkyGrid& sky, CleanOptions options)
+      : sky_(sky), options_(std::move(options)) {}
+
+  void run(Operator& model, const run::Geometry& /*geometry*/, const Piece& piece,
+           ConstVectors values, Vectors result, run::Outcome& outcome) override {
+    visit_as<SkyOperator>(model, [&]<typename Real>(SkyOperator<Real>& sky) {
+      for (std::int64_t item = 0; item < piece.items.count; ++item) {
+        const std::span own(values.as<Real>() + item * sky.rows(), sky.rows());
+        const Cleaned<Real> cleaned =
+            clean(sky.device(), sky_, sky.imager_for(item, piece.items.count), own, options_);
+        const std::vector<std::complex<Real>> restored(cleaned.restored.begin(),
+                                                       cleaned.restored.end());
+        sky.device().copy(result.as<Real>() + item * sky_.pixels(), restored.data(),
+                          sky_.pixels() * sky.complex_bytes());
+        sky.device().wait();
+        record(cleaned, piece.items.first + item, outcome);
+      }
+    });
+  }
+
+ private:
+  template <typename Real>
+  void record(const Cleaned<Real>& cleaned, std::int64_t item, run::Outcome& outcome) const {
+    for (const auto& [name, image] : {std::pair{"/psf", &cleaned.point_spread},
+                                      {"/model", &cleaned.model},
+                                      {"/residual", &cleaned.residual}}) {
+      outcome.extras.push_back({name, item * sky_.pixels(), {image->begin(), image->end()}});
+    }
+    using Stop = typename Cleaned<Real>::Stop;
+    if (cleaned.stop == Stop::iterations && options_.iterations > 0) {
+      ++outcome
+            .warnings[fmt::format("{{}} image(s) stopped at clean.iterations = {}, with the "
+                                  "residual still above the threshold",
+                                  options_.iterations)];
+    } else if (cleaned.stop == Stop::divergence) {
+      ++outcome.warnings
+            ["{} image(s) stopped because the residual grew; lower clean.gain, raise "
+             "clean.threshold, or give a clean.mask"];
+    }
+  }
+
+  SkyGrid sky_;
+  CleanOptions options_;
+};
+
+class ImageTask final : public run::Task {
+ public:
+  ImageTask(std::unique_ptr<Observation> observation, const ImageKeys& keys, bool has_point_spread,
+            std::optional<CleanOptions> clean)
+      : visibilities_(std::move(observation), keys),
+        planner_(keys.sky, visibilities_.surveyed().reach, keys.accuracy.tolerance),
+        clean_(std::move(clean)),
+        image_{keys,
+               visibilities_.info().target,
+               visibilities_.info().telescope,
+               visibilities_.image_frequencies(),
+               has_point_spread,
+               clean_.has_value()} {
+    if (keys.is_cube) info_.batch_shape = {std::ssize(image_.frequencies)};
+    info_.output_shape = {keys.sky.rows, keys.sky.columns};
+    info_.terms = visibilities_.info().rows;
+    info_.values_per_term = visibilities_.channels();
+    info_.is_double = keys.accuracy.is_double(visibilities_.info().fits_single,
+                                              [&] { return planner_.keeps_tolerance(false); });
+    info_.is_real = info_.cuts_repeat_work = true;
+    info_.tolerance = keys.accuracy.tolerance;
+    info_.has_procedure = clean_.has_value();
+    info_.splits_terms = !clean_;
+    info_.geometry_per_item = keys.is_cube;
+    list_extras();
+    describe();
+  }
+
+  [[nodiscard]] const run::TaskInfo& info() const override { return info_; }
+  void add_files(std::span<const std::filesystem::path> files) {
+    info_.files.insert(info_.files.end(), files.begin(), files.end());
+  }
+
+  [[nodiscard]] run::Method plan(const run::Setting& setting) const override {
+    const Load load = load_of(setting);
+    run::Method method = describe_method(design(setting), info_.is_double, load, setting.hardware);
+    method.device_bytes += procedure_bytes(setting);
+    const double real_bytes = info_.is_double ? 8 : 4;
+    // CLEAN's four images, and three of them again in double for the result file.
+    const double clean_bytes =
+        clean_ ? (6 * real_bytes + 24) * static_cast<double>(sky().pixels()) : 0;
+    method.geometry_bytes = 28 * static_cast<double>(load.rows) +
+                            static_cast<double>(setting.piece.items) *
+                                (real_bytes * static_cast<double>(load.samples()) + clean_bytes +
+                                 WeightGrid::bytes(sky(), image_.keys.weighting));
+    return method;
+  }
+
+  [[nodiscard]] std::shared_ptr<run::Geometry> read_geometry(
+      const Piece& piece, const run::Geometry* /*previous*/) const override {
+    return visibilities_.read_samples(piece.items, piece.terms, info_.is_double);
+  }
+  void read_values(const Piece& piece, Vectors values) const override {
+    visibilities_.read_values(piece.items, piece.terms, values);
+  }
+
+  [[nodiscard]] std::unique_ptr<Operator> make_operator(
+      Device& device, const run::Setting& setting) const override {
+    return make_in_precision<SkyOperator>(info_.is_double, device, design(setting));
+  }
+  void set_geometry(Operator& target, const run::Geometry& geometry,
+                    const run::Geometry* /*previous*/) const override {
+    static_cast<const PieceSamples&>(geometry).hand_to(target);
+  }
+  [[nodiscard]] std::unique_ptr<run::Procedure> make_procedure(Device& /*device*/) const override {
+    return std::make_unique<CleanProcedure>(sky(), clean_.value_or(CleanOptions{}));
+  }
+
+  void complete_result(Operator& model, const run::Geometry& /*geometry*/, const Piece& piece,
+                       Vectors result, run::Outcome& /*outcome*/) const override {
+    if (info_.imaginary_parts.empty()) return;
+    visit_as<SkyOperator>(model, [&]<typename Real>(SkyOperator<Real>& sky_operator) {
+      sky_operator.add_point_spread(result.as<Real>(), piece.items.count);
+    });
+  }
+  void add_datasets(const std::filesystem::path& file) const override {
+    add_descriptions(image_, file);
+  }
+  void convert(const run::Conversion& conversion) const override { write_fits(image_, conversion); }
+  [[nodiscard]] std::optional<io::Picture<std::uint8_t>> draw(
+      const io::DatasetPath& result) const override {
+    return draw_sky(image_, result);
+  }
+
+ private:
+  [[nodiscard]] const SkyGrid& sky() const { return image_.keys.sky; }
+  [[nodiscard]] Load load_of(const run::Setting& setting) const {
+    return {setting.piece.terms, info_.values_per_term};
+  }
+  [[nodiscard]] double procedure_bytes(const run::Setting& setting) const {
+    return clean_ ? clean_bytes(sky(), load_of(setting).samples(), info_.is_double) : 0;
+  }
+  [[nodiscard]] Design design(const run::Setting& setting) const {
+    return design_for(planner_, info_.is_double, load_of(setting), setting,
+                      procedure_bytes(setting));
+  }
+
+  void list_extras() {
+    Shape shape = info_.batch_shape;
+    shape.insert(shape.end(), {sky().rows, sky().columns});
+    if (image_.has_point_spread) info_.extras.push_back({"/psf", shape});
+    if (clean_) info_.extras.insert(info_.extras.end(), {{"/model", shape}, {"/residual", shape}});
+    if (!clean_ && image_.has_point_spread) info_.imaginary_parts = "/psf";
+  }
+
+  void describe() {
+    const ObservationInfo& source = visibilities_.info();
+    const Survey& found = visibilities_.surveyed();
+    const auto from_centre = [&](std::int64_t size) {
+      const std::int64_t pixels = size / 2;
+      return static_cast<double>(pixels) * sky().pixel;
+    };
+    info_.axes = {{"m", "rad", -from_centre(sky().rows), sky().pixel},
+                  {"l", "rad", from_centre(sky().columns), -sky().pixel}};
+    info_.preview = {.y_upward = true};
+    info_.description =
+        fmt::format("{} rows of {} channel(s) to {} pixels of {}", source.rows, source.channels(),
+                    format_shape(info_.output_shape), format_angle(sky().pixel));
+    info_.advice_on_memory = clean_ ? "average the visibilities, which clean holds all at once, or "
+                                      "make the image smaller"
+                                    : "make the image smaller";
+    info_.files = source.files;
+    info_.notes = source.notes;
+    if (!source.all_targets.empty() && source.target)
+      info_.notes.push_back(
+          fmt::format("field {}, Stokes {}", radio::describe(*source.target), image_.keys.stokes));
+    if (!source.target)
+      info_.notes.emplace_back("without input.phase_centre, a FITS image is centred on 0, 0");
+    if (found.used < found.all) {
+      info_.notes.push_back(fmt::format(
+          "{} of {} samples are left out: flagged, autocorrelations, or of no weight above 0",
+          found.all - found.used, found.all));
+    }
+    if (found.reach.along_axis * sky().pixel > 0.5) {
+      info_.warnings.push_back(fmt::format(
+          "the longest baselines need pixels of at most {}; with these, {}",
+          format_angle(0.5 / found.reach.along_axis),
+          image_.keys.weighting == Weighting::natural ? "sources between pixels are missed"
+                                                      : "those baselines get no weight"));
+    }
+    if (std::ranges::max(source.frequencies()) < 1e5)
+      info_.warnings.emplace_back("every frequency is below 100 kHz; frequencies must be in hertz");
+  }
+
+  Visibilities visibilities_;
+  Planner planner_;
+  std::optional<CleanOptions> clean_;
+  SkyImage image_;
+  run::TaskInfo info_;
+};
+
+std::vector<bool> read_mask(const io::Array& mask, const SkyGrid& sky) {
+  const Shape shape{sky.rows, sky.columns};
+  if (mask.shape() != shape) {
+    throw InputError(fmt::format("{} has the shape {}, but clean.mask must have the image's, {}",
+                                 mask.name(), format_shape(mask.shape()), format_shape(shape)));
+  }
+  std::vector<float> levels(sky.pixels());
+  io::read_finite(mask, {{0, 0}, shape}, io::Element::of<float>(), levels.data(),
+                  {"row", "column"});
+  if (std::ranges::count(levels, 0.0F) == sky.pixels())
+    throw InputError(
+        fmt::format("{} is all 0, so clean.mask leaves nothing to clean", mask.name()));
+  return {levels.begin(), levels.end()};
+}
+
+run::TaskOpener read_dirty_image(Config& config) {
+  return [input = InputKeys::read(config, true), keys = ImageKeys::read(config),
+          has_point_spread = config.flag("radio.psf", true)](std::span<const InputFile> files) {
+    return make_image_task(input.open(files), keys, has_point_spread, std::nullopt);
+  };
+}
+
+run::TaskOpener read_clean(Config& config) {
+  const InputKeys input = InputKeys::read(config, true);
+  const ImageKeys keys = ImageKeys::read(config);
+  const std::string mask_key = "clean.mask";
+  const auto mask_name =
+      config.has(mask_key) ? std::optional(read_image_name(config, mask_key)) : std::nullopt;
+  return [=, given = read_clean_options(config)](std::span<const InputFile> files) {
+    CleanOptions options = given;
+    options.tolerance = keys.accuracy.tolerance;
+    const auto mask = mask_name ? open_image(files.front().locate(*mask_name), mask_key) : nullptr;
+    if (mask) options.mask = read_mask(*mask, keys.sky);
+    auto task = std::make_unique<ImageTask>(input.open(files), keys, true, std::move(options));
+    if (mask) task->add_files(mask->files());
+    return task;
+  };
+}
+
+}  // namespace
+
+run::TaskKind dirty_image_task() {
+  return {"dirty-image", read_dirty_image, dirty_image_keys, {&fits_result_format}};
+}
+
+run::TaskKind clean_task() { return {"clean", read_clean, clean_keys, {&fits_result_format}}; }
+
+std::unique_ptr<run::Task> make_image_task(std::unique_ptr<Observation> observation,
+                                           const ImageKeys& keys, bool has_point_spread,
+                                           std::optional<CleanOptions> clean) {
+  return std::make_unique<ImageTask>(std::move(observation), keys, has_point_spread,
+                                     std::move(clean));
+}
+
+}  // namespace nufft::radio

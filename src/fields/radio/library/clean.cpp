@@ -1,0 +1,172 @@
+#include "fields/radio/library/clean.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+
+#include "core/interrupt.hpp"
+#include "fields/radio/library/clean_steps.hpp"
+
+namespace nufft::radio {
+namespace {
+
+/// Without a threshold, cleaning stops at this many times the noise.
+constexpr double noise_multiple = 4;
+/// A minor cycle stops at this share of the peak that it began with.
+constexpr double cycle_depth = 0.3;
+constexpr std::int64_t most_candidates = 1 << 16;
+static_assert(most_candidates <= max_candidates);
+
+/// From the median of the magnitudes, which the sources hardly move. Zeros are beyond the horizon.
+template <typename Real>
+double noise_of(const std::vector<Real>& image) {
+  std::vector<Real> magnitudes;
+  const std::size_t step = (image.size() >> 20) | 1;
+  for (std::size_t pixel = 0; pixel < image.size(); pixel += step) {
+    if (image[pixel] != 0) magnitudes.push_back(std::fabs(image[pixel]));
+  }
+  if (magnitudes.empty()) return 0;
+  const auto middle = magnitudes.begin() + std::ssize(magnitudes) / 2;
+  std::ranges::nth_element(magnitudes, middle);
+  return 1.4826 * *middle;
+}
+
+template <typename Real>
+class Cleaner {
+ public:
+  using Stop = typename Cleaned<Real>::Stop;
+
+  Cleaner(Device& device, const SkyGrid& sky, Imager<Real>& imager,
+          std::span<const std::complex<Real>> values, const CleanOptions& options)
+      : device_(device), sky_(sky), imager_(imager), values_(values), options_(options) {}
+
+  Cleaned<Real> run() && {
+    imager_.form_image(nullptr, {point_spread_.data(), 1});
+    result_.point_spread = point_spread_.download();
+    result_.model.resize(sky_.pixels());
+    image_residual(values_.data());
+    result_.stop = cycle();
+    result_.beam = fit_beam<Real>(sky_, result_.point_spread);
+    result_.restored = result_.residual;
+    restore<Real>(sky_, result_.beam, result_.model, result_.restored);
+    return std::move(result_);
+  }
+
+ private:
+  Stop cycle() {
+    const double first_peak = peak();
+    double least_peak = first_peak;
+    for (double now = first_peak;; now = peak()) {
+      const double threshold = options_.threshold.value_or(std::max(
+          noise_multiple * noise_of(result_.residual), 10 * options_.tolerance * first_peak));
+      if (now <= threshold) return Stop::threshold;
+      if (!(now <= 2 * least_peak)) return Stop::divergence;
+      if (result_.iterations == options_.iterations) return Stop::iterations;
+      least_peak = std::min(least_peak, now);
+      // A little below the threshold, so that the last cycles do not each gain a few components.
+      const std::int64_t before = result_.iterations;
+      minor_cycle(std::max(0.95 * threshold, cycle_depth * now));
+      if (result_.iterations == before) return Stop::threshold;
+      major_cycle();
+    }
+  }
+
+  [[nodiscard]] double brightness(std::int64_t pixel) const {
+    return options_.mask.empty() || options_.mask[pixel] ? std::fabs(result_.residual[pixel]) : 0;
+  }
+
+  [[nodiscard]] double peak() const {
+    double most = 0;
+    for (std::int64_t pixel = 0; pixel < sky_.pixels(); ++pixel)
+      most = std::max(most, brightness(pixel));
+    return most;
+  }
+
+  [[nodiscard]] std::vector<Candidate<Real>> candidates_above(double floor) const {
+    std::vector<Candidate<Real>> all;
+    const auto keep_brightest = [&] {
+      if (std::ssize(all) <= most_candidates) return;
+      std::ranges::nth_element(all, all.begin() + most_candidates, std::greater<>(),
+                               [](const Candidate<Real>& one) { return std::fabs(one.residual); });
+      all.resize(most_candidates);
+    };
+    for (std::int64_t pixel = 0; pixel < sky_.pixels(); ++pixel) {
+      if (brightness(pixel) <= floor) continue;
+      all.push_back({static_cast<std::int32_t>(pixel / sky_.columns),
+                     static_cast<std::int32_t>(pixel % sky_.columns), result_.residual[pixel], 0});
+      if (std::ssize(all) == 2 * most_candidates) keep_brightest();
+    }
+    keep_brightest();
+    return all;
+  }
+
+  void minor_cycle(double floor) {
+    const std::vector<Candidate<Real>> listed = candidates_above(floor);
+    const Buffer<Candidate<Real>> candidates(device_, listed);
+    MinorCycle<Real> state{};
+    const Buffer<MinorCycle<Real>> cycle(device_, std::span(&state, 1));
+    const SubtractAndFindPeak<Real> iterate{
+        {},
+        sky_,
+        point_spread_.data(),
+        candidates.data(),
+        cycle.data(),
+        static_cast<Real>(options_.gain),
+        std::max(static_cast<Real>(floor), std::numeric_limits<Real>::min())};
+    const std::int64_t allowed = options_.iterations - result_.iterations;
+    while (!state.is_over && state.iterations < allowed && !listed.empty()) {
+      poll_interrupt();
+      const std::int64_t queued = device_.is_gpu() ? 128 : 8;
+      for (std::int64_t left = std::min(queued, allowed - state.iterations); left > 0; --left)
+        work_.reduce(1, candidates.size(), iterate);
+      state = cycle.download().front();
+    }
+    result_.iterations += state.iterations;
+    for (const Candidate<Real>& one : candidates.download())
+      result_.model[one.row * sky_.columns + one.column] += one.flux;
+  }
+
+  void major_cycle() {
+    image_.upload(result_.model);
+    leftover_.resize(std::ssize(values_));
+    imager_.predict({image_.data(), 1}, leftover_.data());
+    work_.apply(1, leftover_.size(), SubtractModel<Real>{values_.data(), leftover_.data()});
+    image_residual(leftover_.data());
+  }
+
+  void image_residual(const std::complex<Real>* values) {
+    imager_.form_image(values, {image_.data(), 1});
+    result_.residual = image_.download();
+  }
+
+  Device& device_;
+  SkyGrid sky_;
+  Imager<Real>& imager_;
+  std::span<const std::complex<Real>> values_;
+  const CleanOptions& options_;
+  VectorWork work_{device_};
+  Buffer<Real> point_spread_{device_, sky_.pixels()};
+  Buffer<Real> image_{device_, sky_.pixels()};
+  Buffer<std::complex<Real>> leftover_{device_};
+  Cleaned<Real> result_;
+};
+
+}  // namespace
+
+template <typename Real>
+Cleaned<Real> clean(Device& device, const SkyGrid& sky, Imager<Real>& imager,
+                    std::span<const std::complex<Real>> values, const CleanOptions& options) {
+  return Cleaner<Real>(device, sky, imager, values, options).run();
+}
+
+double clean_bytes(const SkyGrid& sky, std::int64_t samples, bool is_double) {
+  return static_cast<double>((is_double ? 16 : 8) * (sky.pixels() + samples) +
+                             24 * std::min(most_candidates, sky.pixels()));
+}
+
+template Cleaned<float> clean(Device&, const SkyGrid&, Imager<float>&,
+                              std::span<const std::complex<float>>, const CleanOptions&);
+template Cleaned<double> clean(Device&, const SkyGrid&, Imager<double>&,
+                               std::span<const std::complex<double>>, const CleanOptions&);
+
+}  // namespace nufft::radio

@@ -1,0 +1,135 @@
+#include "fields/radio/library/imager.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/interrupt.hpp"
+#include "plan/cost_model.hpp"
+
+namespace nufft::radio {
+namespace {
+
+/// The array itself where the device can read it, and else a copy.
+template <typename T>
+const T* on_device(const Device& device, std::span<const T> array, Buffer<T>& copy) {
+  if (array.empty()) return nullptr;
+  if (device.can_address(array.data())) return array.data();
+  copy.upload(array);
+  return copy.data();
+}
+
+}  // namespace
+
+template <typename Real>
+Imager<Real>::Imager(Device& device, const Design& design) : device_(device), design_(design) {
+  if (!design.gridding) return;
+  const SkyGrid& sky = design.sky;
+  gridder_ = make_batch_gridder<Real>(device, design);
+  // The deconvolution is part of the quadrant's corrections.
+  spectrum_ = make_spectrum<Real>(
+      device, design.grid,
+      {std::vector<Real>(sky.rows / 2 + 1, 1), std::vector<Real>(sky.columns / 2 + 1, 1), {}});
+  layout_ = cost_model(device.hardware()).layout(design.grid, sizeof(Real) == 8);
+  grid_.resize(layout_.grid_pitch);
+  if (device.is_gpu()) cropped_.resize(sky.pixels());
+  scratch_.resize(device.is_gpu() ? spectrum_->prepare_fused(1) : spectrum_->prepare(1));
+  tabulate_quadrant();
+}
+
+template <typename Real>
+void Imager<Real>::tabulate_quadrant() {
+  const Deconvolution<double> factors = deconvolution_factors<double>(design_.grid);
+  const Buffer<double> row_factors(device_, factors[0]);
+  const Buffer<double> column_factors(device_, factors[1]);
+  depths_.resize(row_factors.size() * column_factors.size());
+  corrections_.resize(depths_.size());
+  const Planes& planes = design_.planes;
+  const double scale = planes.width == 1 ? 1
+                                         : unscaled_transform(0, planes.width, planes.beta) /
+                                               window_transform(0, planes.width, planes.beta);
+  work_.apply(
+      row_factors.size(), column_factors.size(),
+      TabulateQuadrant<Real>{quadrant(), row_factors.data(), column_factors.data(), planes.width,
+                             planes.beta, planes.spacing, planes.middle_depth, scale});
+  device_.wait();
+}
+
+template <typename Real>
+PlaneModes<Real> Imager<Real>::modes() const {
+  const SkyGrid& sky = design_.sky;
+  if (device_.is_gpu()) return {cropped_.data(), sky.rows, sky.columns, sky.columns};
+  return {grid_.data(), design_.grid.axes[0].cells, design_.grid.axes[1].cells, layout_.pitch[0]};
+}
+
+template <typename Real>
+void Imager<Real>::set_samples(const WeightedCoverage<Real>& samples) {
+  samples_ = samples;
+  if (!design_.gridding) return;
+  const Coverage& coverage = samples.coverage;
+  if (coverage.samples() > max_samples) {
+    throw ResourceError(fmt::format("there are {} samples, and at most {} are gridded at a time",
+                                    coverage.samples(), max_samples));
+  }
+  const double pixel = design_.sky.pixel;
+  std::vector<DoubleDouble> scales(coverage.frequencies.size());
+  std::ranges::transform(coverage.frequencies, scales.begin(),
+                         [&](double hertz) { return cycles_per_metre(hertz, pixel); });
+  scales_.upload(scales);
+  const Planes& planes = design_.planes;
+  gridder_->set_samples({.uvw = on_device(device_, coverage.uvw, uvw_),
+                         .windows = on_device(device_, coverage.windows, windows_),
+                         .scales = scales_.data(),
+                         .weights = on_device(device_, samples.weights, weights_),
+                         .rows = static_cast<std::uint32_t>(coverage.rows()),
+                         .channels = static_cast<std::uint32_t>(coverage.channels),
+                         .drops_unweighted = samples.drops_unweighted && !samples.weights.empty(),
+                         .width = planes.width,
+                         .last_plane = static_cast<int>(planes.count - 1),
+                         .planes_per_height = planes.width == 1 ? 0 : 1 / (pixel * planes.spacing),
+                         .turns_per_height = planes.middle_depth / pixel});
+}
+
+template <typename Real>
+void Imager<Real>::form_image(const Complex* values, Pixels<Real> image, double scale) {
+  const SkyGrid& sky = design_.sky;
+  if (!design_.gridding) return form_image_exactly(device_, sky, samples_, values, image, scale);
+  work_.apply(1, sky.pixels(), ClearPixel<Real>{image});
+  gridder_->take_values(values);
+  for (int plane = 0; plane < design_.planes.count; ++plane) {
+    if (gridder_->is_empty(plane)) continue;
+    poll_interrupt();
+    gridder_->spread(plane, grid_.data());
+    if (device_.is_gpu()) {
+      spectrum_->analyse_and_crop(grid_.data(), cropped_.data(), 1, scratch_.data());
+    } else {
+      spectrum_->analyse(grid_.data(), 1, scratch_.data());
+    }
+    work_.apply(quadrant().rows(), quadrant().columns(),
+                AddPlane<Real>{quadrant(), w_of(plane), modes(), image, static_cast<Real>(scale)});
+  }
+}
+
+template <typename Real>
+void Imager<Real>::predict(Pixels<const Real> image, Complex* values) {
+  if (!design_.gridding) return predict_exactly(device_, design_.sky, samples_, image, values);
+  gridder_->begin_values(values);
+  for (int plane = 0; plane < design_.planes.count; ++plane) {
+    if (gridder_->is_empty(plane)) continue;
+    poll_interrupt();
+    work_.apply(quadrant().rows(), quadrant().columns(),
+                FillPlane<Real>{quadrant(), w_of(plane), modes(), image});
+    if (device_.is_gpu()) {
+      spectrum_->pad_and_synthesise(cropped_.data(), grid_.data(), 1, scratch_.data());
+    } else {
+      spectrum_->synthesise(grid_.data(), 1, scratch_.data());
+    }
+    gridder_->interpolate(plane, grid_.data());
+  }
+  gridder_->finish_values();
+}
+
+template class Imager<float>;
+template class Imager<double>;
+
+}  // namespace nufft::radio

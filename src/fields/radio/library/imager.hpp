@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "backend/spectrum.hpp"
+#include "backend/vector_work.hpp"
+#include "fields/radio/library/exact.hpp"
+#include "fields/radio/library/image_steps.hpp"
+#include "fields/radio/library/plane_gridder.hpp"
+
+namespace nufft::radio {
+
+/// Wide-field imaging and prediction on one device, by a `Design`, with one plane in memory at a
+/// time. Values are [rows, channels] and images [ny, nx], both in the device's memory.
+template <typename Real>
+class Imager {
+ public:
+  using Complex = std::complex<Real>;
+
+  Imager(Device& device, const Design& design);
+
+  /// The samples must lie within the reach that the design was planned for. The weights may be in
+  /// the device's memory, where it is gridding. All arrays must last until the next call.
+  void set_samples(const WeightedCoverage<Real>& samples);
+
+  /// `scale` times the sum over samples of weight Re[value exp(-2 pi i (u l + v m + w (n - 1)))].
+  /// Null values stand for ones, which give the point spread function.
+  void form_image(const Complex* values, Pixels<Real> image, double scale = 1);
+  /// The sum over pixels of image exp(+2 pi i (u l + v m + w (n - 1))).
+  void predict(Pixels<const Real> image, Complex* values);
+
+ private:
+  void tabulate_quadrant();
+  [[nodiscard]] Quadrant<Real> quadrant() const {
+    return {design_.sky, depths_.data(), corrections_.data()};
+  }
+  [[nodiscard]] PlaneModes<Real> modes() const;
+  [[nodiscard]] double w_of(int plane) const { return (plane + 0.5) * design_.planes.spacing; }
+
+  Device& device_;
+  Design design_;
+  WeightedCoverage<Real> samples_;
+  VectorWork work_{device_};
+  std::unique_ptr<PlaneGridder<Real>> gridder_;
+  std::unique_ptr<Spectrum<Real>> spectrum_;
+  GridLayout layout_;
+  Buffer<Complex> grid_{device_};
+  /// A GPU's FFT moves the modes out of the grid as it goes. A CPU leaves them where they are.
+  Buffer<Complex> cropped_{device_};
+  Buffer<std::byte> scratch_{device_};
+  Buffer<double> depths_{device_};
+  Buffer<Real> corrections_{device_};
+
+  Buffer<double> uvw_{device_};
+  Buffer<std::int32_t> windows_{device_};
+  Buffer<DoubleDouble> scales_{device_};
+  Buffer<Real> weights_{device_};
+};
+
+}  // namespace nufft::radio

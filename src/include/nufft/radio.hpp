@@ -1,0 +1,77 @@
+// Wide-field imaging for radio interferometers.
+//
+// (u, v, w) is in wavelengths: metres times frequency over c. Pixel [iy, ix] of an [ny, nx] image
+// lies at l = -(ix - nx/2) pixel and m = (iy - ny/2) pixel, and n = sqrt(1 - l^2 - m^2). Pixels
+// beyond the horizon are 0.
+
+#pragma once
+
+#include <array>
+#include <complex>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "nufft/options.hpp"
+#include "nufft/points.hpp"
+
+namespace nufft::radio {
+
+enum class Weighting { natural, uniform, briggs };
+inline constexpr double max_robust = 5;
+
+struct ImagingOptions {
+  std::array<std::int64_t, 2> size{};  ///< [ny, nx]
+  double pixel = 0;                    ///< In radians.
+  double tolerance = 1e-5;             ///< The most relative l2 error against the exact sum.
+  Weighting weighting = Weighting::natural;
+  double robust = 0;  ///< For Briggs weights: -2 is nearly uniform, and 2 nearly natural.
+  Compute compute{};
+};
+
+struct ImagingInfo {
+  int width = 0;  ///< Of the window along u and v.
+  std::array<std::int64_t, 2> fine_grid{};
+  std::int64_t planes = 0;  ///< Of constant w.
+  int plane_width = 0;      ///< Of the window along w; 1 where the field is narrow enough for 2D.
+  double predicted_error = 0;
+  std::int64_t memory_bytes = 0;  ///< The most that it has held on its device.
+};
+
+/// Images and predicts the samples of one observation. Values [rows, channels] and images may be in
+/// host or device memory; the other arrays are in host memory, and are copied. It serves one thread
+/// at a time.
+template <Precision Real>
+class NUFFT_EXPORT Interferometer {
+ public:
+  using Complex = std::complex<Real>;
+
+  /// `uvw` is [rows, 3] in metres, and `frequencies` [channels] in hertz.
+  Interferometer(std::span<const double> uvw, std::span<const double> frequencies,
+                 const ImagingOptions& options);
+  Interferometer(Interferometer&&) noexcept;
+  Interferometer& operator=(Interferometer&&) noexcept;
+  ~Interferometer();
+
+  /// [rows, channels], or empty for ones. A sample whose weight is not above 0 is left out of
+  /// images, whatever its value.
+  void set_weights(std::span<const Real> weights);
+
+  /// D = sum of W Re[V exp(-2 pi i (u l + v m + w (n - 1)))] / sum of W.
+  void dirty_image(std::span<const Complex> values, std::span<Real> image);
+  /// The dirty image of V = 1.
+  void point_spread_function(std::span<Real> image);
+  /// V = sum over pixels of I exp(+2 pi i (u l + v m + w (n - 1))).
+  void predict(std::span<const Real> image, std::span<Complex> values);
+
+  [[nodiscard]] ImagingInfo info() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+extern template class Interferometer<float>;
+extern template class Interferometer<double>;
+
+}  // namespace nufft::radio
