@@ -180,6 +180,11 @@ Job read_job(Config config, std::span<const TaskKind> tasks) {
   job.dataset = read_dataset_name(job.config);
   job.root_sum_of_squares =
       job.config.choice<bool>("output.combine", {{"none", false}, {"rss", true}});
+  // A task of one item may offer its amplitude, which is the root sum of squares of that one.
+  if (std::ranges::count(task.keys, "output.values") > 0 && job.config.has("output.values")) {
+    job.root_sum_of_squares =
+        job.root_sum_of_squares || job.config.text("output.values") == "amplitude";
+  }
   job.output_pattern = read_output_path(job.config, "output.file");
   const ResultFormat* format = choose_format(job.config, job.output_pattern, task);
   const fs::path preview = read_preview_path(job.config);

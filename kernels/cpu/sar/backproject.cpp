@@ -68,15 +68,38 @@ void weigh_pulse(const PhaseHistory<Real>& history, std::int64_t pulse, std::com
   }
 }
 
+/// `Profiles::fit_slot` for a stretch of cells at a time. Each sample is first copied into every
+/// term of a slot, so that a vector of slots is a plain weighted sum of neighbouring vectors.
 template <typename Real>
 void tabulate_pulse(const Profiles<Real> profiles, const CellFit<Real>& fit,
                     const RangeTable<Real> table, std::int64_t pulse) {
-  Slot<Real>* slot = table.of_pulse(pulse);
-  for (std::int32_t cell = 0, sample = profiles.shift; cell < table.cells; ++cell) {
-    for (int plane = 0; plane < table.planes(); ++plane) {
-      *slot++ = profiles.fit_slot(fit, pulse, sample, plane);
+  constexpr int stretch = 128;
+  const hn::CappedTag<Real, 64 / sizeof(Real)> tag;
+  constexpr int slots_per_vector = hn::MaxLanes(tag) / Slot<Real>::parts;
+  const std::complex<Real>* samples = profiles.samples + pulse * profiles.pitch;
+  const int planes = table.planes();
+  alignas(64) Slot<Real> line[stretch + max_width<double>]{};
+  alignas(64) Slot<Real> sums[stretch];
+  for (std::int32_t first = 0; first < table.cells; first += stretch) {
+    const int count = std::min(stretch, table.cells - first);
+    for (std::int32_t index = 0, sample = (first + profiles.shift) % profiles.period;
+         index < count + fit.width - 1; ++index) {
+      for (int term = 0; term < Slot<Real>::terms; ++term)
+        std::memcpy(line[index].part + 2 * term, samples + sample, sizeof *samples);
+      if (++sample == profiles.period) sample = 0;
     }
-    if (++sample == profiles.period) sample = 0;
+    for (int plane = 0; plane < planes; ++plane) {
+      for (int cell = 0; cell < count; cell += slots_per_vector) {
+        auto sum = hn::Zero(tag);
+        for (int tap = 0; tap < fit.width; ++tap) {
+          sum = hn::MulAdd(hn::LoadDup128(tag, fit.shares[plane][tap].part),
+                           hn::LoadU(tag, line[cell + tap].part), sum);
+        }
+        hn::Store(sum, tag, sums[cell].part);
+      }
+      Slot<Real>* slots = table.of_pulse(pulse) + std::int64_t{first} * planes + plane;
+      for (int cell = 0; cell < count; ++cell) slots[cell * planes] = sums[cell];
+    }
   }
 }
 

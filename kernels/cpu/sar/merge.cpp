@@ -1,9 +1,9 @@
 // The two passes of factorised backprojection over every sample of some range profiles.
 //
 // Their weights are real, so a row is taken as plain numbers, two to a sample, and a thread takes
-// whole rows. Shifting sums a few neighbours within one row. Merging sums dozens of rows into each
-// of a group of rows, a stretch at a time so that the sums stay in the first-level cache. The loops
-// are plain, and the compiler vectorises them once for each Highway target.
+// whole rows. Shifting sums a few neighbours within one row. Merging reads dozens of rows, each of
+// which has a share in some fifteen merged rows. So it keeps one vector of sums for each of a group
+// of merged rows, and loads each vector once for all of them.
 
 #include "fields/sar/library/factorised/kernels.hpp"
 
@@ -22,43 +22,33 @@ HWY_BEFORE_NAMESPACE();
 namespace nufft::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int stretch = 512;  ///< Numbers.
-constexpr int terms_per_pass = 4;
+namespace hn = hwy::HWY_NAMESPACE;
 
-/// Adds `terms` weighted rows, which lie `stride` numbers apart, four to each pass over the sums.
-template <typename Real>
-HWY_INLINE void add_rows(const Real* HWY_RESTRICT rows, std::int64_t stride, const Real* weights,
-                         int weight_stride, int terms, int count, Real* HWY_RESTRICT sums) {
-  for (int first = 0; first < terms; first += terms_per_pass) {
-    Real weight[terms_per_pass];
-    const Real* row[terms_per_pass];
-    for (int term = 0; term < terms_per_pass; ++term) {
-      weight[term] = first + term < terms ? weights[(first + term) * weight_stride] : 0;
-      row[term] = rows + std::min(first + term, terms - 1) * stride;
-    }
-    if (weight[0] == 0 && weight[1] == 0 && weight[2] == 0 && weight[3] == 0) continue;
-    for (int at = 0; at < count; ++at) {
-      sums[at] += (weight[0] * row[0][at] + weight[1] * row[1][at]) +
-                  (weight[2] * row[2][at] + weight[3] * row[3][at]);
-    }
-  }
+/// Calls `work(first)` for each vector of a row, which has at least 16 numbers. The last vector
+/// overlaps the one before.
+template <class Tag, typename Work>
+HWY_INLINE void for_each_vector(Tag tag, int numbers, const Work& work) {
+  const auto lanes = static_cast<int>(hn::Lanes(tag));
+  for (int first = 0; first < numbers; first += lanes) work(std::min(first, numbers - lanes));
 }
 
 template <typename Real>
 void shift_row(const std::complex<Real>* from, const sar::RowShift<Real>& shift, int width,
                std::complex<Real>* to, int length) {
-  const Number<Real> rotation = shift.rotation;
-  for (int first = 0; first < 2 * length; first += stretch) {
-    const int count = std::min(stretch, 2 * length - first);
-    alignas(64) Real sums[stretch] = {};
-    add_rows(reinterpret_cast<const Real*>(from + shift.first) + first, 2, shift.weights, 1, width,
-             count, sums);
-    Real* HWY_RESTRICT out = reinterpret_cast<Real*>(to) + first;
-    for (int at = 0; at < count; at += 2) {
-      out[at] = sums[at] * rotation.real - sums[at + 1] * rotation.imaginary;
-      out[at + 1] = sums[at] * rotation.imaginary + sums[at + 1] * rotation.real;
+  const hn::CappedTag<Real, 16> tag;
+  const auto cosine = hn::Set(tag, shift.rotation.real);
+  const auto sines =
+      hn::OddEven(hn::Set(tag, shift.rotation.imaginary), hn::Set(tag, -shift.rotation.imaginary));
+  const auto* numbers = reinterpret_cast<const Real*>(from + shift.first);
+  for_each_vector(tag, 2 * length, [&](int first) {
+    auto sum = hn::Zero(tag);
+    for (int tap = 0; tap < width; ++tap) {
+      sum = hn::MulAdd(hn::Set(tag, shift.weights[tap]), hn::LoadU(tag, numbers + first + 2 * tap),
+                       sum);
     }
-  }
+    hn::StoreU(hn::MulAdd(hn::Reverse2(tag, sum), sines, hn::Mul(sum, cosine)), tag,
+               reinterpret_cast<Real*>(to) + first);
+  });
 }
 
 /// `to` holds just the group's rows.
@@ -66,21 +56,26 @@ template <typename Real>
 void merge_group(const sar::ProfileRows<Real>& from, const sar::MergeGroup& group,
                  const Real* weights, const sar::ProfileRows<Real>& to) {
   constexpr int size = sar::MergeGroup::size;
+  const hn::CappedTag<Real, 16> tag;
   const int numbers = 2 * to.length;
-  for (int first = 0; first < numbers; first += stretch) {
-    const int count = std::min(stretch, numbers - first);
-    alignas(64) Real sums[size][stretch] = {};
-    for (int row = 0; row < group.count; row += terms_per_pass) {
-      const Real* rows = reinterpret_cast<const Real*>(from.row(group.first + row)) + first;
-      for (int own = 0; own < to.count; ++own) {
-        add_rows(rows, numbers, weights + group.first_weight + row * size + own, size,
-                 std::min(terms_per_pass, group.count - row), count, sums[own]);
-      }
+  for_each_vector(tag, numbers, [&](int first) {
+    hn::Vec<decltype(tag)> sums[size];
+    for (auto& sum : sums) sum = hn::Zero(tag);
+    const Real* column = reinterpret_cast<const Real*>(from.row(group.first)) + first;
+    const Real* shares = weights + group.first_weight;
+    for (int row = 0; row < group.count; ++row, column += numbers, shares += size) {
+      // The processor follows fewer streams than there are rows.
+      __builtin_prefetch(column + 128 / sizeof(Real), 0, 2);
+      const auto value = hn::LoadU(tag, column);
+#pragma GCC unroll 8
+      for (int own = 0; own < size; ++own)
+        sums[own] = hn::MulAdd(hn::Set(tag, shares[own]), value, sums[own]);
     }
-    for (int own = 0; own < to.count; ++own) {
-      std::copy_n(sums[own], count, reinterpret_cast<Real*>(to.row(own)) + first);
+#pragma GCC unroll 8
+    for (int own = 0; own < size; ++own) {
+      if (own < to.count) hn::StoreU(sums[own], tag, reinterpret_cast<Real*>(to.row(own)) + first);
     }
-  }
+  });
 }
 
 }  // namespace

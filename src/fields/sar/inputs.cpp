@@ -3,63 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
-#include "fields/sar/library/band.hpp"
-#include "io/compare.hpp"
-#include "io/layout.hpp"
-#include "io/views.hpp"
+#include "io/finite.hpp"
 
 namespace nufft::sar {
 namespace {
 
-/// The axes of everything but the values, which alone can be complex.
-io::Layout real_layout(const BackprojectKeys& keys, const InputFile& file) {
-  io::Layout layout = keys.axes.layout(file);
-  layout.complex_axis.reset();
-  return layout;
-}
-
-/// Where several axes have length 3, the last holds the coordinates, as documented.
-io::Coordinates open_positions(const std::vector<DatasetName>& names, const BackprojectKeys& keys,
-                               const InputFile& file, std::string_view key) {
-  const io::Datasets datasets = file.locate(names);
-  if (datasets.size() == 1) {
-    const io::ArrayPointer array = io::open_array(datasets.front());
-    if (array->is_complex() || std::ranges::count(array->shape(), 3) == 0) {
-      throw InputError(
-          fmt::format("{}, {} {}, must be real with an axis for x, y and z; store it as [..., 3], "
-                      "or list three datasets",
-                      key, array->name(), format_shape(array->shape())));
-    }
-  }
-  io::Coordinates positions =
-      io::coordinate_readings(datasets, 3, real_layout(keys, file), key).front();
-  positions.array = io::rearranged(positions.array, {{0, 1}, {2}});
-  return positions;
-}
-
-/// One part for each file.
-class Joined {
- public:
-  void add(io::ArrayPointer part, const io::Array& positions, std::string_view key) {
-    const std::int64_t pulses = positions.shape()[0];
-    if (part->shape()[0] == 1) part = io::repeated(part, pulses);
-    if (part->shape()[0] != pulses) {
-      throw InputError(fmt::format(
-          "{}, {}, has {} pulses, but {} has {}; give one for each pulse, or one for all", key,
-          part->name(), part->shape()[0], positions.name(), pulses));
-    }
-    parts_.push_back(std::move(part));
-  }
-  [[nodiscard]] io::ArrayPointer whole() const {
-    if (parts_.empty()) return nullptr;
-    return parts_.size() == 1 ? parts_.front() : io::concatenated(parts_, 0);
-  }
-
- private:
-  std::vector<io::ArrayPointer> parts_;
-};
+/// Pulses, pixels or frequencies that are read at a time, where no piece says how many.
+constexpr std::int64_t survey_step = 1 << 14;
 
 /// Some of the first axis, and all of any other.
 std::vector<double> read_range(const io::ArrayPointer& array, run::Range range) {
@@ -73,117 +24,133 @@ std::vector<double> read_range(const io::ArrayPointer& array, run::Range range) 
   return numbers;
 }
 
+/// The geometry of some pulses, in host memory.
+struct PulseNumbers {
+  PulseNumbers(const RadarArrays& arrays, run::Range pulses)
+      : first(pulses.first),
+        total(arrays.positions->shape()[0]),
+        positions(read_range(arrays.positions, pulses)),
+        receiver_positions(read_range(arrays.receiver_positions, pulses)),
+        reference_range(read_range(arrays.reference_range, pulses)),
+        range_correction(read_range(arrays.range_correction, pulses)),
+        phase_correction(read_range(arrays.phase_correction, pulses)) {}
+
+  [[nodiscard]] AperturePart part() const {
+    return {
+        {{}, positions, receiver_positions, reference_range, range_correction, phase_correction},
+        first,
+        total};
+  }
+
+  std::int64_t first, total;
+  std::vector<double> positions, receiver_positions;
+  std::vector<double> reference_range, range_correction, phase_correction;
+};
+
 }  // namespace
 
-AperturePart PulseNumbers::part() const {
-  return {{{}, positions, receiver_positions, reference_range, range_correction, phase_correction},
-          first,
-          total};
-}
-
 ScenePart PixelNumbers::part() const {
-  return {{grid.x, grid.y, grid.z, heights, pixels}, range.first, range.count, columns};
+  return {{grid.x, grid.y, grid.z, heights, pixels}, range.first, range.count, columns, dwell};
 }
 
-BackprojectInputs::BackprojectInputs(const BackprojectKeys& keys, std::span<const InputFile> files)
-    : arrays{.grid = keys.grid} {
-  Joined samples, positions, receivers, references, ranges, phases;
-  for (const InputFile& file : files) {
-    open_frequencies(keys, file);
-    const io::ArrayPointer track =
-        open_positions(keys.positions, keys, file, "input.positions").array;
-    positions.add(track, *track, "input.positions");
-    const auto add_vector = [&](Joined& to, const std::optional<DatasetName>& name,
-                                std::string_view key) {
-      if (name)
-        to.add(io::open_vector(file.locate(*name), real_layout(keys, file), key), *track, key);
-    };
-    add_vector(references, keys.reference_range, "input.reference_range");
-    add_vector(ranges, keys.range_correction, "input.range_correction");
-    add_vector(phases, keys.phase_correction, "input.phase_correction");
-    if (!keys.receiver_positions.empty()) {
-      const std::string_view key = "input.receiver_positions";
-      receivers.add(open_positions(keys.receiver_positions, keys, file, key).array, *track, key);
+Problem RadarInputs::survey(BackprojectionOptions options) const {
+  options.sign = sign.value_or(options.sign);
+  Problem problem{Survey(options.skip_invalid, names()), Band(frequencies, options), options};
+  problem.survey.skips_pulses = options.skip_invalid || marked_pulses > 0;
+  problem.survey.skips_pixels = options.skip_invalid || marks_pixels;
+  const std::int64_t pixels = checked_product(image_shape, "the image");
+  const std::int64_t step =
+      !arrays.heights && !arrays.pixels ? pixels : round_up(survey_step, columns());
+  for (std::int64_t first = 0; first < pixels; first += step) {
+    const run::Range range{first, std::min(step, pixels - first)};
+    const PixelNumbers numbers{range,
+                               arrays.grid,
+                               columns(),
+                               read_range(arrays.heights, range),
+                               read_range(arrays.pixels, range),
+                               {}};
+    problem.survey.add_pixels(numbers.part());
+  }
+  problem.survey.has_dwell = arrays.dwell_at != nullptr;
+  survey_pulses(problem.survey);
+  const std::int64_t rows = divide_up(survey_step, problem.band.size());
+  for (std::int64_t first = 0; arrays.pulse_frequencies && first < pulse_count(); first += rows) {
+    const std::vector<double> hertz =
+        read_frequencies({first, std::min(rows, pulse_count() - first)}, options.frequency_model);
+    for (std::int64_t row = 0; row * problem.band.size() < std::ssize(hertz); ++row) {
+      validate_frequencies(
+          std::span(hertz).subspan(row * problem.band.size(), problem.band.size()),
+          fmt::format("pulse {} of {}", first + row, arrays.pulse_frequencies->name()));
     }
-    const io::ItemShape item{.shape = {track->shape()[0], std::ssize(frequencies)},
-                             .origin = fmt::format("the pulses of {} and the frequencies of {}",
-                                                   track->name(), frequency_arrays_.back()->name()),
-                             .allow_batch = false};
-    const io::Batch batch =
-        io::open_batch(file.locate(keys.values), item, keys.axes.layout(file), "input.values");
-    samples.add(io::rearranged(batch.items, {{1}, {2}}), *track, "input.values");
+    problem.band.include(hertz);
   }
-  arrays.values = samples.whole();
-  arrays.positions = positions.whole();
-  arrays.receiver_positions = receivers.whole();
-  arrays.reference_range = references.whole();
-  arrays.range_correction = ranges.whole();
-  arrays.phase_correction = phases.whole();
-  open_scene(keys, files.front());
-  const io::ArrayPointer heights = arrays.heights;
-  const io::ArrayPointer pixels = arrays.pixels;
-  for (const InputFile& file : files.subspan(1)) {
-    const Shape first_shape = image_shape;
-    open_scene(keys, file);
-    io::require_shared(heights, std::exchange(arrays.heights, heights), "input.heights");
-    io::require_shared(pixels, std::exchange(arrays.pixels, pixels), "input.pixels");
-    image_shape = first_shape;
+  return problem;
+}
+
+void RadarInputs::survey_pulses(Survey& survey) const {
+  for (std::int64_t first = 0; first < pulse_count(); first += survey_step) {
+    survey.add_pulses(
+        PulseNumbers(arrays, {first, std::min(survey_step, pulse_count() - first)}).part());
   }
 }
 
-void BackprojectInputs::open_frequencies(const BackprojectKeys& keys, const InputFile& file) {
-  const io::ArrayPointer array =
-      io::open_vector(file.locate(keys.frequencies), real_layout(keys, file), "input.frequencies");
-  const std::vector<double> numbers = array->read_all<double>();
-  frequency_arrays_.push_back(array);
-  if (frequency_arrays_.size() == 1) {
-    frequencies = numbers;
-    validate_frequencies(frequencies, array->name());
-  } else if (numbers != frequencies) {
-    const auto index = std::ranges::mismatch(numbers, frequencies).in1 - numbers.begin();
-    throw InputError(
-        fmt::format("{} differs from {} at index {}; joined files must share their frequencies",
-                    array->name(), frequency_arrays_.front()->name(), index));
+std::vector<Pulse> RadarInputs::read_pulses(run::Range pulses, const Problem& problem) const {
+  return make_pulses(PulseNumbers(arrays, pulses).part(), problem.survey.centre(), problem.options);
+}
+
+std::vector<double> RadarInputs::read_frequencies(run::Range pulses, FrequencyModel model) const {
+  std::vector<double> hertz = read_range(arrays.pulse_frequencies, pulses);
+  apply_frequency_model(hertz, std::ssize(frequencies), model);
+  return hertz;
+}
+
+PixelNumbers RadarInputs::read_pixels(run::Range pixels) const {
+  PixelNumbers numbers{pixels,
+                       arrays.grid,
+                       columns(),
+                       read_range(arrays.heights, pixels),
+                       read_range(arrays.pixels, pixels),
+                       {}};
+  if (!arrays.dwell_at) return numbers;
+  numbers.dwell.resize(pixels.count);
+  for (std::int64_t index = 0; index < pixels.count; ++index) {
+    const Vector3 position{numbers.pixels[3 * index], numbers.pixels[3 * index + 1],
+                           numbers.pixels[3 * index + 2]};
+    if (is_valid_position(position)) numbers.dwell[index] = arrays.dwell_at(position);
+  }
+  return numbers;
+}
+
+void RadarInputs::read_samples(run::Range pulses, const Problem& problem, Vectors values) const {
+  const io::Element element{.is_double = values.is_double(), .is_complex = true};
+  const std::int64_t tones = problem.band.size();
+  auto* bytes = static_cast<std::byte*>(values.data());
+  const auto row = [&](std::int64_t pulse) { return bytes + pulse * tones * element.bytes(); };
+  const std::vector<Pulse> geometry =
+      problem.survey.skipped_pulses > 0 ? read_pulses(pulses, problem) : std::vector<Pulse>{};
+  for (std::int64_t first = 0, end = 0; first < pulses.count; first = ++end) {
+    while (end < pulses.count && (geometry.empty() || geometry[end].amplitude != 0)) ++end;
+    read_finite(*arrays.values, {{pulses.first + first, 0}, {end - first, tones}}, element,
+                row(first), {"pulse", "frequency"});
+    if (end < pulses.count) std::fill(row(end), row(end + 1), std::byte{});
   }
 }
 
-void BackprojectInputs::open_scene(const BackprojectKeys& keys, const InputFile& file) {
-  if (!keys.pixels.empty()) {
-    const io::Coordinates pixels = open_positions(keys.pixels, keys, file, "input.pixels");
-    arrays.pixels = pixels.array;
-    image_shape = pixels.stored_shape.empty() ? Shape{1} : pixels.stored_shape;
-    if (arrays.pixels->size() == 0) {
-      throw InputError(fmt::format("input.pixels, {}, is empty", arrays.pixels->name()));
-    }
-    return;
-  }
-  image_shape = {arrays.grid.y.count, arrays.grid.x.count};
-  if (!keys.heights) return;
-  const io::ItemShape item{.shape = image_shape,
-                           .origin = "the image, [y.count, x.count]",
-                           .allow_batch = false,
-                           .must_be_real = true};
-  const io::Batch heights =
-      io::open_batch({file.locate(*keys.heights)}, item, real_layout(keys, file), "input.heights");
-  arrays.heights = io::rearranged(heights.array, {{1}});
+void RadarInputs::read_image(run::Range pixels, const Problem& problem, Vectors values) const {
+  const io::Element element{.is_double = values.is_double(), .is_complex = true};
+  read_finite(*arrays.values, {{pixels.first}, {pixels.count}}, element, values.data(), {"pixel"},
+              [&] {
+                if (problem.survey.skipped_pixels == 0) return;
+                const PixelNumbers numbers = read_pixels(pixels);
+                for (std::int64_t index = 0; index < pixels.count; ++index) {
+                  if (!std::isnan(numbers.part().point(index).x.high)) continue;
+                  std::fill_n(static_cast<std::byte*>(values.data()) + index * element.bytes(),
+                              element.bytes(), std::byte{});
+                }
+              });
 }
 
-PulseNumbers BackprojectInputs::read_pulses(run::Range pulses) const {
-  return {pulses.first,
-          pulse_count(),
-          read_range(arrays.positions, pulses),
-          read_range(arrays.receiver_positions, pulses),
-          read_range(arrays.reference_range, pulses),
-          read_range(arrays.range_correction, pulses),
-          read_range(arrays.phase_correction, pulses)};
-}
-
-PixelNumbers BackprojectInputs::read_pixels(run::Range pixels) const {
-  return {pixels, arrays.grid, columns(), read_range(arrays.heights, pixels),
-          read_range(arrays.pixels, pixels)};
-}
-
-ArrayNames BackprojectInputs::names() const {
+ArrayNames RadarInputs::names() const {
   const auto name = [](const io::ArrayPointer& array) { return array ? array->name() : ""; };
   return {name(arrays.pixels),           name(arrays.heights),
           name(arrays.positions),        name(arrays.receiver_positions),
@@ -191,8 +158,8 @@ ArrayNames BackprojectInputs::names() const {
           name(arrays.phase_correction), "backprojection.skip_invalid = true"};
 }
 
-std::vector<io::ArrayPointer> BackprojectInputs::all_arrays() const {
-  std::vector<io::ArrayPointer> all = frequency_arrays_;
+std::vector<io::ArrayPointer> RadarInputs::all_arrays() const {
+  std::vector<io::ArrayPointer> all = other_arrays_;
   all.insert(all.end(),
              {arrays.values, arrays.positions, arrays.receiver_positions, arrays.reference_range,
               arrays.range_correction, arrays.phase_correction, arrays.heights, arrays.pixels});

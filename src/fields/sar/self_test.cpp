@@ -33,16 +33,31 @@ void self_test(const check::CheckCase& check_case) {
   RadarArrays bistatic = plane;
   bistatic.receiver_positions = io::array_over(std::span(receivers), {pulses, 3});
 
-  const std::pair<const char*, BackprojectInputs> scenes[] = {
-      {"backproject, plane", {plane, even}},
-      {"backproject, terrain", {terrain, even}},
-      {"backproject, bistatic, uneven frequencies", {bistatic, uneven}}};
-  for (const auto& [title, inputs] : scenes) {
-    for (const double tolerance : {1e-2, 1e-4, 1e-10}) {
-      check_case("backproject", title,
-                 *make_backproject_task(inputs, {.tolerance = tolerance}, {tolerance}));
-    }
+  std::vector<double> drifting;
+  for (std::int64_t pulse = 0; pulse < pulses; ++pulse) {
+    for (const double hertz : even)
+      drifting.push_back(hertz * (1 + 1e-4 * static_cast<double>(pulse)));
   }
+  RadarArrays changing = terrain;
+  changing.pulse_frequencies = io::array_over(std::span(drifting), {pulses, tones});
+  const auto image = white_noise<float>(rows * columns, 14);
+  RadarArrays scene = terrain;
+  scene.values = io::array_over(std::span(image), {rows * columns});
+
+  const auto check = [&](const char* task, const char* title, const RadarInputs& inputs,
+                         ImagingKeys keys) {
+    for (const double tolerance : {1e-2, 1e-4, 1e-10}) {
+      keys.accuracy.tolerance = keys.options.tolerance = tolerance;
+      check_case(task, title, *make_radar_task(inputs, keys));
+    }
+  };
+  check("backproject", "backproject, plane", {plane, even}, {});
+  check("backproject", "backproject, terrain", {terrain, even}, {});
+  check("backproject", "backproject, bistatic, uneven frequencies", {bistatic, uneven}, {});
+  check("backproject", "backproject, factorised, frequencies of each pulse", {changing, even},
+        {.method = BackprojectionMethod::factorised});
+  check("project", "project, terrain", {scene, even},
+        {.direction = Direction::forward, .method = BackprojectionMethod::direct});
 }
 
 }  // namespace nufft::sar

@@ -2,12 +2,34 @@
 
 #include <fmt/format.h>
 
+#include "fields/sar/map/crs.hpp"
 #include "io/roles.hpp"
 
 namespace nufft::sar {
+namespace {
+
+StarterText cphd_starter(const ListedFile& file) {
+  StarterText config;
+  config.line(R"(task = "backproject")");
+  config.input(file.path);
+  if (file.listing.datasets.size() > 1) {
+    config.line("# channel = " + toml_text(file.listing.datasets.back().dataset.substr(1)),
+                "The reference channel by default.");
+  }
+  config.line(R"(# heights = "terrain.tif")",
+              "A terrain model; else the height of the scene's centre.");
+  config.table("transform");
+  config.line("tolerance = 1e-3", "The error is 60 dB below the image.");
+  config.output(file.path, map_obstacle().empty() ? ".tif" : ".h5");
+  config.line(R"(values = "amplitude")", R"(Or "complex".)");
+  return config;
+}
+
+}  // namespace
 
 std::optional<StarterText> starter_config(std::span<const ListedFile> files) {
   const auto& [file, listing] = files.front();
+  if (files.size() == 1 && listing.format.starts_with("CPHD")) return cphd_starter(files.front());
   const auto roles = io::guess_radar(file, listing);
   if (files.size() > 1 || !roles) return std::nullopt;
   StarterText config;

@@ -4,7 +4,7 @@
 
 namespace nufft::sar {
 
-/// Backprojection, for a file with frequencies, antenna positions and a phase history.
+/// Backprojection, for a CPHD file, or one with frequencies, antenna positions and a phase history.
 std::optional<StarterText> starter_config(std::span<const ListedFile> files);
 
 }  // namespace nufft::sar

@@ -101,11 +101,11 @@ class Runs {
 }  // namespace
 
 Survey::Survey(bool skip_invalid, ArrayNames names)
-    : skip_invalid_(skip_invalid), names_(std::move(names)) {}
+    : skips_pixels(skip_invalid), skips_pulses(skip_invalid), names_(std::move(names)) {}
 
 void Survey::include(const ScenePart& part, std::int64_t index, const Vector3& pixel) {
   if (!is_valid_position(pixel)) {
-    if (!skip_invalid_) refuse_pixel(part, index, names_);
+    if (!skips_pixels) refuse_pixel(part, index, names_);
     ++skipped_pixels;
     return;
   }
@@ -222,7 +222,7 @@ void Survey::add_pulses(const AperturePart& part) {
   bistatic = !part.aperture.receiver_positions.empty();
   for (std::int64_t pulse = 0; pulse < part.count(); ++pulse) {
     if (const std::optional<Fault> fault = part.find_fault(pulse)) {
-      if (!skip_invalid_) {
+      if (!skips_pulses) {
         throw InputError(fmt::format(
             "{} holds {} for pulse {}; {}. Set {} to leave such pulses out", names_.*fault->array,
             fault->value, part.first + pulse, what_is_valid, names_.skip));

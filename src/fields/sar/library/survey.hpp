@@ -29,6 +29,7 @@ class Survey {
     return 2 * farthest_from_reference > unambiguous_range;
   }
 
+  bool skips_pixels, skips_pulses;  ///< Those that are not valid, rather than refuse them.
   std::int64_t pixels = 0, skipped_pixels = 0;
   std::int64_t pulses = 0, skipped_pulses = 0;
   int coordinates_per_pixel = 0;  ///< That are stored: 0 for a flat grid, 1 with heights, or 3.
@@ -55,7 +56,6 @@ class Survey {
   void include_antenna(const Vector3& position);
   void include_ranges(const Track& track);
 
-  bool skip_invalid_;
   ArrayNames names_;
   /// The outermost pixels towards the faces, edges and corners of a cube. They stand for all in
   /// the search for ambiguous ranges, where the corners of the box would raise false alarms.

@@ -126,7 +126,7 @@ bool Factoriser<Real>::lay_out_levels(const MergePlan& plan, const SmoothTrack& 
       level.antennas.push_back(track.at(plan.levels[index].place(pulse), plan.degree));
     }
   }
-  double half_length = 0;
+  double half_length = 2;  // The CPU's kernels need a whole vector in a row.
   for (std::size_t index = levels_.size(); index-- > 0;) {
     Level& level = levels_[index];
     const bool is_last = index + 1 == levels_.size();
