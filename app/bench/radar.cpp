@@ -139,7 +139,8 @@ void time_projection(const Context& context, Backend backend, std::int64_t edge)
 void radar_suite(const Context& context) {
   if (survey_gpus().obstacle.empty()) {
     time_projection(context, Backend::gpu, 1024);
-    for (const std::int64_t edge : {4096, 16384}) compare_methods(context, Backend::gpu, edge);
+    for (const std::int64_t edge : {4096, 8192, 16384})
+      compare_methods(context, Backend::gpu, edge);
   }
   time_projection(context, Backend::cpu, 512);
   for (const std::int64_t edge : {2048, 4096, 16384}) compare_methods(context, Backend::cpu, edge);

@@ -158,7 +158,10 @@ class Kernels final : public BackprojectionKernels<Real> {
       }
     }
     for_each_item(threads, PixelSquares(pixels).size(), [&](int, std::int64_t square) {
-      backproject_square(table, pulses, pulse_count, pixels, square, image);
+      RangeTable<Real> own = table;
+      own.slots = table.of_pulse(pixels.first_pulse_of(square));
+      backproject_square(own, pulses + pixels.first_pulse_of(square), pulse_count, pixels, square,
+                         image);
     });
   }
 

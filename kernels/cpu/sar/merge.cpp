@@ -111,30 +111,34 @@ HWY_EXPORT(merge_double_group);
 template <typename Real>
 void shift_rows(Device& device, const sar::ProfileRows<Real>& from,
                 const sar::RowShift<Real>* shifts, int width, const sar::ProfileRows<Real>& to) {
-  for_each_item(threads_for(device, 2e-9 * to.count * to.length), to.count,
-                [&](int, std::int64_t row) {
-                  if constexpr (sizeof(Real) == 4) {
-                    HWY_DYNAMIC_DISPATCH(shift_single_row)(from.row(row), shifts[row], width,
-                                                           to.row(row), to.length);
-                  } else {
-                    HWY_DYNAMIC_DISPATCH(shift_double_row)(from.row(row), shifts[row], width,
-                                                           to.row(row), to.length);
-                  }
-                });
+  const int rows = to.squares * to.count;
+  for_each_item(threads_for(device, 1e-9 * rows * to.length), rows, [&](int, std::int64_t row) {
+    if constexpr (sizeof(Real) == 4) {
+      HWY_DYNAMIC_DISPATCH(shift_single_row)(from.row(row % from.count), shifts[row], width,
+                                             to.row(row), to.length);
+    } else {
+      HWY_DYNAMIC_DISPATCH(shift_double_row)(from.row(row % from.count), shifts[row], width,
+                                             to.row(row), to.length);
+    }
+  });
 }
 
 template <typename Real>
 void merge_rows(Device& device, const sar::ProfileRows<Real>& from, const sar::MergeGroup* groups,
                 const Real* weights, const sar::ProfileRows<Real>& to) {
   const int size = sar::MergeGroup::size;
-  const int threads = threads_for(device, 4e-9 * from.count * to.length);
-  for_each_item(threads, divide_up(to.count, size), [&](int, std::int64_t group) {
-    const int first = static_cast<int>(group) * size;
-    const sar::ProfileRows<Real> own{to.row(first), std::min(size, to.count - first), to.length};
+  const int threads = threads_for(device, 2e-9 * from.squares * from.count * to.length);
+  const int per_square = divide_up(to.count, size);
+  for_each_item(threads, std::int64_t{to.squares} * per_square, [&](int, std::int64_t item) {
+    const std::int64_t square = item / per_square;
+    const int group = static_cast<int>(item % per_square);
+    const sar::ProfileRows<Real> rows{from.row(square * from.count), from.count, from.length};
+    const sar::ProfileRows<Real> own{to.row(square * to.count + group * size),
+                                     std::min(size, to.count - group * size), to.length};
     if constexpr (sizeof(Real) == 4) {
-      HWY_DYNAMIC_DISPATCH(merge_single_group)(from, groups[group], weights, own);
+      HWY_DYNAMIC_DISPATCH(merge_single_group)(rows, groups[group], weights, own);
     } else {
-      HWY_DYNAMIC_DISPATCH(merge_double_group)(from, groups[group], weights, own);
+      HWY_DYNAMIC_DISPATCH(merge_double_group)(rows, groups[group], weights, own);
     }
   });
 }

@@ -185,7 +185,9 @@ class Kernels final : public BackprojectionKernels<Real> {
         });
       }
     }
-    launch(backproject_squares<Real>, job, PixelSquares(job.pixels));
+    launch(job.pixels.dwell != nullptr ? backproject_squares<Real, true>
+                                       : backproject_squares<Real, false>,
+           job, PixelSquares(job.pixels));
   }
 
   Device* device_;

@@ -35,9 +35,11 @@ struct PixelJob {
   [[nodiscard]] __device__ bool& own_declined() const {
     return declined[std::int64_t{blockIdx.y} * gridDim.x + blockIdx.x];
   }
-  [[nodiscard]] __device__ int first_pulse() const { return blockIdx.y * slice_pulses; }
+  [[nodiscard]] __device__ int first_pulse() const {
+    return pixels.first_pulse_of(blockIdx.x) + blockIdx.y * slice_pulses;
+  }
   [[nodiscard]] __device__ int own_pulses() const {
-    return min(slice_pulses, pulse_count - first_pulse());
+    return min(slice_pulses, pulse_count - static_cast<int>(blockIdx.y) * slice_pulses);
   }
   __device__ void add(std::int64_t index, Pair<Real> sum) const {
     if (index < 0) return;

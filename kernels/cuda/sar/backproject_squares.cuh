@@ -179,6 +179,7 @@ struct PixelGroup {
     }
   }
 
+  /// It has no branch for each pixel, so that their chains of arithmetic overlap.
   __device__ __forceinline__ void add_pulse(const PixelJob<Real>& job, int pulse, unsigned seen,
                                             const Antenna* antennas, CellWindow window,
                                             const Slot<Real>* stage) {
@@ -196,8 +197,8 @@ struct PixelGroup {
 #pragma unroll
     for (int pixel = 0; pixel < size; ++pixel) {
       const Pair<Real> carrier = carrier_at<Real>(turns[pixel]);
-      if ((seen >> pixel & 1U) != 0)
-        add_rotated(sums[pixel], values[pixel], carrier.real, carrier.imaginary);
+      add_rotated(sums[pixel], (seen >> pixel & 1U) != 0 ? values[pixel] : Pair<Real>{},
+                  carrier.real, carrier.imaginary);
     }
   }
 };
@@ -222,7 +223,7 @@ struct SharedPulses {
   }
 };
 
-template <typename Real>
+template <typename Real, bool HasDwell>
 __global__ void __launch_bounds__(projection_threads, 2)
     backproject_squares(const __grid_constant__ PixelJob<Real> job, PixelSquares squares) {
   __shared__ SharedPulses shared;
@@ -233,9 +234,10 @@ __global__ void __launch_bounds__(projection_threads, 2)
   if (!group.locate(job, squares, box)) return;
   shared.fill(job, box);
 
-  shared.windows[0].start_fetching(stages[0], job.table, job.first_pulse());
+  const int first_pulse = job.first_pulse();
+  shared.windows[0].start_fetching(stages[0], job.table, first_pulse);
   for (int own = 0, count = job.own_pulses(); own < count; ++own) {
-    const int pulse = job.first_pulse() + own;
+    const int pulse = first_pulse + own;
     const CellWindow window = shared.windows[own];
     const CellWindow next = shared.windows[own + 1];
     if (window.count != 0 || next.count != 0) {
@@ -243,8 +245,8 @@ __global__ void __launch_bounds__(projection_threads, 2)
       __syncthreads();
       next.start_fetching(stages[(own + 1) % 2], job.table, pulse + 1);
     }
-    group.add_pulse(job, pulse, group.seen_by(job, squares, pulse), shared.antennas(own), window,
-                    stages[own % 2]);
+    group.add_pulse(job, pulse, HasDwell ? group.seen_by(job, squares, pulse) : ~0U,
+                    shared.antennas(own), window, stages[own % 2]);
   }
 #pragma unroll
   for (int pixel = 0; pixel < group.size; ++pixel) {

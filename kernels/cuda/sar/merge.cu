@@ -20,7 +20,8 @@ constexpr int shifted_samples = 4;
 template <typename Real>
 __global__ void shift_samples(sar::ProfileRows<Real> from, const sar::RowShift<Real>* shifts,
                               int width, sar::ProfileRows<Real> to) {
-  const sar::RowShift<Real>& shift = shifts[blockIdx.y];
+  const int row = blockIdx.z * to.count + blockIdx.y;
+  const sar::RowShift<Real>& shift = shifts[row];
   const int first = blockIdx.x * merge_threads * shifted_samples + threadIdx.x;
   const Pair<Real>* __restrict__ samples = as_pairs(from.row(blockIdx.y)) + shift.first + first;
   Pair<Real> sums[shifted_samples] = {};
@@ -36,7 +37,7 @@ __global__ void shift_samples(sar::ProfileRows<Real> from, const sar::RowShift<R
 #pragma unroll
   for (int own = 0; own < shifted_samples; ++own) {
     const int sample = first + own * merge_threads;
-    if (sample < to.length) as_pairs(to.row(blockIdx.y))[sample] = sums[own] * rotation;
+    if (sample < to.length) as_pairs(to.row(row))[sample] = sums[own] * rotation;
   }
 }
 
@@ -54,7 +55,8 @@ __global__ void merge_samples(sar::ProfileRows<Real> from, const sar::MergeGroup
   const sar::MergeGroup group = groups[blockIdx.y];
   const auto* __restrict__ shares =
       reinterpret_cast<const GroupWeights<Real>*>(weights + group.first_weight);
-  const Pair<Real>* __restrict__ column = as_pairs(from.row(group.first)) + sample;
+  const Pair<Real>* __restrict__ column =
+      as_pairs(from.row(blockIdx.z * from.count + group.first)) + sample;
   Pair<Real> sums[size] = {};
 #pragma unroll 4
   for (int row = 0; row < group.count; ++row, column += from.length) {
@@ -66,7 +68,7 @@ __global__ void merge_samples(sar::ProfileRows<Real> from, const sar::MergeGroup
 #pragma unroll
   for (int own = 0; own < size; ++own) {
     const int row = blockIdx.y * size + own;
-    if (row < to.count) as_pairs(to.row(row))[sample] = sums[own];
+    if (row < to.count) as_pairs(to.row(blockIdx.z * to.count + row))[sample] = sums[own];
   }
 }
 
@@ -76,7 +78,7 @@ template <typename Real>
 void shift_rows(Device& device, const sar::ProfileRows<Real>& from,
                 const sar::RowShift<Real>* shifts, int width, const sar::ProfileRows<Real>& to) {
   const DeviceScope scope(device);
-  const dim3 blocks(divide_up(to.length, merge_threads * shifted_samples), to.count);
+  const dim3 blocks(divide_up(to.length, merge_threads * shifted_samples), to.count, to.squares);
   Launch{"shifting range profiles", scope.stream(), blocks, merge_threads}(shift_samples<Real>,
                                                                            from, shifts, width, to);
 }
@@ -85,8 +87,8 @@ template <typename Real>
 void merge_rows(Device& device, const sar::ProfileRows<Real>& from, const sar::MergeGroup* groups,
                 const Real* weights, const sar::ProfileRows<Real>& to) {
   const DeviceScope scope(device);
-  const dim3 blocks(divide_up(to.length, merge_threads),
-                    divide_up(to.count, sar::MergeGroup::size));
+  const dim3 blocks(divide_up(to.length, merge_threads), divide_up(to.count, sar::MergeGroup::size),
+                    to.squares);
   Launch{"merging range profiles", scope.stream(), blocks, merge_threads}(merge_samples<Real>, from,
                                                                           groups, weights, to);
 }

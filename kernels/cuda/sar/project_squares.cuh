@@ -66,10 +66,11 @@ __global__ void __launch_bounds__(projection_threads, 2)
     square_sums[word] = 0;
   shared.fill(job, box);
 
+  const int first_pulse = job.first_pulse();
   const int terms = job.table.terms;
   const int table_cells = job.table.cells;
   for (int own = 0, count = job.own_pulses(); own < count; ++own) {
-    const int pulse = job.first_pulse() + own;
+    const int pulse = first_pulse + own;
     const CellWindow window = sums_square ? shared.windows[own] : CellWindow{};
     const auto add_to_table = [&](int part, int cell, double number) {
       atomicAdd(sums + (std::int64_t{pulse} * 2 * terms + part) * table_cells + cell,

@@ -84,7 +84,7 @@ class Sharpness {
 template <typename Real>
 Phases climb(Sharpness<Real>& sharpness, Phases phases) {
   // From random phases the first steps gain little, too.
-  constexpr int least_steps = 8, most_steps = 80;
+  constexpr int least_steps = 8, most_steps = 60;
   constexpr double least_gain = 1e-4;
   Phases before = phases;
   double last = 0;

@@ -69,14 +69,11 @@ sar::Problem survey_problem(const Given& given, const BackprojectionOptions& opt
   return problem;
 }
 
-/// Samples in host memory are copied a part at a time. The factorised method needs long parts, and
-/// may spend a quarter of the memory on one.
-struct Layout {
-  sar::ImagingPlan plan;
-  std::int64_t part_pulses = 1;
-};
-
-Layout choose_layout(const Device& device, const sar::Problem& problem, bool is_double) {
+/// The plan, and how many pulses in host memory are copied at a time. The factorised method needs
+/// many, and may spend a quarter of the memory on them.
+std::pair<sar::ImagingPlan, std::int64_t> choose_layout(const Device& device,
+                                                        const sar::Problem& problem,
+                                                        bool is_double) {
   const double available = available_bytes(device, problem.options.compute);
   const double pulse_bytes = static_cast<double>(problem.band.size()) * (is_double ? 16 : 8);
   const auto all = static_cast<double>(std::max<std::int64_t>(problem.survey.pulses, 1));
@@ -106,7 +103,7 @@ class Backprojector<Real>::State {
         layout(choose_layout(*device, problem, sizeof(Real) == 8)),
         pulses(sar::make_pulses(given.aperture, problem.survey.centre(), options)),
         frequencies(std::move(given.frequencies)),
-        imager(*device, problem, layout.plan.design, layout.plan.footprint),
+        imager(*device, problem, plan.design, plan.footprint),
         samples(*device),
         pixels(*device) {
     imager.set_pixels(given.scene);
@@ -139,7 +136,7 @@ class Backprojector<Real>::State {
   template <typename Number, typename Work>
   void for_each_part(std::span<Number> values, const Work& work) {
     const std::int64_t count = std::ssize(values) / tones();
-    const std::int64_t most = samples.serves_in_place(values) ? count : layout.part_pulses;
+    const std::int64_t most = samples.serves_in_place(values) ? count : part_pulses;
     for (std::int64_t first = 0; first < count; first += most) {
       const std::int64_t own = std::min(most, count - first);
       work(first, own, values.subspan(first * tones(), own * tones()));
@@ -165,7 +162,9 @@ class Backprojector<Real>::State {
 
   sar::Problem problem;
   std::unique_ptr<Device> device;
-  Layout layout;
+  std::pair<sar::ImagingPlan, std::int64_t> layout;
+  const sar::ImagingPlan& plan = layout.first;
+  const std::int64_t part_pulses = layout.second;
   std::vector<Pulse> pulses;
   std::vector<double> frequencies;
   sar::Imager<Real> imager;
@@ -262,8 +261,7 @@ std::vector<double> Backprojector<Real>::autofocus(std::span<const Complex> valu
   };
   std::vector<double> radians;
   try {
-    radians = sar::find_phase_correction<Real>(state.imager, state.pulses, state.layout.part_pulses,
-                                               read);
+    radians = sar::find_phase_correction<Real>(state.imager, state.pulses, state.part_pulses, read);
   } catch (...) {
     state.give_all_pulses();
     throw;
@@ -292,7 +290,7 @@ std::vector<double> Backprojector<Real>::position_gradient(std::span<const Compl
 template <Precision Real>
 BackprojectionInfo Backprojector<Real>::info() const {
   const sar::Problem& problem = state_->problem;
-  BackprojectionInfo info = sar::describe(state_->layout.plan.design, problem.survey, problem.band,
+  BackprojectionInfo info = sar::describe(state_->plan.design, problem.survey, problem.band,
                                           problem.options, state_->device->hardware());
   info.memory_bytes = state_->device->held_bytes();
   return info;

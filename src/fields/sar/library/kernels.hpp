@@ -161,7 +161,13 @@ struct Pixels {
   bool tiled = false;            ///< Ranges by TilePolynomial: for a flat grid in single precision.
   double local_error = 0;        ///< The radians by which a LocalQuadratic may miss; 0 to use none.
   const Dwell* dwell = nullptr;  ///< For each pixel; null where all sum every pulse. Never tiled.
+  /// For backprojection, the pixels may be a stack of parts of `squares_per_part` PixelSquares
+  /// each, with pulses and tables of their own, which lie `part_stride` pulses apart.
+  int squares_per_part = 1 << 30, part_stride = 0;
 
+  [[nodiscard]] NUFFT_HOST_DEVICE int first_pulse_of(std::int64_t square) const {
+    return static_cast<int>(square) / squares_per_part * part_stride;
+  }
   [[nodiscard]] NUFFT_HOST_DEVICE Dwell dwell_of(std::int64_t index) const {
     return dwell != nullptr ? dwell[index] : Dwell{};
   }

@@ -13,23 +13,20 @@ namespace {
 
 Antenna antenna_at(const Vector3& offset) { return {offset, length(offset)}; }
 
-/// The share of each row at one of the sorted `places` in each of a level's merged rows.
-template <typename Real>
-void weigh_rows(std::span<const double> places, const MergeLevel& level, const TrackWindow& window,
-                std::vector<MergeGroup>& groups, std::vector<Real>& weights) {
-  const double reach = level.spacing * window.width / 2;
-  for (std::int32_t first = 0; first < level.count; first += MergeGroup::size) {
-    const auto begin = std::ranges::lower_bound(places, level.place(first) - reach);
+/// For rows at these sorted places, in spacings from the first of `merged` rows.
+std::vector<MergeGroup> group_rows(std::span<const double> places, std::int32_t merged,
+                                   const TrackWindow& window) {
+  std::vector<MergeGroup> groups;
+  std::int64_t weights = 0;
+  for (std::int32_t first = 0; first < merged; first += MergeGroup::size) {
+    const auto begin = std::ranges::lower_bound(places, first - window.width / 2.0);
     const auto end =
-        std::ranges::upper_bound(places, level.place(first + MergeGroup::size - 1) + reach);
+        std::ranges::upper_bound(places, first + MergeGroup::size - 1 + window.width / 2.0);
     groups.push_back({static_cast<std::int32_t>(begin - places.begin()),
-                      static_cast<std::int32_t>(end - begin), std::ssize(weights)});
-    for (const double place : std::span(begin, end)) {
-      for (std::int32_t row = first; row < first + MergeGroup::size; ++row) {
-        weights.push_back(static_cast<Real>(window((place - level.first) / level.spacing - row)));
-      }
-    }
+                      static_cast<std::int32_t>(end - begin), weights});
+    weights += (end - begin) * MergeGroup::size;
   }
+  return groups;
 }
 
 }  // namespace
@@ -53,6 +50,7 @@ Factoriser<Real>::Factoriser(Device& device, const Problem& problem, const Desig
       block_(footprint.block),
       kernels_(make_backprojection_kernels<Real>(device)),
       fit_(fit_kaiser_bessel<Real>(design.width, design.beta, design.terms)),
+      places_(device),
       shifts_(device),
       window_pulses_(device),
       workspace_(device) {}
@@ -95,6 +93,7 @@ auto Factoriser<Real>::add_run(std::span<const Pulse> pulses, const double* freq
     places.resize(ends[pulse], track.places()[pulse]);
   places.resize(count, 1);
   fill_levels(*plan, std::move(places));
+  place_squares();
   compress(pulses.first(count), frequencies, values);
   descend(1, tree_->root(), tree_->frame().enter(root_centre()), image);
   return {count, true};
@@ -126,6 +125,7 @@ bool Factoriser<Real>::lay_out_levels(const MergePlan& plan, const SmoothTrack& 
       level.antennas.push_back(track.at(plan.levels[index].place(pulse), plan.degree));
     }
   }
+  levels_.back().rows.squares = std::min(plan.batch, max_batch_rows / levels_.back().rows.count);
   double half_length = 2;  // The CPU's kernels need a whole vector in a row.
   for (std::size_t index = levels_.size(); index-- > 0;) {
     Level& level = levels_[index];
@@ -145,21 +145,19 @@ bool Factoriser<Real>::lay_out_levels(const MergePlan& plan, const SmoothTrack& 
 template <typename Real>
 bool Factoriser<Real>::allocate_rows() {
   const auto size_of = [](const ProfileRows<Real>& rows) {
-    return std::int64_t{rows.count} * rows.length;
+    return std::int64_t{rows.squares} * rows.count * rows.length;
   };
   const ProfileRows<Real>& last = levels_.back().rows;
-  const std::int64_t slots =
-      std::int64_t{std::min(last.count, max_block_pulses)} * last.length * setting_.design.planes();
-  const PixelWindow window = tree_->window_of({levels_.back().tier, 0, 0});
-  const std::int64_t pixels = window.rows * window.columns;
-  std::int64_t shifted = 0, most_rows = 0;
-  std::int64_t samples = 0;
+  const std::int64_t slots = size_of(last) * setting_.design.planes();
+  const std::int64_t edge = least_square_edge << levels_.back().tier;
+  const std::int64_t pixels = last.squares * edge * edge;
+  std::int64_t samples = 0, shifted = 0, most_rows = 0;
   for (std::size_t index = 0; index < levels_.size(); ++index) {
-    samples += size_of(levels_[index].rows);
-    most_rows = std::max<std::int64_t>(most_rows, levels_[index].rows.count);
-    if (index > 0)
-      shifted = std::max(shifted,
-                         std::int64_t{levels_[index - 1].rows.count} * levels_[index].rows.length);
+    const ProfileRows<Real>& rows = levels_[index].rows;
+    const std::int64_t before = index > 0 ? levels_[index - 1].rows.count : 0;
+    samples += size_of(rows);
+    most_rows = std::max(most_rows, rows.squares * std::max<std::int64_t>(rows.count, before));
+    shifted = std::max(shifted, rows.squares * before * rows.length);
   }
   // All that is large lies in one array, which later runs use again however they divide it.
   const auto aligned = [](std::int64_t count, std::size_t size) {
@@ -183,7 +181,7 @@ bool Factoriser<Real>::allocate_rows() {
   window_pixels_ = reinterpret_cast<double*>(next += sizes[2]);
   window_image_ = reinterpret_cast<Complex*>(next + sizes[3]);
   shifts_.resize(most_rows);
-  window_pulses_.resize(last.count);
+  window_pulses_.resize(std::int64_t{last.squares} * last.count);
   return true;
 }
 
@@ -192,9 +190,17 @@ template <typename Real>
 void Factoriser<Real>::fill_levels(const MergePlan& plan, std::vector<double> places) {
   for (std::size_t index = 0; index < plan.levels.size(); ++index) {
     Level& level = levels_[index + 1];
-    std::vector<MergeGroup> groups;
-    std::vector<Real> weights;
-    weigh_rows(places, plan.levels[index], plan.window, groups, weights);
+    for (double& place : places)
+      place = (place - plan.levels[index].first) / plan.levels[index].spacing;
+    const std::vector<MergeGroup> groups = group_rows(places, level.rows.count, plan.window);
+    places_.upload(places);
+    level.groups.upload(groups);
+    level.weights.resize(groups.back().first_weight +
+                         std::int64_t{groups.back().count} * MergeGroup::size);
+    const std::int64_t most = std::ranges::max(groups, {}, &MergeGroup::count).count;
+    VectorWork(*device_).apply(
+        std::ssize(groups), most * MergeGroup::size,
+        WeighRows<Real>{level.groups.data(), places_.data(), plan.window, level.weights.data()});
     std::vector<Pulse> pulses(level.rows.count);
     places.resize(level.rows.count);
     for (std::int32_t row = 0; row < level.rows.count; ++row) {
@@ -203,8 +209,6 @@ void Factoriser<Real>::fill_levels(const MergePlan& plan, std::vector<double> pl
         pulses[row].antennas[antenna] = antenna_at(level.antennas[row][antenna]);
       pulses[row].amplitude = 1;
     }
-    level.groups.upload(groups);
-    level.weights.upload(weights);
     level.pulses.upload(pulses);
   }
 }
@@ -245,53 +249,84 @@ void Factoriser<Real>::compress(std::span<const Pulse> pulses, const double* fre
   }
 }
 
+template <typename Real>
+void Factoriser<Real>::place_squares() {
+  std::vector<PixelTree::Square> outer{tree_->root()};
+  for (Level& level : std::span(levels_).subspan(1)) {
+    std::vector<PixelTree::Square> inner;
+    std::vector<PlacedSquare> placed;
+    for (const PixelTree::Square& square : outer) {
+      for (const PixelTree::Square& own : tree_->within(square, level.tier)) {
+        inner.push_back(own);
+        placed.push_back({tree_->window_of(own), tree_->centre_of(own)});
+      }
+    }
+    level.squares.upload(placed);
+    level.visited = 0;
+    outer = std::move(inner);
+  }
+}
+
 /// The level before holds the rows of `square`, about `centre`.
 template <typename Real>
 void Factoriser<Real>::descend(std::size_t level, const PixelTree::Square& square,
                                const Vector3& centre, Complex* image) {
-  if (level == levels_.size()) return backproject(square, image);
   const Level& from = levels_[level - 1];
-  const Level& to = levels_[level];
-  const ProfileRows<Real> shifted{shifted_, from.rows.count, to.rows.length};
+  Level& to = levels_[level];
   const int width = shift_window_.width;
-  for (const PixelTree::Square& inner : tree_->within(square, to.tier)) {
+  const std::vector<PixelTree::Square> inner = tree_->within(square, to.tier);
+  for (std::size_t first = 0; first < inner.size(); first += to.rows.squares) {
     poll_interrupt();
-    VectorWork(*device_).apply(1, std::int64_t{from.rows.count} * width,
-                               PlaceShifts<Real>{from.pulses.data(), pixels_.antenna_count, centre,
-                                                 tree_->centre_of(inner), setting_.design.scale,
-                                                 (from.rows.length - to.rows.length) / 2.0, width,
-                                                 shift_window_.beta, shifts_.data()});
+    const auto count =
+        static_cast<std::int32_t>(std::min<std::size_t>(to.rows.squares, inner.size() - first));
+    const PlacedSquare* squares = to.squares.data() + std::exchange(to.visited, to.visited + count);
+    VectorWork(*device_).apply(
+        count, std::int64_t{from.rows.count} * width,
+        PlaceShifts<Real>{from.pulses.data(), pixels_.antenna_count, from.rows.count, centre,
+                          squares, setting_.design.scale, (from.rows.length - to.rows.length) / 2.0,
+                          width, shift_window_.beta, shifts_.data()});
+    const ProfileRows<Real> shifted{shifted_, from.rows.count, to.rows.length, count};
     shift_rows(*device_, from.rows, shifts_.data(), width, shifted);
-    merge_rows(*device_, shifted, to.groups.data(), to.weights.data(), to.rows);
-    descend(level + 1, inner, tree_->centre_of(inner), image);
+    merge_rows(*device_, shifted, to.groups.data(), to.weights.data(),
+               {to.rows.samples, to.rows.count, to.rows.length, count});
+    if (level + 1 == levels_.size()) {
+      backproject(squares, count, image);
+    } else {
+      descend(level + 1, inner[first], tree_->centre_of(inner[first]), image);
+    }
   }
 }
 
+/// The last level holds the rows of these squares.
 template <typename Real>
-void Factoriser<Real>::backproject(const PixelTree::Square& square, Complex* image) {
+void Factoriser<Real>::backproject(const PlacedSquare* squares, std::int32_t count,
+                                   Complex* image) {
   const Design& design = setting_.design;
   const ProfileRows<Real>& rows = levels_.back().rows;
-  const PixelWindow window = tree_->window_of(square);
+  const int edge = static_cast<int>(least_square_edge << levels_.back().tier);
+  const std::int64_t square_pixels = std::int64_t{edge} * edge;
   const VectorWork work(*device_);
-  work.apply(window.rows + 1, window.columns,
-             OpenWindow<Real>{pixels_, tree_->frame(), window, tree_->centre_of(square),
-                              levels_.back().pulses.data(), rows.count, window_pixels_,
-                              window_image_, window_pulses_.data()});
-  const Pixels pixels{.count = window.rows * window.columns,
-                      .columns = window.columns,
+  work.apply(count, square_pixels,
+             OpenSquares<Real>{pixels_, tree_->frame(), squares, edge, levels_.back().pulses.data(),
+                               rows.count, window_pixels_, window_image_, window_pulses_.data()});
+  const Pixels pixels{.count = count * square_pixels,
+                      .columns = edge,
                       .list = window_pixels_,
                       .antenna_count = pixels_.antenna_count,
-                      .local_error = design.local_error};
+                      .local_error = design.local_error,
+                      .squares_per_part = (edge / PixelSquares::edge) * (edge / PixelSquares::edge),
+                      .part_stride = rows.count};
   RangeTable<Real> table{slots_, rows.length - design.width + 1, design.terms, design.scale};
   table.scale.centre_cell = (rows.length - (design.width - 1)) / 2.0;
+  kernels_->tabulate({rows.samples, std::int64_t{count} * rows.count, rows.length, rows.length, 0},
+                     fit_, table);
   const int block = divide_up(rows.count, divide_up(rows.count, max_block_pulses));
-  for (int first = 0; first < rows.count; first += block) {
-    const int count = std::min(block, rows.count - first);
-    kernels_->tabulate({rows.row(first), count, rows.length, rows.length, 0}, fit_, table);
-    kernels_->backproject(table, window_pulses_.data() + first, count, pixels, window_image_);
+  for (int first = 0; first < rows.count; first += block, table.slots = table.of_pulse(block)) {
+    kernels_->backproject(table, window_pulses_.data() + first, std::min(block, rows.count - first),
+                          pixels, window_image_);
   }
-  work.apply(window.rows, window.columns,
-             CloseWindow<Real>{window, window_image_, pixels_.columns, image});
+  work.apply(count, square_pixels,
+             CloseSquares<Real>{squares, edge, window_image_, pixels_.columns, image});
 }
 
 template class Factoriser<float>;

@@ -9,7 +9,7 @@
 //
 // Each level takes two passes over range profiles. `shift_rows` refers them to the smaller square's
 // centre, and keeps just its ranges. `merge_rows` then merges them. The squares are visited depth
-// first, so only one of each level is held at a time.
+// first, so only one of each level is held at a time, or of the last level a batch.
 
 #pragma once
 
@@ -52,10 +52,13 @@ class Factoriser {
   /// The rows of one level, and what makes them from those of the level before. Level 0 holds the
   /// pulses themselves.
   struct Level {
-    explicit Level(Device& device) : pulses(device), groups(device), weights(device) {}
+    explicit Level(Device& device)
+        : squares(device), pulses(device), groups(device), weights(device) {}
     int tier = 0;
     ProfileRows<Real> rows;
     std::vector<AntennaPair> antennas;
+    Buffer<PlacedSquare> squares;  ///< In the order of their visits.
+    std::int64_t visited = 0;
     Buffer<Pulse> pulses;
     Buffer<MergeGroup> groups;
     Buffer<Real> weights;
@@ -68,7 +71,8 @@ class Factoriser {
   void compress(std::span<const Pulse> pulses, const double* frequencies, const Complex* values);
   void descend(std::size_t level, const PixelTree::Square& square, const Vector3& centre,
                Complex* image);
-  void backproject(const PixelTree::Square& square, Complex* image);
+  void backproject(const PlacedSquare* squares, std::int32_t count, Complex* image);
+  void place_squares();
   [[nodiscard]] Vector3 root_centre() const;
 
   Device* device_;
@@ -82,6 +86,7 @@ class Factoriser {
 
   WindowPasses shift_window_;
   std::vector<Level> levels_;
+  Buffer<double> places_;
   std::optional<RangeCompressor<Real>> compressor_;
   std::pair<std::int32_t, int> compressor_shape_{};  ///< Its rows' length, and the levels.
   Buffer<RowShift<Real>> shifts_;

@@ -23,11 +23,13 @@ struct ImageFrame {
   }
 };
 
+/// The rows of one square, or of several, one after another.
 template <typename Real>
 struct ProfileRows {
   std::complex<Real>* samples = nullptr;
-  std::int32_t count = 0;
+  std::int32_t count = 0;  ///< For each square.
   std::int32_t length = 0;
+  std::int32_t squares = 1;
 
   [[nodiscard]] NUFFT_HOST_DEVICE std::complex<Real>* row(std::int64_t index) const {
     return samples + index * length;
@@ -73,7 +75,7 @@ void merge_rows(Device& device, const sar::ProfileRows<Real>& from, const sar::M
 
 namespace nufft::sar {
 
-/// Writes each row anew about another centre.
+/// Writes the rows of one square anew about the centres of others. Shifts are [squares, count].
 template <typename Real>
 void shift_rows(Device& device, const ProfileRows<Real>& from, const RowShift<Real>* shifts,
                 int width, const ProfileRows<Real>& to) {
@@ -83,7 +85,7 @@ void shift_rows(Device& device, const ProfileRows<Real>& from, const RowShift<Re
   cpu::shift_rows(device, from, shifts, width, to);
 }
 
-/// Writes each row as a weighted sum of rows of the same length.
+/// Writes each row as a weighted sum of rows of the same square.
 template <typename Real>
 void merge_rows(Device& device, const ProfileRows<Real>& from, const MergeGroup* groups,
                 const Real* weights, const ProfileRows<Real>& to) {
@@ -96,6 +98,55 @@ void merge_rows(Device& device, const ProfileRows<Real>& from, const MergeGroup*
 /// A square of the image's rows and columns, cut off at its edges.
 struct PixelWindow {
   std::int64_t first_row, first_column, rows, columns;
+
+  /// Where a pixel of the whole square of `edge` x `edge` lies in the image, or -1.
+  [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t index_of(int pixel, int edge,
+                                                        std::int64_t image_columns) const {
+    const int row = pixel / edge, column = pixel % edge;
+    return row < rows && column < columns
+               ? (first_row + row) * image_columns + first_column + column
+               : -1;
+  }
+};
+
+/// A square as the steps below know it.
+struct PlacedSquare {
+  PixelWindow window;
+  Vector3 centre;
+};
+
+/// A sinc under a Kaiser-Bessel window, which interpolates between merged pulses.
+struct TrackWindow {
+  /// How much more finely merged pulses are spaced than the phase of any pixel requires.
+  static constexpr double oversampling = 1.5;
+  int width = 0;
+  double beta = 0;
+
+  static TrackWindow within(double error);
+  /// The share of a merged pulse in one that lies `distance` spacings from it.
+  [[nodiscard]] NUFFT_HOST_DEVICE double operator()(double distance) const {
+    const double angle = 3.141592653589793 * distance;
+    return distance == 0 ? 1 : std::sin(angle) / angle * kaiser_bessel(distance, width, beta);
+  }
+};
+
+/// The weights of `merge_rows`. Rows are MergeGroups, and columns reach to the most weights of any.
+template <typename Real>
+struct WeighRows {
+  static constexpr bool uses_fma = true;
+
+  const MergeGroup* groups;
+  const double* places;  ///< Of the rows that are merged, in spacings from the first merged row.
+  TrackWindow window;
+  Real* weights;
+
+  NUFFT_HOST_DEVICE void operator()(std::int64_t row, std::int64_t index) const {
+    const MergeGroup group = groups[row];
+    if (index >= std::int64_t{group.count} * MergeGroup::size) return;
+    const auto merged = static_cast<double>(row * MergeGroup::size + index % MergeGroup::size);
+    weights[group.first_weight + index] =
+        static_cast<Real>(window(places[group.first + index / MergeGroup::size] - merged));
+  }
 };
 
 /// The box around each square of `edge` x `edge` pixels. Rows and columns are those of squares.
@@ -138,21 +189,25 @@ struct CopyProfiles {
   }
 };
 
-/// Finds each pulse's RowShift from one centre to another. One row, of [pulses, width].
+/// Finds each pulse's RowShift from one centre to others. Rows are squares, and columns [pulses,
+/// width].
 template <typename Real>
 struct PlaceShifts {
   static constexpr bool uses_fma = true;
 
   const Pulse* pulses;
   int antenna_count;
-  Vector3 from, to;
+  std::int64_t pulse_count;
+  Vector3 from;
+  const PlacedSquare* squares;
   RangeScale scale;
   double middle_change;  ///< Half the length of a row before, less half that after.
   int width;
   double beta;
   RowShift<Real>* shifts;
 
-  NUFFT_HOST_DEVICE void operator()(std::int64_t, std::int64_t index) const {
+  NUFFT_HOST_DEVICE void operator()(std::int64_t square, std::int64_t index) const {
+    const Vector3 to = squares[square].centre;
     const Pulse& pulse = pulses[index / width];
     const auto tap = static_cast<int>(index % width);
     const double change = pulse.amplitude == 0
@@ -161,7 +216,7 @@ struct PlaceShifts {
                                     range_change(pulse.antennas, antenna_count, from);
     const double place = std::fma(change, scale.cells_per_metre, middle_change);
     const double first = std::ceil(place - width / 2.0);
-    RowShift<Real>& shift = shifts[index / width];
+    RowShift<Real>& shift = shifts[square * pulse_count + index / width];
     shift.weights[tap] = kaiser_bessel(static_cast<Real>(first + tap - place), width, beta);
     if (tap != 0) return;
     const Phasor rotation = phasor(round_off(change * scale.turns_per_metre).rest);
@@ -170,61 +225,62 @@ struct PlaceShifts {
   }
 };
 
-/// Lists a window's pixels about its centre and clears its image, a row for each of its rows. One
-/// more row refers the pulses to that centre.
+/// Lists the pixels of some squares, each about its own centre, and clears their images. It also
+/// refers the pulses to each centre. Rows are squares, and columns [edge, edge].
 template <typename Real>
-struct OpenWindow {
+struct OpenSquares {
   static constexpr bool uses_fma = true;
 
   Pixels pixels;
   ImageFrame frame;
-  PixelWindow window;
-  Vector3 centre;
+  const PlacedSquare* squares;
+  int edge;
   const Pulse* pulses;
-  std::int64_t pulse_count;
+  int pulse_count;
   double* list;
-  std::complex<Real>* image;
+  std::complex<Real>* images;
   Pulse* centred;
 
-  NUFFT_HOST_DEVICE void operator()(std::int64_t row, std::int64_t column) const {
-    if (row == window.rows) {
-      for (std::int64_t pulse = column; pulse < pulse_count; pulse += window.columns)
-        centre_pulse(pulse);
-      return;
+  NUFFT_HOST_DEVICE void operator()(std::int64_t square, std::int64_t pixel) const {
+    const auto& [window, centre] = squares[square];
+    for (auto pulse = static_cast<int>(pixel); pulse < pulse_count; pulse += edge * edge) {
+      centre_pulse(pulses[pulse], centre, centred[square * pulse_count + pulse]);
     }
-    const std::int64_t index = row * window.columns + column;
+    const std::int64_t own = window.index_of(static_cast<int>(pixel), edge, pixels.columns);
     Vector3 offset;
-    const bool is_valid = pixels.locate(
-        (window.first_row + row) * pixels.columns + window.first_column + column, offset);
+    const bool is_valid = own >= 0 && pixels.locate(own, offset);
     offset = frame.enter(offset) - centre;
+    const std::int64_t index = square * edge * edge + pixel;
     list[3 * index] = is_valid ? offset.x : HUGE_VAL;
     list[3 * index + 1] = offset.y;
     list[3 * index + 2] = offset.z;
-    store(image[index], {0, 0});
+    store(images[index], {0, 0});
   }
 
-  NUFFT_HOST_DEVICE void centre_pulse(std::int64_t pulse) const {
+  NUFFT_HOST_DEVICE static void centre_pulse(const Pulse& pulse, const Vector3& centre,
+                                             Pulse& result) {
     for (int antenna = 0; antenna < 2; ++antenna) {
-      const Vector3 offset = pulses[pulse].antennas[antenna].offset - centre;
-      centred[pulse].antennas[antenna] = {offset, length(offset)};
+      const Vector3 offset = pulse.antennas[antenna].offset - centre;
+      result.antennas[antenna] = {offset, length(offset)};
     }
-    centred[pulse].amplitude = 1;
-    centred[pulse].index = 0;
+    result.amplitude = 1;
+    result.index = 0;
   }
 };
 
-/// Adds a window's image to the whole. Rows and columns are the window's.
+/// Adds their images to the whole. Rows and columns are the same.
 template <typename Real>
-struct CloseWindow {
-  PixelWindow window;
-  const std::complex<Real>* part;
+struct CloseSquares {
+  const PlacedSquare* squares;
+  int edge;
+  const std::complex<Real>* images;
   std::int64_t columns;
-  std::complex<Real>* image;
+  std::complex<Real>* whole;
 
-  NUFFT_HOST_DEVICE void operator()(std::int64_t row, std::int64_t column) const {
-    std::complex<Real>& pixel =
-        image[(window.first_row + row) * columns + window.first_column + column];
-    store(pixel, load(pixel) + load(part[row * window.columns + column]));
+  NUFFT_HOST_DEVICE void operator()(std::int64_t square, std::int64_t pixel) const {
+    const std::int64_t own =
+        squares[square].window.index_of(static_cast<int>(pixel), edge, columns);
+    if (own >= 0) store(whole[own], load(whole[own]) + load(images[square * edge * edge + pixel]));
   }
 };
 

@@ -15,23 +15,23 @@ using std::numbers::pi;
 
 constexpr double track_share = 0.35, along_share = 0.45, shift_share = 0.12, rounding_share = 0.08;
 constexpr std::int64_t least_run_pulses = 32;
+constexpr int highest_last_tier = 6;
 /// The track is continued for half a window beyond each end of the run, which is 2 long. Wider
 /// spacings would take its polynomial too far.
 constexpr double widest_spacing = 0.25;
 
 /// The cost model: the seconds that each kind of work takes. Only their ratios matter. A CPU's are
-/// one thread's, and are mostly arithmetic. On a GPU a square takes several launches, which favours
-/// large squares and long runs.
+/// one thread's, and are mostly arithmetic. On a GPU each batch of squares takes several launches.
 struct Costs {
   double pixel_pulse;  ///< Adding one pulse to one pixel.
   double pixel;        ///< Listing a pixel of the last level, and adding it to the image.
   double cell;         ///< Tabulating one range cell.
   double sample;       ///< Shifting and merging one sample of a row.
   double row;          ///< Finding a row's shift.
-  double square;       ///< Starting the work on a square, or on a block of its pulses.
+  double square;       ///< Starting the work on a batch of squares.
 };
-constexpr Costs cpu_costs{2e-9, 3e-8, 1e-8, 4e-9, 4e-7, 2e-6};
-constexpr Costs gpu_costs{1.5e-12, 5e-11, 3e-11, 1.2e-11, 1e-9, 2.5e-5};
+constexpr Costs cpu_costs{3e-9, 5e-8, 6e-9, 4e-9, 6e-7, 2e-6};
+constexpr Costs gpu_costs{1.5e-12, 8e-11, 3e-11, 1.2e-11, 1e-9, 3e-5};
 
 double distance_to(const Bounds& box, const Vector3& point) {
   const Vector3 outside = absolute(point - box.middle()) - box.half();
@@ -127,7 +127,7 @@ class RunPlanner {
           track_.degree_within(track_share * setting_.design.merge_error / radians_per_metre_off);
       if (!degree) break;
       const Vector3 slopes = doppler_slopes(track_, *degree, shape_.whole);
-      for (int last = first; last >= 0; --last) {
+      for (int last = std::min(first, highest_last_tier); last >= 0; --last) {
         const int levels = std::min<int>(1 + (first - last + 1) / 2, std::ssize(shifts));
         if (levels == 1 && last != first) break;
         MergePlan plan = with_tiers(first, last, slopes, shifts[levels - 1]);
@@ -165,8 +165,24 @@ class RunPlanner {
       lowest = level.first;
       highest = level.place(level.count - 1);
     }
-    add_costs(plan);
+    for (plan.batch = choose_batch(plan);; plan.batch /= 2) {
+      add_costs(plan);
+      if (plan.batch == 1 || plan.bytes <= setting_.available_bytes) break;
+    }
     return plan;
+  }
+
+  [[nodiscard]] int choose_batch(const MergePlan& plan) const {
+    const Hardware& hardware = setting_.hardware;
+    const int last = plan.levels.back().tier;
+    const int before = plan.levels.size() > 1 ? plan.levels[plan.levels.size() - 2].tier
+                                              : static_cast<int>(shape_.tiers.size()) - 1;
+    const double wanted_pixels = hardware.is_gpu ? 0x1p22 : 0x1p14 * hardware.threads;
+    const double edge = std::ldexp(least_square_edge, last);
+    const double most = std::ceil(shape_.tiers[last].squares / shape_.tiers[before].squares);
+    return static_cast<int>(
+        std::max(1.0, std::min({wanted_pixels / (edge * edge), most,
+                                max_batch_rows / 2.0 / plan.levels.back().count})));
   }
 
   void add_costs(MergePlan& plan) const {
@@ -174,30 +190,32 @@ class RunPlanner {
     const double whole_length = row_length(static_cast<int>(shape_.tiers.size()) - 1);
     auto rows = static_cast<double>(pulses_);
     plan.direct_seconds = rows * (shape_.pixels * costs.pixel_pulse + whole_length * costs.cell);
-    plan.seconds = rows * whole_length * costs.sample + 100 * costs.square;
-    double samples = rows * whole_length, shifted = 0;
+    plan.seconds = rows * whole_length * costs.sample + 200 * costs.square;
+    double samples = rows * whole_length, shifted = 0, most_rows = 0;
     for (const MergeLevel& level : plan.levels) {
       const double length = row_length(level.tier);
+      const double batch = &level == &plan.levels.back() ? plan.batch : 1;
       const double merged =
           std::max<double>(rows, level.count) * (length * costs.sample + costs.row);
-      plan.seconds += shape_.tiers[level.tier].squares * (merged + costs.square);
-      shifted = std::max(shifted, rows * length);
+      plan.seconds += shape_.tiers[level.tier].squares * (merged + costs.square / batch);
+      shifted = std::max(shifted, batch * rows * length);
+      most_rows = std::max({most_rows, batch * rows, batch * level.count});
       rows = level.count;
-      samples += rows * length;
+      samples += batch * rows * length;
     }
     const int last = plan.levels.back().tier;
-    const double squares = shape_.tiers[last].squares;
-    plan.seconds += shape_.pixels * (rows * costs.pixel_pulse + costs.pixel) +
-                    squares * (rows * row_length(last) * costs.cell +
-                               std::ceil(rows / max_block_pulses) * costs.square);
-    // The last level has a table, a list of pixels, an image, and on a GPU partial images.
     const double edge = std::ldexp(least_square_edge, last);
-    const double pixels = std::min(edge * edge, shape_.pixels);
+    const double blocks = std::ceil(rows / max_block_pulses);
+    plan.seconds += shape_.pixels * rows * costs.pixel_pulse +
+                    shape_.tiers[last].squares *
+                        (blocks * edge * edge * costs.pixel + rows * row_length(last) * costs.cell +
+                         (1 + blocks) * costs.square / plan.batch);
+    // The last level has a table, a list of pixels, an image, and on a GPU partial images.
+    const double pixels = plan.batch * edge * edge;
     const double images = pixels + (setting_.hardware.is_gpu ? std::min(16 * pixels, 0x1p21) : 0);
-    const double table =
-        std::min<double>(rows, max_block_pulses) * row_length(last) * setting_.design.planes() * 16;
+    const double table = plan.batch * rows * row_length(last) * setting_.design.planes() * 16;
     plan.bytes = (samples + shifted + images) * (setting_.design.is_double ? 16 : 8) + table +
-                 25 * pixels + 1024 * static_cast<double>(pulses_ + plan.levels.front().count);
+                 25 * pixels + 1024 * most_rows;
   }
 
   const SmoothTrack& track_;
@@ -245,12 +263,6 @@ TrackWindow TrackWindow::within(double error) {
   const double beta_per_width = pi * (1 - 1 / oversampling) / 2;
   const auto width = static_cast<int>(std::ceil(0.1102 * (decibels - 8.7) / beta_per_width));
   return {width, beta_per_width * width};
-}
-
-double TrackWindow::operator()(double distance) const {
-  return distance == 0
-             ? 1
-             : std::sin(pi * distance) / (pi * distance) * kaiser_bessel(distance, width, beta);
 }
 
 Vector3 range_slopes(std::span<const AntennaPair> antennas, const Bounds& box) {

@@ -28,18 +28,6 @@ struct MergeSetting {
   double available_bytes = 0;    ///< For the rows of all levels.
 };
 
-/// A sinc under a Kaiser-Bessel window, which interpolates between merged pulses.
-struct TrackWindow {
-  /// How much more finely merged pulses are spaced than the phase of any pixel requires.
-  static constexpr double oversampling = 1.5;
-  int width = 0;
-  double beta = 0;
-
-  static TrackWindow within(double error);
-  /// The share of a merged pulse in one that lies `distance` spacings from it.
-  [[nodiscard]] double operator()(double distance) const;
-};
-
 /// The merged pulses of every square of one tier. They are evenly spaced along the smooth track.
 struct MergeLevel {
   int tier = 0;
@@ -56,6 +44,7 @@ struct MergePlan {
   int degree = 0;  ///< Of the smooth track.
   std::vector<MergeLevel> levels;
   TrackWindow window;
+  int batch = 1;  ///< Squares of the last level that go through together, so as to fill the device.
   WindowPasses shifts;
   double seconds = 0, bytes = 0;  ///< Estimates.
   double direct_seconds = 0;      ///< The same for the direct method.
@@ -65,6 +54,9 @@ struct MergePlan {
 
 /// The most pulses in a run.
 inline constexpr std::int64_t max_run_pulses = 8192;
+
+/// The most rows of all the squares in a batch, which is as many as one launch on a GPU takes.
+inline constexpr std::int32_t max_batch_rows = 65535;
 
 /// The quickest way to merge all of the pulses, or the first half, quarter... of them. Antennas
 /// are in the frame of `shape`. Its spacings are estimates, until `confirm_spacings` has seen them.
