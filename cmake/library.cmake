@@ -34,6 +34,7 @@ set_source_files_properties(kernels/cpu/axis_fft.cpp
   PROPERTIES COMPILE_DEFINITIONS NUFFT_FFTW=$<BOOL:${NUFFT_FFTW}>)
 # Without this, g++ leaves loops that round or compare unvectorised. No result changes.
 set_source_files_properties(kernels/cpu/locate.cpp kernels/cpu/phasor_kernels.cpp
+  kernels/cpu/radio/run_kernels.cpp src/fields/series/library/search.cpp
   PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 # The library with its internal headers, for the program and the tests.

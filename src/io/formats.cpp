@@ -94,7 +94,8 @@ std::span<const Format* const> all_formats() { return table(); }
 std::string format_names() {
   std::vector<std::string_view> names;
   for (const Format* format : table()) names.push_back(format->name);
-  std::ranges::sort(names);
+  std::ranges::sort(
+      names, {}, [](std::string_view name) { return std::pair(!name.starts_with("HDF5"), name); });
   return fmt::format("{} or {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "fields/mri/library/encoding.hpp"
+#include "fields/radio/library/sky_operator.hpp"
 #include "fields/sar/library/radar_operator.hpp"
 #include "fields/sar/scenario.hpp"
 #include "operator/host_arrays.hpp"
@@ -122,11 +123,27 @@ struct Examples {
     judge(made, {});
   }
 
+  /// A cube, with a frequency for each set.
+  void sky(bool gridding) const {
+    const std::vector<double> uvw = random_reals<double>(3 * points, 8, -70, 70);
+    const std::vector<double> hertz{140e6, 150e6};
+    radio::Design design =
+        radio::Planner({21, 16, 0.012}, radio::reach_of({uvw, hertz, {}, 2}), tolerance)
+            .choose(sizeof(Real) == 8, {points, 1}, device.hardware(), 1e9);
+    design.gridding = gridding || device.is_gpu();  // Only a CPU sums directly.
+    radio::SkyOperator<Real> made(device, design);
+    made.set_samples({{{uvw, std::span(hertz).first(1), {}, 1}, std::span(weights).first(points)},
+                      {{uvw, std::span(hertz).last(1), {}, 1}, std::span(weights).last(points)}});
+    judge(made, weights_for(1));
+  }
+
   [[nodiscard]] std::map<std::string, std::function<void()>> examples() const {
     return {{"transform", [this] { transform(true); }},
             {"transform, summed", [this] { transform(false); }},
             {"type 3", [this] { type3(true); }},
             {"type 3, summed", [this] { type3(false); }},
+            {"sky", [this] { sky(true); }},
+            {"sky, summed", [this] { sky(false); }},
             {"diagonal", [this] { diagonal(); }},
             {"chain", [this] { chain_of_diagonals(); }},
             {"Toeplitz", [this] { encoding(0, Toeplitz::always); }},
@@ -171,8 +188,10 @@ TEST_P(EveryOperator, KeepsTheInnerProductIdentity) {
     // Products of random vectors are this large; a wrong adjoint misses by as much.
     const double typical = std::sqrt(std::abs(inner_product(adjoint, adjoint)));
     EXPECT_GT(typical, 1);
-    EXPECT_LE(std::abs(inner_product(forward, y, weights) - inner_product(x, adjoint)),
-              2 * tolerance * typical);
+    const auto mismatch = inner_product(forward, y, weights) - inner_product(x, adjoint);
+    // An operator on real images is linear only over the real numbers.
+    const bool is_real = std::ranges::all_of(adjoint, [](auto pixel) { return pixel.imag() == 0; });
+    EXPECT_LE(std::abs(is_real ? mismatch.real() : mismatch), 2 * tolerance * typical);
   });
 }
 

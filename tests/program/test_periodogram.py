@@ -70,7 +70,10 @@ def test_power_peaks_and_false_alarms_are_astropys(nufft, backend, tolerance):
         ("t;mag;magerr\n" + lines("{};{};{};\n") + "1;NaN;1\n2;;1\n3;null;1", NAMES),
         ("# From a survey\n#  t  mag  magerr\n" + lines("  {}   {}\t{}  # fine\n"), NAMES),
         ("t\tmy band\tmag\tmagerr\n" + lines("{}\t\t{}\t{}\n"), NAMES),
-        ("\\fixlen = T\n| t | mag | magerr |\n| double | real | real |\n" + lines("{} {} {}\n"), NAMES),
+        (
+            "\\fixlen = T\n| t | mag | magerr |\n| double | real | real |\n" + lines("{} {} {}\n"),
+            NAMES,
+        ),
         (lines("{} {} {} g\r") + "2459001 -99.99 0.1 g\r", {**NUMBERS, "missing": -99.99}),
     ],
     ids=["excel", "quoted", "semicolons", "blanks", "tabs", "ipac", "bare"],

@@ -97,7 +97,9 @@ def test_source_ten_degrees_off_axis_lands_on_its_own_pixel(nufft):
     require_format(nufft, "cfitsio")
     centre = SkyCoord(60 * units.deg, -45 * units.deg)
     source = centre.directional_offset_by(40 * units.deg, 10 * units.deg)
-    east, north = np.sin(np.radians(10)) * np.array([np.sin(np.radians(40)), np.cos(np.radians(40))])
+    east, north = np.sin(np.radians(10)) * np.array(
+        [np.sin(np.radians(40)), np.cos(np.radians(40))]
+    )
     uvw = 10 * UVW
     write_arrays(nufft, uvw=uvw, vis=point_source(uvw, FREQUENCIES, east, north))
     config = nufft.config(

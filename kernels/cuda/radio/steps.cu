@@ -7,18 +7,19 @@
 
 namespace nufft::cuda {
 
-#define NUFFT_RADIO_STEPS(Real)                   \
-  NUFFT_CUDA_STEP(radio::SortChunk<Real>);        \
-  NUFFT_CUDA_STEP(radio::GatherValue<Real>);      \
-  NUFFT_CUDA_STEP(radio::ScatterValue<Real>);     \
-  NUFFT_CUDA_STEP(radio::PlaceSample<Real>);      \
-  NUFFT_CUDA_STEP(radio::ApplyTap<Real>);         \
-  NUFFT_CUDA_STEP(radio::AddGrid<Real>);          \
-  NUFFT_CUDA_STEP(radio::TabulateQuadrant<Real>); \
-  NUFFT_CUDA_STEP(radio::ClearPixel<Real>);       \
-  NUFFT_CUDA_STEP(radio::AddPlane<Real>);         \
-  NUFFT_CUDA_STEP(radio::FillPlane<Real>);        \
-  NUFFT_CUDA_STEP(radio::SubtractModel<Real>);    \
+#define NUFFT_RADIO_STEPS(Real)                     \
+  NUFFT_CUDA_STEP(radio::SortChunk<Real>);          \
+  NUFFT_CUDA_STEP(radio::GatherValue<Real>);        \
+  NUFFT_CUDA_STEP(radio::ScatterValue<Real>);       \
+  NUFFT_CUDA_STEP(radio::PlaceSample<Real>);        \
+  NUFFT_CUDA_STEP(radio::ApplyTap<Real>);           \
+  NUFFT_CUDA_STEP(radio::AddGrid<Real>);            \
+  NUFFT_CUDA_STEP(radio::TabulateQuadrant<Real>);   \
+  NUFFT_CUDA_STEP(radio::ClearPixel<Real>);         \
+  NUFFT_CUDA_STEP(radio::AddPlane<Real>);           \
+  NUFFT_CUDA_STEP(radio::FillPlane<Real>);          \
+  NUFFT_CUDA_STEP(radio::SubtractModel<Real>);      \
+  NUFFT_CUDA_REDUCTION(radio::ImageVariance<Real>); \
   NUFFT_CUDA_REDUCTION(radio::SubtractAndFindPeak<Real>)
 
 NUFFT_RADIO_STEPS(float);

@@ -80,6 +80,7 @@ inline constexpr auto array_argument = nb::arg().noconvert();
 inline constexpr auto optional_argument = nb::arg().noconvert().none();
 
 void define_plans(nb::module_& module);
+void define_astronomy(nb::module_& module);
 void define_finufft(nb::module_& module);
 void define_xla(nb::module_& module);
 

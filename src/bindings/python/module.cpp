@@ -77,6 +77,7 @@ void define(nb::module_& module) {
   module.def("backproject", backproject, plain, plain, plain, array, array);
   module.def("i0", bessel, array, array);
   define_plans(module);
+  define_astronomy(module);
   define_finufft(module);
   define_xla(module);
 }

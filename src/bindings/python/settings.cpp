@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -78,7 +79,12 @@ void take_common(nb::dict& given, AnyOptions& options) {
   take(given, "sign", "+1 or -1", options.sign);
   take(given, "width", "an integer", options.width);
   take(given, "oversampling", "a number", options.oversampling);
-  Compute& compute = options.compute;
+  take_compute(given, options.compute);
+}
+
+}  // namespace
+
+void take_compute(nb::dict& given, Compute& compute) {
   take_choice(given, "backend", {"auto", "gpu", "cpu", "direct"}, compute.backend);
   take(given, "device", "the number of a GPU", compute.device);
   take(given, "threads", "an integer", compute.threads);
@@ -86,7 +92,37 @@ void take_common(nb::dict& given, AnyOptions& options) {
   take(given, "memory_limit", "a whole number of bytes", compute.memory_limit);
 }
 
-}  // namespace
+radio::ImagingOptions take_imaging_options(nb::dict& given) {
+  radio::ImagingOptions options;
+  take(given, "tolerance", "a number", options.tolerance);
+  take(given, "pixel", "a number of radians", options.pixel);
+  take_choice(given, "weighting", {"natural", "uniform", "briggs"}, options.weighting);
+  if (options.weighting == radio::Weighting::briggs) {
+    take(given, "robust", "a number", options.robust);
+  } else if (!pop(given, "robust").is_none()) {
+    throw InputError("robust needs weighting='briggs'");
+  }
+  take_compute(given, options.compute);
+  return options;
+}
+
+radio::CleanOptions take_clean_options(nb::dict& given) {
+  radio::CleanOptions options;
+  take(given, "iterations", "an integer", options.iterations);
+  take(given, "gain", "a number", options.gain);
+  take(given, "threshold", "a number", options.threshold);
+  return options;
+}
+
+series::PeriodogramOptions take_periodogram_options(nb::dict& given) {
+  series::PeriodogramOptions options;
+  take(given, "tolerance", "a number", options.tolerance);
+  std::tuple<double, double, std::int64_t> grid;
+  take(given, "frequency", "(start, step, count)", grid);
+  options.frequency = std::make_from_tuple<series::FrequencyGrid>(grid);
+  take_compute(given, options.compute);
+  return options;
+}
 
 Options take_all_options(nb::dict& given, void* stream) {
   Options options;

@@ -7,6 +7,8 @@
 #include "nufft/backproject.hpp"
 #include "nufft/inverse.hpp"
 #include "nufft/options.hpp"
+#include "nufft/radio.hpp"
+#include "nufft/series.hpp"
 
 namespace nufft::python {
 
@@ -17,6 +19,12 @@ namespace nufft::python {
 Options take_all_options(nanobind::dict& given, void* stream);
 SolverOptions take_solver_options(nanobind::dict& given);
 BackprojectionOptions take_backprojection_options(nanobind::dict& given);
+void take_compute(nanobind::dict& given, Compute& compute);
+/// All but the size.
+radio::ImagingOptions take_imaging_options(nanobind::dict& given);
+/// All but the mask.
+radio::CleanOptions take_clean_options(nanobind::dict& given);
+series::PeriodogramOptions take_periodogram_options(nanobind::dict& given);
 /// The grid of pixels, without heights.
 Scene take_scene(nanobind::dict& given);
 

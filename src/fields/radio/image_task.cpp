@@ -245,7 +245,6 @@ run::TaskOpener read_clean(Config& config) {
       config.has(mask_key) ? std::optional(read_image_name(config, mask_key)) : std::nullopt;
   return [=, given = read_clean_options(config)](std::span<const InputFile> files) {
     CleanOptions options = given;
-    options.tolerance = keys.accuracy.tolerance;
     const auto mask = mask_name ? open_image(files.front().locate(*mask_name), mask_key) : nullptr;
     if (mask) options.mask = read_mask(*mask, keys.sky);
     auto task = std::make_unique<ImageTask>(input.open(files), keys, true, std::move(options));

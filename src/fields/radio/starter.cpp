@@ -78,7 +78,7 @@ void propose_image(const Observation& observation, StarterText& config) {
   const double longest = std::max(found.reach.in_plane, 1.0);
   double pixel = 0;
   const std::string angle = round_angle(0.25 / longest, pixel);
-  const double wanted = std::min(std::clamp(2 / (shortest * pixel), 256.0, 4096.0), 1.5 / pixel);
+  const double wanted = std::min(std::clamp(2 / (shortest * pixel), 512.0, 4096.0), 1.5 / pixel);
   const auto size = std::bit_floor(static_cast<std::uint64_t>(wanted));
   config.table("image", fmt::format("The baselines are {:.4g} to {:.4g} wavelengths long.",
                                     shortest, longest));

@@ -90,7 +90,10 @@ char separator_of(std::string_view row) {
   }
   const auto has = [&](std::string_view text) { return bare.find(text) != bare.npos; };
   if (has(";")) return ';';
-  if (has("\t") && !has("\t\t") && !has(" \t") && !has("\t ")) return '\t';
+  // Tabs among blanks only line the columns up, and mark no empty field.
+  const bool is_aligned = has("\t\t") || has(" \t") || has("\t ") || has("  ") ||
+                          (has(" ") && bare.find_first_not_of("0123456789.eE+- \t") == bare.npos);
+  if (has("\t") && !is_aligned) return '\t';
   return has(",") ? ',' : ' ';
 }
 

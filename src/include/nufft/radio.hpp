@@ -10,7 +10,9 @@
 #include <complex>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "nufft/options.hpp"
 #include "nufft/points.hpp"
@@ -38,6 +40,32 @@ struct ImagingInfo {
   std::int64_t memory_bytes = 0;  ///< The most that it has held on its device.
 };
 
+/// Full widths at half maximum, and the major axis's angle from north through east, in radians.
+/// All are 0 for an image without samples.
+struct Beam {
+  double major = 0;
+  double minor = 0;
+  double angle = 0;
+};
+
+struct CleanOptions {
+  std::int64_t iterations = 20000;  ///< The most components, over all cycles.
+  double gain = 0.1;
+  std::optional<double> threshold{};  ///< In Jy; without it, 4 times the residual's noise.
+  std::vector<bool> mask{};           ///< [ny, nx]: where components may lie; empty for anywhere.
+};
+
+/// The images are [ny, nx]. The model is in Jy per pixel, and the others in Jy per beam.
+template <typename Real>
+struct Cleaned {
+  enum class Stop { threshold, iterations, divergence };
+
+  std::vector<Real> restored, residual, model, point_spread;
+  Beam beam;
+  std::int64_t iterations = 0;
+  Stop stop = Stop::threshold;
+};
+
 /// Images and predicts the samples of one observation. Values [rows, channels] and images may be in
 /// host or device memory; the other arrays are in host memory, and are copied. It serves one thread
 /// at a time.
@@ -63,6 +91,10 @@ class NUFFT_EXPORT Interferometer {
   void point_spread_function(std::span<Real> image);
   /// V = sum over pixels of I exp(+2 pi i (u l + v m + w (n - 1))).
   void predict(std::span<const Real> image, std::span<Complex> values);
+
+  /// Single-scale CLEAN, with major cycles over `predict`.
+  [[nodiscard]] Cleaned<Real> clean(std::span<const Complex> values,
+                                    const CleanOptions& options = {});
 
   [[nodiscard]] ImagingInfo info() const;
 

@@ -118,6 +118,18 @@ TEST_P(WideField, KeepsTheToleranceInBothDirections) {
   }
 }
 
+TEST_P(WideField, KeepsTheToleranceWhereAllSamplesCrowdIntoOneCell) {
+  const Scene one{"", {20, 23, 0.012}, {31, -17, 23}, {150e6}};
+  std::vector<double> uvw, exact;
+  for (int row = 0; row < 2000; ++row) uvw.insert(uvw.end(), one.uvw.begin(), one.uvw.end());
+  for (const std::complex<double> term : one.matrix()) exact.push_back(term.real());
+  Interferometer<float> array(uvw, std::vector<double>(64, 150e6),
+                              {.size = {20, 23}, .pixel = 0.012, .compute = compute()});
+  std::vector<float> image(exact.size());
+  array.point_spread_function(image);
+  EXPECT_LE(relative_error(image, exact), 1e-5);
+}
+
 TEST(WideFieldSum, IsTheMeasurementEquation) {
   for (const Scene& scene : scenes())
     expect_within<double>(scene, scene.matrix(), 1e-12, {.backend = Backend::direct});
@@ -136,7 +148,7 @@ TEST(WideFieldPlanner, DropsTo2dOnlyWhereTheFieldIsNarrowEnough) {
 }
 
 /// Small batches, many channels in no order, several windows, and samples without weight.
-TEST_P(WideField, SpreaderInBatchesMatchesTheExactSum) {
+TEST_P(WideField, EachGridderMatchesTheExactSum) {
   const auto device = open_device(compute());
   const auto host = open_device({.backend = Backend::cpu});
   const SkyGrid sky{150, 130, 0.002};

@@ -71,6 +71,50 @@ def backproject(
     out: object,
     /,
 ) -> tuple[int, int, bool, float]: ...
+def sky_transform(
+    options: dict[str, object],
+    stream: int,
+    uvw: object,
+    frequencies: object,
+    weights: object,
+    source: object,
+    out: object,
+    /,
+) -> None: ...
+def clean(
+    options: dict[str, object],
+    stream: int,
+    uvw: object,
+    frequencies: object,
+    weights: object,
+    values: object,
+    mask: object,
+    out: object,
+    /,
+) -> tuple[tuple[float, float, float], int, int]: ...
+def periodogram(
+    options: dict[str, object],
+    stream: int,
+    times: object,
+    values: object,
+    errors: object,
+    offsets: object,
+    out: object,
+    /,
+) -> None: ...
+def periodogram_peaks(
+    options: dict[str, object],
+    is_double: bool,
+    times: object,
+    values: object,
+    errors: object,
+    offsets: object,
+    out: object,
+    /,
+) -> None: ...
+def grid_for_periods(
+    span: float, min_period: float, max_period: float, oversampling: float, /
+) -> tuple[float, float, int]: ...
 def i0(arguments: object, out: object, /) -> None: ...
 def open_dlpack(
     capsule: object, /

@@ -19,19 +19,22 @@ Density = Literal["none", "pipe-menon"]
 Result = TypeVar("Result")
 
 
-class CommonOptions(TypedDict, total=False):
+class ComputeOptions(TypedDict, total=False):
     tolerance: float
     precision: Literal["auto", "single", "double"]
-    strict: bool
-    sign: int
-    scale: Literal["none", "unitary"] | float
-    width: int
-    oversampling: float
     backend: Literal["auto", "gpu", "cpu", "direct"]
     device: int
     threads: int
     deterministic: bool
     memory_limit: int
+
+
+class CommonOptions(ComputeOptions, total=False):
+    strict: bool
+    sign: int
+    scale: Literal["none", "unitary"] | float
+    width: int
+    oversampling: float
 
 
 class Options(CommonOptions, total=False):

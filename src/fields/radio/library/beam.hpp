@@ -5,16 +5,9 @@
 #include <span>
 
 #include "fields/radio/library/geometry.hpp"
+#include "nufft/radio.hpp"
 
 namespace nufft::radio {
-
-/// Full widths at half maximum, and the major axis's angle from north through east, in radians.
-/// All are 0 for an image without samples.
-struct Beam {
-  double major = 0;
-  double minor = 0;
-  double angle = 0;
-};
 
 /// The point spread function is [ny, nx], with its peak of 1 at the centre.
 template <typename Real>

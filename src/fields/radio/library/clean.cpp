@@ -17,20 +17,6 @@ constexpr double cycle_depth = 0.3;
 constexpr std::int64_t most_candidates = 1 << 16;
 static_assert(most_candidates <= max_candidates);
 
-/// From the median of the magnitudes, which the sources hardly move. Zeros are beyond the horizon.
-template <typename Real>
-double noise_of(const std::vector<Real>& image) {
-  std::vector<Real> magnitudes;
-  const std::size_t step = (image.size() >> 20) | 1;
-  for (std::size_t pixel = 0; pixel < image.size(); pixel += step) {
-    if (image[pixel] != 0) magnitudes.push_back(std::fabs(image[pixel]));
-  }
-  if (magnitudes.empty()) return 0;
-  const auto middle = magnitudes.begin() + std::ssize(magnitudes) / 2;
-  std::ranges::nth_element(magnitudes, middle);
-  return 1.4826 * *middle;
-}
-
 template <typename Real>
 class Cleaner {
  public:
@@ -57,8 +43,8 @@ class Cleaner {
     const double first_peak = peak();
     double least_peak = first_peak;
     for (double now = first_peak;; now = peak()) {
-      const double threshold = options_.threshold.value_or(std::max(
-          noise_multiple * noise_of(result_.residual), 10 * options_.tolerance * first_peak));
+      const double threshold = options_.threshold.value_or(
+          std::max(noise_multiple * noise_, 10 * imager_.predicted_error() * first_peak));
       if (now <= threshold) return Stop::threshold;
       if (!(now <= 2 * least_peak)) return Stop::divergence;
       if (result_.iterations == options_.iterations) return Stop::iterations;
@@ -134,7 +120,14 @@ class Cleaner {
     image_residual(leftover_.data());
   }
 
+  /// The noise is taken from the residual's visibilities. Its image would overstate it, by the
+  /// sidelobes of any extended emission that is left.
   void image_residual(const std::complex<Real>* values) {
+    work_.reduce(1, std::ssize(values_),
+                 ImageVariance<Real>{{}, values, imager_.weights(), variance_.data()});
+    noise_ = std::sqrt(variance_.download().front());
+    if (!std::isfinite(noise_))
+      throw InputError("a value that has a weight is not finite, or overflows");
     imager_.form_image(values, {image_.data(), 1});
     result_.residual = image_.download();
   }
@@ -148,6 +141,8 @@ class Cleaner {
   Buffer<Real> point_spread_{device_, sky_.pixels()};
   Buffer<Real> image_{device_, sky_.pixels()};
   Buffer<std::complex<Real>> leftover_{device_};
+  Buffer<double> variance_{device_, 1};
+  double noise_ = 0;
   Cleaned<Real> result_;
 };
 
@@ -156,6 +151,12 @@ class Cleaner {
 template <typename Real>
 Cleaned<Real> clean(Device& device, const SkyGrid& sky, Imager<Real>& imager,
                     std::span<const std::complex<Real>> values, const CleanOptions& options) {
+  if (!(options.iterations >= 0 && options.gain > 0 && options.gain <= 1 &&
+        options.threshold.value_or(0) >= 0))
+    throw InputError(
+        "gain must be above 0 and at most 1, and iterations and threshold not negative");
+  if (!options.mask.empty() && std::ssize(options.mask) != sky.pixels())
+    throw InputError("mask must have the shape of the image");
   return Cleaner<Real>(device, sky, imager, values, options).run();
 }
 

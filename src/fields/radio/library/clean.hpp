@@ -13,25 +13,6 @@
 
 namespace nufft::radio {
 
-struct CleanOptions {
-  std::int64_t iterations = 20000;  ///< The most components, over all cycles.
-  double gain = 0.1;
-  std::optional<double> threshold{};  ///< In Jy; without it, from the residual's noise.
-  std::vector<bool> mask{};           ///< [ny, nx]: where components may lie; empty for anywhere.
-  double tolerance = 0;               ///< Of the imager, below which the residual means nothing.
-};
-
-/// The images are [ny, nx], in host memory.
-template <typename Real>
-struct Cleaned {
-  enum class Stop { threshold, iterations, divergence };
-
-  std::vector<Real> restored, residual, model, point_spread;
-  Beam beam;
-  std::int64_t iterations = 0;
-  Stop stop = Stop::threshold;
-};
-
 /// The imager's weights must add up to 1. Its `samples` values are in the device's memory.
 template <typename Real>
 Cleaned<Real> clean(Device& device, const SkyGrid& sky, Imager<Real>& imager,

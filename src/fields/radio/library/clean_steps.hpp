@@ -63,6 +63,20 @@ struct SubtractAndFindPeak : Largest {
   }
 };
 
+/// The variance that noise of the values' size would have in an image of them.
+template <typename Real>
+struct ImageVariance : Sum {
+  const std::complex<Real>* values;
+  const Real* weights;
+  double* variance;
+
+  [[nodiscard]] NUFFT_HOST_DEVICE double term(std::int64_t /*row*/, std::int64_t sample) const {
+    const Number<Real> weighted = load(values[sample]) * weights[sample];
+    return weights[sample] > 0 ? inner(weighted, weighted) / 2 : 0;
+  }
+  NUFFT_HOST_DEVICE void finish(std::int64_t /*row*/, double total) const { *variance = total; }
+};
+
 /// Turns the model's visibilities into what is left of the measured ones.
 template <typename Real>
 struct SubtractModel {

@@ -50,20 +50,24 @@ struct Cost {
 Cost cost_of(const GridPlan& grid, bool is_double, const Hardware& hardware) {
   // Beside the transform: the phase screen; and placing and sorting a sample.
   const double pixel_seconds = hardware.is_gpu ? 8e-12 : 1.5e-9;
-  const double placing_seconds = hardware.is_gpu ? 7e-11 : 1e-8;
+  constexpr double placing_seconds = 7e-11;
   const auto seconds = [&](std::int64_t points) {
     return cost_model(hardware).gridding_seconds(grid, {is_double, points}, hardware);
   };
   const double empty = seconds(1);
+  const double plane_seconds = empty + pixel_seconds * static_cast<double>(grid.mode_count());
+  if (!hardware.is_gpu) {
+    const int vectors = divide_up(grid.width * (is_double ? 16 : 8), hardware.vector_bytes) + 1;
+    return {plane_seconds, (15 + grid.width * vectors) / 3e9};
+  }
   const std::int64_t many = grid.mode_count() + 1000;
-  return {empty + pixel_seconds * static_cast<double>(grid.mode_count()),
+  return {plane_seconds,
           std::max(seconds(many) - empty, 0.0) / static_cast<double>(many) + placing_seconds};
 }
 
-std::int64_t batch_for(const GridPlan& grid, const Hardware& hardware) {
-  // Each batch but the first costs two more passes over the grid.
-  return std::clamp<std::int64_t>(grid.cell_count() * (hardware.is_gpu ? 2 : 1),
-                                  hardware.is_gpu ? 1 << 24 : 1 << 20, 1 << 27);
+/// Each batch but the first costs two more passes over the grid.
+std::int64_t batch_for(const GridPlan& grid) {
+  return std::clamp<std::int64_t>(2 * grid.cell_count(), 1 << 24, 1 << 27);
 }
 
 }  // namespace
@@ -175,7 +179,10 @@ Design Planner::choose(bool is_double, const Load& load, const Hardware& hardwar
   std::optional<std::pair<double, double>> best_score;  // Bytes too many, and then seconds.
   for (const auto& grid : grids_) {
     std::optional<Cost> cost;
-    Design design{.sky = sky_, .grid = grid.choice, .batch = batch_for(grid.choice, hardware)};
+    Design design{.sky = sky_,
+                  .grid = grid.choice,
+                  .uses_spreader = hardware.is_gpu,
+                  .batch = batch_for(grid.choice)};
     double excess = 0;
     for (const auto& planes : planes_) {
       design.grid.predicted_error = error_of(grid, planes, is_double);
@@ -212,6 +219,13 @@ double bytes_needed(const Design& design, bool is_double, const Load& load,
   const double grid =
       2 * real_bytes *
       static_cast<double>(cost_model(hardware).layout(design.grid, is_double).grid_pitch);
+  if (!design.uses_spreader) {
+    // At worst each sample is a run of its own. Each thread has a tile's buffer and the FFT's.
+    const auto longest =
+        static_cast<double>(std::max(design.grid.axes[0].cells, design.grid.axes[1].cells));
+    return tables + grid + 28 * samples + static_cast<double>(design.grid.cell_count()) / 12 +
+           hardware.threads * (29000 * real_bytes + 512 * longest);
+  }
   // A sample near w = 0 is in a plane twice. Each has a place in the order, a count and a value.
   const std::int64_t batch = std::min(design.batch, 2 * load.samples());
   const double spreading =

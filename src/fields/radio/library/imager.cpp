@@ -25,7 +25,8 @@ template <typename Real>
 Imager<Real>::Imager(Device& device, const Design& design) : device_(device), design_(design) {
   if (!design.gridding) return;
   const SkyGrid& sky = design.sky;
-  gridder_ = make_batch_gridder<Real>(device, design);
+  gridder_ = design.uses_spreader ? make_batch_gridder<Real>(device, design)
+                                  : cpu::make_run_gridder<Real>(device, design);
   // The deconvolution is part of the quadrant's corrections.
   spectrum_ = make_spectrum<Real>(
       device, design.grid,
@@ -65,6 +66,7 @@ PlaneModes<Real> Imager<Real>::modes() const {
 template <typename Real>
 void Imager<Real>::set_samples(const WeightedCoverage<Real>& samples) {
   samples_ = samples;
+  device_weights_ = samples.weights.empty() ? nullptr : samples.weights.data();
   if (!design_.gridding) return;
   const Coverage& coverage = samples.coverage;
   if (coverage.samples() > max_samples) {
@@ -80,9 +82,10 @@ void Imager<Real>::set_samples(const WeightedCoverage<Real>& samples) {
   gridder_->set_samples({.uvw = on_device(device_, coverage.uvw, uvw_),
                          .windows = on_device(device_, coverage.windows, windows_),
                          .scales = scales_.data(),
-                         .weights = on_device(device_, samples.weights, weights_),
+                         .weights = device_weights_ = on_device(device_, samples.weights, weights_),
                          .rows = static_cast<std::uint32_t>(coverage.rows()),
                          .channels = static_cast<std::uint32_t>(coverage.channels),
+                         .frequencies = static_cast<std::uint32_t>(scales.size()),
                          .drops_unweighted = samples.drops_unweighted && !samples.weights.empty(),
                          .width = planes.width,
                          .last_plane = static_cast<int>(planes.count - 1),

@@ -30,6 +30,10 @@ class Imager {
   /// The sum over pixels of image exp(+2 pi i (u l + v m + w (n - 1))).
   void predict(Pixels<const Real> image, Complex* values);
 
+  [[nodiscard]] double predicted_error() const { return design_.grid.predicted_error; }
+  /// In the device's memory; null for ones.
+  [[nodiscard]] const Real* weights() const { return device_weights_; }
+
  private:
   void tabulate_quadrant();
   [[nodiscard]] Quadrant<Real> quadrant() const {
@@ -56,6 +60,7 @@ class Imager {
   Buffer<std::int32_t> windows_{device_};
   Buffer<DoubleDouble> scales_{device_};
   Buffer<Real> weights_{device_};
+  const Real* device_weights_ = nullptr;
 };
 
 }  // namespace nufft::radio

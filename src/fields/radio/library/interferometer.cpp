@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "backend/budget.hpp"
-#include "fields/radio/library/imager.hpp"
+#include "fields/radio/library/clean.hpp"
 #include "fields/radio/library/weighting.hpp"
 #include "nufft/radio.hpp"
 #include "transform/staging.hpp"
@@ -94,6 +94,18 @@ class Interferometer<Real>::State {
     image.deliver();
   }
 
+  Cleaned<Real> clean(std::span<const Complex> given_values, const CleanOptions& how) {
+    if (weights.empty()) {  // CLEAN needs even equal weights spelt out.
+      is_sorted = false;
+      scale = 1;
+      weigh_each({});
+      has_weights = true;
+    }
+    sort(true);
+    return radio::clean(*device, design.sky, imager,
+                        {values.input(given_values), given_values.size()}, how);
+  }
+
   ImagingOptions options;
   std::vector<double> uvw, frequencies;
   Coverage coverage;
@@ -176,6 +188,13 @@ void Interferometer<Real>::predict(std::span<const Real> image, std::span<Comple
   state_->sort(false);
   state_->imager.predict({state_->image.input(image), 1}, state_->values.output(values));
   state_->values.deliver();
+}
+
+template <Precision Real>
+Cleaned<Real> Interferometer<Real>::clean(std::span<const Complex> values,
+                                          const CleanOptions& options) {
+  require_size("values", values.size(), state_->coverage.samples(), "samples");
+  return state_->clean(values, options);
 }
 
 template <Precision Real>

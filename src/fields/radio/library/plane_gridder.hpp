@@ -44,3 +44,10 @@ template <typename Real>
 std::unique_ptr<PlaneGridder<Real>> make_batch_gridder(Device& device, const Design& design);
 
 }  // namespace nufft::radio
+
+namespace nufft::cpu {
+/// The CPU's own, which stores nothing for a single sample.
+template <typename Real>
+std::unique_ptr<radio::PlaneGridder<Real>> make_run_gridder(Device& device,
+                                                            const radio::Design& design);
+}  // namespace nufft::cpu

@@ -41,6 +41,7 @@ struct Samples {
   const Real* weights = nullptr;         ///< Null for ones.
   std::uint32_t rows = 0;
   std::uint32_t channels = 0;
+  std::uint32_t frequencies = 0;  ///< Of all windows.
   bool drops_unweighted = false;  ///< Samples of weight 0 are left out of the forward map too.
 
   int width = 1;

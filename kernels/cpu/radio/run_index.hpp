@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "backend/buffer.hpp"
+#include "cpu/radio/run_kernels.hpp"
+
+namespace nufft::cpu {
+
+/// The samples as runs of channels, in the order of their tiles, within a tile in that of their
+/// slabs, and within a slab in that of their rows.
+class RunIndex {
+ public:
+  explicit RunIndex(Device& device) : device_(device), runs_(device) {}
+
+  template <typename Real>
+  void assign(const RunSetup<Real>& setup, const RunKernels<Real>& kernels);
+
+  [[nodiscard]] int tiles(int axis) const { return tiles_[axis]; }
+  [[nodiscard]] std::span<const ChannelRun> runs(int tile_row, int tile_column,
+                                                 const radio::SlabRange& slabs) const;
+  [[nodiscard]] bool has_any(const radio::SlabRange& slabs) const;
+
+ private:
+  struct TiledRun {
+    std::uint32_t tile;
+    ChannelRun run;
+  };
+
+  template <typename Real>
+  void find_runs(const RunSetup<Real>& setup, const RunKernels<Real>& kernels, std::int64_t first,
+                 std::int64_t end, std::vector<TiledRun>& found) const;
+  void sort(std::vector<std::vector<TiledRun>>& chunks, int slabs);
+
+  Device& device_;
+  int tiles_[2]{};
+  Buffer<ChannelRun> runs_;
+  std::vector<std::int64_t> tile_starts_;
+  std::vector<bool> is_slab_used_;
+};
+
+}  // namespace nufft::cpu

@@ -1,0 +1,124 @@
+#!/usr/bin/env python3
+"""Times kbnufft.radio beside ducc0.wgridder, and kbnufft.series beside nifty-ls.
+
+All three must be installed in the Python that runs this. The problems are of the kind that
+`nufft bench --suite radio` and `--suite periodogram` time. Each figure is for one call from
+arrays to a result, planning included, in a process of its own.
+
+    scripts/compare_astronomy.py radio --size 4096 --visibilities 1e7 --threads 1
+    scripts/compare_astronomy.py periodogram --curves 200 --threads 1
+"""
+
+import argparse
+import multiprocessing
+import resource
+import time
+
+import numpy as np
+
+C = 299792458.0
+
+
+def baselines(rows):
+    """Of 64 antennas within 4 km at latitude -30 degrees, over 8 hours at declination -45."""
+    number = np.arange(64)
+    bearing = 2.4 * number + np.random.default_rng(1).uniform(-0.5, 0.5, 64)
+    north, east = 4000 * ((number + 1) / 64) ** 1.5 * np.array([np.cos(bearing), np.sin(bearing)])
+    one, other = np.triu_indices(64, 1)
+    x, y, z = (axis[other] - axis[one] for axis in (north / 2, east, north * np.sqrt(0.75)))
+    hour = np.radians(np.linspace(-60, 60, max(round(rows / len(one)), 1)))[:, None]
+    outward = x * np.cos(hour) - y * np.sin(hour)
+    parts = [x * np.sin(hour) + y * np.cos(hour), (z + outward) / 2**0.5, (outward - z) / 2**0.5]
+    return np.stack(parts, -1).reshape(-1, 3)
+
+
+def radio_call(library, direction, options):
+    """The work, and a way to bring its result into our conventions."""
+    uvw = baselines(options.visibilities / options.channels)
+    hertz = 1e9 + 128e6 / options.channels * np.arange(options.channels)
+    pixel = 0.45 / (abs(uvw[:, :2]).max() * hertz[-1] / C)
+    size, samples = options.size, len(uvw) * len(hertz)
+    real = np.float32 if options.tolerance >= 1e-5 else np.float64
+    rng = np.random.default_rng(2)
+    if direction == "predict":
+        given = rng.standard_normal((size, size), real)
+    else:
+        given = rng.standard_normal((len(uvw), 2 * len(hertz)), real).view(np.result_type(real, 1j))
+    if library == "ours":
+        import kbnufft
+
+        keys = {"tolerance": options.tolerance, "threads": options.threads, "backend": "cpu"}
+        if direction == "predict":
+            return lambda: kbnufft.radio.predict(uvw, hertz, given, pixel, **keys), np.asarray
+        return lambda: kbnufft.radio.dirty_image(uvw, hertz, given, size, pixel, **keys), np.asarray
+
+    from ducc0 import wgridder
+
+    # Its first axis goes with its first coordinate, and its exponents have the other sign.
+    keys = {"uvw": uvw[:, [1, 0, 2]] * [-1, 1, 1], "freq": hertz, "nthreads": options.threads}
+    keys |= {"pixsize_x": pixel, "pixsize_y": pixel, "epsilon": options.tolerance}
+    keys |= {"do_wgridding": True, "divide_by_n": False}
+    if direction == "predict":
+        return lambda: wgridder.dirty2vis(dirty=given, **keys), np.asarray
+    return (
+        lambda: wgridder.vis2dirty(vis=given, npix_x=size, npix_y=size, **keys),
+        lambda image: image / samples,
+    )
+
+
+def periodogram_call(library, _, options):
+    rng = np.random.default_rng(3)
+    offsets = np.r_[0, np.cumsum(rng.integers(50, 1001, options.curves))]
+    times, errors = rng.uniform(0, 1000, offsets[-1]), rng.uniform(0.5, 1.5, offsets[-1])
+    values = np.sin(11 * times) + rng.uniform(-1, 1, offsets[-1])
+    start, step, count = 1e-3, 2e-4, 100_000
+    if library == "ours":
+        import kbnufft
+
+        arrays = times, values, errors, (start, step, count), offsets
+        keys = {"tolerance": options.tolerance, "threads": options.threads, "backend": "cpu"}
+        return lambda: kbnufft.series.periodogram(*arrays, **keys), np.asarray
+
+    import nifty_ls
+
+    lists = [np.split(array, offsets[1:-1]) for array in (times, values, errors)]
+    keys = {"fmin_list": start, "fmax_list": start + step * (count - 1), "Nf_list": count}
+    keys |= {"nthreads": options.threads, "eps": options.tolerance}
+    return lambda: nifty_ls.lombscargle_heterobatch(*lists, **keys).powers, np.asarray
+
+
+def measure(library, direction, options):
+    """Seconds by the clock and of all threads, the added MB, and a sample of the result."""
+    call = radio_call if options.field == "radio" else periodogram_call
+    work, convert = call(library, direction, options)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    wall, busy = time.perf_counter(), time.process_time()
+    result = work()
+    wall, busy = time.perf_counter() - wall, time.process_time() - busy
+    added = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+    return wall, busy, added, convert(result).ravel()[::997].copy()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("field", choices=["radio", "periodogram"])
+    parser.add_argument("--size", type=int, default=4096)
+    parser.add_argument("--visibilities", type=float, default=1e7)
+    parser.add_argument("--channels", type=int, default=64)
+    parser.add_argument("--curves", type=int, default=200)
+    parser.add_argument("--tolerance", type=float, default=1e-4)
+    parser.add_argument("--threads", type=int, default=1)
+    options = parser.parse_args()
+    for direction in ["dirty image", "predict"] if options.field == "radio" else ["power"]:
+        samples = []
+        for library in ("ours", "peer"):
+            with multiprocessing.Pool(1) as pool:
+                wall, busy, added, sample = pool.apply(measure, (library, direction, options))
+            samples.append(sample)
+            print(f"{direction}, {library}: {wall:.2f} s, {busy:.2f} s of CPU, {added:.0f} MB")
+        difference = np.linalg.norm(samples[0] - samples[1]) / np.linalg.norm(samples[1])
+        print(f"{direction}: they differ by {difference:.1e}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
