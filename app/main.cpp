@@ -40,7 +40,8 @@ void add_command(CLI::App& program, const Command& command) {
     CLI::Option* option = parser->add_option(parameter.name, CLI::callback_t{}, parameter.help);
     option->type_name(parameter.value)->required(parameter.required);
     if (parameter.repeatable) option->take_all();
-    if (parameter.repeatable && !parameter.name.starts_with('-')) option->expected(1, -1);
+    if (parameter.repeatable && !parameter.name.starts_with('-'))
+      option->expected(1, -1)->allow_extra_args();
     if (!parameter.choices.empty()) option->check(CLI::IsMember(parameter.choices));
   }
 }

@@ -2,6 +2,7 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_path(EIGEN_HEADERS Eigen/Eigenvalues PATH_SUFFIXES eigen3 REQUIRED)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
 
 configure_file(cmake/build_info.hpp.in generated/core/build_info.hpp)
@@ -32,6 +33,8 @@ if(NUFFT_FFTW)
 endif()
 set_source_files_properties(kernels/cpu/axis_fft.cpp
   PROPERTIES COMPILE_DEFINITIONS NUFFT_FFTW=$<BOOL:${NUFFT_FFTW}>)
+set_source_files_properties(src/fields/mri/library/dense.cpp PROPERTIES
+  COMPILE_OPTIONS "-isystem${EIGEN_HEADERS};-O2")
 # Without this, g++ leaves loops that round or compare unvectorised. No result changes.
 set_source_files_properties(kernels/cpu/locate.cpp kernels/cpu/phasor_kernels.cpp
   kernels/cpu/radio/run_kernels.cpp src/fields/series/library/search.cpp

@@ -282,7 +282,7 @@ TEST_F(PlantedFault, AWrongNormalOperatorIsNamed) {
     for (Complex& number : result) number *= 1 + 1e-4F;
   };
   EXPECT_EQ(first_miss(DamagedTask<mri::InverseTask>(cpu.get(), Direction::normal, amplify, inputs,
-                                                     options, SolverOptions{}, false)),
+                                                     options, mri::InverseModel{}, false)),
             "normal operator: CPU against exact");
 }
 

@@ -9,6 +9,8 @@
 #include "fields/radio/library/sky_operator.hpp"
 #include "fields/sar/library/radar_operator.hpp"
 #include "fields/sar/scenario.hpp"
+#include "operator/chain.hpp"
+#include "operator/diagonal.hpp"
 #include "operator/host_arrays.hpp"
 #include "operator/type3.hpp"
 #include "support/backends.hpp"
@@ -104,6 +106,43 @@ struct Examples {
     judge(made, weights_for(made.coils()));
   }
 
+  /// Each image has maps of its own.
+  void coils_in_turn() const {
+    using Complex = std::complex<Real>;
+    const Options chosen = options({21, 16});
+    InverseDesign design =
+        choose_inverse_design(chosen, {}, {sizeof(Real) == 8, points, sets, count / sets},
+                              {.coils = 3}, device.hardware(), 1e9);
+    design.coils_per_pass = 2;
+    design.holds_maps = false;
+    Encoding<Real> made(device, chosen, {}, design);
+    made.set_coil_maps(mri::MapSets<Real>{
+        .whole = std::make_shared<std::vector<Complex>>(random_complex<Real>(3 * 3 * 21 * 16, 7)),
+        .coils = 3,
+        .set_of_image = {2, 0, 1, 2}});
+    made.set_points(sources);
+    made.set_weights(weights);
+    judge(made, weights_for(3));
+    const auto coarse = std::make_shared<mri::CoarseMaps>(
+        mri::CoarseMaps{{8, 7}, 3, random_complex<float>(3 * 8 * 7, 8)});
+    coarse->numbers.resize(4 * 8 * 7, 1);
+    made.set_coil_maps(mri::MapSets<Real>{.coarse = {coarse}, .coils = 3});
+    judge(made, weights_for(3));
+  }
+
+  void off_resonance() const {
+    Encoding<Real> made(device, options({21, 16}), {});
+    made.set_coil_maps(random_complex<Real>(2 * 21 * 16, 7));
+    made.set_off_resonance(std::make_shared<mri::OffResonance>(mri::OffResonance{
+        std::make_shared<mri::Segmentation>(mri::Interval{-150, 250}, mri::Interval{0.002, 0.032},
+                                            mri::segments_share * tolerance),
+        random_reals<double>(count * 21 * 16, 8, -150, 250),
+        random_reals<double>(sets * points, 9, 0.002, 0.032)}));
+    made.set_points(sources);
+    made.set_weights(weights);
+    judge(made, weights_for(2));
+  }
+
   void radar() const {
     const Scenario scenario({.pulses = 6, .tones = 20, .columns = 18, .rows = 11});
     const BackprojectionOptions chosen{
@@ -149,6 +188,8 @@ struct Examples {
             {"Toeplitz", [this] { encoding(0, Toeplitz::always); }},
             {"coils", [this] { encoding(3, Toeplitz::never); }},
             {"coils and Toeplitz", [this] { encoding(3, Toeplitz::always); }},
+            {"coils in turn", [this] { coils_in_turn(); }},
+            {"off-resonance", [this] { off_resonance(); }},
             {"radar", [this] { radar(); }}};
   }
 };

@@ -106,7 +106,6 @@ def test_trajectory_and_weights_from_other_files(nufft):
     [
         (lambda k, v: record(k + 1, v), "not all zero is number 3"),
         (lambda k, v: record(k, v[:2]), "has 2 channels"),
-        (lambda k, v: record(k[:5], v[:, :5], slice=1), "equally many samples"),
         (lambda k, v: record(k, v, slice=1, contrast=1), "only 2 of their combinations"),
         (lambda k, v: record(k, v, number_of_samples=12), "its head promises"),
         (lambda k, v: record(k, v, flags=1 << 52), "flagged as compressed"),
@@ -118,12 +117,25 @@ def test_records_that_do_not_go_together(nufft, second, cause):
     assert cause in nufft.refusal("run", nufft.config("type1", **TABLES))
 
 
-def test_simulated_spiral_from_its_starter_config(nufft, real_data):
-    starter = nufft("init", real_data / "formats/ismrmrd_spiral_jemris.h5").stdout
-    (nufft.folder / "job.toml").write_text(starter)
-    done = nufft("run", "job.toml", "--set", "transform.units=cycles-per-fov")
+@pytest.mark.parametrize("lengths", [(9, 9, 9), (9, 5), (4,)])
+def test_a_slice_that_lacks_samples_is_the_sum_of_its_own(nufft, lengths):
+    points, values = scan((4, 9))
+    records = [record(k, v.T) for k, v in zip(points, values, strict=True)]
+    kept = [(points[shot, :n], values[shot, :n]) for shot, n in enumerate(lengths)]
+    write(nufft, records + [record(k, v.T, slice=1) for k, v in kept])
+    k, v = (np.concatenate(parts) for parts in zip(*kept, strict=True))
+    assert (
+        relative_error(nufft.result("type1", **TABLES)[1], exact_type1(k[:, :2], v.T, MODES))
+        < 1e-10
+    )
+
+
+def test_simulated_spiral_matches_its_exact_sum(nufft, real_data):
+    keys = TABLES["input"] | {"file": real_data / "formats/ismrmrd_spiral_jemris.h5"}
+    transform = {"modes": [220, 220], "units": "cycles-per-fov"}
+    done = nufft("run", nufft.config("type1", input=keys, transform=transform))
     assert "left out 1 of 16 records" in done.stdout + done.stderr
-    image = read_h5(nufft.folder / "ismrmrd_spiral_jemris_result.h5")
+    image = read_h5(nufft.folder / "out.h5")
     reference = real_data / "formats/ismrmrd_spiral_jemris_reference.h5"
     rows, columns = read_h5(reference, "index").T
     assert relative_error(image[0, rows, columns], read_h5(reference, "adjoint_plain")) < 1e-5
@@ -156,9 +168,9 @@ def write_stack(nufft, xml, columns=2, kz=0):
 )
 def test_partitions_of_a_stack_give_kz(nufft, columns, centre, units, period):
     points, values = write_stack(nufft, xml_header((5, 6, 8), centre=centre), columns)
-    (nufft.folder / "job.toml").write_text(nufft("init", "in.h5").stdout)
-    keys = [f"transform.units={units}", "transform.tolerance=1e-10", "output.file=out.h5"]
-    done = nufft("run", "job.toml", *(word for key in keys for word in ("--set", key)))
+    assert "modes = [5, 6, 8]" in nufft("init", "in.h5").stdout
+    transform = {"modes": [5, 6, 8], "units": units, "tolerance": 1e-10}
+    done = nufft("run", nufft.config("type1", input=TABLES["input"], transform=transform))
     assert "kspace_encode_step_2" in done.stdout + done.stderr
     points *= 2 * np.pi / np.array(period)
     points[..., 2] = 2 * np.pi / 8 * (np.arange(1, 5)[:, None, None] - (centre or 4))
@@ -220,7 +232,9 @@ def test_starter_takes_the_encoding_space_of_the_imaging_records(nufft):
 def test_a_file_that_crashes_hdf5_is_named_and_the_batch_goes_on(nufft, damage):
     points, values = scan((3, 9))
     for name in "abc":
-        write(nufft, [record(k, v.T) for k, v in zip(points, values, strict=True)], name=f"{name}.h5")
+        write(
+            nufft, [record(k, v.T) for k, v in zip(points, values, strict=True)], name=f"{name}.h5"
+        )
     data = bytearray((nufft.folder / "b.h5").read_bytes())
     length = data.index(b"GCOL") + 24  # That of the heap's first object.
     data[length : length + 4] = damage

@@ -83,5 +83,6 @@ void define_plans(nb::module_& module);
 void define_astronomy(nb::module_& module);
 void define_finufft(nb::module_& module);
 void define_xla(nb::module_& module);
+void define_mri(nb::module_& module);
 
 }  // namespace nufft::python

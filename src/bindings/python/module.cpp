@@ -80,6 +80,7 @@ void define(nb::module_& module) {
   define_astronomy(module);
   define_finufft(module);
   define_xla(module);
+  define_mri(module);
 }
 
 }  // namespace

@@ -163,6 +163,27 @@ void define_inverse(nb::module_& module) {
         });
       },
       optional_argument);
+  type.def(
+      "set_coil_map_sets",
+      [](Any& self, const Input& maps, std::int64_t coils, const Input& sets) {
+        self.visit([&]<typename Real>(InversePlan<Real>& plan) {
+          plan.set_coil_map_sets(numbers<const std::complex<Real>>(maps), coils,
+                                 numbers<const std::int64_t>(sets));
+        });
+      },
+      array_argument, plain_argument, array_argument);
+  type.def(
+      "set_field_map",
+      [](Any& self, const Input& hertz, const Input& seconds) {
+        self.visit([&](auto& plan) {
+          plan.set_field_map(numbers<const double>(hertz), numbers<const double>(seconds));
+        });
+      },
+      optional_argument, optional_argument);
+  type.def("set_penalty", [](Any& self, nb::dict given) {
+    const PenaltyOptions penalty = take_penalty_options(given);
+    self.visit([&](auto& plan) { plan.set_penalty(penalty); });
+  });
   type.def("set_regularization", [](Any& self, double regularization) {
     self.visit([&](auto& plan) { plan.set_regularization(regularization); });
   });

@@ -154,6 +154,15 @@ SolverOptions take_solver_options(nb::dict& given) {
   return solver;
 }
 
+PenaltyOptions take_penalty_options(nb::dict& given) {
+  PenaltyOptions options;
+  take_choice(given, "penalty", {"tikhonov", "wavelet", "total-variation"}, options.penalty);
+  take(given, "strength", "a number", options.strength);
+  take(given, "frame_strength", "a number", options.frame_strength);
+  take(given, "frames", "an integer", options.frames);
+  return options;
+}
+
 BackprojectionOptions take_backprojection_options(nb::dict& given) {
   BackprojectionOptions options;
   take_common(given, options);

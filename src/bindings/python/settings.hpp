@@ -18,6 +18,7 @@ namespace nufft::python {
 /// This one also refuses a key that is left, so it comes last.
 Options take_all_options(nanobind::dict& given, void* stream);
 SolverOptions take_solver_options(nanobind::dict& given);
+PenaltyOptions take_penalty_options(nanobind::dict& given);
 BackprojectionOptions take_backprojection_options(nanobind::dict& given);
 void take_compute(nanobind::dict& given, Compute& compute);
 /// All but the size.

@@ -8,6 +8,7 @@
 
 #include "nufft/macros.hpp"
 #include "nufft/options.hpp"
+#include "nufft/penalty.hpp"
 #include "nufft/plan.hpp"
 #include "nufft/points.hpp"
 
@@ -30,7 +31,8 @@ struct SolverReport {
   double residual = 0;    ///< The largest at the end.
   bool toeplitz = false;
   /// [images, iterations + 1]: at the start (1, or 0 for no data) and after each iteration. An
-  /// image that has stopped repeats its last.
+  /// image that has stopped repeats its last. With `set_penalty`, these are values of the
+  /// objective.
   std::vector<double> residuals{};
 };
 
@@ -57,6 +59,18 @@ class NUFFT_EXPORT InversePlan {
   void set_weights(std::span<const Real> weights);
   /// [coils, modes...]; empty for one coil that sees everything alike. They are copied.
   void set_coil_maps(std::span<const Complex> maps);
+  /// Several sets of maps, [map sets, coils, modes...] in host memory, and for each image the
+  /// number of its set.
+  void set_coil_map_sets(std::span<const Complex> maps, std::int64_t coils,
+                         std::span<const std::int64_t> set_of_image);
+  /// Multiplies each term of type 2 by exp(-2 pi i hertz[k] seconds[j]), to the tolerance. `hertz`
+  /// is [modes...], or [images, modes...]; empty for none. `seconds` is [sets, points], or those of
+  /// one set or one readout. Both are in host memory, and are copied.
+  void set_field_map(std::span<const double> hertz, std::span<const double> seconds);
+  /// With a wavelet or total-variation penalty R, `solve` adds 2 max|A^H W values| R(f) to the sum
+  /// in place of the regularization, and uses a proximal solver. Give it density weights, and about
+  /// `usual_proximal_iterations`.
+  void set_penalty(const PenaltyOptions& penalty);
   /// In place of `SolverOptions::regularization`. Nothing has to be planned again.
   void set_regularization(double regularization);
   /// As `Plan::set_stream`.

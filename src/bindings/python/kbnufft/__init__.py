@@ -8,7 +8,7 @@ for the packages of those names.
 from importlib import import_module
 from types import ModuleType
 
-from . import _core, radio, series
+from . import _core, mri, radio, series
 from ._functions import density_weights, i0, inverse, type1, type2, type3
 from ._inverse import InversePlan, SolverReport
 from ._plan import Plan, Type3Plan
@@ -24,6 +24,7 @@ __all__ = [
     "density_weights",
     "i0",
     "inverse",
+    "mri",
     "radio",
     "series",
     "type1",

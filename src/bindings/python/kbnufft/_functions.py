@@ -1,26 +1,28 @@
 """Each transform in one call."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from . import _core
+from . import _core, mri
 from ._arrays import COMPLEX, NUMPY, REAL, Array, Operand, Shape, without_gradients
 from ._inverse import InversePlan
 from ._options import (
     Density,
-    InverseOptions,
     Modes,
     Options,
+    PenalisedOptions,
     Settings,
     Unpack,
     check_density,
     read_modes,
+    split_penalty,
     with_sign_of_type2,
 )
 from ._plan import Type3Plan
 from ._points import Points, current_stream, modes_of
+from ._scan import correct_delays, count_point_axes, mix_coils
 
 
 def _transform(
@@ -51,13 +53,33 @@ def _transform(
     return settings.attempt(source.fits_single(), work)
 
 
+def _of_transform(options: Mapping[str, Any]) -> Any:
+    return {key: value for key, value in options.items() if key in Options.__optional_keys__}
+
+
 def _weights(
     weights: Array | None, density: Density, points: Array, modes: Shape, options: Mapping[str, Any]
 ) -> Array | None:
     if not check_density(density, weights):
         return weights
-    shared: Any = {key: value for key, value in options.items() if key in Options.__optional_keys__}
-    return density_weights(points, modes, **shared)
+    return density_weights(points, modes, **_of_transform(options))
+
+
+def _off_resonant_plan(
+    points: Array,
+    weights: Array | None,
+    modes: Shape,
+    field_map: Array | None,
+    times: Array | None,
+    options: Mapping[str, Any],
+) -> InversePlan:
+    """`sign` is type 2's."""
+    for key in options.keys() - Options.__optional_keys__:
+        raise TypeError(f"unknown option {key!r}")
+    plan = InversePlan._for_one_call({**options, "modes": modes})
+    plan.set_field_map(field_map, times)
+    plan.set_points(points, weights)
+    return plan
 
 
 def type1(
@@ -67,33 +89,53 @@ def type1(
     *,
     weights: Array | None = None,
     density: Density = "none",
+    field_map: Array | None = None,
+    times: Array | None = None,
     **options: Unpack[Options],
 ) -> Array:
     """f[k] = scale sum_j weights[j] values[j] exp(sign i k.x_j), with sign +1 by default.
 
     Points are [M, d], or [M] in 1D; values [batch..., M]; the result [batch..., modes...].
+    With `field_map` and `times`, it is the adjoint of that `type2`.
     """
     settings, sizes = Settings(options), read_modes(modes)
     given = Points(points, "points", len(sizes), settings.points_per_item)
-    factors = given.weights(_weights(weights, density, points, sizes, options))
-    return _transform(True, settings, given, factors, Operand(values, "values"), sizes)
+    weights = _weights(weights, density, points, sizes, options)
+    if field_map is not None or times is not None:
+        of_type2 = {**options, "sign": -options.get("sign", 1)}
+        return _off_resonant_plan(points, weights, sizes, field_map, times, of_type2).adjoint(
+            values
+        )
+    return _transform(
+        True, settings, given, given.weights(weights), Operand(values, "values"), sizes
+    )
 
 
 def type2(
-    points: Array, coefficients: Array, modes: Modes | None = None, **options: Unpack[Options]
+    points: Array,
+    coefficients: Array,
+    modes: Modes | None = None,
+    *,
+    field_map: Array | None = None,
+    times: Array | None = None,
+    **options: Unpack[Options],
 ) -> Array:
     """c[j] = scale sum_k coefficients[k] exp(sign i k.x_j), with sign -1 by default.
 
     Coefficients are [batch..., modes...], and the result [batch..., M]. The points tell how many
-    of the last axes are modes.
+    of the last axes are modes. With `field_map` [modes...] in Hz and `times` in seconds, each term
+    gains the factor exp(-2 pi i field_map[k] times[j]).
     """
     settings = Settings(with_sign_of_type2(options))
     source = Operand(coefficients, "coefficients")
     sizes = None if modes is None else read_modes(modes)
     given = Points(points, "points", len(sizes) if sizes else None, settings.points_per_item)
-    return _transform(
-        False, settings, given, None, source, sizes or modes_of(source.shape, given.dimensions)
-    )
+    sizes = sizes or modes_of(source.shape, given.dimensions)
+    if field_map is not None or times is not None:
+        return _off_resonant_plan(points, None, sizes, field_map, times, options).forward(
+            coefficients
+        )
+    return _transform(False, settings, given, None, source, sizes)
 
 
 def type3(
@@ -119,20 +161,48 @@ def inverse(
     modes: Modes,
     *,
     weights: Array | None = None,
-    density: Density = "none",
-    coil_maps: Array | None = None,
+    density: Density | None = None,
+    coil_maps: Array | Literal["estimate"] | None = None,
     start: Array | None = None,
-    **options: Unpack[InverseOptions],
+    field_map: Array | None = None,
+    times: Array | None = None,
+    prewhiten: bool = False,
+    noise: Array | None = None,
+    virtual_coils: int | None = None,
+    gradient_delay: bool = False,
+    **options: Unpack[PenalisedOptions],
 ) -> Array:
     """The f that minimises sum_j weights[j] |type2(f)[j] - values[j]|^2 + regularization |f|^2.
 
     `sign` is that type 2's, -1 by default. With `coil_maps` [C, modes...], values are
     [batch..., C, M]. The iteration begins at the image `start`, or at zero. Stopping short of
     `residual` gives a RuntimeWarning.
+
+    A `penalty` of "wavelet" or "total-variation" takes the place of the regularization, and then
+    weights are estimated unless given. `field_map` and `times` are as for `type2`. The other
+    keywords prepare an MRI scan by the functions of `kbnufft.mri`; `prewhiten` needs `noise`.
     """
-    sizes = read_modes(modes)
+    sizes, shared = read_modes(modes), _of_transform(options)
+    penalty, _ = split_penalty(options)
+    if density is None:
+        density = "pipe-menon" if penalty and weights is None else "none"
+    estimates_maps = isinstance(coil_maps, str)
+    if estimates_maps and coil_maps != "estimate":
+        raise ValueError(f"coil_maps is {coil_maps!r}; give an array, or 'estimate'")
+    if prewhiten != (noise is not None):
+        raise ValueError("give both prewhiten=True and noise, or neither")
     plan = InversePlan._for_one_call({**options, "modes": sizes})
-    plan.set_coil_maps(coil_maps)
+    if gradient_delay:
+        points = correct_delays(points, values, sizes, shared)
+    maps = None if estimates_maps else coil_maps
+    if prewhiten or virtual_coils is not None:
+        point_axes = count_point_axes(points, sizes, options)
+        values, maps = mix_coils(values, maps, point_axes, len(sizes), noise, virtual_coils)
+    if estimates_maps:
+        frames = bool(penalty.get("frame_strength"))
+        maps = mri.coil_maps(points, values, sizes, weights=weights, frames=frames, **shared)
+    plan.set_coil_maps(maps)
+    plan.set_field_map(field_map, times)
     plan.set_points(points, _weights(weights, density, points, sizes, options))
     return plan._solve(Operand(values, "values"), start, None)
 

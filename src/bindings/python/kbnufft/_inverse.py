@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._arrays import COMPLEX, REAL, Array, Operand, Shape
-from ._options import InverseOptions, Modes, Unpack, read_modes, with_sign_of_type2
+from ._arrays import COMPLEX, NUMPY, REAL, Array, Operand, Shape, axes_before
+from ._options import Modes, PenalisedOptions, Unpack, read_modes, split_penalty, with_sign_of_type2
 from ._planned import Native, Planned, run
 from ._points import Points, coil_axis
+from ._scan import set_of_each_image
 
 _DEFAULT_RESIDUAL = 1e-4
 
@@ -25,7 +26,14 @@ class SolverReport(NamedTuple):
     """The largest at the end."""
     toeplitz: bool
     residuals: Array
-    """[images, iterations + 1]: at the start, and after each iteration."""
+    """[images, iterations + 1]: at the start, and after each iteration. With a wavelet or
+    total-variation penalty, these are values of the objective."""
+
+
+def _real_copy(array: Array, name: str) -> Array:
+    given = Operand(array, name)
+    given.require_real()
+    return NUMPY.dense(np.atleast_1d(given.kind.to_host(given.array)), "float64", copy=True)
 
 
 class InversePlan(Planned):
@@ -40,9 +48,16 @@ class InversePlan(Planned):
     _modes: Shape
     _maps: Operand | None = None
     _coils: Shape = ()
+    _map_sets: Shape = ()
+    _off_resonance: tuple[Array, Array] | None = None
+    _penalty: Mapping[str, Any] = {}
+    _batch: Shape | None = None
+    """That for which the library's plans have their sets of maps, and their frames."""
     _report: SolverReport | None = None
 
-    def __init__(self, modes: Modes, *, batch: int = 1, **options: Unpack[InverseOptions]) -> None:
+    def __init__(
+        self, modes: Modes, *, batch: int = 1, **options: Unpack[PenalisedOptions]
+    ) -> None:
         super().__init__({**options, "modes": read_modes(modes), "batch": batch})
 
     @property
@@ -62,14 +77,22 @@ class InversePlan(Planned):
         )
 
     def set_coil_maps(self, coil_maps: Array | None) -> None:
-        """[C, modes...], which are copied; None for one coil that sees everything alike."""
+        """[C, modes...], which are copied; None for one coil that sees everything alike.
+
+        Leading batch axes, as in [slices, C, modes...], give those images their own maps.
+        """
         maps = None if coil_maps is None else Operand(coil_maps, "coil_maps")
-        coils = coil_axis(maps.shape, self._modes) if maps else ()
+        sets = maps.shape[: -len(self._modes) - 1] if maps else ()
+        coils = coil_axis(maps.shape[len(sets) :], self._modes) if maps else ()
+        if maps and sets:
+            maps = Operand(maps.kind.to_host(maps.array), maps.name)
         if maps and self._is_kept:
             dtype = COMPLEX[not maps.fits_single()]
             maps = Operand(maps.kind.dense(maps.array, dtype, copy=True), maps.name)
         with self._lock:
-            self._maps, self._coils = maps, coils
+            if sets or self._map_sets:
+                self._unload()
+            self._maps, self._coils, self._map_sets = maps, coils, sets
             loaded = [native for native in self._natives.values() if native.is_loaded]
             try:
                 for native in loaded:
@@ -80,6 +103,22 @@ class InversePlan(Planned):
             except BaseException:
                 self._unload()
                 raise
+
+    def set_field_map(self, field_map: Array | None, times: Array | None = None) -> None:
+        """Each term of A gains the factor exp(-2 pi i field_map[k] times[j]); None for no factor.
+
+        The map is [modes...] in Hz, and may have leading batch axes. The times are in seconds, in
+        the shape of the points or of one readout. Both are copied.
+        """
+        if (field_map is None) != (times is None):
+            raise ValueError("give both field_map and times, or neither")
+        copies = None
+        if field_map is not None:
+            copies = _real_copy(field_map, "field_map"), _real_copy(times, "times")
+            axes_before(copies[0].shape, "field_map", self._modes, "the modes do")
+        with self._lock:
+            self._off_resonance = copies
+            self._unload()
 
     def set_regularization(self, regularization: float) -> None:
         """Changes the factor of |f|^2, and keeps all that was prepared."""
@@ -156,7 +195,7 @@ class InversePlan(Planned):
         self._report = SolverReport(iterations, converged, residual, toeplitz, history)
         wanted = self._settings.native.get("residual")
         wanted = _DEFAULT_RESIDUAL if wanted is None else wanted
-        if not converged and wanted > 0:
+        if not converged and wanted > 0 and not self._penalty:
             warnings.warn(
                 f"stopped after {iterations} iterations at residual {residual:.2g}, short of "
                 f"{wanted:.2g}",
@@ -170,17 +209,62 @@ class InversePlan(Planned):
         return self._coils + self._require_points().shape, origin
 
     def _set_up(self, options: Mapping[str, Any], is_kept: bool) -> None:
-        super()._set_up(with_sign_of_type2(options), is_kept)
+        self._penalty, rest = split_penalty(options)
+        super()._set_up(with_sign_of_type2(rest), is_kept)
         self._modes = options["modes"]
 
     def _operands(self) -> tuple[Operand | None, ...]:
         return *super()._operands(), self._maps
 
+    def _begin(self, source: Operand, batch: Shape) -> Native:
+        has_map_sets = self._off_resonance and self._off_resonance[0].ndim > len(self._modes)
+        if batch != self._batch and (self._map_sets or has_map_sets or self._has_frames()):
+            self._unload()
+        self._batch = batch
+        return super()._begin(source, batch)
+
+    def _has_frames(self) -> bool:
+        return bool(self._penalty.get("frame_strength"))
+
+    def _sets_of_images(self, sets: Shape, name: str) -> Array:
+        batch = sets if self._batch is None else self._batch
+        return set_of_each_image(sets, batch, self._has_frames(), name)
+
     def _load_maps(self, native: Native) -> None:
-        native.plan.set_coil_maps(self._maps and self._maps.export(COMPLEX[native.is_double]))
+        maps = self._maps and self._maps.export(COMPLEX[native.is_double])
+        if self._map_sets:
+            sets = self._sets_of_images(self._map_sets, "coil_maps")
+            native.plan.set_coil_map_sets(maps, self._coils[0], sets)
+        else:
+            native.plan.set_coil_maps(maps)
+
+    def _load_off_resonance(self, native: Native) -> None:
+        hertz, seconds = self._off_resonance or (None, None)
+        if hertz is not None and seconds is not None:
+            points = self._require_points()
+            shape = points.sets + points.shape
+            is_readout = seconds.ndim == len(points.shape) == 1 and seconds.size > 0
+            if seconds.shape != shape[-seconds.ndim :] and not (
+                is_readout and shape[-1] % seconds.size == 0
+            ):
+                raise ValueError(
+                    f"times has the shape {seconds.shape}; give {shape}, or that of one readout"
+                )
+            if sets := hertz.shape[: -len(self._modes)]:
+                hertz = hertz.reshape(-1, *self._modes)[self._sets_of_images(sets, "field_map")]
+        native.plan.set_field_map(hertz, seconds)
 
     def _load(self, native: Native) -> None:
+        if self._off_resonance:
+            native.plan.set_field_map(None, None)  # The old times need not go with the new points.
+        if self._penalty:
+            if self._has_frames() and self._batch == ():
+                raise ValueError("frame_strength needs frames on the first batch axis")
+            native.plan.set_penalty(
+                {**self._penalty, "frames": self._batch[0] if self._batch else 0}
+            )
         self._load_maps(native)
         native.plan.set_points(self._require_points().export())
+        self._load_off_resonance(native)
         if self._weights:
             native.plan.set_weights(self._weights.export(REAL[native.is_double]))

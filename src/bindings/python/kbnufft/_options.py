@@ -18,6 +18,8 @@ Modes = SupportsIndex | Iterable[SupportsIndex]
 Density = Literal["none", "pipe-menon"]
 Result = TypeVar("Result")
 
+_PROXIMAL_ITERATIONS = 60
+
 
 class ComputeOptions(TypedDict, total=False):
     tolerance: float
@@ -50,6 +52,28 @@ class InverseOptions(Options, total=False):
     residual: float
     regularization: float
     toeplitz: Literal["auto"] | bool
+
+
+class PenalisedOptions(InverseOptions, total=False):
+    penalty: Literal["tikhonov", "wavelet", "total-variation"]
+    strength: float
+    frame_strength: float
+
+
+def split_penalty(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options of a wavelet or total-variation penalty, or none for Tikhonov's; and the rest."""
+    rest = dict(options)
+    penalty = {
+        key: rest.pop(key) for key in ("penalty", "strength", "frame_strength") if key in rest
+    }
+    name = penalty.get("penalty", "tikhonov")
+    if name in ("wavelet", "total-variation"):
+        return penalty, {"iterations": _PROXIMAL_ITERATIONS, **rest}
+    if name != "tikhonov":
+        raise ValueError(f"penalty is {name!r}; give 'tikhonov', 'wavelet' or 'total-variation'")
+    if penalty.keys() - {"penalty"}:
+        raise ValueError("a strength needs the penalty 'wavelet' or 'total-variation'")
+    return {}, rest
 
 
 class RadarOptions(CommonOptions, total=False):

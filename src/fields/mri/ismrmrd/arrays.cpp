@@ -73,20 +73,20 @@ class TrajectoryArray final : public io::EncodedArray {
   int first_column_;
 };
 
-class PartitionArray final : public io::EncodedArray {
+class HeadArray final : public io::EncodedArray {
  public:
-  PartitionArray(io::ArrayInfo info, ScanPointer scan, std::int64_t centre, double step)
+  HeadArray(io::ArrayInfo info, ScanPointer scan, HeadFunction function)
       : EncodedArray(std::move(info), io::Encoding::of({.is_double = true})),
         scan_(std::move(scan)),
-        centre_(centre),
-        step_(step) {}
+        function_(std::move(function)) {}
 
  private:
   void read_stored(const io::Block& block, std::byte* out) const override {
     auto* next = reinterpret_cast<double*>(out);
-    const auto fill = [&](std::int64_t record, std::int64_t, std::int64_t count, std::int64_t) {
-      const std::int64_t partition = scan_->file.heads()[record].counters.partition;
-      next = std::fill_n(next, count, static_cast<double>(partition - centre_) * step_);
+    const auto fill = [&](std::int64_t record, std::int64_t first, std::int64_t count,
+                          std::int64_t) {
+      for (std::int64_t sample = first; sample < first + count; ++sample)
+        *next++ = function_(scan_->file.heads()[record], sample);
     };
     for (std::int64_t group = 0; group < block.count[0]; ++group) {
       for_each_record(*scan_, block.start[0] + group, block.start[1], block.count[1], fill);
@@ -94,8 +94,32 @@ class PartitionArray final : public io::EncodedArray {
   }
 
   ScanPointer scan_;
-  std::int64_t centre_;
-  double step_;
+  HeadFunction function_;
+};
+
+class WeightArray final : public io::EncodedArray {
+ public:
+  /// `stored` is [sets, M, 1], or null.
+  WeightArray(io::ArrayInfo info, ScanPointer scan, io::ArrayPointer stored)
+      : EncodedArray(std::move(info), io::Encoding::of({.is_double = true})),
+        scan_(std::move(scan)),
+        stored_(std::move(stored)) {}
+
+ private:
+  void read_stored(const io::Block& block, std::byte* out) const override {
+    const std::span<double> weights(reinterpret_cast<double*>(out), block.size());
+    std::ranges::fill(weights, 1.0);
+    if (stored_)
+      stored_->read({block.start[0], block.start[1], 0}, {block.count[0], block.count[1], 1},
+                    weights);
+    for (std::int64_t index = 0; index < std::ssize(weights); ++index) {
+      const Group& group = scan_->groups[block.start[0] + index / block.count[1]];
+      weights[index] /= static_cast<double>(group.copies(block.start[1] + index % block.count[1]));
+    }
+  }
+
+  ScanPointer scan_;
+  io::ArrayPointer stored_;
 };
 
 std::int64_t samples_per_group(const Scan& scan) { return scan.groups.front().starts.back(); }
@@ -115,10 +139,17 @@ io::ArrayPointer trajectory_array(io::ArrayInfo info, const ScanPointer& scan, s
   return std::make_shared<TrajectoryArray>(std::move(info), scan, first_column);
 }
 
-io::ArrayPointer partition_array(io::ArrayInfo info, const ScanPointer& scan, std::int64_t sets,
-                                 std::int64_t centre, double step) {
+io::ArrayPointer head_array(io::ArrayInfo info, const ScanPointer& scan, std::int64_t sets,
+                            HeadFunction function) {
   info.shape = {sets, samples_per_group(*scan), 1};
-  return std::make_shared<PartitionArray>(std::move(info), scan, centre, step);
+  return std::make_shared<HeadArray>(std::move(info), scan, std::move(function));
+}
+
+io::ArrayPointer weight_array(io::ArrayInfo info, const ScanPointer& scan, std::int64_t sets,
+                              std::optional<int> column) {
+  io::ArrayPointer stored = column ? trajectory_array(info, scan, sets, *column, 1) : nullptr;
+  info.shape = {sets, samples_per_group(*scan)};
+  return std::make_shared<WeightArray>(std::move(info), scan, std::move(stored));
 }
 
 }  // namespace nufft::mri

@@ -24,8 +24,13 @@ io::ArrayPointer sample_array(io::ArrayInfo info, const ScanPointer& scan);
 io::ArrayPointer trajectory_array(io::ArrayInfo info, const ScanPointer& scan, std::int64_t sets,
                                   int first_column, int columns);
 
-/// [sets, M, 1]: (the record's partition - `centre`) times `step`.
-io::ArrayPointer partition_array(io::ArrayInfo info, const ScanPointer& scan, std::int64_t sets,
-                                 std::int64_t centre, double step);
+/// [sets, M, 1]: a number that follows from a record's head and the number of its sample.
+using HeadFunction = std::function<double(const RecordHead& head, std::int64_t sample)>;
+io::ArrayPointer head_array(io::ArrayInfo info, const ScanPointer& scan, std::int64_t sets,
+                            HeadFunction function);
+
+/// [sets, M]: each sample's share among its repeats, times any column of the trajectory.
+io::ArrayPointer weight_array(io::ArrayInfo info, const ScanPointer& scan, std::int64_t sets,
+                              std::optional<int> column);
 
 }  // namespace nufft::mri

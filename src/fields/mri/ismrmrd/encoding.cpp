@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <pugixml.hpp>
 
 #include "io/hdf5_dataset.hpp"
@@ -9,13 +10,32 @@
 namespace nufft::mri {
 namespace {
 
-/// The number at the end of a path of elements, whatever prefix their namespace has.
-std::optional<std::int64_t> number_at(const pugi::xml_document& header, int encoding,
-                                      std::initializer_list<const char*> path) {
+/// The text at the end of a path of elements, whatever prefix their namespace has.
+pugi::xml_text text_at(const pugi::xml_document& header, int encoding,
+                       std::initializer_list<const char*> path) {
   std::string query = fmt::format("/*/*[local-name()='encoding'][{}]", encoding + 1);
   for (const char* name : path) query += fmt::format("/*[local-name()='{}']", name);
-  const std::int64_t number = header.select_node(query.c_str()).node().text().as_llong(-1);
+  return header.select_node(query.c_str()).node().text();
+}
+
+std::optional<std::int64_t> centre_of(const pugi::xml_document& header, int encoding,
+                                      const char* counter) {
+  const std::int64_t number =
+      text_at(header, encoding, {"encodingLimits", counter, "center"}).as_llong(-1);
   return number < 0 ? std::nullopt : std::optional(number);
+}
+
+ImageSpace image_space(const pugi::xml_document& header, int encoding, const char* name) {
+  ImageSpace space;
+  for (const char* axis : {"x", "y", "z"}) {
+    space.matrix.push_back(text_at(header, encoding, {name, "matrixSize", axis}).as_llong());
+    space.field_of_view.push_back(
+        text_at(header, encoding, {name, "fieldOfView_mm", axis}).as_double());
+  }
+  if (std::ranges::min(space.matrix) <= 0) space.matrix.clear();
+  if (!std::ranges::all_of(space.field_of_view, [](double mm) { return mm > 0 && mm < 1e9; }))
+    space.field_of_view.clear();
+  return space;
 }
 
 }  // namespace
@@ -48,15 +68,11 @@ std::string read_xml_header(const io::DatasetPath& records) {
 
 EncodingSpace find_encoding_space(const std::string& xml, int number) {
   pugi::xml_document header;
-  header.load_string(xml.c_str());
-  EncodingSpace space{.centre_partition = number_at(
-                          header, number, {"encodingLimits", "kspace_encoding_step_2", "center"})};
-  for (const char* axis : {"x", "y", "z"}) {
-    const auto size = number_at(header, number, {"encodedSpace", "matrixSize", axis});
-    if (size.value_or(0) == 0) return {.centre_partition = space.centre_partition};
-    space.matrix.push_back(size.value_or(0));
-  }
-  return space;
+  header.load_string(xml.c_str(), pugi::parse_default | pugi::parse_trim_pcdata);
+  return {image_space(header, number, "encodedSpace"), image_space(header, number, "reconSpace"),
+          centre_of(header, number, "kspace_encoding_step_1"),
+          centre_of(header, number, "kspace_encoding_step_2"),
+          std::string_view(text_at(header, number, {"trajectory"}).get()) == "cartesian"};
 }
 
 }  // namespace nufft::mri

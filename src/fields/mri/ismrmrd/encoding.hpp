@@ -8,11 +8,22 @@
 
 namespace nufft::mri {
 
-struct EncodingSpace {
-  Shape matrix{};  ///< The encoded size as x, y, z; empty where the header does not give it.
-  std::optional<std::int64_t> centre_partition{};  ///< The `kspace_encode_step_2` at which kz is 0.
+/// Both are x, y, z, and are empty where the header does not give them.
+struct ImageSpace {
+  Shape matrix{};
+  std::vector<double> field_of_view{};  ///< In mm.
+};
 
-  [[nodiscard]] bool is_one_slice() const { return !matrix.empty() && matrix[2] == 1; }
+struct EncodingSpace {
+  ImageSpace encoded{};
+  ImageSpace reconstructed{};
+  std::optional<std::int64_t> centre_line{};       ///< The `kspace_encode_step_1` at which ky is 0.
+  std::optional<std::int64_t> centre_partition{};  ///< The `kspace_encode_step_2` at which kz is 0.
+  bool is_cartesian = false;
+
+  [[nodiscard]] bool is_one_slice() const {
+    return !encoded.matrix.empty() && encoded.matrix[2] == 1;
+  }
 };
 
 /// The text of the header beside the records; empty without one.

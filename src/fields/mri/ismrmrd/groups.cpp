@@ -59,33 +59,49 @@ GroupKey key_of(const RecordHead& head, bool by_partition) {
 }
 
 /// The counters that vary, which must do so as a full grid.
-Shape group_shape(const std::map<GroupKey, Group>& groups, int channels, io::ArrayInfo& info) {
-  Shape shape;
+Grouping find_axes(const std::map<GroupKey, Group>& groups, int channels, io::ArrayInfo& info) {
+  Grouping grouping;
+  Shape& shape = grouping.batch_shape;
   std::vector<std::string> axes;
   for (std::size_t counter = 0; counter < counter_names.size(); ++counter) {
     std::set<int> seen;
     for (const auto& entry : groups) seen.insert(entry.first[counter]);
     if (seen.size() == 1) continue;
     shape.push_back(std::ssize(seen));
+    grouping.counters.push_back(static_cast<Counter>(counter));
     axes.push_back(fmt::format("{} {}", seen.size(), counter_names[counter]));
   }
   if (checked_product(shape, info.name) != std::ssize(groups)) {
     throw InputError(fmt::format("{} has {}, but records for only {} of their combinations",
                                  info.name, fmt::join(axes, " and "), groups.size()));
   }
-  const std::int64_t samples = groups.begin()->second.starts.back();
-  for (const auto& [key, group] : groups) {
-    if (group.starts.back() == samples) continue;
-    throw InputError(fmt::format(
-        "{} has {}, which need equally many samples, but the one with record {} has {} and the "
-        "one with record {} has {}; add the missing records with values of 0, or save them apart",
-        info.name, fmt::join(axes, " and "), group.records.front(), group.starts.back(),
-        groups.begin()->second.records.front(), samples));
-  }
   axes.push_back(fmt::format("{} channel{}", channels, channels == 1 ? "" : "s"));
   info.notes.push_back(
       fmt::format("{}: the batch axes are [{}]", info.name, fmt::join(axes, ", ")));
-  return shape;
+  shape.push_back(channels);
+  return grouping;
+}
+
+/// Returns whether any group was short.
+bool lengthen_groups(const RecordFile& file, std::vector<Group>& groups, io::ArrayInfo& info) {
+  std::int64_t most = 0;
+  for (Group& group : groups) most = std::max(most, group.own_samples = group.starts.back());
+  std::int64_t short_groups = 0;
+  for (Group& group : groups) {
+    if (group.own_samples < most) ++short_groups;
+    for (std::size_t index = 0; group.starts.back() < most; ++index) {
+      const std::int64_t record = group.records[index];
+      group.records.push_back(record);
+      group.starts.push_back(
+          std::min(most, group.starts.back() + file.heads()[record].kept_samples()));
+    }
+  }
+  if (short_groups == 0) return false;
+  info.notes.push_back(
+      fmt::format("{}: {} of {} images have fewer than {} samples, so they repeat some, each with "
+                  "a share of its weight",
+                  info.name, short_groups, groups.size(), most));
+  return true;
 }
 
 /// Records of one group are added into one image, even if their heads tell them apart in other
@@ -110,6 +126,14 @@ void note_differences(const RecordFile& file, const std::vector<Group>& groups,
 }
 
 }  // namespace
+
+bool calibrates_for(const RecordHead& head, const RecordHead& model) {
+  return head.has(RecordFlag::calibration) && !head.has(RecordFlag::calibration_and_imaging) &&
+         !head.has(RecordFlag::noise) && !head.has(RecordFlag::phase_correction) &&
+         !head.is_compressed() && head.kept_samples() > 0 &&
+         head.encoding_space == model.encoding_space && head.channels == model.channels &&
+         head.columns == model.columns;
+}
 
 std::vector<std::int64_t> imaging_records(const RecordFile& file, io::ArrayInfo& info) {
   std::vector<std::int64_t> records;
@@ -151,9 +175,9 @@ Grouping group_records(const RecordFile& file, const std::vector<std::int64_t>& 
     group.starts.push_back(group.starts.back() + head.kept_samples());
   }
 
-  Grouping grouping{.batch_shape = group_shape(groups, model.channels, info)};
-  grouping.batch_shape.push_back(model.channels);
+  Grouping grouping = find_axes(groups, model.channels, info);
   for (auto& entry : groups) grouping.groups.push_back(std::move(entry.second));
+  grouping.has_repeats = lengthen_groups(file, grouping.groups, info);
   const Group& first = grouping.groups.front();
   grouping.record_shape = equally_long ? Shape{std::ssize(first.records), model.kept_samples()}
                                        : Shape{first.starts.back()};

@@ -8,8 +8,7 @@
 #include <algorithm>
 #include <set>
 
-#include "fields/mri/ismrmrd/arrays.hpp"
-#include "fields/mri/ismrmrd/encoding.hpp"
+#include "fields/mri/ismrmrd/describe.hpp"
 #include "io/rehearsal.hpp"
 #include "io/views.hpp"
 #include "nufft/errors.hpp"
@@ -71,6 +70,13 @@ bool sets_differ(const io::Array& array) {
   return false;
 }
 
+/// A Cartesian sample's kx, in cycles per field of view. Writers that leave `center_sample` at 0
+/// mean the middle.
+std::int64_t readout_place(const RecordHead& head, std::int64_t sample) {
+  const std::int64_t place = head.has(RecordFlag::reverse) ? head.samples - 1 - sample : sample;
+  return place - (head.centre_sample > 0 ? head.centre_sample : head.samples / 2);
+}
+
 class ScanReader {
  public:
   ScanReader(const io::DatasetPath& path, const io::RecordRequest& request)
@@ -85,24 +91,31 @@ class ScanReader {
   }
 
   io::Records open() {
-    const bool has_points = request_.needs_points && head(records_.front()).columns > 0;
-    if (has_points) choose_columns();
+    if (request_.with_calibration) add_calibration_records();
+    has_line_numbers_ = request_.needs_points && model().columns == 0 && space_.is_cartesian;
+    const bool has_points = has_line_numbers_ || (request_.needs_points && model().columns > 0);
+    if (has_line_numbers_) {
+      choose_lines();
+    } else if (has_points) {
+      choose_columns();
+    }
     if (!request_.needs_points) note_reversed_records();
     choose_role_of_partitions(has_points ? coordinates_ : request_.dimensions);
     Grouping grouping = group_records(scan_->file, records_, role_ == Role::batch_axis, info_);
     scan_->groups = std::move(grouping.groups);
+    if (grouping.has_repeats && !has_points && request_.dimensions > 0) {
+      throw InputError(fmt::format(
+          "the images of {} have different numbers of samples, so points from elsewhere cannot be "
+          "matched to them; store the trajectory in the records",
+          info_.name));
+    }
 
     io::Records result{.values = sample_array(info_, scan_),
                        .batch_shape = grouping.batch_shape,
                        .record_shape = grouping.record_shape,
-                       .modes = space_.matrix};
-    if (!has_points) return result;
-    const std::int64_t groups = std::ssize(scan_->groups);
-    const bool differ =
-        sets_differ(*points(groups)) || (has_weights_ && sets_differ(*weights(groups)));
-    result.points = points(differ ? groups : 1);
-    if (has_weights_) result.weights = io::rearranged(weights(differ ? groups : 1), {{0}, {1, 2}});
-    if (!result.modes.empty() && role_ == Role::none) result.modes.resize(coordinates_);
+                       .modes = space_.encoded.matrix,
+                       .details = describe(grouping)};
+    if (has_points) add_points(grouping, result);
     return result;
   }
 
@@ -113,6 +126,7 @@ class ScanReader {
   [[nodiscard]] const RecordHead& head(std::int64_t record) const {
     return scan_->file.heads()[record];
   }
+  [[nodiscard]] const RecordHead& model() const { return head(records_.front()); }
   [[nodiscard]] bool is_stack() const { return partitions_.size() > 1 && !space_.is_one_slice(); }
 
   template <typename... Values>
@@ -135,8 +149,7 @@ class ScanReader {
     if (columns.stored < coordinates_ || used > coordinates_) {
       throw InputError(fmt::format(
           "the trajectory of {} has {} columns, and the last that is not all zero is number {}, "
-          "but "
-          "transform.modes asks for {} coordinates; change it, or name a trajectory in "
+          "but transform.modes asks for {} coordinates; change it, or name a trajectory in "
           "input.points",
           info_.name, columns.stored, columns.used, wanted == 0 ? coordinates_ : wanted));
     }
@@ -162,8 +175,8 @@ class ScanReader {
         throw InputError(info_.name + " stores kz as a partition number, which needs a period");
       }
       role_ = Role::kz;
-      note("kz is (kspace_encode_step_2 - {}) / {} of a period, for its {} partitions", centre(),
-           partitions_per_period(), partitions_.size());
+      note("kz is kspace_encode_step_2 - {}, in cycles per field of view, for its {} partitions",
+           centre_partition(), partitions_.size());
     } else {
       role_ = Role::batch_axis;
       note(
@@ -183,21 +196,107 @@ class ScanReader {
         reversed, records_.size());
   }
 
-  [[nodiscard]] std::int64_t partitions_per_period() const {
-    return space_.matrix.empty() ? *partitions_.rbegin() + 1 : space_.matrix[2];
+  void add_calibration_records() {
+    const RecordHead imaging = model();
+    for (std::int64_t record = 0; record < std::ssize(scan_->file.heads()); ++record) {
+      if (calibrates_for(head(record), imaging)) records_.push_back(record);
+    }
   }
-  [[nodiscard]] std::int64_t centre() const {
-    return space_.centre_partition.value_or(partitions_per_period() / 2);
+
+  /// Without a trajectory, kx is a sample's number and ky a record's.
+  void choose_lines() {
+    coordinates_ = 2;
+    if (request_.dimensions == 1 || space_.encoded.matrix.empty()) {
+      throw InputError(fmt::format(
+          "{} is Cartesian, which needs {}", info_.name,
+          request_.dimensions == 1 ? "two or three modes" : "an encoded matrix in its header"));
+    }
+    const Shape& matrix = space_.encoded.matrix;
+    for (const std::int64_t record : records_) {
+      const std::int64_t line = head(record).counters.line;
+      if (std::abs(line - centre_line()) <= matrix[1] / 2 + 1 &&
+          head(record).kept_samples() <= matrix[0])
+        continue;
+      throw InputError(
+          fmt::format("record {} of {} has {} samples on line {}, which the header's encoded "
+                      "matrix of {} x {}, "
+                      "centred on line {}, does not hold",
+                      record, info_.name, head(record).kept_samples(), line, matrix[0], matrix[1],
+                      centre_line()));
+    }
+    note("the records are Cartesian, and line {} is the centre of k-space", centre_line());
+  }
+
+  [[nodiscard]] std::int64_t centre_line() const {
+    return space_.centre_line.value_or(space_.encoded.matrix[1] / 2);
+  }
+  [[nodiscard]] std::int64_t centre_partition() const {
+    const Shape& matrix = space_.encoded.matrix;
+    return space_.centre_partition.value_or(
+        (matrix.empty() ? *partitions_.rbegin() + 1 : matrix[2]) / 2);
+  }
+  /// From one line to the next: one cycle over the field of view, in the job's units.
+  [[nodiscard]] double line_step(int axis) const {
+    if (axis >= std::ssize(request_.periods)) return 1;
+    return request_.periods[axis] / static_cast<double>(request_.modes[axis]);
+  }
+
+  [[nodiscard]] io::ArrayPointer line_array(std::int64_t sets, int axis) const {
+    const std::int64_t centre = axis == 0 ? 0 : axis == 1 ? centre_line() : centre_partition();
+    return head_array(
+        info_, scan_, sets,
+        [axis, centre, step = line_step(axis)](const RecordHead& record, std::int64_t sample) {
+          const std::int64_t line = axis == 0   ? readout_place(record, sample)
+                                    : axis == 1 ? record.counters.line
+                                                : record.counters.partition;
+          return static_cast<double>(line - centre) * step;
+        });
   }
 
   [[nodiscard]] io::ArrayPointer points(std::int64_t sets) const {
-    io::ArrayPointer stored = trajectory_array(info_, scan_, sets, 0, coordinates_);
-    if (role_ != Role::kz) return stored;
-    const double step = request_.periods.back() / static_cast<double>(partitions_per_period());
-    return io::concatenated({stored, partition_array(info_, scan_, sets, centre(), step)}, 2);
+    std::vector<io::ArrayPointer> parts;
+    if (has_line_numbers_) {
+      parts = {line_array(sets, 0), line_array(sets, 1)};
+    } else {
+      parts = {trajectory_array(info_, scan_, sets, 0, coordinates_)};
+    }
+    if (role_ == Role::kz || (has_line_numbers_ && request_.dimensions == 3))
+      parts.push_back(line_array(sets, 2));
+    return parts.size() == 1 ? parts.front() : io::concatenated(parts, 2);
   }
-  [[nodiscard]] io::ArrayPointer weights(std::int64_t sets) const {
-    return trajectory_array(info_, scan_, sets, coordinates_, 1);
+
+  void add_points(const Grouping& grouping, io::Records& result) const {
+    const std::int64_t groups = std::ssize(scan_->groups);
+    const bool differ =
+        grouping.has_repeats || sets_differ(*points(groups)) ||
+        (has_weights_ && sets_differ(*trajectory_array(info_, scan_, groups, coordinates_, 1)));
+    const std::int64_t sets = differ ? groups : 1;
+    result.points = points(sets);
+    if (has_weights_ || grouping.has_repeats)
+      result.weights = weight_array(info_, scan_, sets,
+                                    has_weights_ ? std::optional(coordinates_) : std::nullopt);
+    if (!result.modes.empty() && role_ == Role::none) result.modes.resize(coordinates_);
+  }
+
+  [[nodiscard]] std::shared_ptr<const ScanDetails> describe(const Grouping& grouping) const {
+    auto details = std::make_shared<ScanDetails>();
+    details->space = space_;
+    details->has_line_numbers = has_line_numbers_;
+    details->has_density_weights = has_weights_;
+    if (model().sample_microseconds > 0) {
+      const auto seconds = [](const RecordHead& record, std::int64_t sample) {
+        return 1e-6 * record.sample_microseconds *
+               static_cast<double>(sample - record.centre_sample);
+      };
+      details->times = io::rearranged(head_array(info_, scan_, std::ssize(scan_->groups), seconds),
+                                      {{0}, {1, 2}});
+    }
+    describe_scan(scan_, grouping, request_,
+                  has_line_numbers_       ? 0
+                  : request_.needs_points ? coordinates_
+                                          : max_dimensions,
+                  *details);
+    return details;
   }
 
   io::RecordRequest request_;
@@ -208,6 +307,7 @@ class ScanReader {
   std::set<int> partitions_;
   int coordinates_ = 0;  ///< Columns of the stored trajectory that are coordinates.
   bool has_weights_ = false;
+  bool has_line_numbers_ = false;
   Role role_ = Role::none;
 };
 

@@ -55,13 +55,21 @@ Hdf5Handle head_type(hid_t record, const std::string& dataset) {
               {"phase", offsetof(Counters, phase), count},
               {"slice", offsetof(Counters, slice), count},
               {"contrast", offsetof(Counters, contrast), count},
+              {"kspace_encode_step_1", offsetof(Counters, line), count, true},
               {"kspace_encode_step_2", offsetof(Counters, partition), count, true},
               {"user", offsetof(Counters, user), array_type(count, 8), true}},
              dataset);
+  const Hdf5Handle vector = array_type(H5T_NATIVE_FLOAT, 3);
+  constexpr std::size_t directions = offsetof(RecordHead, directions);
   const Hdf5Handle head =
       subset(stored, sizeof(RecordHead),
              {{"flags", offsetof(RecordHead, flags), H5T_NATIVE_UINT64},
-              {"position", offsetof(RecordHead, position), array_type(H5T_NATIVE_FLOAT, 3), true},
+              {"position", offsetof(RecordHead, position), vector, true},
+              {"read_dir", directions, vector, true},
+              {"phase_dir", directions + 3 * sizeof(float), vector, true},
+              {"slice_dir", directions + 6 * sizeof(float), vector, true},
+              {"sample_time_us", offsetof(RecordHead, sample_microseconds), H5T_NATIVE_FLOAT, true},
+              {"center_sample", offsetof(RecordHead, centre_sample), count, true},
               {"number_of_samples", offsetof(RecordHead, samples), count},
               {"active_channels", offsetof(RecordHead, channels), count},
               {"discard_pre", offsetof(RecordHead, discard_before), count},

@@ -29,6 +29,9 @@ enum class RecordFlag {
 struct RecordHead {
   std::uint64_t flags;
   std::array<float, 3> position;
+  std::array<std::array<float, 3>, 3> directions;  ///< Read, phase and slice.
+  float sample_microseconds;
+  std::uint16_t centre_sample;
   std::uint16_t samples;
   std::uint16_t channels;
   std::uint16_t discard_before;
@@ -41,6 +44,7 @@ struct RecordHead {
     std::uint16_t phase;
     std::uint16_t slice;
     std::uint16_t contrast;
+    std::uint16_t line;       ///< `kspace_encode_step_1`
     std::uint16_t partition;  ///< `kspace_encode_step_2`
     std::array<std::uint16_t, 8> user;
   } counters;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "backend/budget.hpp"
+#include "fields/mri/library/coil_steps.hpp"
 #include "solve/weights.hpp"
 
 namespace nufft {
@@ -25,28 +26,39 @@ Encoding<Real>::Encoding(Device& device, Options options, const SolverOptions& s
 }
 
 template <typename Real>
+void Encoding<Real>::compose_coils() {
+  whole_ = each_coil_;
+  if (shared_maps_ && !maps_) maps_.emplace(device(), *shared_maps_, options_, design_->holds_maps);
+  if (maps_) whole_ = &coil_operator_.emplace(*each_coil_, *maps_, design_->coils_per_pass);
+}
+
+template <typename Real>
 void Encoding<Real>::compose() {
-  whole_ = &*transform_;
-  if (design_->toeplitz) whole_ = &toeplitz_.emplace(*transform_, *design_->toeplitz);
-  if (maps_) whole_ = &chain_.emplace(*whole_, *maps_);
+  const InverseDesign design = *std::exchange(design_, std::nullopt);
+  each_coil_ = &*transform_;
+  if (design.toeplitz) each_coil_ = &toeplitz_.emplace(*transform_, *design.toeplitz);
+  if (off_resonance_) each_coil_ = &segments_.emplace(*transform_, off_resonance_);
+  design_ = design;
+  compose_coils();
 }
 
 template <typename Real>
 void Encoding<Real>::plan() {
   design_.reset();
-  chain_.reset();
+  coil_operator_.reset();
+  segments_.reset();
   toeplitz_.reset();
   transform_.reset();
+  if (shared_maps_ && !fixed_design_) maps_.reset();
   const Points& points = points_.view();
   const InverseDesign design =
       fixed_design_
           ? *fixed_design_
           : choose_inverse_design(options_, solver_,
-                                  {is_double(), points.count, points.sets, options_.batch},
-                                  maps_ ? coils() : 0, device().hardware(),
-                                  available_bytes(device(), options_.compute));
-  Options options = options_;
-  options.batch *= coils();
+                                  {is_double(), points.count, points.sets, options_.batch}, size_,
+                                  device().hardware(), available_bytes(device(), options_.compute));
+  Options options = transform_options(options_, size_.segments > 0, is_double());
+  options.batch *= design.coils_per_pass;
   options.expected_points = 0;
   // The transform gets its share of the memory, and no more.
   if (design.transform.gridding && !fixed_design_)
@@ -56,6 +68,14 @@ void Encoding<Real>::plan() {
   transform_->set_weights(weights_.span());
   design_ = design;
   compose();
+}
+
+template <typename Real>
+template <typename Change>
+void Encoding<Real>::replan(Change change) {
+  const bool has_points = std::exchange(design_, std::nullopt).has_value();
+  change();
+  if (has_points) plan();
 }
 
 template <typename Real>
@@ -74,7 +94,7 @@ void Encoding<Real>::set_weights(std::span<const Real> weights) {
   require_least_squares_weights(device(), held);
   transform_->set_weights(held.span());
   weights_ = std::move(held);
-  compose();
+  if (toeplitz_) compose();  // For a new kernel.
 }
 
 template <typename Real>
@@ -84,14 +104,73 @@ void Encoding<Real>::set_coil_maps(std::span<const std::complex<Real>> maps) {
         fmt::format("coil maps have {} numbers, which is no multiple of the {} modes {}",
                     maps.size(), modes_, format_shape(options_.modes)));
   }
-  if (std::ssize(maps) == (maps_ ? maps_->rows() : 0)) {
-    if (maps_) maps_->set_factors(maps);
-    return;
-  }
-  const bool has_points = std::exchange(design_, std::nullopt).has_value();
-  maps_.reset();
-  if (!maps.empty()) maps_.emplace(device(), maps, modes_);
-  if (has_points) plan();
+  const auto take = [&] {
+    maps_.reset();
+    shared_maps_.reset();
+    size_.coils = std::ssize(maps) / modes_;
+    size_.map_sets = 1;
+    size_.coarse_grid = {};
+    size_.maps_are_in_host = false;
+    if (!maps.empty()) maps_.emplace(device(), maps, modes_);
+  };
+  if (!design_ || shared_maps_ || std::ssize(maps) != size_.coils * modes_) return replan(take);
+  const InverseDesign design = *std::exchange(design_, std::nullopt);
+  take();
+  design_ = design;
+  compose_coils();
+}
+
+template <typename Real>
+void Encoding<Real>::set_coil_maps(mri::MapSets<Real> maps) {
+  const auto take = [&] {
+    maps_.reset();
+    size_.coils = maps.coils;
+    size_.maps_are_in_host = maps.whole != nullptr;
+    size_.map_sets =
+        maps.whole ? std::ssize(*maps.whole) / (maps.coils * modes_) : std::ssize(maps.coarse);
+    size_.coarse_grid = maps.whole ? Shape{} : maps.coarse.front()->grid;
+    shared_maps_ = std::move(maps);
+  };
+  if (!design_ || !fixed_design_) return replan(take);
+  take();
+  compose_coils();
+}
+
+template <typename Real>
+void Encoding<Real>::set_off_resonance(std::shared_ptr<const mri::OffResonance> off_resonance) {
+  if (!off_resonance && !off_resonance_) return;
+  const auto take = [&] {
+    off_resonance_ = std::move(off_resonance);
+    size_.segments = off_resonance_ ? off_resonance_->segmentation->segments() : 0;
+    size_.field_maps = off_resonance_ ? std::ssize(off_resonance_->field_maps) / modes_ : 0;
+    size_.times = off_resonance_ ? std::ssize(off_resonance_->times) : 0;
+  };
+  if (!design_ || !fixed_design_) return replan(take);
+  take();
+  compose();
+}
+
+template <typename Real>
+void Encoding<Real>::set_solver(EncodingSize::Solver solver) {
+  if (solver != size_.solver) replan([&] { size_.solver = solver; });
+}
+
+template <typename Real>
+std::vector<double> Encoding<Real>::energies(ConstVectors values, std::int64_t count) const {
+  const std::int64_t vectors = count * coils();
+  const Buffer<double> totals(device(), vectors);
+  VectorWork(device()).reduce(vectors, points().count,
+                              mri::MeasureEnergy<Real>{{},
+                                                       points().count,
+                                                       vectors / points().sets,
+                                                       weights_.empty() ? nullptr : weights_.data(),
+                                                       values.as<Real>(),
+                                                       totals.data()});
+  const std::vector<double> by_coil = totals.download();
+  std::vector<double> sums(count);
+  for (std::int64_t vector = 0; vector < vectors; ++vector)
+    sums[vector / coils()] += by_coil[vector];
+  return sums;
 }
 
 template <typename Real>

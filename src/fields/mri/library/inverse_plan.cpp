@@ -1,10 +1,13 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "backend/budget.hpp"
 #include "backend/stream.hpp"
 #include "fields/mri/library/encoding.hpp"
 #include "nufft/inverse.hpp"
 #include "solve/conjugate_gradients.hpp"
+#include "solve/proximal_gradient.hpp"
 #include "transform/staging.hpp"
 
 namespace nufft {
@@ -16,6 +19,7 @@ class InversePlan<Real>::State {
       : device(open_device(options.compute)),
         encoding(*device, options, solver_options),
         solver(*device, solver_options),
+        limits(solver_options),
         input(*device),
         output(*device) {}
 
@@ -34,10 +38,9 @@ class InversePlan<Real>::State {
     }
     // The plan was made to fit `Options::batch` images.
     if (count > encoding.points().sets * encoding.options().batch) {
-      require_memory(
-          fmt::format("the inverse of {} images at once", count),
-          encoding.bytes_needed(Direction::normal, count) + solver.bytes_needed(encoding, count),
-          available_bytes(*device, encoding.options().compute, device->held_bytes()));
+      require_memory(fmt::format("the inverse of {} images at once", count),
+                     encoding.bytes_needed(Direction::normal, count) + solver_bytes(count),
+                     available_bytes(*device, encoding.options().compute, device->held_bytes()));
     }
     const Complex* staged = input.input(from, to);
     work(staged, output.output(to), count);
@@ -52,8 +55,18 @@ class InversePlan<Real>::State {
 
   SolverReport solve(Direction given_as, Start start, std::span<const Complex> given,
                      std::span<Complex> images) {
+    const bool is_proximal = has_penalty() && given_as == Direction::adjoint;
+    if (is_proximal && (start == Start::from_images || limits.regularization > 0))
+      throw InputError(
+          "a wavelet or total-variation penalty takes no starting image and no regularization");
     SolverReport report;
     run(given_as, given, images, [&](const Complex* vectors, Complex* found, std::int64_t count) {
+      if (is_proximal) {
+        const std::vector<double> energies = encoding.energies(vectors, count);
+        report = solve_with_penalty(
+            encoding, {encoding.options().modes, count, limits, penalty, energies}, vectors, found);
+        return;
+      }
       if (start == Start::from_images && found != images.data())
         device->copy(found, images.data(), static_cast<std::int64_t>(images.size_bytes()));
       report = given_as == Direction::adjoint
@@ -67,10 +80,19 @@ class InversePlan<Real>::State {
   std::unique_ptr<Device> device;
   Encoding<Real> encoding;
   ConjugateGradients solver;
+  SolverOptions limits;
+  PenaltyOptions penalty;
   Staging<Complex> input;
   Staging<Complex> output;
 
  private:
+  [[nodiscard]] bool has_penalty() const { return penalty.penalty != Penalty::tikhonov; }
+  [[nodiscard]] double solver_bytes(std::int64_t count) const {
+    if (!has_penalty()) return solver.bytes_needed(encoding, count);
+    return proximal_bytes(static_cast<double>(count),
+                          static_cast<double>(encoding.columns() * encoding.complex_bytes()));
+  }
+
   [[nodiscard]] std::int64_t count_images(std::int64_t numbers) const {
     const Shape each{encoding.points().sets, encoding.columns()};
     if (numbers % (each[0] * each[1]) != 0) {
@@ -117,6 +139,55 @@ void InversePlan<Real>::set_coil_maps(std::span<const Complex> maps) {
 template <Precision Real>
 void InversePlan<Real>::set_regularization(double regularization) {
   state_->solver.set_regularization(regularization);
+  state_->limits.regularization = regularization;
+}
+
+template <Precision Real>
+void InversePlan<Real>::set_coil_map_sets(std::span<const Complex> maps, std::int64_t coils,
+                                          std::span<const std::int64_t> set_of_image) {
+  const std::int64_t each =
+      checked_product({std::max<std::int64_t>(coils, 1),
+                       checked_product(state_->encoding.options().modes, "the modes")},
+                      "the coil maps");
+  const auto is_missing = [&](std::int64_t set) {
+    return set < 0 || set >= std::ssize(maps) / each;
+  };
+  if (coils < 1 || maps.empty() || std::ssize(maps) % each != 0 ||
+      std::ranges::any_of(set_of_image, is_missing)) {
+    throw InputError(fmt::format(
+        "{} numbers are not a whole set of maps of {} coils for each set that the images name",
+        maps.size(), coils));
+  }
+  state_->encoding.set_coil_maps(
+      mri::MapSets<Real>{.whole = std::make_shared<std::vector<Complex>>(maps.begin(), maps.end()),
+                         .coils = coils,
+                         .set_of_image = {set_of_image.begin(), set_of_image.end()}});
+}
+
+template <Precision Real>
+void InversePlan<Real>::set_field_map(std::span<const double> hertz,
+                                      std::span<const double> seconds) {
+  Encoding<Real>& encoding = state_->encoding;
+  if (hertz.empty()) return encoding.set_off_resonance(nullptr);
+  const Options& options = encoding.options();
+  if (std::ssize(hertz) % checked_product(options.modes, "the modes") != 0) {
+    throw InputError(
+        fmt::format("the field map has {} numbers, which is no multiple of the modes {}",
+                    hertz.size(), format_shape(options.modes)));
+  }
+  auto segmentation = std::make_shared<mri::Segmentation>(
+      mri::Interval::of(hertz, "the field map"), mri::Interval::of(seconds, "times"),
+      mri::segments_share * std::min(options.tolerance, loosest_tolerance));
+  encoding.set_off_resonance(std::make_shared<mri::OffResonance>(mri::OffResonance{
+      std::move(segmentation), {hertz.begin(), hertz.end()}, {seconds.begin(), seconds.end()}}));
+}
+
+template <Precision Real>
+void InversePlan<Real>::set_penalty(const PenaltyOptions& penalty) {
+  validate(penalty);
+  state_->penalty = penalty;
+  using enum EncodingSize::Solver;
+  state_->encoding.set_solver(penalty.penalty == Penalty::tikhonov ? least_squares : proximal);
 }
 
 template <Precision Real>
