@@ -56,8 +56,9 @@ double normal_error(const Options& options, Toeplitz toeplitz) {
 
   const auto device = open_device(options.compute);
   const SolverOptions solver{.toeplitz = toeplitz};
-  InverseDesign design = choose_inverse_design(
-      options, solver, {sizeof(Real) == 8, count, sets, batch}, 2, device->hardware(), 1e9);
+  InverseDesign design =
+      choose_inverse_design(options, solver, {sizeof(Real) == 8, count, sets, batch}, {.coils = 2},
+                            device->hardware(), 1e9);
   // Passes that straddle the sets.
   if (design.toeplitz) design.toeplitz->vectors_per_pass = 1 + modes % 3 * 2;
   Encoding<Real> encoding(*device, options, solver, design);

@@ -17,7 +17,7 @@ inline constexpr int usual_proximal_iterations = 60;
 /// magnitude of A^H W values, so they depend on the scale of neither the values nor the operator.
 struct PenaltyOptions {
   Penalty penalty = Penalty::tikhonov;
-  double strength = 1e-3;     ///< Within each image.
+  double strength = 2e-3;     ///< Within each image.
   double frame_strength = 0;  ///< Across frames. Above 0, all the images are one problem.
   /// The images are [frames, others...]. With 0, each image is a frame.
   std::int64_t frames = 0;
