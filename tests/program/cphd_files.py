@@ -13,11 +13,28 @@ C = 299792458
 PLACE = np.array([47.3, 15.9, 420.0])  # Latitude, longitude and height.
 CENTRE = wgs84.geodetic_to_cartesian(PLACE)
 EAST_NORTH_UP = np.stack([wgs84.east(PLACE), wgs84.north(PLACE), wgs84.up(PLACE)])
-VECTORS = "TxPos TxVel RcvPos RcvVel SRPPos".split()
-PARAMETERS = (
-    "TxTime TxPos TxVel RcvTime RcvPos RcvVel SRPPos AmpSF aFDOP aFRR1 aFRR2 FX1 FX2 TOA1 TOA2 "
-    "TDTropoSRP SC0 SCSS SIGNAL"
-).split()
+VECTORS = ["TxPos", "TxVel", "RcvPos", "RcvVel", "SRPPos"]
+PARAMETERS = [
+    "TxTime",
+    "TxPos",
+    "TxVel",
+    "RcvTime",
+    "RcvPos",
+    "RcvVel",
+    "SRPPos",
+    "AmpSF",
+    "aFDOP",
+    "aFRR1",
+    "aFRR2",
+    "FX1",
+    "FX2",
+    "TOA1",
+    "TOA2",
+    "TDTropoSRP",
+    "SC0",
+    "SCSS",
+    "SIGNAL",
+]
 PVP_TYPE = np.dtype(
     [
         (name, "3f8" if name in VECTORS else "i8" if name == "SIGNAL" else "f8")
@@ -244,7 +261,7 @@ def _xml(channels, encoding, version, planar):
 
 
 def write_cphd(path, channels, encoding="CF8", version="1.1.0", planar=True):
-    """`channels` is one Collection, or several by name. For CI2 and CI4 the signal holds integers."""
+    """`channels` is one Collection, or several by name. For CI2 and CI4, give integers."""
     channels = channels if isinstance(channels, dict) else {"VV": channels}
     tree = _xml(channels, encoding, version, planar)
     with open(path, "wb") as file, skcphd.Writer(file, skcphd.Metadata(xmltree=tree)) as writer:

@@ -23,9 +23,7 @@ def noisy(orbit=True, seed=1, **more):
 
 def image_at(nufft, points, *words, input=None, **tables):
     write_h5(nufft.folder / "points.h5", xyz=points)
-    return nufft.result(
-        "backproject", *words, input={**LISTED, **(input or {})}, **tables
-    )
+    return nufft.result("backproject", *words, input={**LISTED, **(input or {})}, **tables)
 
 
 @pytest.mark.parametrize(

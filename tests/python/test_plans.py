@@ -152,7 +152,7 @@ ONE_CORE = {"backend": "cpu", "threads": 1}
 
 def long_backprojection():
     track = np.linspace([7e3, 0, 5e3], [7e3, 500, 5e3], 20_000)
-    grid = {"x": (0, 0.01, 1000), "y": (0, 0.01, 1000)}
+    grid = {"x": (0, 0.01, 1000), "y": (0, 0.01, 1000), "method": "direct"}
     kbnufft.backproject(np.ones((20_000, 8)), 1e10 + np.arange(8), track, **grid, **ONE_CORE)
 
 

@@ -84,5 +84,6 @@ void define_astronomy(nb::module_& module);
 void define_finufft(nb::module_& module);
 void define_xla(nb::module_& module);
 void define_mri(nb::module_& module);
+void define_radar(nb::module_& module);
 
 }  // namespace nufft::python

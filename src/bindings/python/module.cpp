@@ -20,34 +20,6 @@ void density_weights(nb::dict given, std::uintptr_t stream, const Input& points,
   });
 }
 
-/// Returns (skipped pulses, skipped pixels, whether the image repeats, the unambiguous range).
-nb::tuple backproject(nb::dict given, std::uintptr_t stream, const nb::dict& geometry,
-                      const Input& values, const Output& out) {
-  BackprojectionOptions options = take_backprojection_options(given);
-  options.compute.stream = pointer_at(stream);
-  Scene scene = take_scene(given);
-  require_all_taken(given);
-  const auto host = [&](const char* key) {
-    // The dictionary keeps the array, which is used as it is.
-    return numbers<const double>(geometry.contains(key) ? nb::cast<Input>(geometry[key], false)
-                                                        : Input());
-  };
-  scene.heights = host("heights");
-  scene.pixels = host("pixels");
-  const Aperture aperture{host("frequencies"),        host("positions"),
-                          host("receiver_positions"), host("reference_range"),
-                          host("range_correction"),   host("phase_correction")};
-  BackprojectionInfo info;
-  in_precision_of(out, [&]<typename Real>(Real) {
-    Backprojector<Real> backprojector(aperture, scene, options);
-    backprojector.form_image(numbers<const std::complex<Real>>(values),
-                             numbers<std::complex<Real>>(out));
-    info = backprojector.info();
-  });
-  return nb::make_tuple(info.skipped_pulses, info.skipped_pixels, info.ambiguous,
-                        info.unambiguous_range);
-}
-
 void bessel(const Input& arguments, const Output& out) {
   in_precision_of(out, [&]<typename Real>(Real) {
     std::ranges::transform(numbers<const Real>(arguments), numbers<Real>(out).begin(),
@@ -74,13 +46,13 @@ void define(nb::module_& module) {
   const auto plain = plain_argument;
   const auto array = array_argument;
   module.def("density_weights", density_weights, plain, plain, array, array);
-  module.def("backproject", backproject, plain, plain, plain, array, array);
   module.def("i0", bessel, array, array);
   define_plans(module);
   define_astronomy(module);
   define_finufft(module);
   define_xla(module);
   define_mri(module);
+  define_radar(module);
 }
 
 }  // namespace

@@ -185,6 +185,13 @@ BackprojectionOptions take_backprojection_options(nb::dict& given) {
   return options;
 }
 
+BackprojectionDetails take_backprojection_details(nb::dict& given) {
+  BackprojectionDetails details;
+  take_choice(given, "method", {"auto", "direct", "factorised"}, details.method);
+  take(given, "pixel_columns", "an integer", details.pixel_columns);
+  return details;
+}
+
 Scene take_scene(nb::dict& given) {
   const auto take_axis = [&](const char* key) {
     std::tuple<double, double, std::int64_t> axis{0, 1, 0};

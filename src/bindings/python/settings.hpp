@@ -26,6 +26,8 @@ radio::ImagingOptions take_imaging_options(nanobind::dict& given);
 /// All but the mask.
 radio::CleanOptions take_clean_options(nanobind::dict& given);
 series::PeriodogramOptions take_periodogram_options(nanobind::dict& given);
+/// Without arrays.
+BackprojectionDetails take_backprojection_details(nanobind::dict& given);
 /// The grid of pixels, without heights.
 Scene take_scene(nanobind::dict& given);
 

@@ -12,10 +12,11 @@ from . import _core, mri, radio, series
 from ._functions import density_weights, i0, inverse, type1, type2, type3
 from ._inverse import InversePlan, SolverReport
 from ._plan import Plan, Type3Plan
-from ._radar import backproject
+from ._radar import Backprojector, backproject, project
 
 __version__: str = _core.version
 __all__ = [
+    "Backprojector",
     "InversePlan",
     "Plan",
     "SolverReport",
@@ -25,6 +26,7 @@ __all__ = [
     "i0",
     "inverse",
     "mri",
+    "project",
     "radio",
     "series",
     "type1",

@@ -81,6 +81,7 @@ class RadarOptions(CommonOptions, total=False):
     taper: str | Sequence[str]
     interpolation: Literal["kaiser-bessel", "nearest", "linear", "cubic"]
     skip_invalid: bool
+    method: Literal["auto", "direct", "factorised"]
 
 
 def read_modes(modes: Any) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """The transforms as PyTorch operators, with derivatives of any order in both modes.
 
-They work under torch.compile(fullgraph=True), torch.vmap, torch.func and CUDA graphs.
+They work under torch.compile(fullgraph=True), torch.vmap, torch.func and CUDA graphs. The two
+radar functions are plain autograd functions, in reverse mode only.
 """
 
 from typing import Any
@@ -14,8 +15,20 @@ from .._problem import make_problem
 from . import _plans
 from ._functions import _coordinates, density_weights, inverse, normal, type1, type2, type3
 from ._plans import clear_plans
+from ._radar import backproject, project
 
-__all__ = ["Plan", "clear_plans", "density_weights", "inverse", "normal", "type1", "type2", "type3"]
+__all__ = [
+    "Plan",
+    "backproject",
+    "clear_plans",
+    "density_weights",
+    "inverse",
+    "normal",
+    "project",
+    "type1",
+    "type2",
+    "type3",
+]
 
 
 class Plan(torch.nn.Module):
