@@ -21,7 +21,8 @@ CUB_DEFINITIONS = [
 
 def clang_options(command: str, source: Path) -> list[str]:
     compiler, *words = shlex.split(re.sub(r"-isystem[ =]", "-isystem", command))
-    options = ["-std=c++20", "-w", *(w for w in words if w.startswith(("-I", "-D", "-isystem")))]
+    standard = "-std=c++17" if "-std=c++17" in words else "-std=c++20"  # For casacore's headers.
+    options = [standard, "-w", *(w for w in words if w.startswith(("-I", "-D", "-isystem")))]
     if source.suffix != ".cu":
         return [*options, "-fopenmp"]
     toolkit = Path(compiler).resolve().parents[1]

@@ -13,13 +13,17 @@ import argparse
 import multiprocessing
 import resource
 import time
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 C = 299792458.0
+# The work to time, and what brings its result into our conventions.
+Call = tuple[Callable[[], Any], Callable[[Any], Any]]
 
 
-def baselines(rows):
+def baselines(rows: float) -> Any:
     """Of 64 antennas within 4 km at latitude -30 degrees, over 8 hours at declination -45."""
     number = np.arange(64)
     bearing = 2.4 * number + np.random.default_rng(1).uniform(-0.5, 0.5, 64)
@@ -32,13 +36,12 @@ def baselines(rows):
     return np.stack(parts, -1).reshape(-1, 3)
 
 
-def radio_call(library, direction, options):
-    """The work, and a way to bring its result into our conventions."""
+def radio_call(library: str, direction: str, options: argparse.Namespace) -> Call:
     uvw = baselines(options.visibilities / options.channels)
     hertz = 1e9 + 128e6 / options.channels * np.arange(options.channels)
     pixel = 0.45 / (abs(uvw[:, :2]).max() * hertz[-1] / C)
     size, samples = options.size, len(uvw) * len(hertz)
-    real = np.float32 if options.tolerance >= 1e-5 else np.float64
+    real: Any = np.float32 if options.tolerance >= 1e-5 else np.float64
     rng = np.random.default_rng(2)
     if direction == "predict":
         given = rng.standard_normal((size, size), real)
@@ -66,7 +69,7 @@ def radio_call(library, direction, options):
     )
 
 
-def periodogram_call(library, _, options):
+def periodogram_call(library: str, direction: str, options: argparse.Namespace) -> Call:
     rng = np.random.default_rng(3)
     offsets = np.r_[0, np.cumsum(rng.integers(50, 1001, options.curves))]
     times, errors = rng.uniform(0, 1000, offsets[-1]), rng.uniform(0.5, 1.5, offsets[-1])
@@ -81,13 +84,15 @@ def periodogram_call(library, _, options):
 
     import nifty_ls
 
-    lists = [np.split(array, offsets[1:-1]) for array in (times, values, errors)]
-    keys = {"fmin_list": start, "fmax_list": start + step * (count - 1), "Nf_list": count}
-    keys |= {"nthreads": options.threads, "eps": options.tolerance}
-    return lambda: nifty_ls.lombscargle_heterobatch(*lists, **keys).powers, np.asarray
+    curves = list(
+        zip(*(np.split(one, offsets[1:-1]) for one in (times, values, errors)), strict=True)
+    )
+    grid = {"fmin": start, "fmax": start + step * (count - 1), "Nf": count}
+    method = {"nthreads": options.threads, "finufft_kwargs": {"eps": options.tolerance}}
+    return lambda: [nifty_ls.lombscargle(*c, **grid, **method).power for c in curves], np.asarray
 
 
-def measure(library, direction, options):
+def measure(library: str, direction: str, options: argparse.Namespace) -> tuple[Any, ...]:
     """Seconds by the clock and of all threads, the added MB, and a sample of the result."""
     call = radio_call if options.field == "radio" else periodogram_call
     work, convert = call(library, direction, options)
@@ -99,7 +104,7 @@ def measure(library, direction, options):
     return wall, busy, added, convert(result).ravel()[::997].copy()
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("field", choices=["radio", "periodogram"])
     parser.add_argument("--size", type=int, default=4096)

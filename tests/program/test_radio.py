@@ -1,5 +1,8 @@
 """The tasks dirty-image, predict and clean, from plain datasets."""
 
+import contextlib
+import time
+
 import numpy as np
 import pytest
 from astropy import units
@@ -189,3 +192,43 @@ def test_refusals(nufft, changes, setting, cause):
     write_arrays(nufft, **changes)
     config = nufft.config("dirty-image", input=WEIGHTED, image=IMAGE)
     assert cause in nufft.refusal("run", config, *(["--set", setting] if setting else []))
+
+
+def test_cube_and_model_in_fits(nufft):
+    require_format(nufft, "cfitsio")
+    even = np.array([140e6, 150e6, 160e6])
+    write_arrays(nufft, freq=even, vis=point_source(UVW, even, 5 * PIXEL, 3 * PIXEL))
+    tables = {"input": ARRAYS, "image": IMAGE, "clean": {"threshold": 1e-3}}
+    cube = {"radio": {"channels": "each"}, "output": {"file": "cube.fits"}}
+    nufft("run", nufft.config("clean", **tables, **cube))
+    with fits.open(nufft.folder / "cube.fits") as file:
+        assert file[0].data[:, 15, 11] == pytest.approx([1, 1, 1], abs=0.01)
+        hertz = WCS(file[0].header).spectral.pixel_to_world_values(range(3))
+        assert hertz == pytest.approx(even) and np.all(np.diff(file["CHANNELS"].data["BMAJ"]) < 0)
+
+    nufft("run", nufft.config("clean", **tables, output={"file": "sky.fits"}))
+    values = nufft.result("predict", input={**ARRAYS, "values": "sky.fits:/MODEL"}, image=IMAGE)
+    assert relative_error(values, read_h5(nufft.folder / "in.h5", "vis")) < 0.01
+    assert "Jy per beam" in nufft.messages("run", "config.toml", "--set=input.values=sky.fits")[0]
+
+
+def test_image_and_point_spread_resume(nufft):
+    rng = np.random.default_rng(4)
+    uvw, values = rng.normal(0, 12, (12000, 3)), random_complex(rng, (12000, 3))
+    write_h5(nufft.folder / "in.h5", uvw=uvw, freq=FREQUENCIES, vis=values)
+    nufft.result("dirty-image", input=ARRAYS, image=IMAGE, transform={"tolerance": 1e-10})
+    expected = [read_h5(nufft.folder / "out.h5", name) for name in ("result", "psf")]
+
+    slow = {"backend": "direct", "memory_limit": "200KiB", "threads": 1}
+    config = nufft.config("dirty-image", input=ARRAYS, image=IMAGE, compute=slow)
+    process, states = nufft.start("run", config), set()
+    while len(states) < 2:  # The first is from before any piece.
+        assert process.poll() is None, process.communicate()
+        with contextlib.suppress(FileNotFoundError):
+            states.add((nufft.folder / "out.h5.nufft-partial/latest").read_bytes())
+        time.sleep(0.001)
+    process.terminate()
+    process.communicate()
+    assert "resumed" in nufft("run", config, "--resume").stdout
+    for name, whole in zip(("result", "psf"), expected, strict=True):
+        assert relative_error(read_h5(nufft.folder / "out.h5", name), whole) <= 1e-10

@@ -22,6 +22,7 @@ using run::Piece;
 Reach reach_of_field(const Observation& observation) {
   const ObservationInfo& info = observation.info();
   std::vector<double> highest;
+  highest.reserve(info.windows.size());
   for (const auto& window : info.windows)
     highest.push_back(window.empty() ? 0 : std::ranges::max(window));
   Reach reach;

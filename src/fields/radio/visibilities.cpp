@@ -16,6 +16,7 @@ void PieceSamples::hand_to(Operator& target) const {
       return std::span(all).subspan(image * size, size);
     };
     std::vector<WeightedCoverage<Real>> sets;
+    sets.reserve(images);
     for (std::int64_t image = 0; image < images; ++image) {
       sets.push_back({{uvw, share(frequencies, image), windows, channels},
                       share(std::get<std::vector<Real>>(weights), image),

@@ -76,6 +76,7 @@ TEST_P(LombScargle, KeepsTheToleranceAtEveryFrequency) {
   survey.add(25, 0.002);
   constexpr FrequencyGrid grid{0x1p-11, 0x1p-11, 4500};
   std::vector<double> exact;
+  exact.reserve(3 * grid.count);
   for (std::int64_t index = 0; index < 3 * grid.count; ++index)
     exact.push_back(survey.exact_power(index / grid.count, (index % grid.count + 1) * 0x1p-11L));
   const auto worst = [&](const auto& power) {

@@ -72,6 +72,7 @@ class Uvfits final : public Observation {
     read_axes();
     read_parameters();
     std::vector<std::string> correlations;
+    correlations.reserve(stokes_.length);
     for (std::int64_t index = 0; index < stokes_.length; ++index)
       correlations.push_back(
           correlation_from_fits(static_cast<int>(std::lround(stokes_.at(index)))));

@@ -183,6 +183,7 @@ class Uvh5 final : public Observation {
     std::set<std::int64_t> used;
     for (const double number : centres_->read_all<double>()) used.insert(std::llround(number));
     std::vector<Target> targets;
+    targets.reserve(used.size());
     for (const std::int64_t number : used)
       targets.push_back(target_of(number, read_entry(header, path_, number)));
     return targets;
