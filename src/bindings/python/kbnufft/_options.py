@@ -63,7 +63,7 @@ class PenalisedOptions(InverseOptions, total=False):
 def split_penalty(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The options of a wavelet or total-variation penalty, or none for Tikhonov's; and the rest."""
     rest = dict(options)
-    penalty = {
+    penalty: dict[str, Any] = {
         key: rest.pop(key) for key in ("penalty", "strength", "frame_strength") if key in rest
     }
     name = penalty.get("penalty", "tikhonov")

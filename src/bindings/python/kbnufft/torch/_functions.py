@@ -143,6 +143,8 @@ def _model(
     coil_maps: object,
     options: Mapping[str, Any],
 ) -> tuple[Layout, Model]:
+    if options.get("penalty", "tikhonov") != "tikhonov":
+        raise ValueError("only Tikhonov's penalty has derivatives; use kbnufft.inverse for others")
     layout, flat = _coordinates(points, "points", len(sizes), options)
     problem = make_problem(sizes, False, _fits_single(source), options, True)
     maps = None
