@@ -50,6 +50,32 @@ def test_least_squares_recovers_the_scene(nufft, backend):
     nufft("check", "config.toml")
 
 
+def test_total_variation_recovers_a_scene_from_too_few_samples(nufft, backend):
+    data = aperture(pulses=8, tones=10)
+    rng = np.random.default_rng(6)
+    data["pos"] = aperture(pulses=400)["pos"][np.sort(rng.choice(400, 8, replace=False))]
+    data["freq"] = 9.45e9 + rng.uniform(-1.5e8, 1.5e8, (8, 10))
+    coarse = {"x": axis(-3, 0.7, 10), "y": axis(-1, 0.4, 10)}
+    scene = np.zeros((10, 10), complex)
+    scene[2:5, 3:7] = 1
+    data["fp"] = echoes(data, grid(coarse), scene)
+    write_h5(nufft.folder / "in.h5", **data)
+    errors = [
+        relative_error(
+            nufft.result(
+                "backproject", "--backend", backend, input=INPUT, image=coarse, solver=solver
+            ),
+            scene,
+        )
+        for solver in (
+            {"iterations": 100, "residual": 0},
+            {"iterations": 300, "penalty": "total-variation"},
+        )
+    ]
+    print("errors", errors)
+    assert errors[1] < errors[0] / 3
+
+
 def test_the_summary_names_the_method_and_both_pass_the_check(nufft):
     write_h5(nufft.folder / "in.h5", **aperture(pulses=200, tones=16))
     image = {"x": axis(-4, 0.1, 80), "y": axis(-4, 0.1, 80)}

@@ -163,7 +163,12 @@ void read_method(Config& config, ImagingKeys& imaging) {
   imaging.autofocus =
       config.has("backprojection.autofocus") && config.flag("backprojection.autofocus");
   if (!config.has("solver")) return;
-  imaging.solver = read_solver(config);
+  imaging.penalty = read_penalty(config);
+  imaging.solver = read_solver(config, imaging.penalty);
+  if (imaging.penalty.couples_frames())
+    config.fail("solver.frame_strength", "couples frames, but backproject forms one image");
+  if (imaging.is_proximal() && config.has("input.pixels"))
+    config.fail("solver.penalty", "compares neighbours, and needs a grid in place of input.pixels");
   if (imaging.options.taper != std::array{Taper::none, Taper::none})
     config.fail("backprojection.taper", "cannot go with [solver], which would undo it");
   if (imaging.method == BackprojectionMethod::factorised) {
@@ -226,7 +231,8 @@ Keys RadarKeys::all() {
                          {"output.values", "output.looks"},
                          axis_keys,
                          transform_keys,
-                         solver_keys});
+                         solver_keys,
+                         penalty_keys});
 }
 
 RadarKeys RadarKeys::read(Config& config, Direction direction) {

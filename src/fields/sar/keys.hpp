@@ -10,6 +10,7 @@
 #include "config/transform_keys.hpp"
 #include "nufft/backproject.hpp"
 #include "nufft/inverse.hpp"
+#include "nufft/penalty.hpp"
 #include "operator/operator.hpp"
 
 namespace nufft::sar {
@@ -34,8 +35,11 @@ struct ImagingKeys {
   BackprojectionMethod method = BackprojectionMethod::automatic;
   bool autofocus = false;
   std::optional<SolverOptions> solver{};
+  PenaltyOptions penalty{};
   bool writes_geotiff = false;
   std::array<std::int64_t, 2> looks{1, 1};
+
+  [[nodiscard]] bool is_proximal() const { return penalty.penalty != Penalty::tikhonov; }
 };
 
 struct RadarKeys {

@@ -9,7 +9,9 @@
 #include "fields/sar/map/map_result.hpp"
 #include "fields/sar/task_info.hpp"
 #include "operator/precision.hpp"
+#include "run/penalised.hpp"
 #include "solve/conjugate_gradients.hpp"
+#include "solve/proximal_gradient.hpp"
 
 namespace nufft::sar {
 
@@ -139,6 +141,11 @@ class RadarTask : public run::Task {
     });
   }
 
+  [[nodiscard]] std::unique_ptr<run::Procedure> make_procedure(Device& device) const override {
+    if (!keys_.is_proximal()) return Task::make_procedure(device);
+    return run::make_penalised(inputs_.image_shape, *keys_.solver, keys_.penalty);
+  }
+
   void convert(const run::Conversion& conversion) const override {
     convert_to_geotiff(conversion,
                        {inputs_.crs, inputs_.arrays.grid.x, inputs_.arrays.grid.y, keys_.looks},
@@ -154,8 +161,9 @@ class RadarTask : public run::Task {
     if (!keys_.solver) return bytes;
     const auto complex_bytes = static_cast<double>(info_.complex_bytes());
     bytes += complex_bytes * static_cast<double>(info_.terms * info_.values_per_term);
-    return bytes + solver_bytes(*keys_.solver, 1,
-                                complex_bytes * static_cast<double>(problem_.survey.pixels));
+    const double image_bytes = complex_bytes * static_cast<double>(problem_.survey.pixels);
+    return bytes + (keys_.is_proximal() ? proximal_bytes(1, image_bytes)
+                                        : solver_bytes(*keys_.solver, 1, image_bytes));
   }
 
   [[nodiscard]] PartSize part_size(const Setting& setting) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fields/sar/map/crs.hpp"
+#include "run/penalised.hpp"
 
 namespace nufft::sar {
 namespace {
@@ -64,7 +65,11 @@ void describe_image(const RadarInputs& inputs, const Problem& problem, const Ima
   info.description = fmt::format("{} pulses of {} frequencies to {} pixels", info.terms,
                                  info.values_per_term, format_shape(inputs.image_shape));
   if (keys.solver) {
-    info.invert(*keys.solver);
+    if (keys.is_proximal()) {
+      run::add_objective(info, *keys.solver);
+    } else {
+      info.invert(*keys.solver);
+    }
     info.splits_terms = info.splits_outputs = false;
   }
   if (keys.autofocus) info.extras.push_back({"/phase_correction", {inputs.pulse_count()}});
