@@ -40,9 +40,8 @@ void time_plans(const Context& context, const Problem& problem, const std::strin
   const std::unique_ptr<Device> device = open_device(compute);
   const Buffer<Real> points(*device, make_points<Real>(problem));
   const std::int64_t modes = checked_product(problem.modes, "the modes");
-  const Buffer<Complex> values(*device, problem.batch * problem.points);
+  const Buffer<Complex> values(*device, random_values<Real>(problem.batch * problem.points, 2));
   const Buffer<Complex> coefficients(*device, problem.batch * modes);
-  device->zero(values.data(), values.bytes());
 
   const Options free{
       .modes = problem.modes, .tolerance = problem.tolerance, .batch = problem.batch};

@@ -2,6 +2,8 @@
 
 #include "backend/vector_steps.hpp"
 #include "cuda/vector_work.cuh"
+#include "operator/ragged_steps.hpp"
+#include "operator/real_steps.hpp"
 #include "operator/toeplitz_steps.hpp"
 #include "solve/density_steps.hpp"
 #include "solve/solver_steps.hpp"
@@ -24,6 +26,31 @@ NUFFT_CUDA_STEP(TargetFactors<float>);
 NUFFT_CUDA_STEP(TargetFactors<double>);
 NUFFT_CUDA_STEP(CopyGrids<float>);
 NUFFT_CUDA_STEP(CopyGrids<double>);
+
+NUFFT_CUDA_STEP(MirrorPoints);
+NUFFT_CUDA_STEP(PadPoints);
+NUFFT_CUDA_STEP(ShiftRealValues<float>);
+NUFFT_CUDA_STEP(ShiftRealValues<double>);
+NUFFT_CUDA_STEP(UnshiftRealValues<float>);
+NUFFT_CUDA_STEP(UnshiftRealValues<double>);
+NUFFT_CUDA_STEP(TakeHalfSpectrum<float>);
+NUFFT_CUDA_STEP(TakeHalfSpectrum<double>);
+NUFFT_CUDA_STEP(GiveHalfSpectrum<float>);
+NUFFT_CUDA_STEP(GiveHalfSpectrum<double>);
+NUFFT_CUDA_STEP(UnpackRealModes<float>);
+NUFFT_CUDA_STEP(UnpackRealModes<double>);
+NUFFT_CUDA_STEP(PackRealModes<float>);
+NUFFT_CUDA_STEP(PackRealModes<double>);
+NUFFT_CUDA_STEP(MirrorValues<float>);
+NUFFT_CUDA_STEP(MirrorValues<double>);
+NUFFT_CUDA_STEP(JoinMirroredValues<float>);
+NUFFT_CUDA_STEP(JoinMirroredValues<double>);
+NUFFT_CUDA_STEP(PadValues<float>);
+NUFFT_CUDA_STEP(PadValues<double>);
+NUFFT_CUDA_STEP(UnpadValues<float>);
+NUFFT_CUDA_STEP(UnpadValues<double>);
+NUFFT_CUDA_STEP(MoveSets<float>);
+NUFFT_CUDA_STEP(MoveSets<double>);
 
 NUFFT_CUDA_STEP(Halve<float>);
 NUFFT_CUDA_STEP(Halve<double>);

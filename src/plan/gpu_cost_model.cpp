@@ -2,13 +2,15 @@
 // windows and grids without running them. The time is a cost for each point, which follows the
 // kernel that would run, plus a cost for each cell of the fine grid.
 //
-// The numbers are fitted on an H100 with cuFFT 12.0, to the mean time of types 1 and 2 at a dozen
-// pairs of width and grid for each of 30 problems. Other cards scale by their multiprocessors.
+// The numbers are fitted on an H100, to the mean time of types 1 and 2 in `nufft bench --suite plans`:
+// about a dozen pairs of width and grid for each of 25 problems. Other cards scale by their
+// multiprocessors and their speed in double precision.
 
 #include <algorithm>
 #include <cmath>
 
 #include "plan/cost_model.hpp"
+#include "plan/gpu_fft.hpp"
 #include "plan/gpu_policy.hpp"
 
 namespace nufft {
@@ -24,25 +26,19 @@ double memory_seconds(const Hardware& hardware) { return cycle_seconds(hardware)
 
 double double_penalty(const Hardware& hardware) { return hardware.fast_double ? 1 : 16; }
 
-int distinct_primes(std::int64_t cells) {
-  return 1 + static_cast<int>(cells % 3 == 0) + static_cast<int>(cells % 5 == 0) +
-         static_cast<int>(cells % 7 == 0);
-}
-
-/// Picoseconds for each byte of the grid. An axis too long for one pass takes about one for each
-/// of its distinct primes.
-double fft_cost(const GridPlan& plan) {
+/// Picoseconds for one grid. Each pass reads and writes its lines, of which the last pass on an axis
+/// keeps only the modes. In between, each stage of butterflies costs a trip through shared memory.
+double fft_picoseconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
+  const double stage_cost = workload.is_double ? (hardware.fast_double ? 2.87 : 20) : 1.4;
+  auto cells = static_cast<double>(plan.cell_count());
   double cost = 0;
-  double share = 1;
-  for (int index = 0; index < plan.dimensions; ++index) {
+  for (int index = plan.dimensions - 1; index >= 0; --index) {
     const GridAxis& axis = plan.axes[index];
-    const bool contiguous = index == plan.dimensions - 1;
-    const int primes = distinct_primes(axis.cells);
-    const double passes = 0.4 * std::max(primes - 2, 0) - (primes == 1 ? 0.1 : 0);
-    cost += share *
-            (axis.cells <= (contiguous ? 8192 : 1024) ? 0.82 : (contiguous ? 2.35 : 1.4) + passes);
-    if (index == 0 && prunes_fft(plan))
-      share = static_cast<double>(axis.modes) / static_cast<double>(axis.cells);
+    const double kept = static_cast<double>(axis.modes) / static_cast<double>(axis.cells);
+    const int passes = index == 0 ? count_slowest_passes(plan, workload.is_double, hardware) : 1;
+    cost += cells * (0.204 * workload.complex_bytes() * (2 * passes - 1 + kept) +
+                     stage_cost * std::max(count_fft_stages(axis.cells), 2 * passes));
+    cells *= kept;
   }
   return cost;
 }
@@ -51,19 +47,25 @@ double fft_cost(const GridPlan& plan) {
 double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_points, bool is_double,
                     const Hardware& hardware) {
   // Windows narrower than their capacity are staged by a slower loop.
-  const double window = plan.dimensions * plan.width * window_degree(tiling.capacity) *
-                        (plan.width == tiling.capacity ? 1 : 1.5);
+  const double window = plan.dimensions * plan.width * tiling.capacity * (plan.width == tiling.capacity ? 1 : 1.5);
   const double cells = tiling.shape.cells_x() * tiling.shape.cells_y() * tiling.shape.planes();
   if (!uses_tensor_cores(plan, is_double, hardware)) {
-    return 6 + (is_double ? double_penalty(hardware) * (0.02 * window + 0.062 * cells)
-                          : 0.01 * window + 0.034 * cells);
+    return 6 + (is_double ? double_penalty(hardware) * (0.017 * window + 0.062 * cells)
+                          : 0.009 * window + 0.034 * cells);
+  }
+  /// For each cell of the tile: with a point, and for the steps and slots that have none.
+  struct CellCycles {
+    double busy, idle;
+  };
+  CellCycles cell = plan.dimensions == 2 && is_double ? CellCycles{0.0099, 0.021} : CellCycles{0, 0.063};
+  if (plan.dimensions == 3) {
+    // The largest tile leaves too few registers for the rest.
+    cell = splits_single(plan.dimensions, is_double, tiling.capacity) ? CellCycles{0.0127, 0.030}
+           : tiling.capacity == max_width<double>                     ? CellCycles{0.0427, 0.038}
+                                                                      : CellCycles{0.0197, 0.044};
   }
   const double idle_slots = std::min(4.2 / std::max(step_points, 1e-9), 2.2);
-  // The largest tile leaves too few registers for the rest.
-  const double cell_cycles = splits_single(plan.dimensions, is_double, tiling.capacity)     ? 0.013
-                             : plan.dimensions == 3 && tiling.capacity == max_width<double> ? 0.042
-                                                                                            : 0.021;
-  return 1 + (is_double ? 0.017 : 0.014) * window + (1 + idle_slots) * cells * cell_cycles;
+  return 5.2 + (is_double ? 0.028 * window : 0) + cells * (cell.busy + idle_slots * cell.idle);
 }
 
 double gridding_seconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
@@ -76,16 +78,13 @@ double gridding_seconds(const GridPlan& plan, const Workload& workload, const Ha
                          (tiling.bin_x * tiling.bin_y);
   const double tile_cells = std::min(
       overlap * cells, points * tiling.shape.cells_x() * tiling.shape.cells_y() * plan.width);
-  const double fft = fft_cost(plan) * (workload.is_double && !hardware.fast_double ? 3 : 1);
-  const double grid_seconds = workload.complex_bytes() * (cells * (fft + 0.6) + 0.2 * tile_cells) *
+  const double grid_seconds = (fft_picoseconds(plan, workload, hardware) +
+                               workload.complex_bytes() * (0.02 * cells + 0.055 * tile_cells)) *
                               memory_seconds(hardware);
   const double point_seconds =
       points * point_cycles(plan, tiling, step_points, workload.is_double, hardware) *
       cycle_seconds(hardware);
-  // Small transforms are quickest at powers of two, which cuFFT also need not compile.
-  double launch_seconds = 15e-6;
-  for (int axis = 0; axis < plan.dimensions; ++axis)
-    launch_seconds += 1e-6 * distinct_primes(plan.axes[axis].cells);
+  const double launch_seconds = 6e-6 + 4.7e-6 * plan.dimensions;
   return launch_seconds +
          static_cast<double>(workload.sets * workload.batch) * (grid_seconds + point_seconds);
 }

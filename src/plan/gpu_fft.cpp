@@ -85,15 +85,20 @@ bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
   return true;
 }
 
+/// The bytes that a block's lines may take, where they could be shorter.
+int line_room(const Limits& limits) { return std::min<int>(limits.shared_bytes * 15 / 16, 112 * 1024); }
+
+int longest_single_pass(const GridPlan& plan, const Limits& limits) {
+  return line_room(limits) / (plan.dimensions == 1 ? limits.complex_bytes : sector_bytes);
+}
+
 /// The lengths of the passes along the slowest axis.
 std::vector<int> split_slowest_axis(const GridPlan& plan, const Limits& limits) {
   const std::int64_t cells = plan.axes[0].cells;
-  const int room = std::min<int>(limits.shared_bytes * 15 / 16, 112 * 1024);
-  const int longest = room / (plan.dimensions == 1 ? limits.complex_bytes : sector_bytes);
-  if (cells <= longest) return {static_cast<int>(cells)};
+  if (cells <= longest_single_pass(plan, limits)) return {static_cast<int>(cells)};
   for (int passes = 2; passes <= (plan.dimensions == 1 ? 3 : 2); ++passes) {
     std::vector<int> lengths(passes);
-    if (factorise(cells, room / sector_bytes, lengths)) return lengths;
+    if (factorise(cells, line_room(limits) / sector_bytes, lengths)) return lengths;
   }
   return {};
 }
@@ -160,6 +165,23 @@ std::int64_t FftPass::lines() const {
   std::int64_t count = padded_first_end;
   for (int index = 1; index < indices; ++index) count *= index_ends[index];
   return count;
+}
+
+int count_fft_stages(std::int64_t length) {
+  // The largest radix that divides it is, for the planner's lengths, nearly always the best.
+  int stages = 0;
+  for (int radix = max_radix; radix > 1; --radix) {
+    for (; length % radix == 0; length /= radix) ++stages;
+  }
+  return stages;
+}
+
+int count_slowest_passes(const GridPlan& plan, bool is_double, const Hardware& hardware) {
+  const Limits limits{is_double ? 16 : 8, hardware.shared_bytes, hardware.multiprocessors};
+  const std::int64_t cells = plan.axes[0].cells;
+  if (cells <= longest_single_pass(plan, limits)) return 1;
+  const std::int64_t longest = line_room(limits) / sector_bytes;
+  return cells <= longest * longest ? 2 : 3;
 }
 
 void shape_fft_blocks(FftPass& pass, std::int64_t grids, bool is_double, const Hardware& hardware) {

@@ -83,6 +83,11 @@ struct FftPass {
 std::vector<FftPass> plan_fft_passes(const GridPlan& plan, bool is_double,
                                      const Hardware& hardware);
 
+/// For the cost model: the fewest stages of butterflies that make up a length, and the passes that the
+/// slowest axis takes.
+int count_fft_stages(std::int64_t length);
+int count_slowest_passes(const GridPlan& plan, bool is_double, const Hardware& hardware);
+
 /// Fits a pass's blocks to this many grids, in place of one. No result depends on it.
 void shape_fft_blocks(FftPass& pass, std::int64_t grids, bool is_double, const Hardware& hardware);
 

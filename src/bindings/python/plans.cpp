@@ -1,4 +1,4 @@
-// The library's three plans, each in the precision that Python picks.
+// The library's plans, each in the precision that Python picks.
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -7,10 +7,20 @@
 
 #include "bindings/python/calls.hpp"
 #include "bindings/python/settings.hpp"
+#include "nufft/ragged.hpp"
+#include "nufft/real.hpp"
 #include "nufft/type3.hpp"
 
 namespace nufft::python {
 namespace {
+
+void require_apart(const Input& input, const Output& out) {
+  const auto first = reinterpret_cast<std::uintptr_t>(input.data());
+  const auto second = reinterpret_cast<std::uintptr_t>(out.data());
+  if (first < second + out.nbytes() && second < first + input.nbytes()) {
+    throw InputError("out shares memory with the input");
+  }
+}
 
 template <template <typename> class Typed>
 class AnyPlan {
@@ -28,11 +38,7 @@ class AnyPlan {
   /// Calls `work(plan, input, out)` with the arrays as spans of the plan's complex numbers.
   template <typename Work>
   void apply(const Input& input, const Output& out, Work work) {
-    const auto first = reinterpret_cast<std::uintptr_t>(input.data());
-    const auto second = reinterpret_cast<std::uintptr_t>(out.data());
-    if (first < second + out.nbytes() && second < first + input.nbytes()) {
-      throw InputError("out shares memory with the input");
-    }
+    require_apart(input, out);
     visit([&]<typename Real>(Typed<Real>& plan) {
       work(plan, numbers<const std::complex<Real>>(input), numbers<std::complex<Real>>(out));
     });
@@ -66,7 +72,7 @@ nb::dict describe(const PlanInfo& info) {
   return result;
 }
 
-/// A class with the members that all three plans have.
+/// A class with the members that all plans have.
 template <template <typename> class Typed>
 auto define_class(nb::module_& module, const char* name) {
   using Any = AnyPlan<Typed>;
@@ -130,6 +136,50 @@ void define_types_1_and_2(nb::module_& module) {
   define_map(type, "spread", [](auto& plan, auto from, auto to) { plan.spread(from, to); });
   define_map(type, "interpolate",
              [](auto& plan, auto from, auto to) { plan.interpolate(from, to); });
+}
+
+/// The arrays' types tell which end is real.
+template <typename Work>
+void define_real_map(nb::class_<AnyPlan<RealPlan>>& type, const char* name, Work work) {
+  const auto call = [work](AnyPlan<RealPlan>& self, const Input& input, const Output& out) {
+    require_apart(input, out);
+    self.visit([&]<typename Real>(RealPlan<Real>& plan) {
+      using Complex = std::complex<Real>;
+      if (input.dtype() == nb::dtype<Real>())
+        return work(plan, numbers<const Real>(input), numbers<Complex>(out));
+      work(plan, numbers<const Complex>(input), numbers<Real>(out));
+    });
+  };
+  type.def(name, call, array_argument, array_argument);
+}
+
+void define_real(nb::module_& module) {
+  using Any = AnyPlan<RealPlan>;
+  auto type = define_class<RealPlan>(module, "RealPlan");
+  type.def("__init__", [](Any* place, nb::dict given, bool is_double, std::uintptr_t stream) {
+    const RealEnd end =
+        given.attr("pop")("real").equal(nb::str("values")) ? RealEnd::values : RealEnd::modes;
+    new (place) Any(is_double, take_all_options(given, pointer_at(stream)), end);
+  });
+  type.def("set_points", set_points<Any>, array_argument);
+  define_real_map(type, "type1", [](auto& plan, auto from, auto to) { plan.type1(from, to); });
+  define_real_map(type, "type2", [](auto& plan, auto from, auto to) { plan.type2(from, to); });
+}
+
+void define_ragged(nb::module_& module) {
+  using Any = AnyPlan<RaggedPlan>;
+  auto type = define_class<RaggedPlan>(module, "RaggedPlan");
+  type.def("__init__", construct<Any>);
+  type.def(
+      "set_points",
+      [](Any& self, const Input& points, const Input& offsets) {
+        self.visit([&](auto& plan) {
+          plan.set_points(points_of(points), numbers<const std::int64_t>(offsets));
+        });
+      },
+      array_argument, array_argument);
+  define_map(type, "type1", [](auto& plan, auto from, auto to) { plan.type1(from, to); });
+  define_map(type, "type2", [](auto& plan, auto from, auto to) { plan.type2(from, to); });
 }
 
 void define_type3(nb::module_& module) {
@@ -206,6 +256,8 @@ void define_inverse(nb::module_& module) {
 
 void define_plans(nb::module_& module) {
   define_types_1_and_2(module);
+  define_real(module);
+  define_ragged(module);
   define_type3(module);
   define_inverse(module);
 }

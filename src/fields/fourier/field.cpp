@@ -3,7 +3,7 @@
 #include "fields/field.hpp"
 #include "fields/fourier/self_test.hpp"
 #include "fields/fourier/starter.hpp"
-#include "fields/fourier/transform_task.hpp"
+#include "fields/fourier/transform_kinds.hpp"
 #include "fields/fourier/type3_task.hpp"
 
 namespace nufft {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "io/array.hpp"
+#include "operator/precision.hpp"
 #include "run/task.hpp"
 
 namespace nufft::fourier {
@@ -34,6 +35,14 @@ class PointGeometry : public run::Geometry {
   /// Calls `use`, and gives its CoordinateError or WeightError the array's name and the place in
   /// it.
   void naming_errors(const std::function<void()>& use) const;
+  /// Sets the points and the weights of an operator that `make_in_precision` made.
+  template <template <typename> class Kind>
+  void give_to(Operator& target) const {
+    visit_as<Kind>(target, [&]<typename Real>(Kind<Real>& transform) {
+      naming_errors([&] { transform.set_points(points_); });
+      transform.set_weights(weights<Real>());
+    });
+  }
 
  private:
   std::byte* allocate_weights();

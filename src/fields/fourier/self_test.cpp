@@ -6,7 +6,8 @@
 #include <numbers>
 
 #include "core/noise.hpp"
-#include "fields/fourier/transform_task.hpp"
+#include "fields/fourier/ragged_task.hpp"
+#include "fields/fourier/real_task.hpp"
 #include "fields/fourier/type3_task.hpp"
 #include "io/views.hpp"
 
@@ -27,6 +28,21 @@ std::vector<double> make_points(int dimensions, std::uint64_t seed) {
     for (int axis = 0; axis < dimensions; ++axis) points.push_back(reach * noise.real());
   }
   return points;
+}
+
+void check_real_and_ragged(const SeededProblem& problem, const check::CheckCase& check_case) {
+  const Options options{.modes = problem.modes};
+  io::Inputs inputs = problem.inputs();
+  check_case("type1", problem.title("type1, real modes"),
+             RealTask(inputs, options, RealEnd::modes, Direction::adjoint, false));
+  const std::vector<double> offsets{0, 20000, 20000, 21000, point_count};
+  check_case("type1", problem.title("type1, unequal sets"),
+             RaggedTask(inputs, *io::array_over(std::span(offsets), {5}), options,
+                        Direction::adjoint, false));
+  inputs.values = inputs.weights;
+  inputs.batch_shape = {};
+  check_case("type1", problem.title("type1, real values"),
+             RealTask(inputs, options, RealEnd::values, Direction::adjoint, false));
 }
 
 }  // namespace
@@ -86,6 +102,8 @@ void self_test(const check::CheckCase& check_case) {
     inputs.weights = nullptr;
     check_case("type1", problem.title("type1, density weights"),
                TransformTask(inputs, {.modes = problem.modes}, Direction::adjoint, false, true));
+
+    check_real_and_ragged(problem, check_case);
 
     inputs = problem.inputs();
     inputs.targets = problem.targets();

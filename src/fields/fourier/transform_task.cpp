@@ -4,39 +4,10 @@
 
 #include <limits>
 
-#include "fields/fourier/point_keys.hpp"
 #include "operator/precision.hpp"
 #include "operator/transform.hpp"
 
 namespace nufft::fourier {
-
-namespace {
-
-template <Direction Way>
-run::TaskOpener read_transform(Config& config) {
-  constexpr bool is_type2 = Way == Direction::forward;
-  PointKeys keys = PointKeys::read(config);
-  if (!is_type2) keys.weights = config.optional_dataset("input.weights");
-  const Accuracy accuracy = Accuracy::read(config);
-  const Options options = read_transform_options(config, accuracy, is_type2);
-  const bool estimates_density = !is_type2 && read_density(config);
-  return [=](std::span<const InputFile> files) {
-    const io::Inputs inputs = keys.open(files, options, is_type2);
-    return std::make_unique<TransformTask>(
-        inputs, options, Way, needs_double(accuracy, options, *inputs.values), estimates_density);
-  };
-}
-
-}  // namespace
-
-run::TaskKind type1_task() {
-  return {"type1", read_transform<Direction::adjoint>,
-          point_task_keys({"input.weights", "transform.density"})};
-}
-
-run::TaskKind type2_task() {
-  return {"type2", read_transform<Direction::forward>, point_task_keys({})};
-}
 
 TransformTask::TransformTask(io::Inputs inputs, Options options, Direction direction,
                              bool is_double, bool estimates_density)
@@ -91,11 +62,7 @@ std::unique_ptr<Operator> TransformTask::make_operator(Device& device,
 
 void TransformTask::set_geometry(Operator& target, const run::Geometry& geometry,
                                  const run::Geometry* /*previous*/) const {
-  const auto& points = static_cast<const PointGeometry&>(geometry);
-  visit_as<TransformOperator>(target, [&]<typename Real>(TransformOperator<Real>& transform) {
-    points.naming_errors([&] { transform.set_points(points.points()); });
-    transform.set_weights(points.weights<Real>());
-  });
+  static_cast<const PointGeometry&>(geometry).give_to<TransformOperator>(target);
 }
 
 }  // namespace nufft::fourier

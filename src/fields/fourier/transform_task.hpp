@@ -5,9 +5,6 @@
 
 namespace nufft::fourier {
 
-run::TaskKind type1_task();
-run::TaskKind type2_task();
-
 /// Type 2 over open inputs, or in the direction `adjoint` type 1.
 class TransformTask : public PointTask {
  public:
@@ -19,10 +16,12 @@ class TransformTask : public PointTask {
   void set_geometry(Operator& target, const run::Geometry& geometry,
                     const run::Geometry* previous) const override;
 
- private:
-  [[nodiscard]] run::Method plan_operator(const run::Setting& setting) const override;
+ protected:
   /// Every piece gets the window of the largest.
   [[nodiscard]] Options transform_options(const run::Setting& setting) const;
+
+ private:
+  [[nodiscard]] run::Method plan_operator(const run::Setting& setting) const override;
   [[nodiscard]] Design design(const run::Setting& setting) const;
 };
 

@@ -6,13 +6,14 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _core, mri
-from ._arrays import COMPLEX, NUMPY, REAL, Array, Operand, Shape, without_gradients
+from ._arrays import NUMPY, REAL, Array, Operand, Shape, without_gradients
 from ._inverse import InversePlan
 from ._options import (
     Density,
     Modes,
     Options,
     PenalisedOptions,
+    RealEnd,
     Settings,
     Unpack,
     check_density,
@@ -20,41 +21,22 @@ from ._options import (
     split_penalty,
     with_sign_of_type2,
 )
-from ._plan import Type3Plan
-from ._points import Points, current_stream, modes_of
+from ._plan import Plan, Type3Plan
+from ._points import Points, current_stream, modes_of, point_layout
 from ._scan import correct_delays, count_point_axes, mix_coils
-
-
-def _transform(
-    is_type1: bool,
-    settings: Settings,
-    points: Points,
-    weights: Operand | None,
-    source: Operand,
-    modes: Shape,
-) -> Array:
-    if is_type1:
-        batch = points.batch_of(source, points.shape, "the points do")
-    else:
-        batch = points.batch_of(source, modes, "the modes do")
-    stream, _ = current_stream(settings, points.operand, weights, source)
-
-    def work(is_double: bool) -> Array:
-        options = {**settings.native, "modes": modes, "batch": points.vectors(batch)}
-        plan = _core.Plan(options, is_double, stream)
-        plan.set_points(points.export())
-        if weights:
-            plan.set_weights(weights.export(REAL[is_double]))
-        out = source.empty(batch + (modes if is_type1 else points.shape), COMPLEX[is_double])
-        run = plan.type1 if is_type1 else plan.type2
-        run(source.export(COMPLEX[is_double]), source.kind.export(out))
-        return out
-
-    return settings.attempt(source.fits_single(), work)
 
 
 def _of_transform(options: Mapping[str, Any]) -> Any:
     return {key: value for key, value in options.items() if key in Options.__optional_keys__}
+
+
+def _is_off_resonant(
+    field_map: Array | None, times: Array | None, real: RealEnd, offsets: Array | None
+) -> bool:
+    wanted = field_map is not None or times is not None
+    if wanted and (real != "none" or offsets is not None):
+        raise ValueError("field_map and times cannot be used with real or offsets")
+    return wanted
 
 
 def _weights(
@@ -89,6 +71,8 @@ def type1(
     *,
     weights: Array | None = None,
     density: Density = "none",
+    real: RealEnd = "none",
+    offsets: Array | None = None,
     field_map: Array | None = None,
     times: Array | None = None,
     **options: Unpack[Options],
@@ -96,19 +80,20 @@ def type1(
     """f[k] = scale sum_j weights[j] values[j] exp(sign i k.x_j), with sign +1 by default.
 
     Points are [M, d], or [M] in 1D; values [batch..., M]; the result [batch..., modes...].
-    With `field_map` and `times`, it is the adjoint of that `type2`.
+    `Plan` explains `real` and `offsets`. With `field_map` and `times`, it is the adjoint of that
+    `type2`.
     """
-    settings, sizes = Settings(options), read_modes(modes)
-    given = Points(points, "points", len(sizes), settings.points_per_item)
+    sizes = read_modes(modes)
+    if offsets is not None and check_density(density, weights):
+        raise ValueError("density cannot be used with offsets; estimate each set's weights alone")
     weights = _weights(weights, density, points, sizes, options)
-    if field_map is not None or times is not None:
+    if _is_off_resonant(field_map, times, real, offsets):
         of_type2 = {**options, "sign": -options.get("sign", 1)}
-        return _off_resonant_plan(points, weights, sizes, field_map, times, of_type2).adjoint(
-            values
-        )
-    return _transform(
-        True, settings, given, given.weights(weights), Operand(values, "values"), sizes
-    )
+        encoding = _off_resonant_plan(points, weights, sizes, field_map, times, of_type2)
+        return encoding.adjoint(values)
+    plan = Plan._for_one_call({**options, "modes": sizes, "real": real})
+    plan.set_points(points, weights, offsets=offsets)
+    return plan.type1(values)
 
 
 def type2(
@@ -116,6 +101,8 @@ def type2(
     coefficients: Array,
     modes: Modes | None = None,
     *,
+    real: RealEnd = "none",
+    offsets: Array | None = None,
     field_map: Array | None = None,
     times: Array | None = None,
     **options: Unpack[Options],
@@ -123,19 +110,22 @@ def type2(
     """c[j] = scale sum_k coefficients[k] exp(sign i k.x_j), with sign -1 by default.
 
     Coefficients are [batch..., modes...], and the result [batch..., M]. The points tell how many
-    of the last axes are modes. With `field_map` [modes...] in Hz and `times` in seconds, each term
-    gains the factor exp(-2 pi i field_map[k] times[j]).
+    of the last axes are modes. `Plan` explains `real` and `offsets`. With `field_map` [modes...] in
+    Hz and `times` in seconds, each term gains the factor exp(-2 pi i field_map[k] times[j]).
     """
-    settings = Settings(with_sign_of_type2(options))
-    source = Operand(coefficients, "coefficients")
-    sizes = None if modes is None else read_modes(modes)
-    given = Points(points, "points", len(sizes) if sizes else None, settings.points_per_item)
-    sizes = sizes or modes_of(source.shape, given.dimensions)
-    if field_map is not None or times is not None:
-        return _off_resonant_plan(points, None, sizes, field_map, times, options).forward(
-            coefficients
-        )
-    return _transform(False, settings, given, None, source, sizes)
+    if modes is None:
+        if real == "values":
+            raise ValueError("half a spectrum does not tell its last axis's length; give modes")
+        per_item = bool(options.get("points_per_item"))
+        dimensions = point_layout(Operand(points, "points").shape, "points", None, per_item)[2]
+        modes = modes_of(Operand(coefficients, "coefficients").shape, dimensions)
+    sizes = read_modes(modes)
+    if _is_off_resonant(field_map, times, real, offsets):
+        encoding = _off_resonant_plan(points, None, sizes, field_map, times, options)
+        return encoding.forward(coefficients)
+    plan = Plan._for_one_call({**with_sign_of_type2(options), "modes": sizes, "real": real})
+    plan.set_points(points, offsets=offsets)
+    return plan.type2(coefficients)
 
 
 def type3(

@@ -16,6 +16,7 @@ else:
 
 Modes = SupportsIndex | Iterable[SupportsIndex]
 Density = Literal["none", "pipe-menon"]
+RealEnd = Literal["none", "values", "modes"]
 Result = TypeVar("Result")
 
 _PROXIMAL_ITERATIONS = 60

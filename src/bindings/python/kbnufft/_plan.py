@@ -5,9 +5,9 @@ from typing import Any
 
 from . import _core
 from ._arrays import REAL, Array, Operand, Shape
-from ._options import Modes, Options, Unpack, read_modes
-from ._planned import Native, Planned
-from ._points import Points
+from ._options import Modes, Options, RealEnd, Unpack, read_modes
+from ._planned import Native, Planned, run
+from ._points import Points, read_offsets
 
 
 class Plan(Planned):
@@ -17,41 +17,95 @@ class Plan(Planned):
     `precision="auto"` each call is in single precision if its input is no wider and the tolerance
     allows it. `batch` is the number of vectors per call to tune for. Threads may share a plan, and
     take turns on it. A copy, or a plan that was pickled, is independent of the original.
+
+    With `real="values"` the coefficients are half a spectrum, whose last axis holds modes 0 to N/2.
+    With `real="modes"` they are real, and type 1 gives the real part of its sum.
     """
 
-    _native_class = _core.Plan
+    def __init__(
+        self, modes: Modes, *, batch: int = 1, real: RealEnd = "none", **options: Unpack[Options]
+    ) -> None:
+        super().__init__({**options, "modes": read_modes(modes), "batch": batch, "real": real})
 
-    def __init__(self, modes: Modes, *, batch: int = 1, **options: Unpack[Options]) -> None:
-        self._modes = read_modes(modes)
-        super().__init__({**options, "modes": self._modes, "batch": batch})
+    def _set_up(self, options: Mapping[str, Any], is_kept: bool) -> None:
+        self._modes: Shape = options["modes"]
+        self._real = options["real"]
+        if not isinstance(self._real, str) or self._real not in ("none", "values", "modes"):
+            raise ValueError(f"real is {self._real!r}; give 'none', 'values' or 'modes'")
+        self._offsets: Array | None = None
+        super()._set_up(options, is_kept)
+        self._native_class = _core.Plan if self._real == "none" else _core.RealPlan
+        if self._real == "none":
+            del self._settings.native["real"]
 
     @property
     def modes(self) -> Shape:
         return self._modes
 
-    def set_points(self, points: Array, weights: Array | None = None) -> None:
+    def set_points(
+        self, points: Array, weights: Array | None = None, *, offsets: Array | None = None
+    ) -> None:
         """Locates and sorts points [..., d], or [M] in 1D. `weights`, one each, apply to type 1.
 
-        The arrays may change afterwards.
+        With `offsets`, set b has the points from `offsets[b]` to before `offsets[b + 1]`, and
+        coefficients are [sets, batch..., modes...]. The arrays may change afterwards.
         """
         per_item = self._settings.points_per_item
-        self._take_points(
-            lambda: Points(points, "points", len(self._modes), per_item, True), weights
-        )
+
+        def read() -> Points:
+            given = Points(points, "points", len(self._modes), per_item, self._is_kept)
+            if offsets is not None and (per_item or self._real != "none" or len(given.shape) > 1):
+                raise ValueError("offsets needs points [M, d], and neither points_per_item nor real")
+            if (offsets is None) != (self._offsets is None):
+                self._native_class = _core.Plan if offsets is None else _core.RaggedPlan
+                self._natives.clear()
+            self._offsets = None if offsets is None else read_offsets(offsets)
+            return given
+
+        self._take_points(read, weights)
 
     def type1(self, values: Array, out: Array | None = None) -> Array:
         """f[k] = scale sum_j weights[j] values[j] exp(sign i k.x_j), as [batch..., modes...]."""
         source = Operand(values, "values")
         with self._lock:
-            item = self._require_points().shape
-            return self._map("type1", source, out, item, "the points do", self._modes)
+            points = self._require_points()
+            batch = points.batch_of(source, points.shape, "the points do")
+            shape = self._ragged_sets() + batch + self._stored_modes()
+            return self._transform("type1", source, batch, shape, out)
 
     def type2(self, coefficients: Array, out: Array | None = None) -> Array:
         """c[j] = scale sum_k coefficients[k] exp(-sign i k.x_j), as [batch..., points...]."""
         source = Operand(coefficients, "coefficients")
         with self._lock:
-            to = self._require_points().shape
-            return self._map("type2", source, out, self._modes, "the modes do", to)
+            points, sets = self._require_points(), self._ragged_sets()
+            batch = points.batch_of(source, self._stored_modes(), "the modes do")
+            if batch[: len(sets)] != sets:
+                raise ValueError(
+                    f"coefficients has the shape {source.shape}, which with offsets must start "
+                    f"with the {sets[0]} point sets"
+                )
+            batch = batch[len(sets) :]
+            return self._transform("type2", source, batch, batch + points.shape, out)
+
+    def _transform(
+        self, method: str, source: Operand, batch: Shape, shape: Shape, out: Array | None
+    ) -> Array:
+        takes_real = self._real == ("values" if method == "type1" else "modes")
+        if takes_real:
+            source.require_real()
+        real = (takes_real, self._real != "none" and not takes_real)
+        return run(self._begin(source, batch), method, source, shape, out, real=real)
+
+    def _ragged_sets(self) -> Shape:
+        return () if self._offsets is None else (len(self._offsets) - 1,)
+
+    def _stored_modes(self) -> Shape:
+        *others, last = self._modes
+        return (*others, last // 2 + 1 if self._real == "values" else last)
+
+    def _require_plain(self, call: str) -> None:
+        if self._native_class is not _core.Plan:
+            raise ValueError(f"{call} needs a plan with neither real nor offsets")
 
     def spread(self, values: Array, out: Array | None = None) -> Array:
         """The first step of type 1 alone, onto [batch..., fine_grid...]; cell 0 is the origin."""
@@ -72,14 +126,17 @@ class Plan(Planned):
 
         Its adjoint is `type1`. So it is `type2`, followed by the weights if there are any.
         """
+        self._require_plain("as_linear_operator")
         forward, to = self._then_weights(self.type2), self._require_points().shape
         return self._linear_operator(forward, self.type1, self._modes, to)
 
     def _fine_grid(self, source: Operand) -> Shape:
+        self._require_plain("spreading or interpolating alone")
         return tuple(self._begin(source, ()).plan.info()["fine_grid"])
 
     def _load(self, native: Native) -> None:
-        native.plan.set_points(self._require_points().export())
+        offsets = () if self._offsets is None else (self._offsets,)
+        native.plan.set_points(self._require_points().export(), *offsets)
         if self._weights:
             native.plan.set_weights(self._weights.export(REAL[native.is_double]))
 

@@ -4,11 +4,12 @@ import copy
 import math
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ._arrays import COMPLEX, Array, Operand, Shape
+from . import _core
+from ._arrays import COMPLEX, REAL, Array, Operand, Shape
 from ._options import Settings
 from ._points import Points, current_stream
 
@@ -41,7 +42,7 @@ class Planned:
     replaced and never changed, so copies may share them.
     """
 
-    _native_class: ClassVar[Any]
+    _native_class: Any
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._set_up(options, is_kept=True)
@@ -72,11 +73,15 @@ class Planned:
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
             state = dict(self.__dict__, _settings=copy.copy(self._settings))
+        if "_native_class" in state:
+            state["_native_class"] = self._native_class.__name__
         del state["_lock"], state["_natives"], state["_chosen"]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
+        if "_native_class" in state:
+            self._native_class = getattr(_core, state["_native_class"])
         self._forget_natives()
 
     def info(self) -> dict[str, Any]:
@@ -211,15 +216,19 @@ def run(
     shape: Shape,
     out: Array | None,
     start: Array | None = None,
+    real: tuple[bool, bool] = (False, False),
 ) -> Array:
-    """Calls a method of the library's plan, whose result first holds `start` if that is given."""
-    dtype = COMPLEX[native.is_double]
+    """Calls a method of the library's plan, whose result first holds `start` if that is given.
+
+    `real` says whether it takes real numbers, and whether it gives them.
+    """
+    taken, dtype = ((REAL if is_real else COMPLEX)[native.is_double] for is_real in real)
     result = source.empty(shape, dtype) if out is None else _room_in(out, source, shape, dtype)
     if start is not None:
         result[...] = start
     if out is result:
         source.kind.mark_written(out)
-    getattr(native.plan, method)(source.export(dtype), source.kind.export(result))
+    getattr(native.plan, method)(source.export(taken), source.kind.export(result))
     if out is None or out is result:
         return result
     out[...] = result

@@ -61,6 +61,15 @@ def coil_axis(shape: Shape, modes: Shape) -> Shape:
     return coils
 
 
+def read_offsets(offsets: Array) -> Array:
+    """As a new NumPy array of 64-bit integers."""
+    given = Operand(offsets, "offsets")
+    numbers = np.asarray(given.kind.to_host(given.array))
+    if numbers.ndim != 1 or numbers.dtype.kind not in "iu":
+        raise ValueError(f"offsets is {numbers.dtype} {numbers.shape}; give a list of integers")
+    return numbers.astype(np.int64)
+
+
 class Points:
     """Coordinates [..., d], or [M] in 1D; with `per_item`, the first axis runs over point sets."""
 
