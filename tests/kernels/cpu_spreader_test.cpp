@@ -17,12 +17,12 @@ template <typename Real>
 constexpr double rounding = std::numeric_limits<Real>::epsilon() / 2;
 
 template <typename Real>
-struct Problem {
+struct SpreadingCase {
   using Array = std::vector<std::complex<Real>>;
 
   /// Coordinates lie within `reach` cycles of 0.
-  Problem(const Shape& shape, int width, std::int64_t points, double reach = 1.5,
-          std::int64_t set_count = 1, std::int64_t vector_count = 1)
+  SpreadingCase(const Shape& shape, int width, std::int64_t points, double reach = 1.5,
+                std::int64_t set_count = 1, std::int64_t vector_count = 1)
       : plan(plan_on(shape, width)),
         windows(fit_windows<Real>(plan)),
         count(points),
@@ -127,10 +127,10 @@ TYPED_TEST(CpuSpreader, MatchesAPlainGridderAtEveryWidthAndDensity) {
     for (const Shape& shape : {Shape{least}, Shape{1250}, Shape{least, 70}, Shape{98, least},
                                Shape{least, least + 2, least + 18}}) {
       for (const std::int64_t count : {3, 400}) {
-        Problem<TypeParam>(shape, width, count).expect_plain_results_on_every_target();
+        SpreadingCase<TypeParam>(shape, width, count).expect_plain_results_on_every_target();
       }
     }
-    Problem<TypeParam>({least, least}, width, 2000).expect_plain_results_on_every_target();
+    SpreadingCase<TypeParam>({least, least}, width, 2000).expect_plain_results_on_every_target();
   }
 }
 
@@ -138,7 +138,7 @@ TYPED_TEST(CpuSpreader, GridsDenseLinesByCellPolynomials) {
   for (int width = min_width; width <= max_width<TypeParam>; ++width) {
     std::set<std::pair<bool, bool>> ways;
     for (const std::int64_t count : {30, 250, 500, 1200, 2500, 9000, 30000}) {
-      Problem<TypeParam> problem({1250}, width, count, 0.5, 1, 2);
+      SpreadingCase<TypeParam> problem({1250}, width, count, 0.5, 1, 2);
       problem.weights = random_reals<TypeParam>(count, 4);
       problem.expect_plain_results_on_every_target();
       const CpuTiling tiling = choose_cpu_tiling(problem.plan, sizeof(TypeParam) == 8, count, 32);
@@ -151,20 +151,20 @@ TYPED_TEST(CpuSpreader, GridsDenseLinesByCellPolynomials) {
 
 TYPED_TEST(CpuSpreader, KeepsSetsVectorsAndWeightsApart) {
   for (const Shape& shape : {Shape{600}, Shape{72, 90}, Shape{14, 50, 36}}) {
-    Problem<TypeParam> problem(shape, 5, 2500, 0.3, 3, 2);
+    SpreadingCase<TypeParam> problem(shape, 5, 2500, 0.3, 3, 2);
     problem.weights = random_reals<TypeParam>(3 * 2500, 4);
     problem.expect_plain_results_on_every_target(3);
   }
 }
 
 TYPED_TEST(CpuSpreader, ClearsTheGridWhenThereAreNoPoints) {
-  const Problem<TypeParam> problem({70, 36, 50}, 4, 0);
-  EXPECT_EQ(problem.grid(2).first, typename Problem<TypeParam>::Array(problem.cells.size()));
+  const SpreadingCase<TypeParam> problem({70, 36, 50}, 4, 0);
+  EXPECT_EQ(problem.grid(2).first, typename SpreadingCase<TypeParam>::Array(problem.cells.size()));
 }
 
 TYPED_TEST(CpuSpreader, GivesTheSameBitsOnAnyNumberOfThreads) {
   for (const Shape& shape : {Shape{6000}, Shape{150, 200}, Shape{40, 64, 70}}) {
-    Problem<TypeParam> problem(shape, 4, 50000, 0.8, 1, 2);
+    SpreadingCase<TypeParam> problem(shape, 4, 50000, 0.8, 1, 2);
     for (double& coordinate : problem.coordinates) coordinate *= std::pow(coordinate, 4);
     const auto expected = problem.grid(1);
     for (const int threads : {2, 3, 16}) EXPECT_TRUE(problem.grid(threads) == expected) << threads;
@@ -173,10 +173,10 @@ TYPED_TEST(CpuSpreader, GivesTheSameBitsOnAnyNumberOfThreads) {
 
 TYPED_TEST(CpuSpreader, DoesNotDrownInAClusterOfEqualPoints) {
   for (const Shape& shape : {Shape{8}, Shape{64}, Shape{32, 32}, Shape{16, 16, 16}}) {
-    Problem<TypeParam> one(shape, 3, 1);
+    SpreadingCase<TypeParam> one(shape, 3, 1);
     Exact expected = one.grid_plainly().first;
     for (const std::int64_t count : {100, 5000, shape == Shape{64} ? 10'000'000 : 500'000}) {
-      Problem<TypeParam> many = one;
+      SpreadingCase<TypeParam> many = one;
       many.count = count;
       many.values.assign(count, one.values[0]);
       many.coordinates.resize(count * shape.size());
@@ -194,7 +194,7 @@ TYPED_TEST(CpuSpreader, DoesNotDrownInAClusterOfEqualPoints) {
 
 TYPED_TEST(CpuSpreader, ProbesTheBitsOfTheSharedMathematics) {
   for (int width = min_width; width <= max_width<TypeParam>; ++width) {
-    const Problem<TypeParam> problem({32, 90, 120}, width, 200, 1e6);
+    const SpreadingCase<TypeParam> problem({32, 90, 120}, width, 200, 1e6);
     PointProbe<TypeParam> expected;
     for (int point = 0; point < 150; ++point) problem.locate_plainly(point, expected);
     on_every_simd_target([&](bool has_fma) {
@@ -210,7 +210,7 @@ TYPED_TEST(CpuSpreader, ProbesTheBitsOfTheSharedMathematics) {
 }
 
 TEST(CpuSortedPoints, TakesManyScatteredValuesThroughBuckets) {
-  Problem<double> problem({3000}, 2, 600'000, 1.5, 1, 2);
+  SpreadingCase<double> problem({3000}, 2, 600'000, 1.5, 1, 2);
   problem.weights = random_reals<double>(problem.count, 4);
   const auto device = open_host(2);
   cpu::SortedPoints<double> sorted(*device);
@@ -227,7 +227,7 @@ TEST(CpuSortedPoints, TakesManyScatteredValuesThroughBuckets) {
 }
 
 TEST(CpuSortedPoints, RefusesUnusableCoordinatesAndThenHoldsNone) {
-  Problem<float> problem({40, 40}, 4, 1000);
+  SpreadingCase<float> problem({40, 40}, 4, 1000);
   const auto device = open_host(1);
   const auto spreader = make_spreader<float>(*device, problem.plan, problem.windows);
   ASSERT_TRUE(spreader->set_points(problem.points()));
@@ -240,7 +240,7 @@ TEST(CpuSortedPoints, RefusesUnusableCoordinatesAndThenHoldsNone) {
 
 TEST(CpuSortedPoints, ReachesPointsBeyondWhatAnIndexCanCount) {
   constexpr int index_bits = 7;
-  const Problem<float> problem({70, 70}, 4, 1000, 0.5, 2);
+  const SpreadingCase<float> problem({70, 70}, 4, 1000, 0.5, 2);
   const CpuTiling tiling = choose_cpu_tiling(problem.plan, false, problem.count, 32);
   const auto device = open_host(1);
   cpu::SortedPoints<float> sorted(*device, index_bits);

@@ -12,7 +12,7 @@ namespace {
 
 NUFFT_BACKEND_SUITE(Type3);
 
-struct Problem {
+struct CloudPair {
   int dimensions;
   std::vector<double> sources;
   std::vector<double> targets;
@@ -33,7 +33,7 @@ std::complex<double> exponential(double left, double right) {
 }
 
 /// The definition, for radians, on the first `count` targets.
-Exact reference_type3(const Options& options, const Problem& problem, const Exact& values,
+Exact reference_type3(const Options& options, const CloudPair& problem, const Exact& values,
                       std::int64_t count) {
   const std::int64_t sources = problem.source_view().count;
   Exact results(problem.batch * count);
@@ -57,7 +57,7 @@ struct Trial {
 };
 
 template <typename Real>
-Trial run(const Options& options, const Problem& problem) {
+Trial run(const Options& options, const CloudPair& problem) {
   const std::int64_t sources = problem.source_view().count;
   const std::int64_t targets = problem.target_view().count;
   const auto values = random_complex<Real>(problem.batch * sources, 5);
@@ -80,20 +80,20 @@ Trial run(const Options& options, const Problem& problem) {
   return {relative_error(sample, reference_type3(options, problem, weighted, judged)), plan.info()};
 }
 
-Trial run_in_fitting_precision(const Options& options, const Problem& problem) {
+Trial run_in_fitting_precision(const Options& options, const CloudPair& problem) {
   return options.tolerance >= 1e-6 ? run<float>(options, problem) : run<double>(options, problem);
 }
 
-enum class Pattern { even, two_rims, peaked, count };
+enum class CloudShape { even, two_rims, peaked, count };
 
 std::vector<double> make_cloud(std::int64_t count, int dimensions, double centre, double reach,
-                               Pattern pattern, std::uint64_t seed) {
+                               CloudShape pattern, std::uint64_t seed) {
   std::vector<double> cloud = random_reals<double>(count * dimensions, seed, -1, 1);
   for (std::int64_t index = 0; index < std::ssize(cloud); ++index) {
     double& value = cloud[index];
-    if (pattern == Pattern::two_rims)
+    if (pattern == CloudShape::two_rims)
       value = (index / dimensions % 2 == 0 ? 1 : -1) * (0.98 + 0.02 * value);
-    if (pattern == Pattern::peaked) value = std::pow(value, 5);
+    if (pattern == CloudShape::peaked) value = std::pow(value, 5);
     const auto axis = static_cast<double>(index % dimensions);
     value = centre * (1 - 1.5 * axis) + value * reach / (1 + axis / 4);
   }
@@ -104,8 +104,8 @@ TEST_P(Type3, EqualValuesKeepTheToleranceWhereNoOffsetsAverage) {
   const Exact ones(2000, 1);
   for (const int dimensions : {1, 2}) {
     for (const double reach : {0.0, 0.01, 1.0}) {
-      const Problem problem{dimensions, random_reals<double>(dimensions * 2000, 1, -1, 1),
-                            random_reals<double>(dimensions * 300, 2, -reach, reach)};
+      const CloudPair problem{dimensions, random_reals<double>(dimensions * 2000, 1, -1, 1),
+                              random_reals<double>(dimensions * 300, 2, -reach, reach)};
       const Exact expected = reference_type3({}, problem, ones, 300);
       for (const double tolerance : {1e-1, 5e-2, 2e-2, 1e-2, 1e-3, 1e-5}) {
         for (const bool strict : {false, true}) {
@@ -129,16 +129,16 @@ TEST_P(Type3, KeepsItsToleranceOnRandomProblems) {
       return choices.begin()[random() % choices.size()];
     };
     const auto pattern = [&] {
-      return static_cast<Pattern>(random() % static_cast<int>(Pattern::count));
+      return static_cast<CloudShape>(random() % static_cast<int>(CloudShape::count));
     };
     const int dimensions = 1 + static_cast<int>(seed % 3);
     const double reach = pick({1e-3, 1, 250});
     const double band = pick({0.01, 0.3, 1}) * std::array{3000, 80, 12}[dimensions - 1] / reach;
-    Problem problem{.dimensions = dimensions,
-                    .sources = {},
-                    .targets = {},
-                    .batch = 1 + static_cast<int>(random() % 3),
-                    .weighted = seed % 2 == 0};
+    CloudPair problem{.dimensions = dimensions,
+                      .sources = {},
+                      .targets = {},
+                      .batch = 1 + static_cast<int>(random() % 3),
+                      .weighted = seed % 2 == 0};
     problem.sources =
         make_cloud(400, dimensions, pick({0, 2, -1e5}) * reach, reach, pattern(), seed + 100);
     problem.targets =
@@ -180,8 +180,8 @@ TEST_P(Type3, KeepsItsToleranceWhereBothCloudsLieInTheCorners) {
 TEST_P(Type3, ChoosesGriddingForManyPointsAndKeepsItsTolerance) {
   for (const double tolerance : {1e-4, 1e-10}) {
     for (int dimensions = 1; dimensions <= 3; ++dimensions) {
-      const Problem problem{dimensions, make_cloud(6000, dimensions, 1, 3, Pattern::even, 1),
-                            make_cloud(50000, dimensions, -9, 8, Pattern::even, 2)};
+      const CloudPair problem{dimensions, make_cloud(6000, dimensions, 1, 3, CloudShape::even, 1),
+                              make_cloud(50000, dimensions, -9, 8, CloudShape::even, 2)};
       const Trial trial =
           run_in_fitting_precision({.tolerance = tolerance, .compute = compute()}, problem);
       EXPECT_TRUE(trial.info.gridding);
@@ -195,17 +195,17 @@ TEST_P(Type3, SinglePointsAndFlatAxesAreCorrect) {
     for (std::size_t index = axis; index < cloud.size(); index += 3) cloud[index] = 41.5;
     return cloud;
   };
-  const auto many = make_cloud(90, 3, 5, 2, Pattern::even, 3);
+  const auto many = make_cloud(90, 3, 5, 2, CloudShape::even, 3);
   const std::vector<double> one{0.3, -700, 2};
   const std::vector<double> zero{0, 0, 0};
-  const std::vector<Problem> problems{{3, one, many},
-                                      {3, many, one},
-                                      {3, one, one},
-                                      {3, zero, zero},
-                                      {3, many, zero},
-                                      {3, flat(many, 0), many},
-                                      {3, many, flat(many, 1)},
-                                      {3, flat(many, 2), flat(many, 0)}};
+  const std::vector<CloudPair> problems{{3, one, many},
+                                        {3, many, one},
+                                        {3, one, one},
+                                        {3, zero, zero},
+                                        {3, many, zero},
+                                        {3, flat(many, 0), many},
+                                        {3, many, flat(many, 1)},
+                                        {3, flat(many, 2), flat(many, 0)}};
   for (std::size_t index = 0; index < problems.size(); ++index) {
     for (const double oversampling : {0, 2}) {
       const Trial trial = run<double>(
@@ -217,13 +217,13 @@ TEST_P(Type3, SinglePointsAndFlatAxesAreCorrect) {
 
 TEST_P(Type3, NoSourcesGiveZerosAndNoTargetsNothing) {
   const std::vector<double> some{1, 2, 3};
-  for (const Problem& problem : {Problem{1, {}, some}, Problem{1, some, {}}}) {
+  for (const CloudPair& problem : {CloudPair{1, {}, some}, CloudPair{1, some, {}}}) {
     EXPECT_EQ(run<float>({.oversampling = 2, .compute = compute()}, problem).error, 0);
   }
 }
 
 template <typename Failure>
-std::string refusal(const Options& options, const Problem& problem) {
+std::string refusal(const Options& options, const CloudPair& problem) {
   try {
     Type3Plan<double>(options).set_points(problem.source_view(), problem.target_view());
   } catch (const Failure& error) {
@@ -234,12 +234,12 @@ std::string refusal(const Options& options, const Problem& problem) {
 
 TEST_P(Type3, AnImpossibleGridIsSummedDirectlyOrRefusedWithItsSize) {
   for (const double reach : {100, 100000}) {
-    const auto few = make_cloud(50, 3, 0, reach, Pattern::even, 4);
+    const auto few = make_cloud(50, 3, 0, reach, CloudShape::even, 4);
     const Trial trial = run<double>({.tolerance = 1e-12, .compute = compute()}, {3, few, few});
     EXPECT_FALSE(trial.info.gridding);
     EXPECT_LE(trial.error, 1e-12);
 
-    const auto many = make_cloud(600000, 3, 0, reach, Pattern::even, 4);
+    const auto many = make_cloud(600000, 3, 0, reach, CloudShape::even, 4);
     const std::string message = refusal<ResourceError>({.compute = compute()}, {3, many, many});
     EXPECT_NE(message.find("need a grid of at least"), std::string::npos) << message;
   }

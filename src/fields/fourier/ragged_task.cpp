@@ -11,7 +11,7 @@ namespace nufft::fourier {
 Indices read_offsets(const io::Array& offsets, std::int64_t points) {
   const std::string name = fmt::format("input.offsets ({})", offsets.name());
   const std::int64_t count = checked_product(offsets.shape(), name);
-  if (offsets.element().is_complex || std::ranges::count(offsets.shape(), count) == 0) {
+  if (offsets.is_complex() || std::ranges::count(offsets.shape(), count) == 0) {
     throw InputError(
         fmt::format("{} must be a list of whole numbers, one more than there are sets", name));
   }

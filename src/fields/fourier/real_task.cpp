@@ -20,7 +20,7 @@ RealTask::RealTask(io::Inputs inputs, Options options, RealEnd end, Direction di
   const bool is_type1 = direction == Direction::adjoint;
   const bool has_real_values = end == RealEnd::values;
   info_.is_real = has_real_values != is_type1;
-  if (!info_.is_real && inputs_.values->element().is_complex) {
+  if (!info_.is_real && inputs_.values->is_complex()) {
     throw InputError(fmt::format(
         R"(transform.real = "{}" needs real numbers in input.values, but {} is complex)",
         has_real_values ? "values" : "modes", inputs_.values->name()));
