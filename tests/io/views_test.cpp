@@ -142,7 +142,7 @@ TEST(Views, SlabsCoverABlockOnceAndCutNoChunk) {
   }
 }
 
-class FileOfNumbers : public testing::Test {
+class FileOfNumbers : public ::testing::Test {
  protected:
   ArrayPointer write(const Shape& shape) {
     const std::vector<double> numbers = counting(shape);
@@ -154,7 +154,7 @@ class FileOfNumbers : public testing::Test {
   void TearDown() override { std::filesystem::remove(file_); }
 
  private:
-  std::filesystem::path file_ = testing::TempDir() + "numbers" + std::to_string(getpid());
+  std::filesystem::path file_ = ::testing::TempDir() + "numbers" + std::to_string(getpid());
 };
 
 TEST_F(FileOfNumbers, ReadsBlocksAcrossShortAndLongGaps) {
