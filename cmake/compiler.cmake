@@ -32,7 +32,7 @@ if(NUFFT_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # Hopper has kernels of its own. Every other card gets the portable ones, which the driver
     # compiles once from PTX; name your card here to do that at build time.
-    set(CMAKE_CUDA_ARCHITECTURES "75-virtual;90-real")
+    set(CMAKE_CUDA_ARCHITECTURES "75-virtual;90-real" CACHE STRING "The cards to compile for")
   endif()
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)

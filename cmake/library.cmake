@@ -10,13 +10,7 @@ add_library(nufft_headers INTERFACE)
 target_include_directories(nufft_headers INTERFACE
   src/include src kernels "${PROJECT_BINARY_DIR}/generated")
 target_link_libraries(nufft_headers INTERFACE fmt::fmt Threads::Threads)
-if(NUFFT_FFTW)
-  # OpenMP only says how many threads the caller wants. Its runtime is under the GPL too.
-  find_package(OpenMP REQUIRED COMPONENTS CXX)
-  target_link_libraries(nufft_headers INTERFACE OpenMP::OpenMP_CXX)
-else()
-  target_compile_options(nufft_headers INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>")
-endif()
+target_compile_options(nufft_headers INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>")
 
 # A field's folder library/ belongs here, and the rest of it to the program.
 file(GLOB field_libraries RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS src/fields/*/library)
@@ -29,7 +23,11 @@ add_library(nufft_objects OBJECT ${library_sources})
 target_link_libraries(nufft_objects PUBLIC nufft_headers PkgConfig::HIGHWAY)
 if(NUFFT_FFTW)
   pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
-  target_link_libraries(nufft_objects PUBLIC PkgConfig::FFTW)
+  # Loops run on our own threads, and OpenMP is asked only how many the caller wants. Its runtime
+  # is under the GPL too, so it goes where FFTW goes.
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_link_libraries(nufft_objects PUBLIC PkgConfig::FFTW ${OpenMP_CXX_LIBRARIES})
+  set_source_files_properties(src/core/thread_pool.cpp PROPERTIES COMPILE_FLAGS "${OpenMP_CXX_FLAGS}")
 endif()
 set_source_files_properties(kernels/cpu/axis_fft.cpp
   PROPERTIES COMPILE_DEFINITIONS NUFFT_FFTW=$<BOOL:${NUFFT_FFTW}>)

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "bench/bench.hpp"
+#include "core/sizes.hpp"
+#include "core/thread_pool.hpp"
 
 namespace nufft::bench {
 namespace {
@@ -30,10 +32,11 @@ double uniform(std::uint64_t seed, std::uint64_t index) {
 
 template <typename Real>
 void fill(Real* numbers, std::int64_t count, std::uint64_t seed, double low, double high) {
-#pragma omp parallel for if (count > 100000)
-  for (std::int64_t index = 0; index < count; ++index) {
-    numbers[index] = static_cast<Real>(low + (high - low) * uniform(seed, index));
-  }
+  constexpr std::int64_t run = 100'000;
+  for_each_item(default_threads(), divide_up(count, run), [&](int, std::int64_t item) {
+    for (std::int64_t index = item * run; index < std::min((item + 1) * run, count); ++index)
+      numbers[index] = static_cast<Real>(low + (high - low) * uniform(seed, index));
+  });
 }
 
 }  // namespace

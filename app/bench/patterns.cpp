@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "bench/transforms.hpp"
+#include "core/thread_pool.hpp"
 
 namespace nufft::bench {
 namespace {
@@ -20,16 +21,17 @@ template <typename Real, typename Path>
 std::vector<Real> trace(const Problem& problem, std::int64_t samples, Path path) {
   const std::int64_t dimensions = std::ssize(problem.modes);
   std::vector<Real> points(problem.points * dimensions);
-#pragma omp parallel for
-  for (std::int64_t readout = 0; readout < divide_up(problem.points, samples); ++readout) {
-    const auto place = path(readout);
-    const std::int64_t first = readout * samples;
-    for (std::int64_t sample = 0; sample < std::min(samples, problem.points - first); ++sample) {
-      const Vector point = place(sample);
-      for (int axis = 0; axis < dimensions; ++axis)
-        points[(first + sample) * dimensions + axis] = static_cast<Real>(point[axis]);
-    }
-  }
+  for_each_item(default_threads(), divide_up(problem.points, samples),
+                [&](int, std::int64_t readout) {
+                  const auto place = path(readout);
+                  const std::int64_t first = readout * samples;
+                  for (std::int64_t sample = 0; sample < std::min(samples, problem.points - first);
+                       ++sample) {
+                    const Vector point = place(sample);
+                    for (int axis = 0; axis < dimensions; ++axis)
+                      points[(first + sample) * dimensions + axis] = static_cast<Real>(point[axis]);
+                  }
+                });
   return points;
 }
 

@@ -53,7 +53,6 @@ class Trial {
     if (peer_library().empty() || !device_->is_gpu()) return;
     std::vector<Real> by_axis(points.size());
     const std::int64_t count = problem.points * problem.sets;
-#pragma omp parallel for
     for (std::int64_t point = 0; point < count; ++point) {
       for (int axis = 0; axis < dimensions(); ++axis)
         by_axis[axis * count + point] = points[point * dimensions() + axis];

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <mutex>
 #include <vector>
 
@@ -30,14 +31,39 @@ struct Library {
   decltype(&cufftGetProperty) get_property{};
 };
 
+/// Where NVIDIA's wheels put their libraries, seen from a module or a program in another wheel.
+std::vector<std::string> wheel_folders() {
+  Dl_info own{};
+  if (dladdr(reinterpret_cast<void*>(&wheel_folders), &own) == 0) return {};
+  const std::string packages = std::filesystem::path(own.dli_fname).parent_path() / "..";
+  return {packages + "/nvidia/cu13/lib/", packages + "/nvidia/cufft/lib/"};
+}
+
+/// The few functions that we call are the same in the cuFFT of CUDA 12 and of CUDA 13.
+void* open_library() {
+  std::vector<std::string> folders = wheel_folders();
+  folders.insert(folders.begin(), "");
+  folders.emplace_back(NUFFT_TOOLKIT_LIBRARIES "/");
+  for (const int version : {CUFFT_VER_MAJOR, 12, 11}) {
+    for (const std::string& folder : folders) {
+      if (void* handle = dlopen(fmt::format("{}libcufft.so.{}", folder, version).c_str(), RTLD_NOW))
+        return handle;
+    }
+  }
+  return nullptr;
+}
+
 Library load() {
   Library library;
   const std::string name = fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR);
-  void* handle = dlopen(name.c_str(), RTLD_NOW);
+  void* handle = open_library();
+  // Once more by its plain name, for the loader's own reason.
+  if (handle == nullptr) handle = dlopen(name.c_str(), RTLD_NOW);
   if (handle == nullptr) {
-    const std::string reason = dlerror();
-    handle = dlopen((NUFFT_TOOLKIT_LIBRARIES "/" + name).c_str(), RTLD_NOW);
-    if (handle == nullptr) return {.obstacle = fmt::format("cuFFT cannot be loaded ({})", reason)};
+    return {
+        .obstacle = fmt::format(
+            "cuFFT cannot be loaded ({}); install the CUDA toolkit, or with pip kbnufft[cuda{}]",
+            dlerror(), CUFFT_VER_MAJOR + 1)};
   }
   const auto bind = [&]<typename Function>(Function& function, const char* symbol) {
     function = reinterpret_cast<Function>(dlsym(handle, symbol));

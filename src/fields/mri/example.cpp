@@ -9,6 +9,7 @@
 #include <numbers>
 #include <vector>
 
+#include "core/thread_pool.hpp"
 #include "io/hdf5_writer.hpp"
 
 namespace nufft::mri {
@@ -83,8 +84,7 @@ void write_scan(const std::filesystem::path& file) {
   std::vector<double> coordinates(2 * points);
   std::vector<float> weights(points);
   std::vector<std::complex<float>> values(coils * points);
-#pragma omp parallel for
-  for (std::int64_t point = 0; point < points; ++point) {
+  for_each_item(default_threads(), points, [&](int, std::int64_t point) {
     const std::int64_t spoke = point / samples;
     const double radius = static_cast<double>(point % samples) / samples - 0.5;
     const Complex k = radius * std::polar(1.0, pi * static_cast<double>(spoke) / spokes);
@@ -95,7 +95,7 @@ void write_scan(const std::filesystem::path& file) {
     for (std::int64_t coil = 0; coil < coils; ++coil) {
       values[coil * points + point] = std::complex<float>(signals[coil]);
     }
-  }
+  });
   using io::NamedArray;
   io::write_data_file(file, {NamedArray::of("/coords", {points, 2}, coordinates),
                              NamedArray::of("/data", {coils, points}, values),
