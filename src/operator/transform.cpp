@@ -4,6 +4,7 @@
 
 #include "math/kaiser_bessel.hpp"
 #include "operator/exact_sum.hpp"
+#include "plan/gpu_policy.hpp"
 
 namespace nufft {
 namespace {
@@ -66,7 +67,13 @@ double TransformOperator<Real>::normal_error() const {
   for (const GridAxis& axis : std::span(grid.axes).first(design_.gridding ? grid.dimensions : 0)) {
     gain *= rounding_gain(axis.modes, axis.cells, grid.width, axis.beta);
   }
-  return (1 + gain / 8) * Operator::normal_error();
+  double rounding = Operator::normal_error();
+  if (const Hardware& hardware = device().hardware(); design_.gridding && hardware.is_gpu) {
+    const Workload workload{is_double(), points_.count, points_.sets, 1};
+    if (choose_gpu_policy(grid, workload, hardware, 1).coarse_products)
+      rounding += 2 * coarse_product_error;
+  }
+  return (1 + gain / 8) * rounding;
 }
 
 template <typename Real>

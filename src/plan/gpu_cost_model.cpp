@@ -2,8 +2,8 @@
 // windows and grids without running them. The time is a cost for each point, which follows the
 // kernel that would run, plus a cost for each cell of the fine grid.
 //
-// The numbers are fitted on an H100, to the mean time of types 1 and 2 in `nufft bench --suite plans`:
-// about a dozen pairs of width and grid for each of 25 problems. Other cards scale by their
+// The numbers are fitted on an H100, to the mean time of types 1 and 2 in `nufft bench --suite
+// plans`: about a dozen pairs of width and grid for each of 25 problems. Other cards scale by their
 // multiprocessors and their speed in double precision.
 
 #include <algorithm>
@@ -26,8 +26,9 @@ double memory_seconds(const Hardware& hardware) { return cycle_seconds(hardware)
 
 double double_penalty(const Hardware& hardware) { return hardware.fast_double ? 1 : 16; }
 
-/// Picoseconds for one grid. Each pass reads and writes its lines, of which the last pass on an axis
-/// keeps only the modes. In between, each stage of butterflies costs a trip through shared memory.
+/// Picoseconds for one grid. Each pass reads and writes its lines, of which the last pass on an
+/// axis keeps only the modes. In between, each stage of butterflies costs a trip through shared
+/// memory.
 double fft_picoseconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
   const double stage_cost = workload.is_double ? (hardware.fast_double ? 2.87 : 20) : 1.4;
   auto cells = static_cast<double>(plan.cell_count());
@@ -47,7 +48,8 @@ double fft_picoseconds(const GridPlan& plan, const Workload& workload, const Har
 double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_points, bool is_double,
                     const Hardware& hardware) {
   // Windows narrower than their capacity are staged by a slower loop.
-  const double window = plan.dimensions * plan.width * tiling.capacity * (plan.width == tiling.capacity ? 1 : 1.5);
+  const double window =
+      plan.dimensions * plan.width * tiling.capacity * (plan.width == tiling.capacity ? 1 : 1.5);
   const double cells = tiling.shape.cells_x() * tiling.shape.cells_y() * tiling.shape.planes();
   if (!uses_tensor_cores(plan, is_double, hardware)) {
     return 6 + (is_double ? double_penalty(hardware) * (0.017 * window + 0.062 * cells)
@@ -57,7 +59,8 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   struct CellCycles {
     double busy, idle;
   };
-  CellCycles cell = plan.dimensions == 2 && is_double ? CellCycles{0.0099, 0.021} : CellCycles{0, 0.063};
+  CellCycles cell =
+      plan.dimensions == 2 && is_double ? CellCycles{0.0099, 0.021} : CellCycles{0, 0.063};
   if (plan.dimensions == 3) {
     // The largest tile leaves too few registers for the rest.
     cell = splits_single(plan.dimensions, is_double, tiling.capacity) ? CellCycles{0.0127, 0.030}
@@ -111,7 +114,7 @@ double point_bytes(const GridPlan& plan, const Workload& workload, const Hardwar
 /// Small grids go together until they fill the card.
 std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& /*workload*/,
                               const Hardware& /*hardware*/) {
-  return std::max<std::int64_t>(1, (std::int64_t{1} << 24) / plan.cell_count());
+  return std::max<std::int64_t>(1, (std::int64_t{1} << 26) / plan.cell_count());
 }
 
 GridLayout layout(const GridPlan& plan, bool /*is_double*/) { return dense_layout(plan); }

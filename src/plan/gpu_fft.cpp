@@ -58,12 +58,12 @@ void lay_out_block(FftPass& pass, int line_bits, const Limits& limits) {
 }
 
 /// Several blocks should share a multiprocessor, so that some compute while others wait for memory.
-/// But lines that run across memory must come in groups that fill a sector at least.
+/// But lines that run across memory must come in groups that fill two sectors, if they fit.
 bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
   const bool across = !pass.runs_along(false) || !pass.runs_along(true);
   const int line_bytes = pass.length * limits.complex_bytes;
   const int usual_bytes = across ? 56 * 1024 : 28 * 1024;
-  const int least_lines = across ? sector_bytes / limits.complex_bytes : 1;
+  const int least_lines = across ? 2 * sector_bytes / limits.complex_bytes : 1;
   int line_bits = 0;
   while (line_bits < 6 && (1 << line_bits < least_lines ||
                            (line_bytes << (line_bits + 1) <= usual_bytes &&
@@ -86,7 +86,9 @@ bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
 }
 
 /// The bytes that a block's lines may take, where they could be shorter.
-int line_room(const Limits& limits) { return std::min<int>(limits.shared_bytes * 15 / 16, 112 * 1024); }
+int line_room(const Limits& limits) {
+  return std::min<int>(limits.shared_bytes * 15 / 16, 112 * 1024);
+}
 
 int longest_single_pass(const GridPlan& plan, const Limits& limits) {
   return line_room(limits) / (plan.dimensions == 1 ? limits.complex_bytes : sector_bytes);

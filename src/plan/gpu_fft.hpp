@@ -83,8 +83,8 @@ struct FftPass {
 std::vector<FftPass> plan_fft_passes(const GridPlan& plan, bool is_double,
                                      const Hardware& hardware);
 
-/// For the cost model: the fewest stages of butterflies that make up a length, and the passes that the
-/// slowest axis takes.
+/// For the cost model: the fewest stages of butterflies that make up a length, and the passes that
+/// the slowest axis takes.
 int count_fft_stages(std::int64_t length);
 int count_slowest_passes(const GridPlan& plan, bool is_double, const Hardware& hardware);
 

@@ -72,10 +72,12 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   // Small problems are cut finer, to reach every multiprocessor.
   policy.shared_vectors = static_cast<int>(std::min<std::int64_t>(workload.batch, 4));
   const std::int64_t share = workload.points * workload.sets *
-                             std::max<std::int64_t>(workload.batch / 16, 1) /
+                             std::max<std::int64_t>(workload.batch / 64, 1) /
                              (8 * std::max(hardware.multiprocessors, 1));
-  policy.item_points = static_cast<int>(round_up<std::int64_t>(
-      std::clamp<std::int64_t>(share > 128 ? 4 * share / 3 : share, 32, 1024), 32));
+  // A point costs more in 3D, so that long items leave multiprocessors idle at the end.
+  const std::int64_t thirds = share <= 128 ? 3 : plan.dimensions == 3 ? 2 : 4;
+  policy.item_points = static_cast<int>(
+      round_up<std::int64_t>(std::clamp<std::int64_t>(thirds * share / 3, 32, 1024), 32));
 
   // With more work to each point, the wait for scattered values hides behind it.
   const bool outgrows_cache = workload.sets == 1 && points * workload.complex_bytes() >

@@ -1,4 +1,4 @@
-"""Numbers that an HDF5 file keeps in other files: all are there, and every such file is an input."""
+"""Numbers that an HDF5 file keeps in other files: all are there, and each file is an input."""
 
 import os
 

@@ -55,7 +55,7 @@ class Plan(Planned):
         def read() -> Points:
             given = Points(points, "points", len(self._modes), per_item, self._is_kept)
             if offsets is not None and (per_item or self._real != "none" or len(given.shape) > 1):
-                raise ValueError("offsets needs points [M, d], and neither points_per_item nor real")
+                raise ValueError("offsets needs points [M, d], and no points_per_item or real")
             if (offsets is None) != (self._offsets is None):
                 self._native_class = _core.Plan if offsets is None else _core.RaggedPlan
                 self._natives.clear()
