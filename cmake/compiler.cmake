@@ -10,10 +10,11 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# Within a unity build, each file's private names would seem to be shadowed in the later files.
+# Within a unity build, each file's private names would seem to be shadowed in the later files, and
+# its private types to be in a header.
 set(shadows -Wshadow)
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  set(shadows -Wshadow=local)
+  set(shadows -Wshadow=local -Wno-subobject-linkage)
 endif()
 # No fused multiply-add but those written out: the host and the device must round alike.
 add_compile_options(

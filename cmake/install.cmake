@@ -74,6 +74,8 @@ install(DIRECTORY docs/ TYPE DOC PATTERN "*.in" EXCLUDE)
 if(NUFFT_PROGRAM)
   configure_file(docs/nufft.1.in package/nufft.1 @ONLY)
   install(TARGETS nufft_program)
+  install(TARGETS nufft_program
+    RUNTIME DESTINATION kbnufft_program COMPONENT program-wheel EXCLUDE_FROM_ALL)
   install(FILES "${made}/nufft.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 endif()
 

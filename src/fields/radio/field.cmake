@@ -1,32 +1,10 @@
-# FITS, HDF5's LZF filter and Measurement Sets. A format whose library is absent is refused.
-function(nufft_astronomy_library macro header libraries)
-  string(TOLOWER "${macro}" name)
-  find_path(${name}_headers "${header}")
-  set(found ${${name}_headers})
-  set(paths)
-  foreach(library IN LISTS libraries)
-    find_library(${name}_${library} ${library})
-    list(APPEND paths "${${name}_${library}}")
-    if(NOT ${name}_${library})
-      set(found OFF)
-    endif()
-  endforeach()
-  option(${macro} "Build with ${libraries} where it is installed" ON)
-  if(found AND ${macro})
-    target_link_libraries(nufft_jobs PUBLIC ${paths})
-    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_DEFINITIONS ${macro}=1)
-    if(NOT ${name}_headers IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
-      set_property(SOURCE ${ARGN} APPEND PROPERTY INCLUDE_DIRECTORIES "${${name}_headers}")
-    endif()
-  else()
-    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_DEFINITIONS ${macro}=0)
-  endif()
-endfunction()
-
-nufft_astronomy_library(NUFFT_CFITSIO fitsio.h cfitsio src/io/fits_file.cpp src/io/fits_arrays.cpp
-  src/fields/radio/formats/fits_image.cpp)
-nufft_astronomy_library(NUFFT_LZF liblzf/lzf.h lzf src/fields/radio/formats/lzf_filter.cpp)
-nufft_astronomy_library(NUFFT_CASACORE casacore/tables/Tables/Table.h "casa_tables;casa_casa"
-  src/fields/radio/formats/measurement_set.cpp src/fields/radio/formats/casa_table.cpp)
+nufft_format_library(NUFFT_CFITSIO HEADERS fitsio.h LIBRARIES cfitsio
+  SOURCES src/io/fits_file.cpp src/io/fits_arrays.cpp src/fields/radio/formats/fits_image.cpp)
+nufft_format_library(NUFFT_LZF HEADERS liblzf/lzf.h LIBRARIES lzf
+  SOURCES src/fields/radio/formats/lzf_filter.cpp)
+nufft_format_library(NUFFT_CASACORE HEADERS casacore/tables/Tables/Table.h
+  LIBRARIES casa_tables casa_casa
+  SOURCES src/fields/radio/formats/measurement_set.cpp src/fields/radio/formats/casa_table.cpp)
+# The headers of casacore 3.5 are not valid C++20.
 set_source_files_properties(src/fields/radio/formats/casa_table.cpp PROPERTIES
   COMPILE_OPTIONS -std=c++17 SKIP_PRECOMPILE_HEADERS ON)

@@ -1,16 +1,2 @@
-# Map projections and GeoTIFF. Without their libraries, the keys that need them are refused.
-pkg_check_modules(MAP_LIBRARIES QUIET IMPORTED_TARGET proj>=8 libtiff-4)
-find_path(geotiff_headers geotiffio.h PATH_SUFFIXES geotiff libgeotiff)
-find_library(geotiff_library geotiff)
-option(NUFFT_MAPS "Build with PROJ and libgeotiff where they are installed" ON)
-if(NUFFT_MAPS AND MAP_LIBRARIES_FOUND AND geotiff_headers AND geotiff_library)
-  set(has_maps 1)
-  target_link_libraries(nufft_jobs PUBLIC "${geotiff_library}" ${MAP_LIBRARIES_LINK_LIBRARIES})
-  set(map_flags ${MAP_LIBRARIES_INCLUDE_DIRS} "${geotiff_headers}")
-  list(REMOVE_ITEM map_flags ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
-  list(TRANSFORM map_flags PREPEND -isystem)
-else()
-  set(has_maps 0)
-endif()
-set_source_files_properties(src/fields/sar/map/crs.cpp src/fields/sar/map/geotiff.cpp PROPERTIES
-  COMPILE_OPTIONS "-DNUFFT_MAPS=${has_maps};${map_flags}" SKIP_PRECOMPILE_HEADERS ON)
+nufft_format_library(NUFFT_MAPS HEADERS proj.h tiffio.h geotiffio.h FOLDERS geotiff libgeotiff
+  LIBRARIES geotiff proj tiff SOURCES src/fields/sar/map/crs.cpp src/fields/sar/map/geotiff.cpp)

@@ -1,2 +1,2 @@
-# Tables of text. Without libcsv they are refused.
-nufft_astronomy_library(NUFFT_LIBCSV csv.h csv src/fields/series/text_table.cpp)
+nufft_format_library(NUFFT_LIBCSV HEADERS csv.h LIBRARIES csv
+  SOURCES src/fields/series/text_table.cpp)

@@ -5,7 +5,7 @@
 
 #include "fields/mri/formats/formats.hpp"
 
-#ifdef NUFFT_NIFTI
+#if NUFFT_NIFTI
 #include <nifti2_io.h>
 
 #include <algorithm>
@@ -28,7 +28,7 @@ bool is_nifti(const fs::path& file, std::string_view /*start*/) {
   return file.string().ends_with(".nii") || file.string().ends_with(".nii.gz");
 }
 
-#ifdef NUFFT_NIFTI
+#if NUFFT_NIFTI
 
 using Image = std::unique_ptr<nifti_image, void (*)(nifti_image*)>;
 
@@ -242,7 +242,7 @@ std::vector<fs::path> nifti_companions(const fs::path& file) { return {details_f
 
 }  // namespace
 
-#ifdef NUFFT_NIFTI
+#if NUFFT_NIFTI
 const io::Format nifti_format{.name = "NIfTI",
                               .recognises = is_nifti,
                               .open = open_nifti,

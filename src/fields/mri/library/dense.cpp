@@ -1,6 +1,7 @@
 #include "fields/mri/library/dense.hpp"
 
 #define EIGEN_DONT_PARALLELIZE  // Work is shared over this library's own threads.
+#define EIGEN_MPL2_ONLY
 #include <Eigen/Core>
 #include <Eigen/Eigenvalues>
 #include <algorithm>
