@@ -92,7 +92,7 @@ def test_offsets(library):
     [
         ({"offsets": [0, 4]}, "offsets must start with 0 and end with the number of points, 5"),
         ({"offsets": [0.0, 5.0]}, "list of integers"),
-        ({"offsets": [0, 5], "real": "values"}, "neither"),
+        ({"offsets": [0, 5], "real": "values"}, "no points_per_item or real"),
         ({"real": True}, "real is True"),
         ({"real": "values"}, "values"),
     ],

@@ -113,15 +113,16 @@ struct StagedCells {
   static constexpr int capacity = Slots / planes;
   Slot<float> slots[planes][capacity];
 
-  /// From cell `first` to cell `last`, counted from `middle_cell`.
+  /// From cell `first` to cell `last`, counted from `middle_cell`, by a group of `Threads`.
   __device__ void start_fetching(const Slot<float>* table, int cells, int middle_cell, int first,
                                  int last) {
-    table += middle_cell;
 #pragma unroll 1
-    for (int cell = static_cast<int>(threadIdx.x) + first; cell <= last; cell += Threads) {
+    for (int cell = static_cast<int>(threadIdx.x % Threads) + first; cell <= last;
+         cell += Threads) {
 #pragma unroll
       for (int plane = 0; plane < planes; ++plane) {
-        __pipeline_memcpy_async(&slots[plane][capacity / 2 + cell], table + (plane * cells + cell),
+        __pipeline_memcpy_async(&slots[plane][capacity / 2 + cell],
+                                table + static_cast<unsigned>(plane * cells + middle_cell + cell),
                                 sizeof(Slot<float>));
       }
     }
