@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 C = 299792458.0
+# The work to time, and what brings its result into our conventions.
 Call = tuple[Callable[[], Any], Callable[[Any], Any]]
 
 
@@ -36,12 +37,11 @@ def baselines(rows: float) -> Any:
 
 
 def radio_call(library: str, direction: str, options: argparse.Namespace) -> Call:
-    """The work, and a way to bring its result into our conventions."""
     uvw = baselines(options.visibilities / options.channels)
     hertz = 1e9 + 128e6 / options.channels * np.arange(options.channels)
     pixel = 0.45 / (abs(uvw[:, :2]).max() * hertz[-1] / C)
     size, samples = options.size, len(uvw) * len(hertz)
-    real = np.float32 if options.tolerance >= 1e-5 else np.float64
+    real: Any = np.float32 if options.tolerance >= 1e-5 else np.float64
     rng = np.random.default_rng(2)
     if direction == "predict":
         given = rng.standard_normal((size, size), real)
@@ -69,7 +69,7 @@ def radio_call(library: str, direction: str, options: argparse.Namespace) -> Cal
     )
 
 
-def periodogram_call(library: str, _: str, options: argparse.Namespace) -> Call:
+def periodogram_call(library: str, direction: str, options: argparse.Namespace) -> Call:
     rng = np.random.default_rng(3)
     offsets = np.r_[0, np.cumsum(rng.integers(50, 1001, options.curves))]
     times, errors = rng.uniform(0, 1000, offsets[-1]), rng.uniform(0.5, 1.5, offsets[-1])
@@ -84,10 +84,12 @@ def periodogram_call(library: str, _: str, options: argparse.Namespace) -> Call:
 
     import nifty_ls
 
-    lists = [np.split(array, offsets[1:-1]) for array in (times, values, errors)]
-    keys = {"fmin_list": start, "fmax_list": start + step * (count - 1), "Nf_list": count}
-    keys |= {"nthreads": options.threads, "eps": options.tolerance}
-    return lambda: nifty_ls.lombscargle_heterobatch(*lists, **keys).powers, np.asarray
+    curves = list(
+        zip(*(np.split(one, offsets[1:-1]) for one in (times, values, errors)), strict=True)
+    )
+    grid = {"fmin": start, "fmax": start + step * (count - 1), "Nf": count}
+    method = {"nthreads": options.threads, "finufft_kwargs": {"eps": options.tolerance}}
+    return lambda: [nifty_ls.lombscargle(*c, **grid, **method).power for c in curves], np.asarray
 
 
 def measure(library: str, direction: str, options: argparse.Namespace) -> tuple[Any, ...]:

@@ -261,7 +261,7 @@ def _xml(channels, encoding, version, planar):
 
 
 def write_cphd(path, channels, encoding="CF8", version="1.1.0", planar=True):
-    """`channels` is one Collection, or several by name. For CI2 and CI4 the signal is integers."""
+    """`channels` is one Collection, or several by name. For CI2 and CI4, give integers."""
     channels = channels if isinstance(channels, dict) else {"VV": channels}
     tree = _xml(channels, encoding, version, planar)
     with open(path, "wb") as file, skcphd.Writer(file, skcphd.Metadata(xmltree=tree)) as writer:

@@ -155,7 +155,7 @@ class Observation:
             file.create_dataset("Data/nsamples", data=self.weights, compression="lzf")
 
     def measurement_set(self, path):
-        """Each spectral window has its own rows, and the correlations are in casacore's order."""
+        """Each spectral window has its own rows. The correlations are in casacore's order."""
         tables = pytest.importorskip("casacore.tables")
         extra = [
             tables.makearrcoldesc("DATA", 0j, ndim=2, valuetype="complex"),

@@ -98,7 +98,11 @@ def test_each_output_is_tried_before_the_work(nufft, key):
     config = nufft.config("type1", **scan.tables(output={key: name}))
     for words in ([], ["--dry-run"]):
         assert "plain" in nufft.refusal("run", config, *words)
-    assert sorted(path.name for path in nufft.folder.iterdir()) == ["config.toml", "plain", "scan.h5"]
+    assert sorted(path.name for path in nufft.folder.iterdir()) == [
+        "config.toml",
+        "plain",
+        "scan.h5",
+    ]
 
 
 def test_more_iterations_do_not_ruin_an_image(nufft, backend):

@@ -154,7 +154,9 @@ def test_refusals(nufft, data):
 
 def test_self_test(nufft, backend):
     report, text = check(nufft, "--self-test", backend)
-    assert report["passed"] and {"type1", "type2", "type3", "inverse", "backproject"} <= {case["task"] for case in report["cases"]}
+    assert report["passed"] and {"type1", "type2", "type3", "inverse", "backproject"} <= {
+        case["task"] for case in report["cases"]
+    }
     for case in report["cases"]:
         assert case["plan"]["gridding"], case["title"]
         assert_passed(case, text, backend)
@@ -202,7 +204,9 @@ def test_the_page_in_a_browser(nufft, data, width):
     }
 
 
-@pytest.mark.parametrize(("threads", "limit"), [(1, "5MiB"), (2, "6MiB"), (2, "12MiB"), (1, "1GiB")])
+@pytest.mark.parametrize(
+    ("threads", "limit"), [(1, "5MiB"), (2, "6MiB"), (2, "12MiB"), (1, "1GiB")]
+)
 def test_it_judges_the_plan_that_run_makes(nufft, threads, limit):
     nufft("example", "mri", ".")
     keys = ["--set", f"compute.memory_limit={limit}", "--set", f"compute.threads={threads}"]

@@ -100,7 +100,9 @@ def test_a_script_below_the_launcher_is_told_of_no_mpi(nufft):
 
     def launch(script):
         words = [*launcher, "sh", "-c", script, program, config]
-        return subprocess.run(words, capture_output=True, timeout=60, check=False, **nufft.options())
+        return subprocess.run(
+            words, capture_output=True, timeout=60, check=False, **nufft.options()
+        )
 
     twice = launch('"$0" run "$1" && "$0" run "$1"')
     assert twice.returncode != 0 and "must pass --no-mpi" in twice.stderr

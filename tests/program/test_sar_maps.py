@@ -102,10 +102,7 @@ def test_targets_land_on_their_latitude_and_longitude_with_no_image_table(nufft,
             width = np.count_nonzero(cut > cut.max() / np.sqrt(2)) / 100 * raster.res[0]
             beyond = np.abs(np.arange(-500, 501)) / 100 * raster.res[0] > resolution
             sidelobe = 20 * np.log10(cut[beyond].max() / cut.max())
-            print(
-                f"miss {miss:.3f} pixels, width {width / resolution:.3f},",
-                f"sidelobe {sidelobe:.2f} dB",
-            )
+            print(f"off {miss:.3f} px, width {width / resolution:.3f}, sidelobe {sidelobe:.2f} dB")
             assert width / resolution == pytest.approx(0.886, rel=0.03)
             assert sidelobe == pytest.approx(-13.26, abs=0.5)
 

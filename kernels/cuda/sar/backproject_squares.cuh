@@ -179,8 +179,9 @@ struct PixelGroup {
     }
   }
 
-  __device__ __forceinline__ void add_pulse(const PixelJob<Real>& job, const PixelSquares& squares,
-                                            int pulse, const Antenna* antennas, CellWindow window,
+  /// It has no branch for each pixel, so that their chains of arithmetic overlap.
+  __device__ __forceinline__ void add_pulse(const PixelJob<Real>& job, int pulse, unsigned seen,
+                                            const Antenna* antennas, CellWindow window,
                                             const Slot<Real>* stage) {
     const RangeTable<Real>& table = job.table;
     std::int32_t cells[size];
@@ -193,18 +194,11 @@ struct PixelGroup {
     } else {
       evaluate(table.of_pulse(pulse), table.cells, table.planes(), cells, rests, values);
     }
-    // A branch around each pixel's carrier would keep the four from overlapping.
-    if (!sees_all) {
-      const unsigned seen = seen_by(job, squares, pulse);
-#pragma unroll
-      for (int pixel = 0; pixel < size; ++pixel) {
-        if ((seen >> pixel & 1U) == 0) values[pixel] = {};
-      }
-    }
 #pragma unroll
     for (int pixel = 0; pixel < size; ++pixel) {
       const Pair<Real> carrier = carrier_at<Real>(turns[pixel]);
-      add_rotated(sums[pixel], values[pixel], carrier.real, carrier.imaginary);
+      add_rotated(sums[pixel], (seen >> pixel & 1U) != 0 ? values[pixel] : Pair<Real>{},
+                  carrier.real, carrier.imaginary);
     }
   }
 };
@@ -229,7 +223,7 @@ struct SharedPulses {
   }
 };
 
-template <typename Real>
+template <typename Real, bool HasDwell>
 __global__ void __launch_bounds__(projection_threads, 2)
     backproject_squares(const __grid_constant__ PixelJob<Real> job, PixelSquares squares) {
   __shared__ SharedPulses shared;
@@ -240,9 +234,10 @@ __global__ void __launch_bounds__(projection_threads, 2)
   if (!group.locate(job, squares, box)) return;
   shared.fill(job, box);
 
-  shared.windows[0].start_fetching(stages[0], job.table, job.first_pulse());
+  const int first_pulse = job.first_pulse();
+  shared.windows[0].start_fetching(stages[0], job.table, first_pulse);
   for (int own = 0, count = job.own_pulses(); own < count; ++own) {
-    const int pulse = job.first_pulse() + own;
+    const int pulse = first_pulse + own;
     const CellWindow window = shared.windows[own];
     const CellWindow next = shared.windows[own + 1];
     if (window.count != 0 || next.count != 0) {
@@ -250,7 +245,8 @@ __global__ void __launch_bounds__(projection_threads, 2)
       __syncthreads();
       next.start_fetching(stages[(own + 1) % 2], job.table, pulse + 1);
     }
-    group.add_pulse(job, squares, pulse, shared.antennas(own), window, stages[own % 2]);
+    group.add_pulse(job, pulse, HasDwell ? group.seen_by(job, squares, pulse) : ~0U,
+                    shared.antennas(own), window, stages[own % 2]);
   }
 #pragma unroll
   for (int pixel = 0; pixel < group.size; ++pixel) {

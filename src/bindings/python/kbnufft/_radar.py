@@ -92,8 +92,7 @@ class Backprojector:
     metres. The image is [ny, nx] over `x` and `y`, each (start, step, count), at `z` or `heights`;
     or it has the shape of `pixels` [..., 3]. `dwell` [..., 2] holds the first pulse that each pixel
     sums, and the one after its last. The ranges, the corrections and the receiver are given for
-    each pulse, or once for all. Arrays of doubles in host memory are not copied until the first
-    call.
+    each pulse, or once for all. Leave these arrays unchanged while it is in use.
     """
 
     def __init__(
@@ -265,7 +264,7 @@ def backproject(
 def project(
     image: Array, frequencies: Array, positions: Array, **keywords: Unpack[RadarKeywords]
 ) -> Array:
-    """S[p, n] = sum_q image(q) exp(-sign i 4 pi f_n (|a_p - q| - r_p) / c).
+    """S[p, n] = sum_q image(q) exp(-sign i 4 pi f_n (|a_p - q| - r_p) / c), sign +1.
 
     It is the adjoint of `backproject`.
     """
