@@ -35,7 +35,8 @@ set_source_files_properties(src/fields/mri/library/dense.cpp PROPERTIES
   COMPILE_OPTIONS "-isystem${EIGEN_HEADERS};-O2")
 # Without this, g++ leaves loops that round or compare unvectorised. No result changes.
 set_source_files_properties(kernels/cpu/locate.cpp kernels/cpu/phasor_kernels.cpp
-  kernels/cpu/radio/run_kernels.cpp src/fields/series/library/search.cpp
+  kernels/cpu/radio/run_kernels.cpp kernels/cpu/radio/screens.cpp
+  src/fields/series/library/search.cpp
   PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 # The library with its internal headers, for the program and the tests.

@@ -10,10 +10,13 @@
 #include <atomic>
 #include <cstring>
 #include <thread>
+#include <utility>
 
 #include "cpu/parallel.hpp"
 #include "cpu/prefetch.hpp"
+#include "cpu/radio/plane_fft.hpp"
 #include "cpu/radio/run_index.hpp"
+#include "cpu/radio/screens.hpp"
 #include "fields/radio/library/plane_gridder.hpp"
 #include "plan/cost_model.hpp"
 
@@ -37,7 +40,9 @@ class RunGridder final : public radio::PlaneGridder<Real> {
   using Complex = std::complex<Real>;
 
   RunGridder(Device& device, const radio::Design& design)
-      : device_(device), layout_(cpu_cost_model.layout(design.grid, sizeof(Real) == 8)) {
+      : device_(device),
+        layout_(cpu_cost_model.layout(design.grid, sizeof(Real) == 8)),
+        fft_(device, design.grid, layout_) {
     const Windows<Real> windows = fit_windows<Real>(design.grid);
     setup_.width = design.grid.width;
     for (const int axis : {0, 1})
@@ -58,6 +63,13 @@ class RunGridder final : public radio::PlaneGridder<Real> {
     setup_.scale_highs = scales_.data();
     setup_.scale_lows = scales_.data() + count + scale_padding;
     index_.assign(setup_, kernels_);
+    fft_.forget_rows();
+    for (int row = 0; row < index_.tiles(0); ++row) {
+      if (!index_.has_any_in_row(row)) continue;
+      use_rows(row, false);
+      use_rows(row, true);
+    }
+    fft_.narrow_to_used_rows();
   }
 
   [[nodiscard]] bool is_empty(int plane) const override {
@@ -67,8 +79,11 @@ class RunGridder final : public radio::PlaneGridder<Real> {
 
   void take_values(const Complex* values) override { source_ = values; }
 
-  void spread(int plane, Complex* grid) override {
-    device_.zero(grid, layout_.grid_pitch * std::int64_t{sizeof(Complex)});
+  void add_to_image(int plane, const radio::Screen<Real>& screen,
+                    radio::Pixels<Real> image) override {
+    list_items(plane);
+    fft_.clear();
+    Complex* grid = fft_.modes().first;
     for (const int own : {plane, -1 - plane}) {
       for_each_tile(own, [&](const TileItem& item, const TileWork<Real>& work) {
         const auto [rows, columns] = extent_of(item);
@@ -85,6 +100,8 @@ class RunGridder final : public radio::PlaneGridder<Real> {
         for (const int tile : item.touched) finished(tile).fetch_add(1, std::memory_order_release);
       });
     }
+    fft_.analyse();
+    add_plane(device_, screen, fft_.modes(), image);
   }
 
   void begin_values(Complex* values) override {
@@ -94,7 +111,12 @@ class RunGridder final : public radio::PlaneGridder<Real> {
     device_.zero(buffers_.data(), buffers_.bytes());
   }
 
-  void interpolate(int plane, const Complex* grid) override {
+  void add_to_values(int plane, const radio::Screen<Real>& screen,
+                     radio::Pixels<const Real> image) override {
+    list_items(plane);
+    fill_plane(device_, screen, fft_.modes(), image);
+    fft_.synthesise();
+    const Complex* grid = fft_.modes().first;
     for (const int own : {plane, -1 - plane}) {
       for_each_tile(own, [&](const TileItem& item, const TileWork<Real>& work) {
         const auto [rows, columns] = extent_of(item);
@@ -204,11 +226,31 @@ class RunGridder final : public radio::PlaneGridder<Real> {
     }
   }
 
+  /// Tells the FFT of the rows that the buffers of one row of tiles reach.
+  void use_rows(int tile_row, bool is_mirrored) {
+    const TileWork<Real> work{{}, is_mirrored ? -1 : 0, {tile_row * tile_edge, 0}, nullptr};
+    const int rows = extent_of({{}, {tile_row, 0}, {}, {}})[0];
+    for (int row = 0; row < rows; ++row) fft_.use_row(grid_place(work, 0, row));
+  }
+
+  void list_items(int plane) {
+    fft_.forget_rows();
+    for (const int own : {plane, -1 - plane}) {
+      std::vector<TileItem>& items = items_[own < 0];
+      items.clear();
+      const radio::SlabRange slabs = slabs_in(setup_.samples, own);
+      if (index_.has_any(slabs)) list_items(slabs, items);
+      int last_row = -1;
+      for (const TileItem& item : items) {
+        if (std::exchange(last_row, item.tile[0]) != item.tile[0]) use_rows(last_row, own < 0);
+      }
+    }
+  }
+
   /// Tiles are listed in four rounds, within which none are neighbours, so few items have to wait.
-  void list_items(const radio::SlabRange& slabs) {
+  void list_items(const radio::SlabRange& slabs, std::vector<TileItem>& items) {
     const int rows = index_.tiles(0), columns = index_.tiles(1);
     finished_.assign(static_cast<std::size_t>(rows) * columns, 0);
-    items_.clear();
     for (int round = 0; round < 4; ++round) {
       for (int row = round / 2; row < rows; row += 2) {
         for (int column = round % 2; column < columns; column += 2) {
@@ -224,22 +266,21 @@ class RunGridder final : public radio::PlaneGridder<Real> {
             std::ranges::transform(item.touched, item.turns.begin(),
                                    [&](int tile) { return finished_[tile]; });
             for (const int tile : item.touched) ++finished_[tile];
-            items_.push_back(item);
+            items.push_back(item);
           }
         }
       }
     }
-    std::ranges::fill(finished_, 0);
   }
 
   template <typename Work>
   void for_each_tile(int plane, const Work& work) {
-    const radio::SlabRange slabs = slabs_in(setup_.samples, plane);
-    if (!index_.has_any(slabs)) return;
-    list_items(slabs);
-    for_each_item(threads_for(device_, 5e-6 * static_cast<double>(items_.size())),
-                  std::ssize(items_), [&](int worker, std::int64_t number) {
-                    const TileItem& item = items_[number];
+    const std::vector<TileItem>& items = items_[plane < 0];
+    if (items.empty()) return;
+    std::ranges::fill(finished_, 0);
+    for_each_item(threads_for(device_, 5e-6 * static_cast<double>(items.size())), std::ssize(items),
+                  [&](int worker, std::int64_t number) {
+                    const TileItem& item = items[number];
                     work(item,
                          TileWork<Real>{item.runs,
                                         plane,
@@ -250,14 +291,15 @@ class RunGridder final : public radio::PlaneGridder<Real> {
 
   Device& device_;
   GridLayout layout_;
+  PlaneFft<Real> fft_;
   RunKernels<Real> kernels_ = run_kernels<Real>();
   RunSetup<Real> setup_;
   Buffer<Real> column_table_{device_};
   std::vector<double> scales_;
   RunIndex index_{device_};
   Buffer<Complex> buffers_{device_, std::int64_t{device_.hardware().threads} * 2 * tile_cells};
-  std::vector<TileItem> items_;
-  std::vector<int> finished_;  ///< For each tile, the items that have added to it.
+  std::vector<TileItem> items_[2];  ///< Of the plane, and of its mirror image.
+  std::vector<int> finished_;       ///< For each tile, the items that have added to it.
   const Complex* source_ = nullptr;
   Complex* target_ = nullptr;
 };

@@ -21,6 +21,9 @@ class RunIndex {
   [[nodiscard]] std::span<const ChannelRun> runs(int tile_row, int tile_column,
                                                  const radio::SlabRange& slabs) const;
   [[nodiscard]] bool has_any(const radio::SlabRange& slabs) const;
+  [[nodiscard]] bool has_any_in_row(std::int64_t tile_row) const {
+    return tile_starts_[(tile_row + 1) * tiles_[1]] > tile_starts_[tile_row * tiles_[1]];
+  }
 
  private:
   struct TiledRun {

@@ -13,6 +13,7 @@
 
 #include "core/interrupt.hpp"
 #include "core/thread_pool.hpp"
+#include "core/vector_clones.hpp"
 #include "fields/mri/library/calibration_region.hpp"
 #include "fields/mri/library/coil_mixing.hpp"
 #include "math/phasor.hpp"
@@ -67,11 +68,8 @@ std::vector<Complex> matrix_series(const Matrix<float>& projection, const Calibr
 }
 
 /// sum = factors[0] rows[0] + factors[1] rows[1] + ..., where each row is `length` long.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-[[gnu::target_clones("avx2", "default")]]
-#endif
-void combine_rows(const Complex* rows, const Complex* factors, std::int64_t count,
-                  std::int64_t length, Complex* sum) {
+NUFFT_VECTOR_CLONES void combine_rows(const Complex* rows, const Complex* factors,
+                                      std::int64_t count, std::int64_t length, Complex* sum) {
   auto* __restrict sums = reinterpret_cast<float*>(sum);
   std::fill_n(sums, 2 * length, 0.0F);
   for (std::int64_t row = 0; row < count; ++row) {

@@ -4,6 +4,7 @@
 
 #include "core/interrupt.hpp"
 #include "core/thread_pool.hpp"
+#include "core/vector_clones.hpp"
 #include "fields/mri/library/coil_steps.hpp"
 
 namespace nufft::mri {
@@ -45,11 +46,9 @@ std::vector<ExactPoint> download_points(const TransformOperator<Real>& transform
 }
 
 /// One element of the forward map's matrix, without its scale.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-[[gnu::target_clones("fma", "default")]]
-#endif
-Phasor matrix_element(const double (&mode)[max_dimensions], const ExactPoint& point, int sign,
-                      double hertz, double seconds) {
+NUFFT_VECTOR_CLONES Phasor matrix_element(const double (&mode)[max_dimensions],
+                                          const ExactPoint& point, int sign, double hertz,
+                                          double seconds) {
   double turns = 0;
   for (int axis = 0; axis < max_dimensions; ++axis)
     turns += fractional_turns(mode[axis], point.cycles[axis]);

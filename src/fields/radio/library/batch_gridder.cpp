@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "backend/spectrum.hpp"
 #include "backend/spreader.hpp"
 #include "backend/vector_work.hpp"
 #include "fields/radio/library/plane_gridder.hpp"
@@ -37,7 +38,15 @@ class BatchGridder final : public PlaneGridder<Real> {
         grid_cells_(
             cost_model(device.hardware()).layout(design.grid, sizeof(Real) == 8).grid_pitch),
         window_(plane_window<Real>(design.planes)),
-        spreader_(make_spreader<Real>(device, design.grid, fit_windows<Real>(design.grid))) {}
+        spreader_(make_spreader<Real>(device, design.grid, fit_windows<Real>(design.grid))),
+        // The deconvolution is part of the screens.
+        spectrum_(make_spectrum<Real>(device, design.grid,
+                                      {std::vector<Real>(design.sky.rows / 2 + 1, 1),
+                                       std::vector<Real>(design.sky.columns / 2 + 1, 1),
+                                       {}})),
+        grid_(device, grid_cells_),
+        modes_(device, design.sky.pixels()),
+        fft_scratch_(device, spectrum_->prepare_fused(1)) {}
 
   void set_samples(const Samples<Real>& samples) override {
     samples_ = samples;
@@ -68,7 +77,38 @@ class BatchGridder final : public PlaneGridder<Real> {
                 GatherValue<Real>{samples_, order_.data(), values, ordered_.data()});
   }
 
-  void spread(int plane, Complex* grid) override {
+  void add_to_image(int plane, const Screen<Real>& screen, Pixels<Real> image) override {
+    spread(plane, grid_.data());
+    spectrum_->analyse_and_crop(grid_.data(), modes_.data(), 1, fft_scratch_.data());
+    work_.apply(screen.quadrant.rows(), screen.quadrant.columns(),
+                AddPlane<Real>{screen, modes_of(screen.quadrant.sky), image});
+  }
+
+  void begin_values(Complex* values) override {
+    values_ = values;
+    device_.zero(ordered_.data(), ordered_.bytes());
+    if (order_.size() < samples_.count())
+      device_.zero(values, std::int64_t{samples_.count()} * std::int64_t{sizeof(Complex)});
+  }
+
+  void add_to_values(int plane, const Screen<Real>& screen, Pixels<const Real> image) override {
+    work_.apply(screen.quadrant.rows(), screen.quadrant.columns(),
+                FillPlane<Real>{screen, modes_of(screen.quadrant.sky), image});
+    spectrum_->pad_and_synthesise(modes_.data(), grid_.data(), 1, fft_scratch_.data());
+    interpolate(plane, grid_.data());
+  }
+
+  void finish_values() override {
+    work_.apply(1, order_.size(),
+                ScatterValue<Real>{samples_, order_.data(), ordered_.data(), values_});
+  }
+
+ private:
+  [[nodiscard]] PlaneModes<Real> modes_of(const SkyGrid& sky) const {
+    return {modes_.data(), sky.rows, sky.columns, sky.columns};
+  }
+
+  void spread(int plane, Complex* grid) {
     bool is_first = true;
     for (const Batch& batch : batches_of(plane)) {
       place(batch);
@@ -91,14 +131,7 @@ class BatchGridder final : public PlaneGridder<Real> {
     }
   }
 
-  void begin_values(Complex* values) override {
-    values_ = values;
-    device_.zero(ordered_.data(), ordered_.bytes());
-    if (order_.size() < samples_.count())
-      device_.zero(values, std::int64_t{samples_.count()} * std::int64_t{sizeof(Complex)});
-  }
-
-  void interpolate(int plane, const Complex* grid) override {
+  void interpolate(int plane, const Complex* grid) {
     for (const Batch& batch : batches_of(plane)) {
       place(batch);
       spreader_->interpolate(grid, point_values_.data(), 1, scratch_.data());
@@ -110,12 +143,6 @@ class BatchGridder final : public PlaneGridder<Real> {
     }
   }
 
-  void finish_values() override {
-    work_.apply(1, order_.size(),
-                ScatterValue<Real>{samples_, order_.data(), ordered_.data(), values_});
-  }
-
- private:
   /// Turns the counts [chunks, slabs] into places, and notes where each slab starts.
   std::vector<std::uint32_t> first_places(std::vector<std::uint32_t> counts) {
     const std::size_t slabs = samples_.slabs();
@@ -177,6 +204,10 @@ class BatchGridder final : public PlaneGridder<Real> {
   std::int64_t grid_cells_;
   WindowPolynomial<Real> window_;
   std::unique_ptr<Spreader<Real>> spreader_;
+  std::unique_ptr<Spectrum<Real>> spectrum_;
+  Buffer<Complex> grid_;
+  Buffer<Complex> modes_;
+  Buffer<std::byte> fft_scratch_;
   VectorWork work_{device_};
 
   Samples<Real> samples_;

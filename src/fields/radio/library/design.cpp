@@ -49,7 +49,7 @@ struct Cost {
 
 Cost cost_of(const GridPlan& grid, bool is_double, const Hardware& hardware) {
   // Beside the transform: the phase screen; and placing and sorting a sample.
-  const double pixel_seconds = hardware.is_gpu ? 8e-12 : 1.5e-9;
+  const double pixel_seconds = hardware.is_gpu ? 8e-12 : 0.7e-9;
   constexpr double placing_seconds = 7e-11;
   const auto seconds = [&](std::int64_t points) {
     return cost_model(hardware).gridding_seconds(grid, {is_double, points}, hardware);
@@ -209,13 +209,13 @@ double bytes_needed(const Design& design, bool is_double, const Load& load,
   const double real_bytes = is_double ? 8 : 4;
   const auto samples = static_cast<double>(load.samples());
   const std::int64_t quadrant = (design.sky.rows / 2 + 1) * (design.sky.columns / 2 + 1);
-  const double tables = static_cast<double>(quadrant) * (8 + real_bytes) +
+  const double tables = static_cast<double>(quadrant) * real_bytes +
                         static_cast<double>(16 * load.channels + (1 << 16));
-  // A GPU has the plane's modes apart from its grid, and copies of the rows and the weights.
+  // The plane's modes apart from its grid, and a GPU's copies of the rows and the weights.
   const double copies =
-      hardware.is_gpu ? real_bytes * (2 * static_cast<double>(design.sky.pixels()) + samples) +
-                            28 * static_cast<double>(load.rows)
-                      : 0;
+      design.uses_spreader ? real_bytes * (2 * static_cast<double>(design.sky.pixels()) + samples) +
+                                 28 * static_cast<double>(load.rows)
+                           : 0;
   const double grid =
       2 * real_bytes *
       static_cast<double>(cost_model(hardware).layout(design.grid, is_double).grid_pitch);

@@ -1,7 +1,7 @@
 // The steps between the modes of one plane and the image.
 //
 // The phase screen and the correction for the windows depend only on the distances from the centre
-// along the two axes. So they are tabulated for one quadrant, and each step runs over that quadrant
+// along the two axes. So each step runs over one quadrant, for which the corrections are tabulated,
 // and serves up to four pixels.
 
 #pragma once
@@ -14,11 +14,16 @@ namespace nufft::radio {
 template <typename Real>
 struct Quadrant {
   SkyGrid sky;
-  double* depths;     ///< z, less its middle.
+  double middle_depth;
   Real* corrections;  ///< 1 over the transforms of the three windows; 0 beyond the horizon.
 
   [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t rows() const { return sky.rows / 2 + 1; }
   [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t columns() const { return sky.columns / 2 + 1; }
+
+  /// z, less its middle. Pixels beyond the horizon count as on it.
+  [[nodiscard]] NUFFT_HOST_DEVICE double depth(double squared_radius) const {
+    return depth_at(squared_radius < 1 ? squared_radius : 1) - middle_depth;
+  }
 
   /// Calls `visit(pixel, row mode, column mode)` for each pixel at these distances.
   template <typename Visit>
@@ -66,16 +71,14 @@ struct TabulateQuadrant {
   int width;
   double beta;
   double spacing;
-  double middle_depth;
   double scale;  ///< `unscaled_transform` over the transform of the window of peak 1.
 
   NUFFT_HOST_DEVICE void operator()(std::int64_t up, std::int64_t right) const {
     const double squared_radius = quadrant.sky.squared_radius(up, right);
     const bool is_visible = squared_radius <= 1;
-    const double depth = is_visible ? depth_at(squared_radius) - middle_depth : 0;
+    const double depth = quadrant.depth(squared_radius);
     const double factor = row_factors[up] * column_factors[right] * scale /
                           unscaled_transform(depth * spacing, width, beta);
-    quadrant.depths[up * quadrant.columns() + right] = depth;
     quadrant.corrections[up * quadrant.columns() + right] =
         is_visible ? static_cast<Real>(factor) : 0;
   }
@@ -89,45 +92,55 @@ struct ClearPixel {
   }
 };
 
-/// The screen of the plane at `w`, for predicting, times the correction.
+/// The phase screen of the plane at `w`, for predicting, times the correction and `scale`.
 template <typename Real>
-NUFFT_HOST_DEVICE Number<Real> screen_at(const Quadrant<Real>& quadrant, double w, std::int64_t up,
-                                         std::int64_t right) {
-  const std::int64_t entry = up * quadrant.columns() + right;
-  return turned_by<Real>(w * quadrant.depths[entry]) * quadrant.corrections[entry];
-}
+struct Screen {
+  Quadrant<Real> quadrant;
+  double w;
+  Real scale;
+
+  /// The distances are doubles too, so that a loop over `right` vectorises.
+  [[nodiscard]] NUFFT_HOST_DEVICE Number<Real> at(double up, double right, Real correction) const {
+    const double pixel = quadrant.sky.pixel;
+    const double squared_radius = (up * up + right * right) * (pixel * pixel);
+    return turned_by<Real>(w * quadrant.depth(squared_radius)) * (correction * scale);
+  }
+  [[nodiscard]] NUFFT_HOST_DEVICE Number<Real> at(std::int64_t up, std::int64_t right) const {
+    return at(static_cast<double>(up), static_cast<double>(right),
+              quadrant.corrections[up * quadrant.columns() + right]);
+  }
+};
 
 template <typename Real>
 struct AddPlane {
   static constexpr bool uses_fma = true;
-  Quadrant<Real> quadrant;
-  double w;
+  Screen<Real> screen;
   PlaneModes<Real> modes;
   Pixels<Real> image;
-  Real scale;
 
   NUFFT_HOST_DEVICE void operator()(std::int64_t up, std::int64_t right) const {
-    const Number<Real> screen = screen_at(quadrant, w, up, right) * scale;
-    quadrant.for_each_pixel(up, right, [&](std::int64_t pixel, std::int64_t y, std::int64_t x) {
-      const Number<Real> mode = load(modes.at(y, x));
-      image[pixel] += mode.real * screen.real + mode.imaginary * screen.imaginary;
-    });
+    const Number<Real> factor = screen.at(up, right);
+    screen.quadrant.for_each_pixel(
+        up, right, [&](std::int64_t pixel, std::int64_t y, std::int64_t x) {
+          const Number<Real> mode = load(modes.at(y, x));
+          image[pixel] += mode.real * factor.real + mode.imaginary * factor.imaginary;
+        });
   }
 };
 
 template <typename Real>
 struct FillPlane {
   static constexpr bool uses_fma = true;
-  Quadrant<Real> quadrant;
-  double w;
+  Screen<Real> screen;
   PlaneModes<Real> modes;
   Pixels<const Real> image;
 
   NUFFT_HOST_DEVICE void operator()(std::int64_t up, std::int64_t right) const {
-    const Number<Real> screen = screen_at(quadrant, w, up, right);
-    quadrant.for_each_pixel(up, right, [&](std::int64_t pixel, std::int64_t y, std::int64_t x) {
-      store(modes.at(y, x), screen * image[pixel]);
-    });
+    const Number<Real> factor = screen.at(up, right);
+    screen.quadrant.for_each_pixel(up, right,
+                                   [&](std::int64_t pixel, std::int64_t y, std::int64_t x) {
+                                     store(modes.at(y, x), factor * image[pixel]);
+                                   });
   }
 };
 

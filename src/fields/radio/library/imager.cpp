@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/interrupt.hpp"
-#include "plan/cost_model.hpp"
+#include "plan/grid_plan.hpp"
 
 namespace nufft::radio {
 namespace {
@@ -24,17 +24,8 @@ const T* on_device(const Device& device, std::span<const T> array, Buffer<T>& co
 template <typename Real>
 Imager<Real>::Imager(Device& device, const Design& design) : device_(device), design_(design) {
   if (!design.gridding) return;
-  const SkyGrid& sky = design.sky;
   gridder_ = design.uses_spreader ? make_batch_gridder<Real>(device, design)
                                   : cpu::make_run_gridder<Real>(device, design);
-  // The deconvolution is part of the quadrant's corrections.
-  spectrum_ = make_spectrum<Real>(
-      device, design.grid,
-      {std::vector<Real>(sky.rows / 2 + 1, 1), std::vector<Real>(sky.columns / 2 + 1, 1), {}});
-  layout_ = cost_model(device.hardware()).layout(design.grid, sizeof(Real) == 8);
-  grid_.resize(layout_.grid_pitch);
-  if (device.is_gpu()) cropped_.resize(sky.pixels());
-  scratch_.resize(device.is_gpu() ? spectrum_->prepare_fused(1) : spectrum_->prepare(1));
   tabulate_quadrant();
 }
 
@@ -43,24 +34,15 @@ void Imager<Real>::tabulate_quadrant() {
   const Deconvolution<double> factors = deconvolution_factors<double>(design_.grid);
   const Buffer<double> row_factors(device_, factors[0]);
   const Buffer<double> column_factors(device_, factors[1]);
-  depths_.resize(row_factors.size() * column_factors.size());
-  corrections_.resize(depths_.size());
+  corrections_.resize(row_factors.size() * column_factors.size());
   const Planes& planes = design_.planes;
   const double scale = planes.width == 1 ? 1
                                          : unscaled_transform(0, planes.width, planes.beta) /
                                                window_transform(0, planes.width, planes.beta);
-  work_.apply(
-      row_factors.size(), column_factors.size(),
-      TabulateQuadrant<Real>{quadrant(), row_factors.data(), column_factors.data(), planes.width,
-                             planes.beta, planes.spacing, planes.middle_depth, scale});
+  work_.apply(row_factors.size(), column_factors.size(),
+              TabulateQuadrant<Real>{quadrant(), row_factors.data(), column_factors.data(),
+                                     planes.width, planes.beta, planes.spacing, scale});
   device_.wait();
-}
-
-template <typename Real>
-PlaneModes<Real> Imager<Real>::modes() const {
-  const SkyGrid& sky = design_.sky;
-  if (device_.is_gpu()) return {cropped_.data(), sky.rows, sky.columns, sky.columns};
-  return {grid_.data(), design_.grid.axes[0].cells, design_.grid.axes[1].cells, layout_.pitch[0]};
 }
 
 template <typename Real>
@@ -102,14 +84,7 @@ void Imager<Real>::form_image(const Complex* values, Pixels<Real> image, double 
   for (int plane = 0; plane < design_.planes.count; ++plane) {
     if (gridder_->is_empty(plane)) continue;
     poll_interrupt();
-    gridder_->spread(plane, grid_.data());
-    if (device_.is_gpu()) {
-      spectrum_->analyse_and_crop(grid_.data(), cropped_.data(), 1, scratch_.data());
-    } else {
-      spectrum_->analyse(grid_.data(), 1, scratch_.data());
-    }
-    work_.apply(quadrant().rows(), quadrant().columns(),
-                AddPlane<Real>{quadrant(), w_of(plane), modes(), image, static_cast<Real>(scale)});
+    gridder_->add_to_image(plane, screen_of(plane, scale), image);
   }
 }
 
@@ -120,14 +95,7 @@ void Imager<Real>::predict(Pixels<const Real> image, Complex* values) {
   for (int plane = 0; plane < design_.planes.count; ++plane) {
     if (gridder_->is_empty(plane)) continue;
     poll_interrupt();
-    work_.apply(quadrant().rows(), quadrant().columns(),
-                FillPlane<Real>{quadrant(), w_of(plane), modes(), image});
-    if (device_.is_gpu()) {
-      spectrum_->pad_and_synthesise(cropped_.data(), grid_.data(), 1, scratch_.data());
-    } else {
-      spectrum_->synthesise(grid_.data(), 1, scratch_.data());
-    }
-    gridder_->interpolate(plane, grid_.data());
+    gridder_->add_to_values(plane, screen_of(plane, 1), image);
   }
   gridder_->finish_values();
 }

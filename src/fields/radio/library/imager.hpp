@@ -3,7 +3,6 @@
 #include <memory>
 #include <span>
 
-#include "backend/spectrum.hpp"
 #include "backend/vector_work.hpp"
 #include "fields/radio/library/exact.hpp"
 #include "fields/radio/library/image_steps.hpp"
@@ -37,23 +36,17 @@ class Imager {
  private:
   void tabulate_quadrant();
   [[nodiscard]] Quadrant<Real> quadrant() const {
-    return {design_.sky, depths_.data(), corrections_.data()};
+    return {design_.sky, design_.planes.middle_depth, corrections_.data()};
   }
-  [[nodiscard]] PlaneModes<Real> modes() const;
-  [[nodiscard]] double w_of(int plane) const { return (plane + 0.5) * design_.planes.spacing; }
+  [[nodiscard]] Screen<Real> screen_of(int plane, double scale) const {
+    return {quadrant(), (plane + 0.5) * design_.planes.spacing, static_cast<Real>(scale)};
+  }
 
   Device& device_;
   Design design_;
   WeightedCoverage<Real> samples_;
   VectorWork work_{device_};
   std::unique_ptr<PlaneGridder<Real>> gridder_;
-  std::unique_ptr<Spectrum<Real>> spectrum_;
-  GridLayout layout_;
-  Buffer<Complex> grid_{device_};
-  /// A GPU's FFT moves the modes out of the grid as it goes. A CPU leaves them where they are.
-  Buffer<Complex> cropped_{device_};
-  Buffer<std::byte> scratch_{device_};
-  Buffer<double> depths_{device_};
   Buffer<Real> corrections_{device_};
 
   Buffer<double> uvw_{device_};

@@ -5,12 +5,12 @@
 
 #include "backend/device.hpp"
 #include "fields/radio/library/design.hpp"
-#include "fields/radio/library/samples.hpp"
+#include "fields/radio/library/image_steps.hpp"
 
 namespace nufft::radio {
 
-/// Moves values between samples and the fine grid of one plane at a time. Every pointer is in the
-/// device's memory, and the grid has the backend's layout.
+/// Moves values between samples and an image, through the fine grid of one plane at a time. Every
+/// pointer is in the device's memory.
 template <typename Real>
 class PlaneGridder {
  public:
@@ -21,14 +21,14 @@ class PlaneGridder {
   virtual void set_samples(const Samples<Real>& samples) = 0;
   [[nodiscard]] virtual bool is_empty(int plane) const = 0;
 
-  /// The values that the next calls of `spread` are to weight and spread; null for ones.
+  /// The values that the next calls of `add_to_image` are to weight and spread; null for ones.
   virtual void take_values(const Complex* values) = 0;
-  /// Overwrites the grid of a plane that is not empty.
-  virtual void spread(int plane, Complex* grid) = 0;
+  /// For a plane that is not empty.
+  virtual void add_to_image(int plane, const Screen<Real>& screen, Pixels<Real> image) = 0;
 
-  /// Between these two calls, `interpolate` adds each plane's share to the values, from 0.
+  /// Between these two calls, `add_to_values` adds each plane's share, from 0.
   virtual void begin_values(Complex* values) = 0;
-  virtual void interpolate(int plane, const Complex* grid) = 0;
+  virtual void add_to_values(int plane, const Screen<Real>& screen, Pixels<const Real> image) = 0;
   virtual void finish_values() = 0;
 };
 
@@ -39,7 +39,7 @@ WindowPolynomial<Real> plane_window(const Planes& planes) {
                           : WindowPolynomial<Real>{{{1}}};
 }
 
-/// The gridder that stands on the backend's `Spreader`.
+/// The gridder that stands on the backend's `Spreader` and `Spectrum`.
 template <typename Real>
 std::unique_ptr<PlaneGridder<Real>> make_batch_gridder(Device& device, const Design& design);
 
