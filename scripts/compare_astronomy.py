@@ -14,6 +14,7 @@ import multiprocessing
 import resource
 import time
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,10 @@ def baselines(rows: float) -> Any:
     return np.stack(parts, -1).reshape(-1, 3)
 
 
+def on_backend(array: Any, backend: str) -> Any:
+    return import_module("cupy").asarray(array) if backend == "gpu" else array
+
+
 def radio_call(library: str, direction: str, options: argparse.Namespace) -> Call:
     uvw = baselines(options.visibilities / options.channels)
     hertz = 1e9 + 128e6 / options.channels * np.arange(options.channels)
@@ -47,10 +52,11 @@ def radio_call(library: str, direction: str, options: argparse.Namespace) -> Cal
         given = rng.standard_normal((size, size), real)
     else:
         given = rng.standard_normal((len(uvw), 2 * len(hertz)), real).view(np.result_type(real, 1j))
-    if library == "ours":
+    if library != "peer":
         import kbnufft
 
-        keys = {"tolerance": options.tolerance, "threads": options.threads, "backend": "cpu"}
+        given = on_backend(given, library)
+        keys = {"tolerance": options.tolerance, "threads": options.threads, "backend": library}
         if direction == "predict":
             return lambda: kbnufft.radio.predict(uvw, hertz, given, pixel, **keys), np.asarray
         return lambda: kbnufft.radio.dirty_image(uvw, hertz, given, size, pixel, **keys), np.asarray
@@ -75,11 +81,11 @@ def periodogram_call(library: str, direction: str, options: argparse.Namespace) 
     times, errors = rng.uniform(0, 1000, offsets[-1]), rng.uniform(0.5, 1.5, offsets[-1])
     values = np.sin(11 * times) + rng.uniform(-1, 1, offsets[-1])
     start, step, count = 1e-3, 2e-4, 100_000
-    if library == "ours":
+    if library != "peer":
         import kbnufft
 
-        arrays = times, values, errors, (start, step, count), offsets
-        keys = {"tolerance": options.tolerance, "threads": options.threads, "backend": "cpu"}
+        arrays = times, on_backend(values, library), errors, (start, step, count), offsets
+        keys = {"tolerance": options.tolerance, "threads": options.threads, "backend": library}
         return lambda: kbnufft.series.periodogram(*arrays, **keys), np.asarray
 
     import nifty_ls
@@ -96,12 +102,18 @@ def measure(library: str, direction: str, options: argparse.Namespace) -> tuple[
     """Seconds by the clock and of all threads, the added MB, and a sample of the result."""
     call = radio_call if options.field == "radio" else periodogram_call
     work, convert = call(library, direction, options)
+    if library == "gpu":  # The first call starts the driver.
+        work()
+        import_module("cupy").cuda.Device().synchronize()
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     wall, busy = time.perf_counter(), time.process_time()
     result = work()
+    if library == "gpu":
+        import_module("cupy").cuda.Device().synchronize()
     wall, busy = time.perf_counter() - wall, time.process_time() - busy
     added = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
-    return wall, busy, added, convert(result).ravel()[::997].copy()
+    sample = result.ravel()[::997].get() if library == "gpu" else convert(result).ravel()[::997]
+    return wall, busy, added, sample.copy()
 
 
 def main() -> None:
@@ -113,16 +125,17 @@ def main() -> None:
     parser.add_argument("--curves", type=int, default=200)
     parser.add_argument("--tolerance", type=float, default=1e-4)
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--gpu", action="store_true", help="ours there too, on CuPy's arrays")
     options = parser.parse_args()
     for direction in ["dirty image", "predict"] if options.field == "radio" else ["power"]:
         samples = []
-        for library in ("ours", "peer"):
+        for library in ["peer", "cpu", *["gpu"] * options.gpu]:
             with multiprocessing.Pool(1) as pool:
                 wall, busy, added, sample = pool.apply(measure, (library, direction, options))
             samples.append(sample)
-            print(f"{direction}, {library}: {wall:.2f} s, {busy:.2f} s of CPU, {added:.0f} MB")
-        difference = np.linalg.norm(samples[0] - samples[1]) / np.linalg.norm(samples[1])
-        print(f"{direction}: they differ by {difference:.1e}", flush=True)
+            print(f"{direction}, {library}: {wall:.3f} s, {busy:.2f} s of CPU, {added:.0f} MB")
+        difference = max(np.linalg.norm(ours - samples[0]) for ours in samples[1:])
+        print(f"They differ by {difference / np.linalg.norm(samples[0]):.1e}", flush=True)
 
 
 if __name__ == "__main__":

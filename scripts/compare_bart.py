@@ -5,7 +5,8 @@
     scripts/compare_bart.py speed /usr/bin/bart --dimensions 3 --size 64 --threads 16
 
 Both programs read the same .cfl files and run as whole commands. An error is the relative l2
-difference from the true magnitudes, after one overall scale.
+difference from the true magnitudes, after one overall scale. With --gpu, kbnufft's calls are timed
+too, from host arrays to a host result, in a process that has already started the driver.
 """
 
 import argparse
@@ -17,7 +18,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,9 +40,7 @@ class Workspace:
         """Returns seconds: of the processor on one thread, and else of the wall clock."""
         threads = str(self.options.threads)
         settings = {**os.environ, "OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads}
-        clock = (
-            time.perf_counter if self.options.threads > 1 or self.options.gpu else processor_time
-        )
+        clock = time.perf_counter if self.options.threads > 1 else processor_time
         start = clock()
         command = [str(word) for word in words]
         subprocess.run(
@@ -57,8 +58,7 @@ class Workspace:
             f'coil_maps = "{maps}"\n[transform]\nmodes = {self.modes}\nunits = "cycles-per-fov"\n'
             'tolerance = 1e-3\n[output]\nfile = "ours.cfl"\n[solver]\n' + "\n".join(solver)
         )
-        backend = "gpu" if self.options.gpu else "cpu"
-        return self.run(self.options.nufft, "run", "job.toml", "--backend", backend, "--quiet")
+        return self.run(self.options.nufft, "run", "job.toml", "--backend", "cpu", "--quiet")
 
     @property
     def modes(self) -> list[int]:
@@ -122,6 +122,15 @@ class Workspace:
         seconds = self.nufft(maps, *keys)
         return self.error("ours"), seconds
 
+    def on_gpu(self, function: Callable[..., Any], **keys: Any) -> tuple[Any, float]:
+        """The result, and the seconds of the second call."""
+        points = self.read("traj").real.reshape(3, -1)[: self.options.dimensions].T.copy()
+        values = self.read("data").reshape(len(points), -1).T.copy()
+        keys |= {"units": "cycles-per-fov", "tolerance": 1e-3, "backend": "gpu"}
+        function(points, values, self.modes, **keys)
+        start = time.perf_counter()
+        return function(points, values, self.modes, **keys), time.perf_counter() - start
+
 
 def processor_time() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
@@ -174,21 +183,41 @@ def make_32_coil_scan(space: Workspace) -> None:
 def compare_speed(space: Workspace) -> None:
     """Each solver has its own program's maps. Ours takes the iterations that reach BART's error."""
     make_32_coil_scan(space)
-    print("| Step | Our seconds | BART's | Ratio | Our error | BART's | Our iterations |")
+    kbnufft: Any = space.options.gpu and import_module("kbnufft")
+    print("| Step | BART's seconds | Ours | Ratio | BART's error | Ours | Our iterations |")
+
+    def report(step: str, theirs: float, ours: float, *others: str) -> None:
+        cells = [step, f"{theirs:.1f}", f"{ours:.3f}", f"{theirs / ours:.1f}", *others]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
     ours = space.nufft("estimate", "iterations = 1", "residual = 0")
     (space.folder / "ours.cfl.h5").rename(space.folder / "first.h5")
     theirs = space.calibrate_bart()
-    print(f"| Calibration | {ours:.2f} | {theirs:.1f} | {theirs / ours:.1f} |", flush=True)
+    report("Calibration", theirs, ours)
+    if kbnufft:
+        maps, ours = space.on_gpu(kbnufft.mri.coil_maps)
+        report("The same on the GPU", theirs, ours)
     for penalty in PENALTIES:
-        target, theirs = space.error_of_bart(
-            penalty, space.options.iterations, space.options.weight
-        )
+        trial = partial(space.error_of_bart, penalty, space.options.iterations)
+        weight = space.options.weight
+        target, theirs, weight = (*trial(weight), weight) if weight else at_best_weight(trial, 1e-3)
         for iterations in (3, 5, 7, 10, 14, 20, 30, 45, 60, 100):
             error, ours = space.error_of_ours("first.h5:/coil_maps", penalty, iterations, 3e-4)
             if error <= target:
                 break
-        row = f"{ours:.2f} | {theirs:.1f} | {theirs / ours:.1f} | {error:.4f} | {target:.4f}"
-        print(f"| {penalty} | {row} | {iterations} |", flush=True)
+        report(
+            f"{penalty}, BART at {weight:.1g}",
+            theirs,
+            ours,
+            f"{target:.4f}",
+            f"{error:.4f}",
+            str(iterations),
+        )
+        if kbnufft:
+            keys = {"penalty": penalty, "iterations": iterations, "strength": 3e-4, "residual": 0}
+            image, ours = space.on_gpu(kbnufft.inverse, coil_maps=maps, **keys)
+            space.write("image", image)
+            report("The same on the GPU", theirs, ours, "", f"{space.error('image'):.4f}")
 
 
 def main() -> None:
@@ -203,9 +232,9 @@ def main() -> None:
     parser.add_argument("--undersampling", type=float, nargs="+", default=[4, 8])
     parser.add_argument("--noise", type=float, default=3e-4, help="relative to the largest sample")
     parser.add_argument("--iterations", type=int, default=100, help="BART's, for speed")
-    parser.add_argument("--weight", type=float, default=1e-3, help="BART's, for speed")
+    parser.add_argument("--weight", type=float, help="BART's, for speed; by default its best")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--gpu", action="store_true", help="for our side")
+    parser.add_argument("--gpu", action="store_true", help="time ours there too")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         compare = compare_quality if options.what == "quality" else compare_speed
