@@ -18,6 +18,8 @@ if [[ ! -d $root ]]; then
   "${apt[@]}" install -y --download-only --no-install-recommends libfftw3-dev libhwy-dev libfmt-dev \
     libeigen3-dev libhdf5-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev libpng-dev \
     libpugixml-dev libgtest-dev libgmock-dev
+  # The C library must be the cross-compiler's own.
+  rm "$build"/apt/archives/{libc6,libc6-dev,linux-libc-dev}_*.deb
   for package in "$build"/apt/archives/*.deb; do dpkg -x "$package" "$root.partial"; done
   mv "$root.partial" "$root"
   find "$root" -type l -lname '/*' -printf '%l\0%p\0' |
@@ -26,14 +28,15 @@ fi
 
 libraries=$root/usr/lib/aarch64-linux-gnu
 PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$libraries/pkgconfig cmake -S . -B "$build" -G Ninja \
-  -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 "-DCMAKE_SYSROOT=$root" \
+  -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 "-DCMAKE_FIND_ROOT_PATH=$root" \
   -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
-  -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE,PACKAGE}=ONLY \
+  -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE,PACKAGE}=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
   "-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,$libraries:$root/lib/aarch64-linux-gnu" \
   -DHDF5_C_COMPILER_EXECUTABLE= -DCMAKE_UNITY_BUILD=ON -DNUFFT_CUDA=OFF -DNUFFT_MPI=OFF >/dev/null
 cmake --build "$build" --parallel "$(nproc)" --target nufft_program nufft_tests
 
-arm=(qemu-aarch64 -cpu neoverse-n1 -L "$root")
+arm=(qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu
+  -E "LD_LIBRARY_PATH=$libraries:$root/lib/aarch64-linux-gnu")
 "${arm[@]}" "$build/nufft" info
 "${arm[@]}" "$build/nufft" check --self-test --quiet
 seq 0 $(($(nproc) - 1)) | GTEST_TOTAL_SHARDS=$(nproc) xargs -P0 -I{} \

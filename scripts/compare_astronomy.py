@@ -10,16 +10,19 @@ arrays to a result, planning included, in a process of its own.
 """
 
 import argparse
+import mmap
 import multiprocessing
 import resource
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 C = 299792458.0
+FORK = multiprocessing.get_context("fork")
 # The work to time, and what brings its result into our conventions.
 Call = tuple[Callable[[], Any], Callable[[Any], Any]]
 
@@ -94,8 +97,28 @@ def periodogram_call(library: str, direction: str, options: argparse.Namespace) 
         zip(*(np.split(one, offsets[1:-1]) for one in (times, values, errors)), strict=True)
     )
     grid = {"fmin": start, "fmax": start + step * (count - 1), "Nf": count}
-    method = {"nthreads": options.threads, "finufft_kwargs": {"eps": options.tolerance}}
-    return lambda: [nifty_ls.lombscargle(*c, **grid, **method).power for c in curves], np.asarray
+    accuracy = {"eps": options.tolerance}
+    method = {"backend": "finufft", "nthreads": 1, "finufft_kwargs": accuracy}
+    if options.peer_gpu:
+        method = {"backend": "cufinufft", "cufinufft_kwargs": accuracy}
+        nifty_ls.lombscargle(*curves[0], **grid, **method)
+    power = np.frombuffer(mmap.mmap(-1, 8 * len(curves) * count)).reshape(-1, count)
+
+    def search(first: int) -> None:
+        for index in range(first, len(curves), options.threads):
+            power[index] = nifty_ls.lombscargle(*curves[index], **grid, **method).power
+
+    def search_all() -> Any:
+        """It takes one curve of unequal length at a time, so each core gets a process."""
+        others = [FORK.Process(target=search, args=[n]) for n in range(1, options.threads)]
+        for other in others:
+            other.start()
+        search(0)
+        for other in others:
+            other.join()
+        return power
+
+    return search_all, np.asarray
 
 
 def measure(library: str, direction: str, options: argparse.Namespace) -> tuple[Any, ...]:
@@ -126,12 +149,18 @@ def main() -> None:
     parser.add_argument("--tolerance", type=float, default=1e-4)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--gpu", action="store_true", help="ours there too, on CuPy's arrays")
+    parser.add_argument("--peer-gpu", action="store_true", help="nifty-ls's, on one thread")
+    parser.add_argument("--only", default="", help="the direction whose name holds this")
     options = parser.parse_args()
     for direction in ["dirty image", "predict"] if options.field == "radio" else ["power"]:
+        if options.only not in direction:
+            continue
         samples = []
         for library in ["peer", "cpu", *["gpu"] * options.gpu]:
-            with multiprocessing.Pool(1) as pool:
-                wall, busy, added, sample = pool.apply(measure, (library, direction, options))
+            with ProcessPoolExecutor(1, FORK) as pool:
+                wall, busy, added, sample = pool.submit(
+                    measure, library, direction, options
+                ).result()
             samples.append(sample)
             print(f"{direction}, {library}: {wall:.3f} s, {busy:.2f} s of CPU, {added:.0f} MB")
         difference = max(np.linalg.norm(ours - samples[0]) for ours in samples[1:])

@@ -45,13 +45,13 @@ NUFFT_VECTOR_CLONES void apply_rows(const radio::Screen<Real> screen,
                                     const radio::Pixels<Pixel> image, std::int64_t up) {
   const radio::SkyGrid& sky = screen.quadrant.sky;
   const auto columns = static_cast<int>(screen.quadrant.columns());
-  const Real* corrections = screen.quadrant.corrections + up * columns;
   Stretch<Real> right, left;
   for (int first = 0; first < columns; first += right.capacity) {
     const int count = std::min(columns - first, right.capacity);
     for (int at = 0; at < count; ++at) {
-      const Number<Real> factor =
-          screen.at(static_cast<double>(up), first + at, corrections[first + at]);
+      const Number<Real> factor = std::is_const_v<Pixel>
+                                      ? screen.corrected_at(up, first + at)
+                                      : screen.at(static_cast<double>(up), first + at);
       right.real[at] = factor.real;
       right.imaginary[at] = factor.imaginary;
     }

@@ -14,7 +14,8 @@ namespace nufft::cuda {
   NUFFT_CUDA_STEP(radio::PlaceSample<Real>);        \
   NUFFT_CUDA_STEP(radio::ApplyTap<Real>);           \
   NUFFT_CUDA_STEP(radio::AddGrid<Real>);            \
-  NUFFT_CUDA_STEP(radio::TabulateQuadrant<Real>);   \
+  NUFFT_CUDA_STEP(radio::TabulateCorrection<Real>); \
+  NUFFT_CUDA_STEP(radio::CorrectImage<Real>);       \
   NUFFT_CUDA_STEP(radio::ClearPixel<Real>);         \
   NUFFT_CUDA_STEP(radio::AddPlane<Real>);           \
   NUFFT_CUDA_STEP(radio::FillPlane<Real>);          \

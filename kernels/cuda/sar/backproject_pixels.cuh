@@ -11,6 +11,7 @@
 
 #include <cub/block/block_reduce.cuh>
 
+#include "cuda/bulk_copies.cuh"
 #include "cuda/complex.cuh"
 #include "fields/sar/library/kernels.hpp"
 
@@ -113,12 +114,11 @@ struct StagedCells {
   static constexpr int capacity = Slots / planes;
   Slot<float> slots[planes][capacity];
 
-  /// From cell `first` to cell `last`, counted from `middle_cell`, by a group of `Threads`.
+  /// From cell `first` to cell `last`, counted from `middle_cell`.
   __device__ void start_fetching(const Slot<float>* table, int cells, int middle_cell, int first,
                                  int last) {
 #pragma unroll 1
-    for (int cell = static_cast<int>(threadIdx.x % Threads) + first; cell <= last;
-         cell += Threads) {
+    for (int cell = static_cast<int>(threadIdx.x) + first; cell <= last; cell += Threads) {
 #pragma unroll
       for (int plane = 0; plane < planes; ++plane) {
         __pipeline_memcpy_async(&slots[plane][capacity / 2 + cell],
@@ -127,6 +127,16 @@ struct StagedCells {
       }
     }
     __pipeline_commit();
+  }
+
+  /// The same, by one thread.
+  __device__ void start_copying(BulkCopies& copies, const Slot<float>* table, int cells,
+                                int middle_cell, int first, int last) {
+    const unsigned bytes = max(last - first + 1, 0) * unsigned{sizeof(Slot<float>)};
+    copies.begin_round(planes * bytes);
+    for (int plane = 0; plane < planes && bytes > 0; ++plane)
+      copies.start(&slots[plane][capacity / 2 + first],
+                   table + (plane * cells + middle_cell + first), bytes);
   }
 
   /// What `evaluate` counts addresses from. The constant that `round_off` takes away is folded in,

@@ -210,7 +210,8 @@ double bytes_needed(const Design& design, bool is_double, const Load& load,
   const auto samples = static_cast<double>(load.samples());
   const std::int64_t quadrant = (design.sky.rows / 2 + 1) * (design.sky.columns / 2 + 1);
   const double tables = static_cast<double>(quadrant) * real_bytes +
-                        static_cast<double>(16 * load.channels + (1 << 16));
+                        static_cast<double>(16 * load.channels +
+                                            4 * (design.sky.rows + design.sky.columns) + (1 << 16));
   // The plane's modes apart from its grid, and a GPU's copies of the rows and the weights.
   const double copies =
       design.uses_spreader ? real_bytes * (2 * static_cast<double>(design.sky.pixels()) + samples) +

@@ -1,8 +1,8 @@
 // The steps between the modes of one plane and the image.
 //
 // The phase screen and the correction for the windows depend only on the distances from the centre
-// along the two axes. So each step runs over one quadrant, for which the corrections are tabulated,
-// and serves up to four pixels.
+// along the two axes. So each step runs over one quadrant, and serves up to four pixels. An image
+// is corrected once, at the end. A model must stay as it is, so its corrections are tabulated.
 
 #pragma once
 
@@ -11,11 +11,9 @@
 
 namespace nufft::radio {
 
-template <typename Real>
 struct Quadrant {
   SkyGrid sky;
   double middle_depth;
-  Real* corrections;  ///< 1 over the transforms of the three windows; 0 beyond the horizon.
 
   [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t rows() const { return sky.rows / 2 + 1; }
   [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t columns() const { return sky.columns / 2 + 1; }
@@ -63,24 +61,45 @@ struct PlaneModes {
   }
 };
 
-template <typename Real>
-struct TabulateQuadrant {
-  Quadrant<Real> quadrant;
+/// 1 over the transforms of the three windows, times `scale`; 0 beyond the horizon.
+struct Correction {
+  Quadrant quadrant;
   const double* row_factors;
   const double* column_factors;
   int width;
   double beta;
   double spacing;
-  double scale;  ///< `unscaled_transform` over the transform of the window of peak 1.
+  double scale;
+
+  [[nodiscard]] NUFFT_HOST_DEVICE double at(std::int64_t up, std::int64_t right) const {
+    const double squared_radius = quadrant.sky.squared_radius(up, right);
+    if (squared_radius > 1) return 0;
+    return row_factors[up] * column_factors[right] * scale /
+           unscaled_transform(quadrant.depth(squared_radius) * spacing, width, beta);
+  }
+};
+
+template <typename Real>
+struct TabulateCorrection {
+  Correction correction;
+  Real* table;
 
   NUFFT_HOST_DEVICE void operator()(std::int64_t up, std::int64_t right) const {
-    const double squared_radius = quadrant.sky.squared_radius(up, right);
-    const bool is_visible = squared_radius <= 1;
-    const double depth = quadrant.depth(squared_radius);
-    const double factor = row_factors[up] * column_factors[right] * scale /
-                          unscaled_transform(depth * spacing, width, beta);
-    quadrant.corrections[up * quadrant.columns() + right] =
-        is_visible ? static_cast<Real>(factor) : 0;
+    table[up * correction.quadrant.columns() + right] = static_cast<Real>(correction.at(up, right));
+  }
+};
+
+template <typename Real>
+struct CorrectImage {
+  Correction correction;
+  Pixels<Real> image;
+
+  NUFFT_HOST_DEVICE void operator()(std::int64_t up, std::int64_t right) const {
+    const double factor = correction.at(up, right);
+    correction.quadrant.for_each_pixel(up, right,
+                                       [&](std::int64_t pixel, std::int64_t, std::int64_t) {
+                                         image[pixel] = static_cast<Real>(image[pixel] * factor);
+                                       });
   }
 };
 
@@ -92,22 +111,20 @@ struct ClearPixel {
   }
 };
 
-/// The phase screen of the plane at `w`, for predicting, times the correction and `scale`.
+/// The phase screen of the plane at `w`, for predicting.
 template <typename Real>
 struct Screen {
-  Quadrant<Real> quadrant;
+  Quadrant quadrant;
   double w;
-  Real scale;
+  const Real* corrections;  ///< Over the quadrant; null when forming an image.
 
-  /// The distances are doubles too, so that a loop over `right` vectorises.
-  [[nodiscard]] NUFFT_HOST_DEVICE Number<Real> at(double up, double right, Real correction) const {
+  /// The distances are doubles, so that a loop over `right` vectorises.
+  [[nodiscard]] NUFFT_HOST_DEVICE Number<Real> at(double up, double right) const {
     const double pixel = quadrant.sky.pixel;
-    const double squared_radius = (up * up + right * right) * (pixel * pixel);
-    return turned_by<Real>(w * quadrant.depth(squared_radius)) * (correction * scale);
+    return turned_by<Real>(w * quadrant.depth((up * up + right * right) * (pixel * pixel)));
   }
-  [[nodiscard]] NUFFT_HOST_DEVICE Number<Real> at(std::int64_t up, std::int64_t right) const {
-    return at(static_cast<double>(up), static_cast<double>(right),
-              quadrant.corrections[up * quadrant.columns() + right]);
+  [[nodiscard]] NUFFT_HOST_DEVICE Number<Real> corrected_at(std::int64_t up, int right) const {
+    return at(static_cast<double>(up), right) * corrections[up * quadrant.columns() + right];
   }
 };
 
@@ -119,7 +136,7 @@ struct AddPlane {
   Pixels<Real> image;
 
   NUFFT_HOST_DEVICE void operator()(std::int64_t up, std::int64_t right) const {
-    const Number<Real> factor = screen.at(up, right);
+    const Number<Real> factor = screen.at(static_cast<double>(up), static_cast<double>(right));
     screen.quadrant.for_each_pixel(
         up, right, [&](std::int64_t pixel, std::int64_t y, std::int64_t x) {
           const Number<Real> mode = load(modes.at(y, x));
@@ -136,7 +153,7 @@ struct FillPlane {
   Pixels<const Real> image;
 
   NUFFT_HOST_DEVICE void operator()(std::int64_t up, std::int64_t right) const {
-    const Number<Real> factor = screen.at(up, right);
+    const Number<Real> factor = screen.corrected_at(up, static_cast<int>(right));
     screen.quadrant.for_each_pixel(up, right,
                                    [&](std::int64_t pixel, std::int64_t y, std::int64_t x) {
                                      store(modes.at(y, x), factor * image[pixel]);

@@ -26,23 +26,22 @@ Imager<Real>::Imager(Device& device, const Design& design) : device_(device), de
   if (!design.gridding) return;
   gridder_ = design.uses_spreader ? make_batch_gridder<Real>(device, design)
                                   : cpu::make_run_gridder<Real>(device, design);
-  tabulate_quadrant();
+  const Deconvolution<double> factors = deconvolution_factors<double>(design.grid);
+  row_factors_.upload(factors[0]);
+  column_factors_.upload(factors[1]);
+  device.wait();
 }
 
 template <typename Real>
-void Imager<Real>::tabulate_quadrant() {
-  const Deconvolution<double> factors = deconvolution_factors<double>(design_.grid);
-  const Buffer<double> row_factors(device_, factors[0]);
-  const Buffer<double> column_factors(device_, factors[1]);
-  corrections_.resize(row_factors.size() * column_factors.size());
+Correction Imager<Real>::correction(double scale) const {
   const Planes& planes = design_.planes;
-  const double scale = planes.width == 1 ? 1
-                                         : unscaled_transform(0, planes.width, planes.beta) /
-                                               window_transform(0, planes.width, planes.beta);
-  work_.apply(row_factors.size(), column_factors.size(),
-              TabulateQuadrant<Real>{quadrant(), row_factors.data(), column_factors.data(),
-                                     planes.width, planes.beta, planes.spacing, scale});
-  device_.wait();
+  if (planes.width > 1) {
+    scale *= unscaled_transform(0, planes.width, planes.beta) /
+             window_transform(0, planes.width, planes.beta);
+  }
+  return {quadrant(),   row_factors_.data(), column_factors_.data(),
+          planes.width, planes.beta,         planes.spacing,
+          scale};
 }
 
 template <typename Real>
@@ -84,18 +83,25 @@ void Imager<Real>::form_image(const Complex* values, Pixels<Real> image, double 
   for (int plane = 0; plane < design_.planes.count; ++plane) {
     if (gridder_->is_empty(plane)) continue;
     poll_interrupt();
-    gridder_->add_to_image(plane, screen_of(plane, scale), image);
+    gridder_->add_to_image(plane, {quadrant(), w_of(plane), nullptr}, image);
   }
+  work_.apply(quadrant().rows(), quadrant().columns(),
+              CorrectImage<Real>{correction(scale), image});
 }
 
 template <typename Real>
 void Imager<Real>::predict(Pixels<const Real> image, Complex* values) {
   if (!design_.gridding) return predict_exactly(device_, design_.sky, samples_, image, values);
+  if (corrections_.empty()) {
+    corrections_.resize(quadrant().rows() * quadrant().columns());
+    work_.apply(quadrant().rows(), quadrant().columns(),
+                TabulateCorrection<Real>{correction(1), corrections_.data()});
+  }
   gridder_->begin_values(values);
   for (int plane = 0; plane < design_.planes.count; ++plane) {
     if (gridder_->is_empty(plane)) continue;
     poll_interrupt();
-    gridder_->add_to_values(plane, screen_of(plane, 1), image);
+    gridder_->add_to_values(plane, {quadrant(), w_of(plane), corrections_.data()}, image);
   }
   gridder_->finish_values();
 }

@@ -34,20 +34,18 @@ class Imager {
   [[nodiscard]] const Real* weights() const { return device_weights_; }
 
  private:
-  void tabulate_quadrant();
-  [[nodiscard]] Quadrant<Real> quadrant() const {
-    return {design_.sky, design_.planes.middle_depth, corrections_.data()};
-  }
-  [[nodiscard]] Screen<Real> screen_of(int plane, double scale) const {
-    return {quadrant(), (plane + 0.5) * design_.planes.spacing, static_cast<Real>(scale)};
-  }
+  [[nodiscard]] Quadrant quadrant() const { return {design_.sky, design_.planes.middle_depth}; }
+  [[nodiscard]] Correction correction(double scale) const;
+  [[nodiscard]] double w_of(int plane) const { return (plane + 0.5) * design_.planes.spacing; }
 
   Device& device_;
   Design design_;
   WeightedCoverage<Real> samples_;
   VectorWork work_{device_};
   std::unique_ptr<PlaneGridder<Real>> gridder_;
-  Buffer<Real> corrections_{device_};
+  Buffer<double> row_factors_{device_};
+  Buffer<double> column_factors_{device_};
+  Buffer<Real> corrections_{device_};  ///< Empty until the first prediction.
 
   Buffer<double> uvw_{device_};
   Buffer<std::int32_t> windows_{device_};
