@@ -38,14 +38,11 @@ class BulkCopies {
   }
 
   __device__ void wait(int round) {
-    for (unsigned has_arrived = 0; has_arrived == 0;) {
-      asm volatile(
-          "{ .reg .pred done; mbarrier.try_wait.parity.shared.b64 done, [%1], %2;"
-          " selp.u32 %0, 1, 0, done; }"
-          : "=r"(has_arrived)
-          : "r"(address()), "r"(round & 1)
-          : "memory");
-    }
+    asm volatile(
+        "{ .reg .pred done; again: mbarrier.try_wait.parity.shared.b64 done, [%0], %1;"
+        " @!done bra again; }" ::"r"(address()),
+        "r"(round & 1)
+        : "memory");
   }
 
  private:

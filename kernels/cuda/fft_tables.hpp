@@ -110,11 +110,11 @@ PassTables append_tables(const FftPass& pass, std::vector<std::byte>& bytes) {
   if (period == 0) return tables;
   tables.fine_bits = static_cast<int>(std::bit_width(static_cast<unsigned>(period))) / 2;
   std::vector<Pair<Real>> coarse;
-  std::vector<Pair<Real>> fine;
+  std::vector<Pair<Real>> fine(1 << tables.fine_bits);
   for (std::int64_t part = 0; part < period; part += 1 << tables.fine_bits)
     coarse.push_back(root_of_unity<Real>(part, period));
   for (int part = 0; part < 1 << tables.fine_bits; ++part)
-    fine.push_back(root_of_unity<Real>(part, period));
+    fine[part] = root_of_unity<Real>(part, period);
   tables.coarse_rotations = append_table(bytes, coarse);
   tables.fine_rotations = append_table(bytes, fine);
   return tables;

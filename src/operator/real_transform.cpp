@@ -18,9 +18,8 @@ RealDesign design_with(const Options& whole, RealEnd end, std::int64_t last_mode
   // The phase factors, and the values of the complex transform, are each this many to a point.
   const int copies = real.mirrors_points ? 2 : end == RealEnd::values ? 1 : 0;
   const auto batch = static_cast<double>(workload.batch);
-  real.memory_bytes =
-      workload.complex_bytes() * (batch * modes + copies * (batch + 1) * points) +
-      (copies * (1 + copies) / 2) * 8 * points * static_cast<double>(whole.modes.size());
+  real.memory_bytes = workload.complex_bytes() * (batch * modes + copies * (batch + 1) * points) +
+                      4 * copies * (1 + copies) * points * static_cast<double>(whole.modes.size());
   if (real.mirrors_points) {
     workload.points *= 2;
     real.options.expected_points *= 2;

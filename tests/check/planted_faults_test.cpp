@@ -58,7 +58,10 @@ template <typename Sound>
 class DamagedTask : public Sound {
  public:
   DamagedTask(const Device* victim, Direction direction, Damage damage, auto... arguments)
-      : Sound(arguments...), victim_(victim), direction_(direction), damage_(std::move(damage)) {}
+      : Sound(std::move(arguments)...),
+        victim_(victim),
+        direction_(direction),
+        damage_(std::move(damage)) {}
 
   [[nodiscard]] std::unique_ptr<Operator> make_operator(
       Device& device, const run::Setting& setting) const override {

@@ -96,6 +96,28 @@ def test_pieces_and_ranks_give_the_same_image_and_prediction(nufft):
             assert relative_error(read_h5(nufft.folder / "out.h5", name), expected) <= 2e-5
 
 
+@pytest.mark.parametrize("channels", ["all", "each"])
+def test_clean_streams_visibilities_that_exceed_the_memory_limit(nufft, backend, channels):
+    rng = np.random.default_rng(1)
+    shape = (6000, 32) if channels == "all" else (60000, 2)
+    uvw, frequencies = rng.normal(0, 12, (shape[0], 3)), np.linspace(140e6, 160e6, shape[1])
+    values = point_source(uvw, frequencies, 5 * PIXEL, 3 * PIXEL) + random_complex(rng, shape)
+    write_h5(nufft.folder / "in.h5", uvw=uvw, freq=frequencies, vis=values.astype(np.complex64))
+    keys = {"input": ARRAYS, "image": IMAGE, "clean": {"gain": 0.5, "threshold": 0.05}}
+    keys["radio"] = {"weighting": "briggs", "channels": channels}
+    names = ["result", "psf", "model", "residual"]
+    assert "reads them again" not in nufft("run", nufft.config("clean", **keys)).stdout
+    whole = [read_h5(nufft.folder / "out.h5", name) for name in names]
+    small = {"backend": backend, "memory_limit": "4MB", "threads": 1}
+    config = nufft.config("clean", **keys, compute=small)
+    assert "reads them again" in nufft("run", config).stdout
+    assert whole[2].max() > 0.9
+    for name, expected in zip(names, whole, strict=True):
+        assert abs(read_h5(nufft.folder / "out.h5", name) - expected).max() <= 1e-4
+    if channels == "all":
+        assert "against exact" in nufft("check", config).stdout
+
+
 def test_source_ten_degrees_off_axis_lands_on_its_own_pixel(nufft):
     require_format(nufft, "cfitsio")
     centre = SkyCoord(60 * units.deg, -45 * units.deg)

@@ -65,7 +65,7 @@ void merge_group(const sar::ProfileRows<Real>& from, const sar::MergeGroup& grou
     const Real* shares = weights + group.first_weight;
     for (int row = 0; row < group.count; ++row, column += numbers, shares += size) {
       // The processor follows fewer streams than there are rows.
-      __builtin_prefetch(column + 128 / sizeof(Real), 0, 2);
+      __builtin_prefetch(reinterpret_cast<const char*>(column) + 128, 0, 2);
       const auto value = hn::LoadU(tag, column);
 #pragma GCC unroll 8
       for (int own = 0; own < size; ++own)

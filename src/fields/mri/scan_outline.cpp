@@ -100,9 +100,9 @@ void add_units(const io::Array& points, const ImageSpace& encoded, const Shape& 
     lines.push_back({"units = " + toml_text(guess.name), reach.sentence});
   } else {
     guess.per_cycle.resize(modes.size(), 1);
-    std::vector<double> spacing;
+    std::vector<double> spacing(modes.size());
     for (std::size_t axis = 0; axis < modes.size(); ++axis)
-      spacing.push_back(1 / (guess.per_cycle[axis] * static_cast<double>(modes[axis])));
+      spacing[axis] = 1 / (guess.per_cycle[axis] * static_cast<double>(modes[axis]));
     lines.push_back({fmt::format("spacing = [{:.9g}]", fmt::join(spacing, ", ")), reach.sentence});
   }
   lines.push_back(

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "fields/radio/clean_procedure.hpp"
 #include "fields/radio/library/sky_operator.hpp"
 #include "fields/radio/sky_image.hpp"
 #include "fields/radio/tasks.hpp"
@@ -16,53 +17,6 @@ namespace nufft::radio {
 namespace {
 
 using run::Piece;
-
-class CleanProcedure final : public run::Procedure {
- public:
-  CleanProcedure(const SkyGrid& sky, CleanOptions options)
-      : sky_(sky), options_(std::move(options)) {}
-
-  void run(Operator& model, const run::Geometry& /*geometry*/, const Piece& piece,
-           ConstVectors values, Vectors result, run::Outcome& outcome) override {
-    visit_as<SkyOperator>(model, [&]<typename Real>(SkyOperator<Real>& sky) {
-      for (std::int64_t item = 0; item < piece.items.count; ++item) {
-        const std::span own(values.as<Real>() + item * sky.rows(), sky.rows());
-        const Cleaned<Real> cleaned =
-            clean(sky.device(), sky_, sky.imager_for(item, piece.items.count), own, options_);
-        const std::vector<std::complex<Real>> restored(cleaned.restored.begin(),
-                                                       cleaned.restored.end());
-        sky.device().copy(result.as<Real>() + item * sky_.pixels(), restored.data(),
-                          sky_.pixels() * sky.complex_bytes());
-        sky.device().wait();
-        record(cleaned, piece.items.first + item, outcome);
-      }
-    });
-  }
-
- private:
-  template <typename Real>
-  void record(const Cleaned<Real>& cleaned, std::int64_t item, run::Outcome& outcome) const {
-    for (const auto& [name, image] : {std::pair{"/psf", &cleaned.point_spread},
-                                      {"/model", &cleaned.model},
-                                      {"/residual", &cleaned.residual}}) {
-      outcome.extras.push_back({name, item * sky_.pixels(), {image->begin(), image->end()}});
-    }
-    using Stop = typename Cleaned<Real>::Stop;
-    if (cleaned.stop == Stop::iterations && options_.iterations > 0) {
-      ++outcome
-            .warnings[fmt::format("{{}} image(s) stopped at clean.iterations = {}, with the "
-                                  "residual still above the threshold",
-                                  options_.iterations)];
-    } else if (cleaned.stop == Stop::divergence) {
-      ++outcome.warnings
-            ["{} image(s) stopped because the residual grew; lower clean.gain, raise "
-             "clean.threshold, or give a clean.mask"];
-    }
-  }
-
-  SkyGrid sky_;
-  CleanOptions options_;
-};
 
 class ImageTask final : public run::Task {
  public:
@@ -86,7 +40,7 @@ class ImageTask final : public run::Task {
     info_.is_real = info_.cuts_repeat_work = true;
     info_.tolerance = keys.accuracy.tolerance;
     info_.has_procedure = clean_.has_value();
-    info_.splits_terms = !clean_;
+    info_.splits_terms = true;
     info_.geometry_per_item = keys.is_cube;
     list_extras();
     describe();
@@ -109,6 +63,13 @@ class ImageTask final : public run::Task {
                             static_cast<double>(setting.piece.items) *
                                 (real_bytes * static_cast<double>(load.samples()) + clean_bytes +
                                  WeightGrid::bytes(sky(), image_.keys.weighting));
+    if (rereads(setting)) {
+      // Its weights and values on the host, shared among the two geometries that are counted.
+      method.geometry_bytes += 14 * static_cast<double>(load.rows) +
+                               1.5 * real_bytes * static_cast<double>(load.samples());
+      method.notes.emplace_back(
+          "the visibilities exceed memory, so each major cycle reads them again");
+    }
     return method;
   }
 
@@ -129,7 +90,7 @@ class ImageTask final : public run::Task {
     static_cast<const PieceSamples&>(geometry).hand_to(target);
   }
   [[nodiscard]] std::unique_ptr<run::Procedure> make_procedure(Device& /*device*/) const override {
-    return std::make_unique<CleanProcedure>(sky(), clean_.value_or(CleanOptions{}));
+    return make_clean_procedure(visibilities_, clean_.value_or(CleanOptions{}));
   }
 
   void complete_result(Operator& model, const run::Geometry& /*geometry*/, const Piece& piece,
@@ -154,7 +115,14 @@ class ImageTask final : public run::Task {
     return {setting.piece.terms, info_.values_per_term};
   }
   [[nodiscard]] double procedure_bytes(const run::Setting& setting) const {
-    return clean_ ? clean_bytes(sky(), load_of(setting).samples(), info_.is_double) : 0;
+    if (!clean_) return 0;
+    const std::int64_t samples = load_of(setting).samples();
+    return clean_bytes(sky(), samples, info_.is_double) +
+           (rereads(setting) ? static_cast<double>(samples * info_.complex_bytes()) : 0);
+  }
+  /// Whether CLEAN reads further pieces beside the one that it is given.
+  [[nodiscard]] bool rereads(const run::Setting& setting) const {
+    return clean_ && setting.piece.terms < info_.terms;
   }
   [[nodiscard]] Design design(const run::Setting& setting) const {
     return design_for(planner_, info_.is_double, load_of(setting), setting,
@@ -182,9 +150,7 @@ class ImageTask final : public run::Task {
     info_.description =
         fmt::format("{} rows of {} channel(s) to {} pixels of {}", source.rows, source.channels(),
                     format_shape(info_.output_shape), format_angle(sky().pixel));
-    info_.advice_on_memory = clean_ ? "average the visibilities, which clean holds all at once, or "
-                                      "make the image smaller"
-                                    : "make the image smaller";
+    info_.advice_on_memory = "make the image smaller";
     info_.files = source.files;
     info_.notes = source.notes;
     if (!source.all_targets.empty() && source.target)

@@ -225,7 +225,7 @@ class Scheduler {
     const double steps = preferred_piece_bytes / (value_bytes(piece) + result_bytes(piece) + 1);
     piece.items = std::min(step.items * std::max<std::int64_t>(std::llround(steps), 1),
                            std::max<std::int64_t>(total_.items, 1));
-    if (piece.items >= total_.items) {
+    if (piece.items >= total_.items && !info_.has_procedure) {
       // Nothing would be sorted twice, so cut what is large, for overlap and to resume from.
       while (value_bytes(piece) >
                  std::max(2 * preferred_piece_bytes, 2 * lopsided * result_bytes(piece)) &&
@@ -296,8 +296,8 @@ class Scheduler {
     // one item could not be shared otherwise.
     const bool may_round = !budget_.hardware.deterministic;
     const bool shares_outputs = may_round || total_.items == 1;
-    const bool shares_terms =
-        may_round && product(total_.terms, info_.values_per_term) >= least_values_to_share;
+    const bool shares_terms = may_round && !info_.has_procedure &&
+                              product(total_.terms, info_.values_per_term) >= least_values_to_share;
     const Extent finest = least_piece({});
     for (const Dimension dimension : {&Extent::items, &Extent::outputs, &Extent::terms}) {
       if (schedule.count() == 0 || schedule.count() >= budget_.all_workers) break;

@@ -207,7 +207,8 @@ TEST_P(WideField, CleanFindsPointSources) {
   const Buffer<std::complex<float>> values(*device, scene.samples());
   imager.predict({model.data(), 1}, values.data());
   const Cleaned<float> cleaned =
-      clean<float>(*device, scene.sky, imager, values.span(), {.threshold = 1e-3});
+      clean<float>(*device, scene.sky, [&](const auto& visit) { visit(imager, values.span()); },
+                   {.threshold = 1e-3});
   EXPECT_EQ(cleaned.stop, Cleaned<float>::Stop::threshold);
   EXPECT_LE(relative_error(cleaned.model, sky), 1e-2);
   EXPECT_NEAR(cleaned.restored[5 * 64 + 9], 2, 1e-2);

@@ -22,15 +22,14 @@ class Cleaner {
  public:
   using Stop = typename Cleaned<Real>::Stop;
 
-  Cleaner(Device& device, const SkyGrid& sky, Imager<Real>& imager,
-          std::span<const std::complex<Real>> values, const CleanOptions& options)
-      : device_(device), sky_(sky), imager_(imager), values_(values), options_(options) {}
+  Cleaner(Device& device, const SkyGrid& sky, const Parts<Real>& parts, const CleanOptions& options)
+      : device_(device), sky_(sky), parts_(parts), options_(options) {}
 
   Cleaned<Real> run() && {
-    imager_.form_image(nullptr, {point_spread_.data(), 1});
-    result_.point_spread = point_spread_.download();
+    result_.point_spread.resize(sky_.pixels());
     result_.model.resize(sky_.pixels());
-    image_residual(values_.data());
+    major_cycle();
+    point_spread_.upload(result_.point_spread);
     result_.stop = cycle();
     result_.beam = fit_beam<Real>(sky_, result_.point_spread);
     result_.restored = result_.residual;
@@ -44,7 +43,7 @@ class Cleaner {
     double least_peak = first_peak;
     for (double now = first_peak;; now = peak()) {
       const double threshold = options_.threshold.value_or(
-          std::max(noise_multiple * noise_, 10 * imager_.predicted_error() * first_peak));
+          std::max(noise_multiple * noise_, 10 * imaging_error_ * first_peak));
       if (now <= threshold) return Stop::threshold;
       if (!(now <= 2 * least_peak)) return Stop::divergence;
       if (result_.iterations == options_.iterations) return Stop::iterations;
@@ -112,30 +111,44 @@ class Cleaner {
       result_.model[one.row * sky_.columns + one.column] += one.flux;
   }
 
+  /// The first has no model yet, and also forms the point spread function. The noise is taken from
+  /// the residual's visibilities. Its image would overstate it, by the sidelobes of any extended
+  /// emission that is left.
   void major_cycle() {
-    image_.upload(result_.model);
-    leftover_.resize(std::ssize(values_));
-    imager_.predict({image_.data(), 1}, leftover_.data());
-    work_.apply(1, leftover_.size(), SubtractModel<Real>{values_.data(), leftover_.data()});
-    image_residual(leftover_.data());
+    const bool is_first = result_.iterations == 0;
+    result_.residual.assign(sky_.pixels(), 0);
+    double variance = 0;
+    parts_([&](Imager<Real>& imager, std::span<const std::complex<Real>> values) {
+      imaging_error_ = imager.predicted_error();
+      if (is_first) add_image(imager, nullptr, result_.point_spread);
+      const std::complex<Real>* left = is_first ? values.data() : subtract_model(imager, values);
+      work_.reduce(1, std::ssize(values),
+                   ImageVariance<Real>{{}, left, imager.weights(), variance_.data()});
+      variance += variance_.download().front();
+      if (!std::isfinite(variance))
+        throw InputError("a value that has a weight is not finite, or overflows");
+      add_image(imager, left, result_.residual);
+    });
+    noise_ = std::sqrt(variance);
   }
 
-  /// The noise is taken from the residual's visibilities. Its image would overstate it, by the
-  /// sidelobes of any extended emission that is left.
-  void image_residual(const std::complex<Real>* values) {
-    work_.reduce(1, std::ssize(values_),
-                 ImageVariance<Real>{{}, values, imager_.weights(), variance_.data()});
-    noise_ = std::sqrt(variance_.download().front());
-    if (!std::isfinite(noise_))
-      throw InputError("a value that has a weight is not finite, or overflows");
-    imager_.form_image(values, {image_.data(), 1});
-    result_.residual = image_.download();
+  const std::complex<Real>* subtract_model(Imager<Real>& imager,
+                                           std::span<const std::complex<Real>> values) {
+    image_.upload(result_.model);
+    leftover_.resize(std::ssize(values));
+    imager.predict({image_.data(), 1}, leftover_.data());
+    work_.apply(1, leftover_.size(), SubtractModel<Real>{values.data(), leftover_.data()});
+    return leftover_.data();
+  }
+
+  void add_image(Imager<Real>& imager, const std::complex<Real>* values, std::vector<Real>& sum) {
+    imager.form_image(values, {image_.data(), 1});
+    std::ranges::transform(sum, image_.download(), sum.begin(), std::plus<>());
   }
 
   Device& device_;
   SkyGrid sky_;
-  Imager<Real>& imager_;
-  std::span<const std::complex<Real>> values_;
+  const Parts<Real>& parts_;
   const CleanOptions& options_;
   VectorWork work_{device_};
   Buffer<Real> point_spread_{device_, sky_.pixels()};
@@ -143,21 +156,22 @@ class Cleaner {
   Buffer<std::complex<Real>> leftover_{device_};
   Buffer<double> variance_{device_, 1};
   double noise_ = 0;
+  double imaging_error_ = 0;
   Cleaned<Real> result_;
 };
 
 }  // namespace
 
 template <typename Real>
-Cleaned<Real> clean(Device& device, const SkyGrid& sky, Imager<Real>& imager,
-                    std::span<const std::complex<Real>> values, const CleanOptions& options) {
+Cleaned<Real> clean(Device& device, const SkyGrid& sky, const Parts<Real>& parts,
+                    const CleanOptions& options) {
   if (!(options.iterations >= 0 && options.gain > 0 && options.gain <= 1 &&
         options.threshold.value_or(0) >= 0))
     throw InputError(
         "gain must be above 0 and at most 1, and iterations and threshold not negative");
   if (!options.mask.empty() && std::ssize(options.mask) != sky.pixels())
     throw InputError("mask must have the shape of the image");
-  return Cleaner<Real>(device, sky, imager, values, options).run();
+  return Cleaner<Real>(device, sky, parts, options).run();
 }
 
 double clean_bytes(const SkyGrid& sky, std::int64_t samples, bool is_double) {
@@ -165,9 +179,7 @@ double clean_bytes(const SkyGrid& sky, std::int64_t samples, bool is_double) {
                              24 * std::min(most_candidates, sky.pixels()));
 }
 
-template Cleaned<float> clean(Device&, const SkyGrid&, Imager<float>&,
-                              std::span<const std::complex<float>>, const CleanOptions&);
-template Cleaned<double> clean(Device&, const SkyGrid&, Imager<double>&,
-                               std::span<const std::complex<double>>, const CleanOptions&);
+template Cleaned<float> clean(Device&, const SkyGrid&, const Parts<float>&, const CleanOptions&);
+template Cleaned<double> clean(Device&, const SkyGrid&, const Parts<double>&, const CleanOptions&);
 
 }  // namespace nufft::radio

@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -13,12 +14,19 @@
 
 namespace nufft::radio {
 
-/// The imager's weights must add up to 1. Its `samples` values are in the device's memory.
+/// An imager that has some of the samples, and their values in the device's memory.
 template <typename Real>
-Cleaned<Real> clean(Device& device, const SkyGrid& sky, Imager<Real>& imager,
-                    std::span<const std::complex<Real>> values, const CleanOptions& options);
+using PartVisitor = std::function<void(Imager<Real>&, std::span<const std::complex<Real>>)>;
+/// Shows the visitor each part of an observation in turn. All their weights add up to 1.
+template <typename Real>
+using Parts = std::function<void(const PartVisitor<Real>&)>;
 
-/// What `clean` holds beside the imager.
+/// Each major cycle goes through the parts once.
+template <typename Real>
+Cleaned<Real> clean(Device& device, const SkyGrid& sky, const Parts<Real>& parts,
+                    const CleanOptions& options);
+
+/// What `clean` holds beside the imager, for parts of so many samples.
 double clean_bytes(const SkyGrid& sky, std::int64_t samples, bool is_double);
 
 }  // namespace nufft::radio

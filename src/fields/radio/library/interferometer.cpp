@@ -102,8 +102,9 @@ class Interferometer<Real>::State {
       has_weights = true;
     }
     sort(true);
-    return radio::clean(*device, design.sky, imager,
-                        {values.input(given_values), given_values.size()}, how);
+    const std::span all(values.input(given_values), given_values.size());
+    return radio::clean<Real>(
+        *device, design.sky, [&](const PartVisitor<Real>& visit) { visit(imager, all); }, how);
   }
 
   ImagingOptions options;
