@@ -8,6 +8,7 @@
 
 #include "config/nearest_key.hpp"
 #include "config/paths.hpp"
+#include "io/endings.hpp"
 #include "nufft/errors.hpp"
 
 namespace nufft {
@@ -19,9 +20,8 @@ DatasetName split_dataset(const std::string& text, const fs::path& folder) {
   std::size_t colon = text.rfind(":/");
   if (colon == std::string::npos) {
     // Files that hold one array.
-    for (const char* ending : {".npy", ".NPY", ".cfl", ".hdr", ".nii", ".nii.gz"}) {
-      if (text.ends_with(ending)) return {beneath(folder, text), ""};
-    }
+    if (has_ending(text, {".npy", ".cfl", ".hdr", ".nii", ".nii.gz"}))
+      return {beneath(folder, text), ""};
     colon = text.rfind(':');
     if (colon == std::string::npos || !fs::path(text.substr(0, colon)).has_extension()) {
       return {{}, text.starts_with('/') ? text : "/" + text};

@@ -25,6 +25,15 @@ void StarterText::input(const std::filesystem::path& file) {
   line("file = " + toml_text(file.string()), "A glob or a list makes a batch of files.");
 }
 
+void StarterText::input(std::span<const ListedFile> files, std::string_view purpose) {
+  if (files.size() == 1) return input(files.front().path);
+  std::vector<std::string> names;
+  for (const ListedFile& file : files) names.push_back(file.path.string());
+  table("input");
+  line("file = " + toml_datasets(names));
+  line("join = true", purpose);
+}
+
 void StarterText::output(const std::filesystem::path& input, std::string_view ending) {
   const std::string stem = input.stem().string() + "_result";
   table("output");

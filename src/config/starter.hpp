@@ -27,6 +27,8 @@ class StarterText {
   void table(std::string_view name, std::string_view comment = "");
   /// Begins [input] with its file.
   void input(const std::filesystem::path& file);
+  /// The same for files that `input.join` makes one data set, with a comment that says to what end.
+  void input(std::span<const ListedFile> files, std::string_view purpose);
   /// Begins [output] with a result and a preview that are named after the input.
   void output(const std::filesystem::path& input, std::string_view ending = ".h5");
   [[nodiscard]] const std::string& text() const { return text_; }

@@ -8,6 +8,7 @@
 
 #include "config/compute_keys.hpp"
 #include "config/paths.hpp"
+#include "io/endings.hpp"
 #include "io/picture.hpp"
 #include "nufft/errors.hpp"
 #include "run/output/result_file.hpp"

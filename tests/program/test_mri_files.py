@@ -129,6 +129,27 @@ def test_oblique_slices_are_placed_where_they_were_measured(nufft, nifti, units,
     )
 
 
+@pytest.mark.parametrize(("width", "units"), [(400, 1 / SIZE), (400, 1), (200, 1), (200, 1 / SIZE)])
+def test_an_encoded_matrix_of_samples_by_spokes_does_not_distort_the_image(nufft, width, units):
+    points = spokes(SIZE, 50)
+    values = measure(coil_maps(MODES, 3) * phantom(MODES), points)
+    records = [record(points[spoke] * units, values[:, spoke]) for spoke in range(50)]
+    write_ismrmrd(nufft.folder / "in.h5", records, ((2 * SIZE, 50, 1), (width, 200, 4)), SPACE)
+    assert magnitude_error(starter_result(nufft, "in.h5"), phantom(MODES)) < 0.1
+
+
+@pytest.mark.parametrize(("coils", "axis"), [(1, 10), (4, 13)])
+def test_a_result_keeps_barts_axes_and_names_may_be_in_capitals(nufft, coils, axis):
+    values = write_bart_scan(nufft)[:coils].T[None]
+    repeated = np.stack([values] * 3, -1).reshape(*values.shape, *[1] * (axis - 4), 3)
+    write_cfl(nufft.folder / "many", repeated)
+    for ending in ("cfl", "hdr"):
+        (nufft.folder / f"many.{ending}").rename(nufft.folder / f"MANY.{ending.upper()}")
+    run_starter(nufft, "traj.cfl", "MANY.CFL", keys=["solver.iterations=2"])
+    image = read_cfl(nufft.folder / "MANY_result.cfl")
+    assert image.shape == (*MODES, *[1] * (axis - 2), 3, *[1] * (15 - axis))
+
+
 def test_accelerated_cartesian_records_are_unfolded_and_cropped(nufft):
     modes = (2 * SIZE, SIZE)  # The readout is oversampled.
     padding = [(0, 0), (SIZE // 2, SIZE // 2), (0, 0)]

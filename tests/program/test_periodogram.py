@@ -75,8 +75,11 @@ def test_power_peaks_and_false_alarms_are_astropys(nufft, backend, tolerance):
             NAMES,
         ),
         (lines("{} {} {} g\r") + "2459001 -99.99 0.1 g\r", {**NUMBERS, "missing": -99.99}),
+        ("t\tmag\tmagerr\nd\tmag\tmag\n---\t---\t---\n" + lines("{}\t{}\t{}\n"), NAMES),
+        ("t|mag|magerr\n" + lines("{}D+00|{}|{}\n") + "2459001|>17.2|1\n", NAMES),
+        ('"t" "mag" "magerr"\n' + lines('"7" {} {} {}\n'), NAMES),
     ],
-    ids=["excel", "quoted", "semicolons", "blanks", "tabs", "ipac", "bare"],
+    ids=["excel", "quoted", "semicolons", "blanks", "tabs", "ipac", "bare", "units", "bars", "R"],
 )
 def test_tables_of_text(nufft, table, text, keys):
     table.write_bytes(text.encode())
@@ -90,6 +93,25 @@ def test_rows_left_out_are_counted_and_markers_draw_a_warning(nufft, table):
     done = nufft("run", config)
     assert "1 of 32 rows are left out" in done.stdout
     assert "set input.missing = -99.99" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Vmag,e_Vmag,HJD", "{1},{2},{0}\n"),
+        ("HJD,airmass,Vmag,e_Vmag", "{0},1.3,{1},{2}\n"),
+        ("mag,err,BMJD", "{1},{2},{0}\n"),
+    ],
+)
+def test_init_finds_columns_by_name_and_every_marker(nufft, table, header, row):
+    marked = "".join(row.format(2459001, mark, 0.1) for mark in (-9999, -99.99, 99.99, 1e30))
+    table.write_text(header + "\n" + lines(row) + marked)
+    keys = tomllib.loads(nufft("init", table).stdout)["input"]
+    assert (
+        abs(nufft.result("periodogram", input=keys, periodogram=GRID) - exact_power()).max() <= 1e-5
+    )
+    config = nufft.config("periodogram", input={**keys, "missing": -9999}, periodogram=GRID)
+    assert "input.missing = [-9999, -99.99, 99.99, 1e+30]" in nufft("run", config).stderr
 
 
 @pytest.mark.parametrize("ending", ["csv", "fits"])

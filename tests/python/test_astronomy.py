@@ -78,3 +78,34 @@ def test_refusals():
         kbnufft.series.periodogram([0, 1, 2, 4], [1, 0, 2, 3], None, (0, 1, 5), [0, 9])
     with pytest.raises(TypeError, match="min_period"):
         kbnufft.series.periodogram([0, 1, 2, 4], [1, 0, 2, 3])
+
+
+def test_a_cube_has_the_image_of_each_channel(library):
+    values, weights = random_complex(RNG, (200, 2)), RNG.uniform(0.1, 1, (200, 2))
+    expected = np.einsum("rc,rcyx->cyx", weights * values / weights.sum(0), phasors().conj()).real
+    arguments = UVW, FREQUENCIES, library.make(values), SIZE, PIXEL, weights
+    cube = kbnufft.radio.dirty_image(*arguments, channels="each")
+    assert relative_error(library.to_numpy(cube), expected) <= 1e-5
+    cleaned = kbnufft.radio.clean(*arguments, channels="each", iterations=0)
+    assert relative_error(library.to_numpy(cleaned.residual), expected) <= 1e-5
+
+
+def test_quantities_are_converted():
+    units = pytest.importorskip("astropy.units")
+    image = RNG.random(SIZE)
+    arrays = UVW / 1e3 * units.km, FREQUENCIES / 1e6 * units.MHz
+    found = kbnufft.radio.predict(*arrays, image, np.degrees(PIXEL) * units.deg)
+    assert relative_error(found, np.tensordot(phasors(), image, 2)) <= 1e-5
+
+
+def test_curves_by_id_and_without_missing_points():
+    times, values = RNG.uniform(0, 30, 60), RNG.normal(size=60)
+    labels = np.array(["b", "a", "a"] * 20)
+    values[[4, 9]] = -99.99, np.nan
+    power = kbnufft.series.periodogram(
+        times, values, frequency=(0.3, 1, 1), id=labels, missing=[-99.99, np.nan]
+    )
+    for own, label in zip(power, "ba", strict=True):
+        kept = (labels == label) & (values > -99)
+        expected = fitted_power(times[kept], values[kept], np.ones(kept.sum()), 0.3)
+        assert own[0] == pytest.approx(expected, abs=1e-5)

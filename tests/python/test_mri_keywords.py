@@ -100,3 +100,15 @@ def test_mixing_whitens_the_noise():
 def test_keywords_that_do_not_fit(keys, cause):
     with pytest.raises(ValueError, match=cause):
         kbnufft.inverse(spokes(40, 5), np.ones((2, 3, 5, 80)), MODES, **keys, **UNITS)
+
+
+@pytest.mark.parametrize("order", ["centered", "fft"])
+def test_crop_keeps_the_middle_and_all_coils_is_the_default(order):
+    rng = np.random.default_rng(5)
+    points, values = rng.uniform(-3, 3, (400, 2)), rng.normal(size=400) + 0j
+    whole = kbnufft.inverse(points, values, (8, 7))
+    part = kbnufft.inverse(
+        points, values, (8, 7), crop=(3, 4), virtual_coils="all", mode_order=order
+    )
+    centred = np.fft.fftshift(part) if order == "fft" else part
+    assert np.allclose(centred, whole[3:6, 1:5], atol=1e-3)

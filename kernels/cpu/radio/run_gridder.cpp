@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <thread>
 #include <utility>
@@ -60,6 +61,7 @@ class RunGridder final : public radio::PlaneGridder<Real> {
       scales_[count + scale_padding + index] = samples.scales[index].low;
     }
     setup_.samples = samples;
+    setup_.channel_bits = std::bit_width(std::max(samples.channels, 1U) - 1);
     setup_.scale_highs = scales_.data();
     setup_.scale_lows = scales_.data() + count + scale_padding;
     index_.assign(setup_, kernels_);

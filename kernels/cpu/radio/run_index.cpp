@@ -1,34 +1,34 @@
 #include "cpu/radio/run_index.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <numeric>
+#include <array>
 
 #include "cpu/parallel.hpp"
-#include "nufft/errors.hpp"
 
 namespace nufft::cpu {
 
-/// For the samples from `first` to before `end`.
-template <typename Real>
-void RunIndex::find_runs(const RunSetup<Real>& setup, const RunKernels<Real>& kernels,
-                         std::int64_t first, std::int64_t end, std::vector<TiledRun>& found) const {
+/// Calls `visit(tile, run)` for the samples from `first` to before `end`.
+template <typename Real, typename Visit>
+void RunIndex::for_each_run(const RunSetup<Real>& setup, const RunKernels<Real>& kernels,
+                            std::int64_t first, std::int64_t end, const Visit& visit) const {
+  if (first >= end) return;
   const radio::Samples<Real>& samples = setup.samples;
-  std::vector<ChannelRun> stretches;
+  std::array<ChannelRun, RunPlaces::capacity> room;
   RunPlaces places;
   auto row = static_cast<std::uint32_t>(first / samples.channels);
   auto channel = static_cast<std::uint32_t>(first % samples.channels);
   for (auto sample = static_cast<std::uint32_t>(first); sample < end;) {
-    stretches.clear();
+    std::size_t listed = 0;
     for (auto left = std::min<std::int64_t>(end - sample, RunPlaces::capacity); left > 0;) {
       const auto count = static_cast<std::uint16_t>(
           std::min<std::int64_t>({left, samples.channels - channel, ChannelRun::most_channels}));
-      stretches.push_back({row, channel, count, 0});
+      room[listed++] = {row << setup.channel_bits | channel, count, 0};
       left -= count;
       channel += count;
       if (channel == samples.channels) channel = 0;
       if (channel == 0) ++row;
     }
+    const std::span stretches(room.data(), listed);
     kernels.locate(setup, stretches, places);
     int place = 0;
     for (const ChannelRun& stretch : stretches) {
@@ -44,52 +44,55 @@ void RunIndex::find_runs(const RunSetup<Real>& setup, const RunKernels<Real>& ke
         const std::int64_t key = key_at(place++);
         while (place < origin + stretch.count && key_at(place) == key) ++place;
         if (key < 0) continue;
-        found.push_back(
-            {static_cast<std::uint32_t>(key >> 16),
-             {stretch.row, stretch.channel + (start - origin),
-              static_cast<std::uint16_t>(place - start), static_cast<std::uint16_t>(key)}});
+        visit(key >> 16, ChannelRun{stretch.start + (start - origin),
+                                    static_cast<std::uint16_t>(place - start),
+                                    static_cast<std::uint16_t>(key)});
       }
     }
     sample += places.count;
   }
-  found.shrink_to_fit();
 }
 
+/// A counting sort, which finds the runs twice rather than keep a second list of them. Parts begin
+/// where a single pass would begin a new stretch, so the runs do not depend on the threads.
 template <typename Real>
 void RunIndex::assign(const RunSetup<Real>& setup, const RunKernels<Real>& kernels) {
-  constexpr std::int64_t chunk_samples = 1 << 17;
   for (const int axis : {0, 1}) tiles_[axis] = setup.cells[axis] / tile_edge;
+  const std::int64_t tiles = std::int64_t{tiles_[0]} * tiles_[1];
   const std::int64_t samples = setup.samples.count();
-  std::vector<std::vector<TiledRun>> chunks(divide_up(samples, chunk_samples));
-  std::atomic<bool> is_short = false;
-  for_each_item(device_.hardware().threads, std::ssize(chunks), [&](int, std::int64_t chunk) {
-    try {
-      find_runs(setup, kernels, chunk * chunk_samples,
-                std::min(samples, (chunk + 1) * chunk_samples), chunks[chunk]);
-    } catch (const std::bad_alloc&) {
-      is_short = true;
+  const int parts = std::min(threads_for(device_, 4e-9 * static_cast<double>(samples)), most_parts);
+  const std::int64_t length =
+      round_up<std::int64_t>(divide_up<std::int64_t>(samples, parts), RunPlaces::capacity);
+  std::vector<std::uint32_t> next(parts * tiles);
+  const auto pass = [&](const auto& visit) {
+    for_each_item(parts, parts, [&](int, std::int64_t part) {
+      for_each_run(setup, kernels, part * length, std::min(samples, (part + 1) * length),
+                   [&](std::int64_t tile, const ChannelRun& run) {
+                     visit(next[part * tiles + tile]++, run);
+                   });
+    });
+  };
+  pass([](std::uint32_t /*place*/, const ChannelRun& /*run*/) {});
+  tile_starts_.assign(tiles + 1, 0);
+  std::uint32_t total = 0;
+  for (std::int64_t tile = 0; tile < tiles; ++tile) {
+    for (int part = 0; part < parts; ++part) {
+      const std::uint32_t count = next[part * tiles + tile];
+      next[part * tiles + tile] = total;
+      total += count;
     }
-  });
-  if (is_short) throw ResourceError("there is too little memory to sort the visibilities");
-  sort(chunks, setup.samples.slabs());
+    tile_starts_[tile + 1] = total;
+  }
+  runs_.resize(total);
+  pass([&](std::uint32_t place, const ChannelRun& run) { runs_.data()[place] = run; });
+  sort_by_slab(setup.samples.slabs());
 }
 
-void RunIndex::sort(std::vector<std::vector<TiledRun>>& chunks, int slabs) {
-  const std::int64_t tiles = std::int64_t{tiles_[0]} * tiles_[1];
-  tile_starts_.assign(tiles + 1, 0);
+void RunIndex::sort_by_slab(int slabs) {
+  const std::int64_t tiles = std::ssize(tile_starts_) - 1;
   is_slab_used_.assign(slabs, false);
-  for (const auto& chunk : chunks) {
-    for (const auto& [tile, run] : chunk) {
-      ++tile_starts_[tile + 1];
-      if (!is_slab_used_.at(run.slab)) is_slab_used_[run.slab] = true;
-    }
-  }
-  std::partial_sum(tile_starts_.begin(), tile_starts_.end(), tile_starts_.begin());
-  runs_.resize(tile_starts_.back());
-  std::vector<std::int64_t> next = tile_starts_;
-  for (auto& chunk : chunks) {
-    for (const auto& [tile, run] : chunk) runs_.data()[next[tile]++] = run;
-    chunk = std::vector<TiledRun>();
+  for (const ChannelRun& run : runs_.span()) {
+    if (!is_slab_used_.at(run.slab)) is_slab_used_[run.slab] = true;
   }
   if (slabs == 1) return;
   constexpr std::int64_t tiles_per_item = 4;

@@ -26,15 +26,12 @@ class RunIndex {
   }
 
  private:
-  struct TiledRun {
-    std::uint32_t tile;
-    ChannelRun run;
-  };
+  static constexpr int most_parts = 16;  ///< Each has a counter for every tile.
 
-  template <typename Real>
-  void find_runs(const RunSetup<Real>& setup, const RunKernels<Real>& kernels, std::int64_t first,
-                 std::int64_t end, std::vector<TiledRun>& found) const;
-  void sort(std::vector<std::vector<TiledRun>>& chunks, int slabs);
+  template <typename Real, typename Visit>
+  void for_each_run(const RunSetup<Real>& setup, const RunKernels<Real>& kernels,
+                    std::int64_t first, std::int64_t end, const Visit& visit) const;
+  void sort_by_slab(int slabs);
 
   Device& device_;
   int tiles_[2]{};

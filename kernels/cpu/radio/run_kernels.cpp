@@ -49,11 +49,11 @@ struct Coordinates {
   /// It writes whole groups of `scale_padding`; the next run overwrites what is too much.
   template <typename Real>
   HWY_INLINE void add(const RunSetup<Real>& setup, const ChannelRun& run) {
-    const double* metres = setup.samples.uvw + std::int64_t{3} * run.row;
+    const double* metres = setup.samples.uvw + std::int64_t{3} * setup.row_of(run);
     const double sign = metres[2] < 0 ? -1 : 1;
     const double up = -sign * metres[1], across = sign * metres[0], deep = sign * metres[2];
     const std::int64_t first =
-        setup.samples.scales_of(run.row) - setup.samples.scales + run.channel;
+        setup.samples.scales_of(setup.row_of(run)) - setup.samples.scales + setup.channel_of(run);
     for (int done = 0; done < run.count; done += scale_padding) {
       const double* highs = setup.scale_highs + first + done;
       const double* lows = setup.scale_lows + first + done;
@@ -176,12 +176,12 @@ struct RunStage {
   }
 
   static std::int64_t first_sample(const RunSetup<Real>& setup, const ChannelRun& run) {
-    return std::int64_t{run.row} * setup.samples.channels + run.channel;
+    return std::int64_t{setup.row_of(run)} * setup.samples.channels + setup.channel_of(run);
   }
 
   HWY_INLINE static void fetch(const RunSetup<Real>& setup, const ChannelRun& run,
                                const std::complex<Real>* all_values) {
-    __builtin_prefetch(setup.samples.uvw + std::int64_t{3} * run.row + 1);
+    __builtin_prefetch(setup.samples.uvw + std::int64_t{3} * setup.row_of(run) + 1);
     const std::int64_t first = first_sample(setup, run);
     for (const std::int64_t sample : {first, first + run.count / 2, first + run.count - 1}) {
       if (all_values != nullptr) __builtin_prefetch(all_values + sample);

@@ -15,8 +15,8 @@ namespace nufft::cpu {
 struct ChannelRun {
   static constexpr int most_channels = 64;
 
-  std::uint32_t row;
-  std::uint32_t channel;
+  /// The row of the first sample, and its channel in the lowest `RunSetup::channel_bits`.
+  std::uint32_t start;
   std::uint16_t count;
   std::uint16_t slab;
 };
@@ -43,6 +43,14 @@ struct RunSetup {
   /// cell of a stretch in which it starts `shift` cells late. Aligned to 64 bytes.
   const Real* column_table = nullptr;
   int span = 0;
+  int channel_bits = 0;
+
+  [[nodiscard]] std::uint32_t row_of(const ChannelRun& run) const {
+    return run.start >> channel_bits;
+  }
+  [[nodiscard]] std::uint32_t channel_of(const ChannelRun& run) const {
+    return run.start & ((1U << channel_bits) - 1);
+  }
 };
 
 /// Runs of one tile in the order of their slabs, and the buffer of that tile for one plane.

@@ -181,10 +181,7 @@ class Kernels final : public BackprojectionKernels<Real> {
         over_terrain.threads = terrain_threads;
         with_constant<0, 3>(job.table.terms / 2, [&](auto half) {
           constexpr int terms = half() == 0 ? 1 : 2 * half();
-          if (terms == 4 && getenv("NOBULK"))
-            over_terrain(backproject_terrain<4, false>, job, PixelSquares(job.pixels), 0.0F);
-          else
-            over_terrain(backproject_terrain<terms, true>, job, PixelSquares(job.pixels), 0.0F);
+          over_terrain(backproject_terrain<terms>, job, PixelSquares(job.pixels), 0.0F);
         });
       }
     }

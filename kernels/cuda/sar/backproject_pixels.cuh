@@ -11,7 +11,6 @@
 
 #include <cub/block/block_reduce.cuh>
 
-#include "cuda/bulk_copies.cuh"
 #include "cuda/complex.cuh"
 #include "fields/sar/library/kernels.hpp"
 
@@ -127,16 +126,6 @@ struct StagedCells {
       }
     }
     __pipeline_commit();
-  }
-
-  /// The same, by one thread.
-  __device__ void start_copying(BulkCopies& copies, const Slot<float>* table, int cells,
-                                int middle_cell, int first, int last) {
-    const unsigned bytes = max(last - first + 1, 0) * unsigned{sizeof(Slot<float>)};
-    copies.begin_round(planes * bytes);
-    for (int plane = 0; plane < planes && bytes > 0; ++plane)
-      copies.start(&slots[plane][capacity / 2 + first],
-                   table + (plane * cells + middle_cell + first), bytes);
   }
 
   /// What `evaluate` counts addresses from. The constant that `round_off` takes away is folded in,

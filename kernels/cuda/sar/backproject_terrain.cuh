@@ -59,20 +59,13 @@ struct TerrainPixels {
 };
 
 /// `zero` is for `StagedCells::origin`.
-template <int Terms, bool Bulk>
+template <int Terms>
 __global__ void __launch_bounds__(terrain_threads, 4)
     backproject_terrain(const __grid_constant__ PixelJob<float> job, PixelSquares squares,
                         float zero) {
   using Stage = StagedCells<Terms, 960, terrain_threads>;  // With the rest, just under 48 KiB.
   __shared__ LocalQuadratic quadratics[max_block_pulses];
   __shared__ Stage stages[2];
-  __shared__ const Slot<float>* table;  // No register is free for it.
-  __shared__ BulkCopies copies;
-  constexpr bool bulk = Bulk && has_bulk_copies;
-  if (threadIdx.x == 0) {
-    table = job.table.of_pulse(job.first_pulse());
-    if constexpr (bulk) copies.prepare();
-  }
   const int pulses = job.own_pulses();
   const Pulse* own = job.pulses + job.first_pulse();
   const Antenna* reference = reference_pulse(own, pulses).antennas;
@@ -102,31 +95,22 @@ __global__ void __launch_bounds__(terrain_threads, 4)
 
   const float cells_per_radian = frame.cells_per_phase();
   const int cells = job.table.cells;
+  const Slot<float>* table = job.table.of_pulse(job.first_pulse());
   const auto start_fetching = [&](int pulse) {
-    if (pulse >= pulses || (bulk && threadIdx.x != 0)) return;
     const int middle = quadratics[pulse].middle_cell;
     const int reach = quadratics[pulse].reach;
-    const Slot<float>* own_table = table + std::int64_t{pulse} * (cells * Stage::planes);
-    const int first = -min(reach, middle), last = min(reach, cells - 1 - middle);
-    if constexpr (bulk) {
-      stages[pulse % 2].start_copying(copies, own_table, cells, middle, first, last);
-    } else {
-      stages[pulse % 2].start_fetching(own_table, cells, middle, first, last);
-    }
+    stages[pulse % 2].start_fetching(table, cells, middle, -min(reach, middle),
+                                     min(reach, cells - 1 - middle));
   };
   Pair<float> sums[TerrainPixels::size] = {};
-  const unsigned first_origin = stages[0].origin(zero);
   start_fetching(0);
   for (int pulse = 0; pulse < pulses; ++pulse) {
     const LocalQuadratic quadratic = quadratics[pulse];
-    if constexpr (bulk) {
-      copies.wait(pulse);
-    } else {
-      __pipeline_wait_prior(0);
-    }
+    __pipeline_wait_prior(0);
     __syncthreads();
-    start_fetching(pulse + 1);
-    const unsigned origin = first_origin + pulse % 2 * unsigned{sizeof(Stage)};
+    table += cells * Stage::planes;
+    if (pulse + 1 < pulses) start_fetching(pulse + 1);
+    const unsigned origin = stages[pulse % 2].origin(zero);
 #pragma unroll
     for (int pixel = 0; pixel < TerrainPixels::size; ++pixel) {
       const LocalPixel& local = pixels.locals[pixel];

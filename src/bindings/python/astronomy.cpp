@@ -17,6 +17,7 @@ radio::ImagingOptions all_imaging_options(nb::dict& given, std::uintptr_t stream
   require_all_taken(given);
   std::copy_n(image.shape_ptr() + image.ndim() - 2, 2, options.size.begin());
   options.compute.stream = pointer_at(stream);
+  options.borrows_uvw = true;
   return options;
 }
 

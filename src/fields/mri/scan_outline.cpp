@@ -37,7 +37,8 @@ struct UnitGuess {
   std::string meaning;
   std::string name;  ///< For `transform.units`, where it has one.
   std::vector<double>
-      per_cycle{};  ///< On each axis, the units in one cycle over the field of view.
+      per_cycle{};    ///< On each axis, the units in one cycle over the field of view.
+  double misfit = 0;  ///< The logarithm of the factor by which they miss the edge of the matrix.
 };
 
 /// The units in which the trajectory comes nearest to filling the encoded matrix.
@@ -68,9 +69,41 @@ UnitGuess guess_units(const Reach& reach, const ImageSpace& space) {
     return std::max(std::fabs(std::log(filled(guess))), guess.name.empty() ? 0.05 : 0.0);
   });
   const double share = filled(best);
-  if (share == 0 || std::fabs(std::log(share)) < std::log(1.5)) return best;
+  if (share > 0) best.misfit = std::fabs(std::log(share));
+  if (best.misfit < std::log(1.5)) return best;
   for (double& units : best.per_cycle) units *= share;
-  return {"such that they just fill the encoded matrix", "", best.per_cycle};
+  return {"such that they just fill the encoded matrix", "", best.per_cycle, best.misfit};
+}
+
+/// A trajectory that reaches equally far along x and y has one scale for both. But converters often
+/// give its encoded matrix as samples x spokes, or oversample only x. This takes the square space
+/// that fits it best: that of the encoded x, or the reconstructed one.
+ImageSpace space_of_round_trajectory(const Reach& reach, const EncodingSpace& space) {
+  const ImageSpace& encoded = space.encoded;
+  const bool has_fields = !encoded.field_of_view.empty();
+  const bool is_square = encoded.matrix[0] == encoded.matrix[1] &&
+                         (!has_fields || encoded.field_of_view[0] == encoded.field_of_view[1]);
+  const auto [least, most] = std::minmax(reach.radii[0], reach.radii[1]);
+  if (is_square || least < 0.95 * most) return encoded;
+  const auto square = [&](const ImageSpace& from, int axis) {
+    ImageSpace result = encoded;
+    result.matrix[0] = result.matrix[1] = from.matrix[axis];
+    if (has_fields) result.field_of_view[0] = result.field_of_view[1] = from.field_of_view[axis];
+    return result;
+  };
+  const ImageSpace along_x = square(encoded, 0);
+  const ImageSpace& image = space.reconstructed;
+  if (!has_fields || image.matrix.empty() || image.field_of_view.empty()) return along_x;
+  const ImageSpace reconstructed = square(image, image.matrix[1] > image.matrix[0] ? 1 : 0);
+  const auto pixel = [](const ImageSpace& one) {
+    return one.field_of_view[0] / static_cast<double>(one.matrix[0]);
+  };
+  // Of two that fit alike, the encoded one has the wider view, unless its pixels are wrong.
+  const double preference =
+      std::fabs(pixel(along_x) / pixel(reconstructed) - 1) < 0.01 ? 0.1 : -0.1;
+  return guess_units(reach, along_x).misfit < guess_units(reach, reconstructed).misfit + preference
+             ? along_x
+             : reconstructed;
 }
 
 /// The encoded field of view, in pixels of the reconstructed image.
@@ -176,13 +209,18 @@ std::optional<ScanOutline> outline_ismrmrd(std::span<const ListedFile> files) {
     scan.transform = assume_grid(*records.points);
     return scan;
   }
-  choose_modes(details->space, modes, scan.crop);
+  EncodingSpace space = details->space;
+  if (!details->has_line_numbers && !space.is_cartesian) {
+    space.encoded = space_of_round_trajectory(Reach(*records.points), space);
+    std::copy_n(space.encoded.matrix.begin(), 2, modes.begin());
+  }
+  choose_modes(space, modes, scan.crop);
   scan.transform = {
-      {"modes = " + format_shape(modes), "Over the encoded field of view of the file's header."}};
+      {"modes = " + format_shape(modes), "Over the field of view in the file's header."}};
   if (details->has_line_numbers) {
     scan.transform.push_back({R"(units = "cycles-per-fov")", "The records are Cartesian."});
   } else {
-    add_units(*records.points, details->space.encoded, modes, scan.transform);
+    add_units(*records.points, space.encoded, modes, scan.transform);
   }
   return scan;
 }
@@ -192,9 +230,7 @@ std::optional<ScanOutline> outline_bart(std::span<const ListedFile> files) {
   for (const ListedFile& file : files) {
     const Shape sizes = cfl_sizes(file.path);
     if (sizes.empty()) return std::nullopt;
-    (sizes[0] == 3   ? trajectory
-     : sizes[0] == 1 ? data
-                     : maps) = std::filesystem::path(file.path).replace_extension(".cfl");
+    (sizes[0] == 3 ? trajectory : sizes[0] == 1 ? data : maps) = file.path;
   }
   if (trajectory.empty() || data.empty()) return std::nullopt;
   Shape sizes = cfl_sizes(data);

@@ -4,6 +4,7 @@
 
 #include "fields/mri/formats/formats.hpp"
 #include "fields/mri/scan_outline.hpp"
+#include "io/endings.hpp"
 #include "nufft/penalty.hpp"
 
 namespace nufft::mri {
@@ -44,7 +45,7 @@ std::optional<StarterText> starter_config(std::span<const ListedFile> files) {
               "More removes noise and streaks, and then detail.");
   if (scan->has_frames)
     config.line("frame_strength = 0.002", "The same from each frame to the next.");
-  const bool is_bart = scan->file.extension() == ".cfl";
+  const bool is_bart = has_ending(scan->file, {".cfl"});
   config.output(scan->file, is_bart ? ".cfl" : nifti_result.obstacle.empty() ? ".nii" : ".h5");
   return config;
 }

@@ -7,8 +7,8 @@
 #include <numbers>
 
 #include "fields/radio/formats/stokes.hpp"
+#include "io/endings.hpp"
 #include "io/views.hpp"
-#include "run/output/safety.hpp"
 
 namespace nufft::radio {
 namespace {
@@ -158,7 +158,7 @@ ImageKeys ImageKeys::read(Config& config) {
 }
 
 DatasetName read_image_name(Config& config, const std::string& key) {
-  if (config.is_text(key) && run::has_ending(config.text(key), {".fits", ".fit", ".fts"}))
+  if (config.is_text(key) && has_ending(config.text(key), {".fits", ".fit", ".fts"}))
     return {config.path(key), ""};
   return config.dataset(key);
 }

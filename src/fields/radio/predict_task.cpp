@@ -155,7 +155,8 @@ class PredictTask final : public run::Task {
 };
 
 /// Where the model is FITS, its header may contradict the config.
-std::vector<std::string> compare_header(const io::DatasetPath& model, double pixel) {
+std::vector<std::string> compare_header(const io::DatasetPath& model, const Shape& shape,
+                                        double pixel, const std::optional<Target>& target) {
   if (&io::format_of(model.file) != &io::fits_format) return {};
   io::FitsFile file(model.file);
   if (model.dataset.size() < 2 || !file.go_to(model.dataset.substr(1))) file.go_to(0);
@@ -170,6 +171,27 @@ std::vector<std::string> compare_header(const io::DatasetPath& model, double pix
     warnings.push_back(fmt::format("{} has pixels of {}, but image.pixel is {}",
                                    io::to_string(model), format_angle(stated),
                                    format_angle(pixel)));
+  }
+  const double degrees = pixel * 180 / std::numbers::pi;
+  const auto expect = [&](const char* key, double assumed, double margin) {
+    const double number = file.number(key).value_or(assumed);
+    if (std::fabs(std::remainder(number - assumed, key == std::string("CRVAL1") ? 360 : 1e300)) <=
+        margin)
+      return;
+    warnings.push_back(
+        fmt::format("{} has {} = {:.9g}, but is taken to have {:.9g}; regrid it first",
+                    io::to_string(model), key, number, assumed));
+  };
+  if (stated <= 0) expect("CDELT2", degrees, 0);
+  const double step = stated > 0 ? stated * 180 / std::numbers::pi : degrees;
+  expect("CDELT1", -step, 1e-6 * step);
+  for (const int axis : {0, 1}) {
+    const std::int64_t centre = shape[1 - axis] / 2 + 1;
+    expect(axis == 0 ? "CRPIX1" : "CRPIX2", static_cast<double>(centre), 1e-3);
+  }
+  if (target) {
+    expect("CRVAL1", target->centre.right_ascension, degrees / 10);
+    expect("CRVAL2", target->centre.declination, degrees / 10);
   }
   return warnings;
 }
@@ -187,8 +209,10 @@ run::TaskOpener read_predict(Config& config) {
       throw InputError(fmt::format("{} has the shape {}, but image.size is [{}, {}]", image->name(),
                                    format_shape(image->shape()), sky->rows, sky->columns));
     }
-    auto task = std::make_unique<PredictTask>(input.open(files), image, pixel, accuracy);
-    for (std::string& warning : compare_header(path, pixel)) task->warn(std::move(warning));
+    std::unique_ptr<Observation> observation = input.open(files);
+    auto warnings = compare_header(path, image->shape(), pixel, observation->info().target);
+    auto task = std::make_unique<PredictTask>(std::move(observation), image, pixel, accuracy);
+    for (std::string& warning : warnings) task->warn(std::move(warning));
     return task;
   };
 }

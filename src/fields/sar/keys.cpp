@@ -8,7 +8,7 @@
 #include "fields/sar/library/design.hpp"
 #include "fields/sar/map/crs.hpp"
 #include "fields/sar/map/map_result.hpp"
-#include "run/output/safety.hpp"
+#include "io/endings.hpp"
 #include "run/task.hpp"
 
 // A key that is read with a fallback enters the stored config. So keys that came after the first
@@ -40,7 +40,7 @@ std::vector<DatasetName> read_positions(Config& config, const std::string& key) 
 void read_heights(Config& config, SceneKeys& scene) {
   const std::string key = "input.heights";
   if (!config.has(key)) return;
-  if (!config.is_text(key) || !run::has_ending(config.text(key), geotiff_format().endings)) {
+  if (!config.is_text(key) || !has_ending(config.text(key), geotiff_format().endings)) {
     scene.heights = config.dataset(key);
     return;
   }
@@ -181,7 +181,7 @@ void read_method(Config& config, ImagingKeys& imaging) {
 
 void read_output(Config& config, RadarKeys& keys) {
   ImagingKeys& imaging = keys.imaging;
-  imaging.writes_geotiff = run::has_ending(config.text("output.file"), geotiff_format().endings);
+  imaging.writes_geotiff = has_ending(config.text("output.file"), geotiff_format().endings);
   const bool is_on_a_map =
       keys.scene.pixels.empty() && (!keys.scene.crs.empty() || keys.scene.grid.x.count == 0);
   if (imaging.writes_geotiff && !is_on_a_map) {

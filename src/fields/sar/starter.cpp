@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "fields/sar/map/crs.hpp"
 #include "io/roles.hpp"
 
@@ -31,10 +33,14 @@ std::optional<StarterText> starter_config(std::span<const ListedFile> files) {
   const auto& [file, listing] = files.front();
   if (files.size() == 1 && listing.format.starts_with("CPHD")) return cphd_starter(files.front());
   const auto roles = io::guess_radar(file, listing);
-  if (files.size() > 1 || !roles) return std::nullopt;
+  const auto is_alike = [&](const ListedFile& other) {
+    const auto own = io::guess_radar(other.path, other.listing);
+    return own && own->values == roles->values;
+  };
+  if (!roles || !std::ranges::all_of(files, is_alike)) return std::nullopt;
   StarterText config;
   config.line(R"(task = "backproject")");
-  config.input(file);
+  config.input(files, "Their pulses make one aperture.");
   config.line("values = " + toml_text(roles->values), "[pulses, frequencies]");
   config.line("frequencies = " + toml_text(roles->frequencies), "In hertz.");
   config.line("positions = " + toml_datasets(roles->positions), "Of the antenna, in metres.");

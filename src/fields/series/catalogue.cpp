@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <map>
 #include <unordered_map>
 
 #include "core/text.hpp"
@@ -153,10 +152,15 @@ class Sifter {
       }
       catalogue_.offsets.push_back(std::ssize(catalogue_.times));
       if (curve.size() < 4) ++short_curves_;
+      const auto is_first_value = [&](std::size_t row) {
+        return rows.values.numbers[row] == rows.values.numbers[curve[0]];
+      };
+      if (curve.size() >= 4 && std::ranges::all_of(curve, is_first_value)) ++flat_curves_;
     }
     for (const Column* column : {&rows.values, &rows.times, &rows.errors}) {
-      const std::optional<double> found = marker_ ? std::nullopt : find_marker(column->numbers);
-      if (found && !is_missing(*found)) marker_ = found;
+      for (const double found : find_markers(column->numbers)) {
+        if (!is_missing(found)) markers_.insert(found);
+      }
     }
   }
 
@@ -172,14 +176,22 @@ class Sifter {
       if (count > 0)
         list.push_back(fmt::format("{} of {} rows are left out: {}", count, rows_, why));
     };
-    tell(catalogue_.notes, empty_, "they are empty, or not finite");
+    tell(catalogue_.notes, empty_, "they are empty, limits, or not finite");
     tell(catalogue_.notes, marked_, "they hold input.missing");
     tell(catalogue_.warnings, unweighted_, "their error is not above 0");
-    if (marker_) {
+    if (!markers_.empty()) {
+      std::set<double> all = markers_;
+      all.insert(keys_.missing.begin(), keys_.missing.end());
       catalogue_.warnings.push_back(fmt::format(
-          "some rows hold {0}, which is far from all other numbers; if it marks missing rows, set "
-          "input.missing = {0}",
-          *marker_));
+          "some rows hold {}, far from all other numbers; if that marks missing rows, set "
+          "input.missing = {}",
+          fmt::join(markers_, " or "),
+          all.size() > 1 ? fmt::format("[{}]", fmt::join(all, ", "))
+                         : fmt::to_string(*all.begin())));
+    }
+    if (flat_curves_ > 0) {
+      catalogue_.warnings.push_back(fmt::format(
+          "{} curve(s) have the same value in every row, and so no period", flat_curves_));
     }
     if (short_curves_ > 0) {
       catalogue_.warnings.push_back(fmt::format(
@@ -207,35 +219,40 @@ class Sifter {
 
   const CatalogueKeys& keys_;
   Catalogue& catalogue_;
-  std::int64_t rows_ = 0, empty_ = 0, marked_ = 0, unweighted_ = 0, short_curves_ = 0;
-  std::optional<double> marker_;
+  std::int64_t rows_ = 0, empty_ = 0, marked_ = 0, unweighted_ = 0, short_curves_ = 0,
+               flat_curves_ = 0;
+  std::set<double> markers_;
 };
 
 }  // namespace
 
-std::optional<double> find_marker(std::span<const double> column) {
+std::set<double> find_markers(std::span<const double> column) {
   constexpr double usual[] = {99,    99.9,   99.99,   99.999, 99.9999, 999,
                               999.9, 999.99, 999.999, 9999,   99999,   999999};
   double low = HUGE_VAL, high = -HUGE_VAL;
-  std::map<double, std::int64_t> suspects;
+  std::set<double> suspects, huge;
   for (const double number : column) {
     if (!std::isfinite(number)) continue;
     const double* match =
         std::ranges::find_if(usual, [&](double one) { return is_same(std::fabs(number), one); });
     if (match != std::end(usual)) {
-      ++suspects[std::copysign(*match, number)];
+      suspects.insert(std::copysign(*match, number));
+      continue;
+    }
+    if (std::fabs(number) >= 1e19) {
+      // Many different ones are measurements, such as luminosities.
+      huge.insert(number);
+      if (huge.size() > 3) return {};
       continue;
     }
     low = std::min(low, number);
     high = std::max(high, number);
   }
-  std::erase_if(suspects, [&](const auto& suspect) {
-    return low > high ||
-           (suspect.first > low - (high - low) && suspect.first < high + (high - low));
+  suspects.merge(huge);
+  std::erase_if(suspects, [&](double suspect) {
+    return low > high || (suspect > low - (high - low) && suspect < high + (high - low));
   });
-  if (suspects.empty()) return std::nullopt;
-  return std::ranges::max_element(suspects, {}, [](const auto& suspect) { return suspect.second; })
-      ->first;
+  return suspects;
 }
 
 CatalogueKeys CatalogueKeys::read(Config& config) {

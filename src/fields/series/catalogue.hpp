@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <set>
+
 #include "config/input_file.hpp"
 #include "core/sizes.hpp"
 #include "fields/series/table.hpp"
@@ -39,7 +41,8 @@ struct Catalogue {
 /// Each of several files brings curves of its own.
 Catalogue read_catalogue(const CatalogueKeys& keys, std::span<const InputFile> files);
 
-/// A number such as -99.99 that lies far from all others of a column, and so marks missing rows.
-std::optional<double> find_marker(std::span<const double> column);
+/// The usual marks of missing rows, such as -99.99 or 1e30, that lie far from a column's other
+/// numbers.
+std::set<double> find_markers(std::span<const double> column);
 
 }  // namespace nufft::series

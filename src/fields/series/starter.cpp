@@ -38,6 +38,19 @@ Place find_named(const std::vector<Column>& columns, const std::vector<std::stri
   return std::nullopt;
 }
 
+/// The first column with such a name as "Vmag" or "BMJD", but not as "e_Vmag".
+Place find_ending(const std::vector<Column>& columns, std::initializer_list<const char*> endings) {
+  for (const char* ending : endings) {
+    for (std::size_t place = 0; place < columns.size(); ++place) {
+      const std::string& name = columns[place].name;
+      const bool is_error = name.starts_with("e_") || plain_name(name).starts_with("err") ||
+                            plain_name(name).starts_with("sig");
+      if (!columns[place].is_text && !is_error && plain_name(name).ends_with(ending)) return place;
+    }
+  }
+  return std::nullopt;
+}
+
 Roles roles_by_name(const std::vector<Column>& columns) {
   Roles roles{
       .times = find_named(columns,
@@ -49,6 +62,8 @@ Roles roles_by_name(const std::vector<Column>& columns) {
                        {"id", "oid", "objid", "objectid", "sourceid", "starid", "star", "object",
                         "source", "name"},
                        true)};
+  if (!roles.times) roles.times = find_ending(columns, {"jd", "time", "jdtdb", "jdutc"});
+  if (!roles.values) roles.values = find_ending(columns, {"mag", "flux"});
   if (!roles.values) return roles;
   const std::string own = plain_name(columns[*roles.values].name);
   roles.errors = find_named(
@@ -60,10 +75,11 @@ Roles roles_by_name(const std::vector<Column>& columns) {
 /// Without the entries that are empty or marked.
 std::vector<double> present(const Column& column) {
   std::vector<double> numbers = column.numbers;
-  const std::optional<double> marker = find_marker(numbers);
+  const std::set<double> markers = find_markers(numbers);
   std::erase_if(numbers, [&](double number) {
-    return !std::isfinite(number) ||
-           (marker && static_cast<float>(number) == static_cast<float>(*marker));
+    return !std::isfinite(number) || std::ranges::any_of(markers, [&](double marker) {
+      return static_cast<float>(number) == static_cast<float>(marker);
+    });
   });
   return numbers;
 }
@@ -135,15 +151,18 @@ void add_columns(StarterText& config, const std::vector<Column>& columns, const 
                                    {"values", roles.values},
                                    {"errors", roles.errors},
                                    {"id", roles.id}}) {
-    if (!place) continue;
+    if (!place) {
+      if (std::string_view(key) == "times" || std::string_view(key) == "values")
+        config.line(fmt::format(R"({} = "CHOOSE")", key), "One of the columns above.");
+      continue;
+    }
     const Column& column = columns[*place];
     const bool has_name = !column.name.empty() && !column.name.starts_with('/') &&
                           std::ranges::count(columns, column.name, &Column::name) == 1;
     config.line(
         fmt::format("{} = {}", key, has_name ? toml_text(column.name) : std::to_string(*place + 1)),
         place == roles.times ? "A column's name, or its number from 1." : "");
-    if (const auto marker = find_marker(column.numbers); marker && place != roles.id)
-      markers.insert(*marker);
+    if (place != roles.id) markers.merge(find_markers(column.numbers));
   }
   if (markers.empty()) return;
   config.line(markers.size() == 1 ? fmt::format("missing = {}", *markers.begin())
@@ -161,30 +180,29 @@ std::optional<StarterText> starter_config(std::span<const ListedFile> files) {
   const std::filesystem::path& first = files.front().path;
   const std::vector<Column> columns = read_table(first, {});
   Roles roles = roles_by_name(columns);
-  if (!roles.times || !roles.values) {
-    const Place id = roles.id;
-    roles = roles_by_number(columns);
-    roles.id = id;
-  }
-  if (!roles.times) return std::nullopt;
+  // The order of the columns counts only where it agrees with their names, and leaves no choice.
+  const Roles ordered = roles_by_number(columns);
+  const bool is_plain = columns.size() <= 3 && (!roles.times || roles.times == ordered.times) &&
+                        (!roles.values || roles.values == ordered.values);
+  if ((!roles.times && !roles.values) || (is_plain && !(roles.times && roles.values)))
+    roles = {ordered.times, ordered.values, ordered.errors, roles.id};
+  if (!roles.times && !roles.values) return std::nullopt;
   if (roles.id && !repeats(first, *roles.id)) roles.id.reset();
 
   StarterText config;
   config.line(R"(task = "periodogram")");
-  if (files.size() == 1) {
-    config.input(first);
-  } else {
-    std::vector<std::string> names;
-    for (const ListedFile& file : files) names.push_back(file.path.string());
-    config.table("input");
-    config.line("file = " + toml_datasets(names));
-    config.line("join = true", "All curves go to one result.");
-  }
+  config.input(files, "All curves go to one result.");
   add_columns(config, columns, roles);
+  if (const Place band =
+          find_named(columns, {"band", "filter", "filtercode", "fid", "passband"}, true);
+      band && !roles.id && repeats(first, *band)) {
+    config.line("id = " + toml_text(columns[*band].name),
+                "Each band is a curve, since their means differ.");
+  }
   config.table("periodogram");
-  config.line(
-      fmt::format("min_period = {:.3g}", propose_min_period(present(columns[*roles.times]))),
-      "The shortest to search for, in the unit of the times.");
+  config.line(fmt::format("min_period = {:.3g}",
+                          roles.times ? propose_min_period(present(columns[*roles.times])) : 0.05),
+              "The shortest to search for, in the unit of the times.");
   config.line("peaks = 3", "The highest of each curve are listed.");
   config.output(first);
   return config;

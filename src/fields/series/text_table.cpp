@@ -1,5 +1,5 @@
-// Tables of text, whose fields libcsv parses. They are separated by commas, semicolons, tabs or
-// runs of blanks, whichever the first row has. The names of the columns are in that row, in the
+// Tables of text, whose fields libcsv parses. They are separated by commas, semicolons, tabs, bars
+// or runs of blanks, whichever the first row has. The names of the columns are in that row, in the
 // last comment before it, between bars as IPAC writes them, or nowhere.
 
 #include <fmt/format.h>
@@ -11,8 +11,8 @@
 #include <fstream>
 
 #include "fields/series/table.hpp"
+#include "io/endings.hpp"
 #include "nufft/errors.hpp"
-#include "run/output/safety.hpp"
 
 #if NUFFT_LIBCSV
 #include <csv.h>
@@ -68,13 +68,24 @@ std::string_view trimmed(std::string_view text, std::string_view blanks = " \t")
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-/// NaN for the words that stand for no value; nothing for other text.
+/// NaN for a limit such as ">17.2", and for the words that stand for no value; nothing for other
+/// text.
 std::optional<double> parse_number(const std::string& field) {
   const std::string_view text = std::string_view(field).substr(field.starts_with('+') ? 1 : 0);
   double number = NAN;
   if (std::from_chars(text.data(), text.data() + text.size(), number).ptr ==
       text.data() + text.size())
     return number;
+  if (field.starts_with('<') || field.starts_with('>'))
+    return parse_number(field.substr(std::min(field.find_first_not_of("<>= "), field.size())))
+               ? std::optional<double>(NAN)
+               : std::nullopt;
+  // Fortran writes exponents with a D.
+  if (const auto mark = field.find_first_of("Dd");
+      mark != field.npos && mark > 0 &&
+      std::isdigit(static_cast<unsigned char>(field[mark - 1])) != 0 &&
+      field.find_first_not_of("0123456789+-", mark + 1) == field.npos)
+    return parse_number(std::string(field).replace(mark, 1, "e"));
   for (const char* word : {"na", "n/a", "#n/a", "null", "none", "-", "--", "...", "indef"}) {
     if (strcasecmp(field.c_str(), word) == 0) return NAN;
   }
@@ -90,6 +101,7 @@ char separator_of(std::string_view row) {
   }
   const auto has = [&](std::string_view text) { return bare.find(text) != bare.npos; };
   if (has(";")) return ';';
+  if (has("|")) return '|';
   // Tabs among blanks only line the columns up, and mark no empty field.
   const bool is_aligned = has("\t\t") || has(" \t") || has("\t ") || has("  ") ||
                           (has(" ") && bare.find_first_not_of("0123456789.eE+- \t") == bare.npos);
@@ -169,6 +181,21 @@ class TextTable {
       if (!splitter_.split(std::string(line), separator_, fields_))
         refuse("has a quotation mark out of place");
       has_row_ = true;
+      is_row_quoted_ = bare.starts_with('"');
+    }
+  }
+
+  /// Up to two rows under the header that hold units, dashes or types, and no number.
+  void skip_units() {
+    const auto is_number = [](const std::string& field) {
+      return !std::isnan(parse_number(field).value_or(NAN));
+    };
+    const auto is_word = [](const std::string& field) {
+      return !parse_number(field) && field.find(',') == field.npos;
+    };
+    for (int row = 0; row < 2 && has_row_; ++row) {
+      if (std::ranges::any_of(fields_, is_number) || std::ranges::none_of(fields_, is_word)) return;
+      next_row();
     }
   }
 
@@ -177,6 +204,7 @@ class TextTable {
     next_row();
     if (!has_row_) throw InputError(fmt::format("{} has no rows", file_.string()));
     const Fields first = fields_;
+    const bool names_are_quoted = is_row_quoted_;
     const auto after_first = std::pair(at_, line_number_);
     next_row();
     bool has_number = false, has_word = false, is_header = false;
@@ -190,6 +218,11 @@ class TextTable {
     }
     if (is_header || (has_word && !has_number)) {
       names_ = first;
+      skip_units();
+      // R gives no name to its column of row names.
+      if (has_row_ && fields_.size() == names_.size() + 1 && !fields_.back().empty() &&
+          names_are_quoted)
+        names_.insert(names_.begin(), "");
       return;
     }
     std::tie(at_, line_number_) = after_first;
@@ -222,6 +255,7 @@ class TextTable {
   std::vector<std::string_view> comments_;  ///< Those before the first row.
   Fields names_, fields_;
   bool has_row_ = false;
+  bool is_row_quoted_ = false;
 };
 
 /// By its name, since text has no mark of its own. A line or two is no table of measurements.
@@ -229,7 +263,8 @@ bool recognises(const fs::path& file, std::string_view start) {
   const auto is_binary = [](unsigned char byte) {
     return byte < '\t' || (byte > '\r' && byte < ' ');
   };
-  return run::has_ending(file, {".csv", ".tsv", ".txt", ".dat", ".tbl", ".ecsv", ".lc", ".tab"}) &&
+  return has_ending(file,
+                    {".csv", ".tsv", ".txt", ".dat", ".tbl", ".ecsv", ".lc", ".tab", ".rdb"}) &&
          std::ranges::none_of(start, is_binary) &&
          (start.size() == 128 || std::ranges::count(start, '\n') > 2) &&
          std::ranges::none_of(

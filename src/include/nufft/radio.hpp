@@ -29,6 +29,9 @@ struct ImagingOptions {
   Weighting weighting = Weighting::natural;
   double robust = 0;  ///< For Briggs weights: -2 is nearly uniform, and 2 nearly natural.
   Compute compute{};
+  /// Saves the copy of `uvw`, which must then stay as it is for as long as the Interferometer
+  /// lives.
+  bool borrows_uvw = false;
 };
 
 struct ImagingInfo {

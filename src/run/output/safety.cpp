@@ -1,7 +1,6 @@
 #include "run/output/safety.hpp"
 
 #include <fmt/format.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <optional>
 
 #include "config/paths.hpp"
+#include "io/endings.hpp"
 #include "io/picture.hpp"
 #include "nufft/errors.hpp"
 #include "run/output/result_file.hpp"
@@ -42,17 +42,11 @@ void require_replaceable(const fs::path& path, std::string_view key, bool force,
 
 }  // namespace
 
-bool has_ending(const fs::path& path, const std::vector<std::string_view>& endings) {
-  const std::string name = path.filename().string();
-  return std::ranges::any_of(endings, [&](std::string_view ending) {
-    return name.size() > ending.size() &&
-           strcasecmp(&name[name.size() - ending.size()], std::string(ending).c_str()) == 0;
-  });
-}
-
 bool has_foreign_ending(const fs::path& path) {
-  return has_ending(path, {".npy", ".npz", ".mat", ".fits", ".nii", ".dcm", ".cfl", ".csv", ".txt",
-                           ".gz", ".jpg", ".jpeg", ".tif", ".tiff", ".pdf", ".svg"});
+  return has_ending(path,
+                    {".npy",    ".npz", ".mat",  ".fits", ".nii",  ".dcm",  ".cfl", ".csv", ".txt",
+                     ".gz",     ".jpg", ".jpeg", ".tif",  ".tiff", ".pdf",  ".svg", ".fit", ".hdr",
+                     ".uvfits", ".uvf", ".uvh5", ".ms",   ".cphd", ".nitf", ".ntf", ".sicd"});
 }
 
 void require_inputs_safe(std::span<const Subjob> subjobs, std::span<const fs::path> inputs) {

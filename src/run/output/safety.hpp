@@ -10,8 +10,6 @@
 
 namespace nufft::run {
 
-/// In capitals or not.
-bool has_ending(const std::filesystem::path& path, const std::vector<std::string_view>& endings);
 /// Whether the name promises a format other than HDF5 and PNG, whose readers would fail on either.
 bool has_foreign_ending(const std::filesystem::path& path);
 

@@ -23,7 +23,7 @@ from ._options import (
 )
 from ._plan import Plan, Type3Plan
 from ._points import Points, current_stream, modes_of, point_layout
-from ._scan import correct_delays, count_point_axes, mix_coils
+from ._scan import correct_delays, count_point_axes, middle_of, mix_coils
 
 
 def _of_transform(options: Mapping[str, Any]) -> Any:
@@ -158,8 +158,9 @@ def inverse(
     times: Array | None = None,
     prewhiten: bool = False,
     noise: Array | None = None,
-    virtual_coils: int | None = None,
+    virtual_coils: int | Literal["all"] | None = None,
     gradient_delay: bool = False,
+    crop: Modes | None = None,
     **options: Unpack[PenalisedOptions],
 ) -> Array:
     """The f that minimises sum_j weights[j] |type2(f)[j] - values[j]|^2 + regularization |f|^2.
@@ -185,16 +186,20 @@ def inverse(
     if gradient_delay:
         points = correct_delays(points, values, sizes, shared)
     maps = None if estimates_maps else coil_maps
-    if prewhiten or virtual_coils is not None:
+    count = None if virtual_coils == "all" else virtual_coils
+    if isinstance(count, str):
+        raise ValueError(f"virtual_coils is {count!r}; give a number, or 'all'")
+    if prewhiten or count is not None:
         point_axes = count_point_axes(points, sizes, options)
-        values, maps = mix_coils(values, maps, point_axes, len(sizes), noise, virtual_coils)
+        values, maps = mix_coils(values, maps, point_axes, len(sizes), noise, count)
     if estimates_maps:
         frames = bool(penalty.get("frame_strength"))
         maps = mri.coil_maps(points, values, sizes, weights=weights, frames=frames, **shared)
     plan.set_coil_maps(maps)
     plan.set_field_map(field_map, times)
     plan.set_points(points, _weights(weights, density, points, sizes, options))
-    return plan._solve(Operand(values, "values"), start, None)
+    image = plan._solve(Operand(values, "values"), start, None)
+    return image if crop is None else middle_of(image, sizes, read_modes(crop), options)
 
 
 @without_gradients()

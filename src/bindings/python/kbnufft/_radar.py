@@ -268,5 +268,6 @@ def project(
 
     It is the adjoint of `backproject`.
     """
-    keywords["method"] = "direct"
+    if keywords.get("method", "auto") in ("auto", "factorised"):
+        keywords["method"] = "direct"
     return Backprojector(frequencies, positions, **keywords).project(image)

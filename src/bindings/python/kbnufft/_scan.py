@@ -50,6 +50,17 @@ def correct_delays(points: Array, values: Array, modes: Shape, options: Mapping[
     return given.kind.from_host(given.array, nominal + step @ delays)
 
 
+def middle_of(image: Array, modes: Shape, crop: Shape, options: Mapping[str, Any]) -> Array:
+    if len(crop) != len(modes) or any(kept > size for kept, size in zip(crop, modes, strict=True)):
+        raise ValueError(f"crop is {crop}, which does not lie within the modes {modes}")
+    for axis, (kept, size) in enumerate(zip(crop, modes, strict=True)):
+        places = np.arange(kept) - kept // 2
+        in_fft_order = options.get("mode_order") == "fft"
+        places = np.fft.ifftshift(places) % size if in_fft_order else places + size // 2
+        image = image[(..., places.tolist(), *[slice(None)] * (len(modes) - 1 - axis))]
+    return image
+
+
 def count_point_axes(points: Array, modes: Shape, options: Mapping[str, Any]) -> int:
     per_item = bool(options.get("points_per_item"))
     return len(point_layout(Operand(points, "points").shape, "points", len(modes), per_item)[1])

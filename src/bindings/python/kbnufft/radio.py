@@ -52,6 +52,15 @@ def _on_host(array: Array, name: str, dtype: str = "float64") -> Array:
     return NUMPY.dense(given.kind.to_host(given.array), dtype)
 
 
+def _in_unit(array: Array, unit: str) -> Array:
+    """An astropy Quantity is converted."""
+    return array.to_value(unit) if hasattr(array, "to_value") else array
+
+
+def _stack(like: Operand, images: list[Array]) -> Array:
+    return like.kind.module.stack(images)
+
+
 def _read_size(size: Any) -> Shape:
     try:
         rows, columns = map(operator.index, size if isinstance(size, Iterable) else [size, size])
@@ -66,8 +75,8 @@ class _Coverage:
     """The coordinates of the samples, checked and in host memory."""
 
     def __init__(self, uvw: Array, frequencies: Array) -> None:
-        self.uvw = _on_host(uvw, "uvw")
-        self.frequencies = np.atleast_1d(_on_host(frequencies, "frequencies"))
+        self.uvw = _on_host(_in_unit(uvw, "m"), "uvw")
+        self.frequencies = np.atleast_1d(_on_host(_in_unit(frequencies, "Hz"), "frequencies"))
         if self.uvw.ndim != 2 or self.uvw.shape[1] != 3:
             raise ValueError(f"uvw has the shape {self.uvw.shape}; give [rows, 3]")
         if self.frequencies.ndim != 1:
@@ -80,6 +89,18 @@ class _Coverage:
         if self.shape not in (given.shape, (*given.shape, 1)):
             raise ValueError(f"{name} has the shape {given.shape}, but must have {self.shape}")
         return given
+
+    def each_channel(self, channels: str, values: Operand, weights: Array | None) -> list[Any]:
+        """(frequencies, values, weights) for each image of a cube; nothing for a single image."""
+        if channels not in ("all", "each"):
+            raise ValueError(f"channels is {channels!r}; give 'all' or 'each'")
+        if channels == "all":
+            return []
+        arrays = values, None if weights is None else self.per_sample(weights, "weights")
+        return [
+            (hertz, *(one and one.array.reshape(self.shape)[:, index] for one in arrays))
+            for index, hertz in enumerate(self.frequencies)
+        ]
 
     def arrays(self, weights: Array | None, is_double: bool) -> tuple[Array, Array, Array | None]:
         if weights is not None:
@@ -96,15 +117,22 @@ def dirty_image(
     size: int | Iterable[int],
     pixel: float,
     weights: Array | None = None,
+    *,
+    channels: Literal["all", "each"] = "all",
     **options: Unpack[ImagingOptions],
 ) -> Array:
     """D = sum of W Re[V exp(-2 pi i (u l + v m + w (n - 1)))] / sum of W, as [ny, nx].
 
-    A sample whose weight is not above 0 is left out, whatever its value.
+    A sample whose weight is not above 0 is left out, whatever its value. With `channels="each"`
+    the result is a cube [channels, ny, nx].
     """
-    settings = Settings({**options, "pixel": pixel})
+    settings = Settings({**options, "pixel": _in_unit(pixel, "rad")})
     coverage, shape = _Coverage(uvw, frequencies), _read_size(size)
     source = coverage.per_sample(values, "values")
+    if parts := coverage.each_channel(channels, source, weights):
+        return _stack(
+            source, [dirty_image(uvw, f, v, size, pixel, w, **options) for f, v, w in parts]
+        )
     stream, _ = current_stream(settings, source)
 
     def work(is_double: bool) -> Array:
@@ -122,7 +150,7 @@ def predict(
     uvw: Array, frequencies: Array, image: Array, pixel: float, **options: Unpack[ComputeOptions]
 ) -> Array:
     """V = sum over pixels of I exp(+2 pi i (u l + v m + w (n - 1))), as [rows, channels]."""
-    settings = Settings({**options, "pixel": pixel})
+    settings = Settings({**options, "pixel": _in_unit(pixel, "rad")})
     coverage = _Coverage(uvw, frequencies)
     source = Operand(image, "image")
     source.require_real()
@@ -150,12 +178,22 @@ def clean(
     weights: Array | None = None,
     *,
     mask: Array | None = None,
+    channels: Literal["all", "each"] = "all",
     **options: Unpack[CleanOptions],
 ) -> Cleaned:
-    """Single-scale CLEAN, with major cycles over `predict`. Components lie where `mask` is true."""
-    settings = Settings({**options, "pixel": pixel})
+    """Single-scale CLEAN, with major cycles over `predict`. Components lie where `mask` is true.
+
+    With `channels="each"` the images are cubes, the beam is the widest, and the iterations add up.
+    """
+    settings = Settings({**options, "pixel": _in_unit(pixel, "rad")})
     coverage, shape = _Coverage(uvw, frequencies), _read_size(size)
     source = coverage.per_sample(values, "values")
+    if parts := coverage.each_channel(channels, source, weights):
+        each = [clean(uvw, f, v, size, pixel, w, mask=mask, **options) for f, v, w in parts]
+        names = ("restored", "model", "residual", "psf")
+        cubes = {name: _stack(source, [getattr(one, name) for one in each]) for name in names}
+        widest, count = max(one.beam for one in each), sum(one.iterations for one in each)
+        return Cleaned(**cubes, beam=widest, iterations=count)
     allowed = None if mask is None else _on_host(mask, "mask")
     if allowed is not None and allowed.shape != shape:
         raise ValueError(f"mask has the shape {allowed.shape}, but must have {shape}")

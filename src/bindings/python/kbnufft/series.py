@@ -4,11 +4,14 @@ Values are [curves..., points], and times and errors have that shape too, or are
 curves. Curves of unequal length lie end to end, and curve b is the points from `offsets[b]` to
 before `offsets[b + 1]`. The frequencies are `frequency=(start, step, count)`, in cycles per unit of
 time, or follow from `min_period` as in `frequency_grid`.
+
+In place of `offsets`, `id=` gives each point a label, and the curves come in the order in which
+their labels first appear. Points whose time, value or error is in `missing=` are left out.
 """
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -30,6 +33,8 @@ class SearchOptions(ComputeOptions, total=False):
     min_period: float
     max_period: float
     oversampling: float
+    missing: float | Sequence[float]
+    id: Array
 
 
 class Peaks(NamedTuple):
@@ -74,6 +79,29 @@ class _Curves:
                 raise ValueError("offsets must be [curves + 1] integers")
             self.shape, self.offsets = (given.size - 1,), given.astype(np.int64)
 
+    def split(self, labels: Array) -> None:
+        labels = np.asarray(labels)
+        if self.shape != () or labels.shape != self.times.shape:
+            raise ValueError("id must have a label for each point of one list, without offsets")
+        _, firsts, numbers = np.unique(labels, return_index=True, return_inverse=True)
+        curves = np.argsort(np.argsort(firsts))[numbers]
+        self._keep(np.argsort(curves, kind="stable"))
+        self.shape, self.offsets = (len(firsts),), np.r_[0, np.cumsum(np.bincount(curves))]
+
+    def leave_out(self, missing: float | Sequence[float]) -> None:
+        markers = np.r_[missing, np.asarray(missing, np.float32)]
+        marked = np.zeros(self.times.shape, bool)
+        for column in (self.times, self.values, *([] if self.errors is None else [self.errors])):
+            marked |= np.isin(column, markers) | (np.isnan(column) & np.isnan(markers).any())
+        if self.offsets.min() < 0 or self.offsets.max() > marked.size:
+            raise ValueError(f"offsets must go from 0 to the {marked.size} points")
+        self._keep(~marked)
+        self.offsets = np.r_[0, np.cumsum(~marked)][self.offsets]
+
+    def _keep(self, places: Array) -> None:
+        self.times, self.values = self.times[places], self.values[places]
+        self.errors = None if self.errors is None else self.errors[places]
+
     def arrays(self) -> tuple[Array, Array, Array | None, Array]:
         return self.times, self.values, self.errors, self.offsets
 
@@ -117,6 +145,16 @@ def _read_grid(frequency: Any, curves: _Curves, settings: Settings) -> Grid:
     return grid
 
 
+def _read_curves(options: Mapping[str, Any], *arrays: Array) -> tuple[_Curves, Settings]:
+    others = dict(options)
+    curves = _Curves(*arrays)
+    if (labels := others.pop("id", None)) is not None:
+        curves.split(labels)
+    if (missing := others.pop("missing", None)) is not None:
+        curves.leave_out(missing)
+    return curves, Settings(others)
+
+
 def _is_double(settings: Settings) -> bool:
     """The values are centred and scaled in double, so their own precision does not matter."""
     if settings.precision != "auto":
@@ -139,8 +177,7 @@ def periodogram(
     chi2(f) is that of the best fit of a + b cos(2 pi f t) + d sin(2 pi f t) with weights
     1 / errors^2, and chi2_0 that of the best constant.
     """
-    settings = Settings(options)
-    curves = _Curves(times, values, errors, offsets)
+    curves, settings = _read_curves(options, times, values, errors, offsets)
     _, _, count = _read_grid(frequency, curves, settings)
     source = Operand(values, "values")
     stream, _ = current_stream(settings, source)
@@ -162,8 +199,7 @@ def peaks(
 ) -> Peaks:
     """The highest local maxima of each curve's `periodogram`, which is never held for all curves,
     with Baluev's false-alarm probabilities. They are NumPy arrays."""
-    settings = Settings(options)
-    curves = _Curves(times, values, errors, offsets)
+    curves, settings = _read_curves(options, times, values, errors, offsets)
     _read_grid(frequency, curves, settings)
     current_stream(settings, Operand(values, "values"))
     out = np.empty((len(curves.offsets) - 1, max(peaks, 0), 3))

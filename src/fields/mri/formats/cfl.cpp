@@ -10,6 +10,7 @@
 
 #include "fields/mri/formats/formats.hpp"
 #include "io/axes.hpp"
+#include "io/endings.hpp"
 #include "io/flat_arrays.hpp"
 #include "io/posix_file.hpp"
 #include "nufft/errors.hpp"
@@ -24,7 +25,14 @@ constexpr std::size_t coil_axis = 3;
 constexpr std::size_t time_axis = 10;
 constexpr std::string_view identity_section = "# Origin";
 
-fs::path with_ending(fs::path file, const char* ending) { return file.replace_extension(ending); }
+/// The file of the pair that has this ending, in capitals if only that one is there.
+fs::path with_ending(const fs::path& file, std::string ending) {
+  if (has_ending(file, {ending})) return file;
+  const fs::path plain = fs::path(file).replace_extension(ending);
+  for (char& letter : ending) letter = static_cast<char>(std::toupper(letter));
+  const fs::path capitals = fs::path(file).replace_extension(ending);
+  return !fs::exists(plain) && fs::exists(capitals) ? capitals : plain;
+}
 
 /// The lines of one section, or nothing where the header has none.
 std::optional<std::string> read_section(const fs::path& header, std::string_view title) {
@@ -156,7 +164,25 @@ io::FileListing list_cfl(const fs::path& file) {
 }
 
 bool is_cfl(const fs::path& file, std::string_view start) {
-  return file.extension() == ".cfl" || (file.extension() == ".hdr" && start.starts_with('#'));
+  return has_ending(file, {".cfl"}) || (has_ending(file, {".hdr"}) && start.starts_with('#'));
+}
+
+/// The sizes of BART's axes after z in the input that the result's batch came from: all of them, or
+/// all but the coils. Nothing where no input is such a file.
+std::optional<Shape> batch_of_input(const run::TaskInfo& info, const Shape& batch) {
+  for (const fs::path& file : info.files) {
+    if (!has_ending(file, {".cfl"})) continue;
+    Shape sizes = read_sizes(file);
+    if (!info.axes.empty() && sizes.front() != 1) continue;  // Images come from k-space.
+    if (info.axes.empty() && sizes.front() == 3) continue;   // Samples come from no trajectory.
+    sizes.resize(std::max(sizes.size(), bart_axes), 1);
+    sizes.erase(sizes.begin(), sizes.begin() + coil_axis);
+    for (const std::int64_t coils : {sizes.front(), std::int64_t{1}}) {
+      sizes.front() = coils;
+      if (io::without_ones({sizes.rbegin(), sizes.rend()}) == io::without_ones(batch)) return sizes;
+    }
+  }
+  return std::nullopt;
 }
 
 /// Images fill x, y and z. Samples leave x out, as BART's k-space does.
@@ -166,6 +192,11 @@ Shape bart_sizes(const run::TaskInfo& info, Shape batch, bool ends_in_coils) {
     std::ranges::reverse(sizes);
     sizes.insert(sizes.begin(), 1);
     for (; sizes.size() > 3; sizes.pop_back()) sizes.end()[-2] *= sizes.back();
+  }
+  if (const std::optional<Shape> given = batch_of_input(info, batch)) {
+    sizes.resize(coil_axis, 1);
+    sizes.insert(sizes.end(), given->begin(), given->end());
+    return sizes;
   }
   sizes.resize(time_axis, 1);
   if (ends_in_coils && !batch.empty()) {

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "fields/mri/formats/formats.hpp"
+#include "io/endings.hpp"
 
 #if NUFFT_NIFTI
 #include <nifti2_io.h>
@@ -25,7 +26,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_nifti(const fs::path& file, std::string_view /*start*/) {
-  return file.string().ends_with(".nii") || file.string().ends_with(".nii.gz");
+  return has_ending(file, {".nii", ".nii.gz"});
 }
 
 #if NUFFT_NIFTI

@@ -224,7 +224,7 @@ double bytes_needed(const Design& design, bool is_double, const Load& load,
     // At worst each sample is a run of its own. Each thread has a tile's buffer and the FFT's.
     const auto longest =
         static_cast<double>(std::max(design.grid.axes[0].cells, design.grid.axes[1].cells));
-    return tables + grid + 28 * samples + static_cast<double>(design.grid.cell_count()) / 12 +
+    return tables + grid + 12 * samples + static_cast<double>(design.grid.cell_count()) / 7 +
            hardware.threads * (29000 * real_bytes + 512 * longest);
   }
   // A sample near w = 0 is in a plane twice. Each has a place in the order, a count and a value.

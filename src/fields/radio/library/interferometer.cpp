@@ -54,7 +54,8 @@ class Interferometer<Real>::State {
   State(std::span<const double> given_uvw, std::span<const double> given_frequencies,
         const ImagingOptions& given_options)
       : options(given_options),
-        uvw(given_uvw.begin(), given_uvw.end()),
+        copied_uvw(given_uvw.begin(), options.borrows_uvw ? given_uvw.begin() : given_uvw.end()),
+        uvw(options.borrows_uvw ? given_uvw : copied_uvw),
         frequencies(given_frequencies.begin(), given_frequencies.end()),
         coverage(checked_coverage(uvw, frequencies)),
         device(open_device(options.compute)),
@@ -108,7 +109,9 @@ class Interferometer<Real>::State {
   }
 
   ImagingOptions options;
-  std::vector<double> uvw, frequencies;
+  std::vector<double> copied_uvw;
+  std::span<const double> uvw;
+  std::vector<double> frequencies;
   Coverage coverage;
   std::unique_ptr<Device> device;
   Design design;
