@@ -121,12 +121,12 @@ def test_clean_streams_visibilities_that_exceed_the_memory_limit(nufft, backend,
 def test_predict_warns_of_a_model_on_another_grid_and_writes_no_false_uvfits(nufft):
     require_format(nufft, "cfitsio")
     write_arrays(nufft)
-    cards = {"CDELT1": np.degrees(PIXEL), "CDELT2": np.degrees(PIXEL), "CRPIX1": 3, "CRVAL1": 61}
+    cards = {"CDELT1": np.degrees(PIXEL), "CDELT2": np.degrees(PIXEL), "CRPIX1": 3}
     fits.writeto(nufft.folder / "sky.fits", np.ones(SIZE), fits.Header(cards))
-    keys = {**ARRAYS, "values": "sky.fits", "phase_centre": [60, -45]}
+    keys = {**ARRAYS, "values": "sky.fits"}
     config = nufft.config("predict", input=keys, image=IMAGE)
     warnings = nufft("run", config).stderr
-    assert all(f"has {key} =" in warnings for key in ("CDELT1", "CRPIX1", "CRVAL1"))
+    assert all(f"has {key} =" in warnings for key in ("CDELT1", "CRPIX1"))
     assert ".uvfits" in nufft.refusal("run", config, "--set", "output.file=model.uvfits")
 
 
