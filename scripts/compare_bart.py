@@ -36,7 +36,7 @@ class Workspace:
     folder: Path
     options: argparse.Namespace
 
-    def run(self, *words: object) -> float:
+    def run(self, *words: object, limit: float | None = None) -> float:
         """Returns seconds: of the processor on one thread, and else of the wall clock."""
         threads = str(self.options.threads)
         settings = {**os.environ, "OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads}
@@ -44,7 +44,12 @@ class Workspace:
         start = clock()
         command = [str(word) for word in words]
         subprocess.run(
-            command, cwd=self.folder, env=settings, check=True, stdout=subprocess.DEVNULL
+            command,
+            cwd=self.folder,
+            env=settings,
+            check=True,
+            stdout=subprocess.DEVNULL,
+            timeout=limit,
         )
         return clock() - start
 
@@ -106,7 +111,15 @@ class Workspace:
         sizes = ":".join(map(str, [*self.modes, 1][:3]))
         self.bart(f"nufft -i -t -d {sizes} traj data images")
         self.bart("fft -u 7 images resampled")
-        return self.bart("ecalib -m1 resampled maps")
+        limit: float | None = self.options.ecalib_limit
+        try:
+            return self.run(self.options.bart, "ecalib", "-m1", "resampled", "maps", limit=limit)
+        except subprocess.TimeoutExpired as expired:
+            print(f"ecalib was stopped after {limit} s, so BART gets our maps", flush=True)
+            with import_module("h5py").File(self.folder / "first.h5") as file:
+                maps = np.moveaxis(file["coil_maps"][...], 0, -1)
+            self.write("maps", maps.reshape(*self.modes[:2], -1, maps.shape[-1]))
+            return expired.timeout
 
     def error_of_bart(self, penalty: str, iterations: int, weight: float) -> tuple[float, float]:
         """The error and the time."""
@@ -233,6 +246,7 @@ def main() -> None:
     parser.add_argument("--noise", type=float, default=3e-4, help="relative to the largest sample")
     parser.add_argument("--iterations", type=int, default=100, help="BART's, for speed")
     parser.add_argument("--weight", type=float, help="BART's, for speed; by default its best")
+    parser.add_argument("--ecalib-limit", type=float, help="in seconds, for speed; needs h5py")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--gpu", action="store_true", help="time ours there too")
     options = parser.parse_args()
