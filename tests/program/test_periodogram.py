@@ -78,8 +78,21 @@ def test_power_peaks_and_false_alarms_are_astropys(nufft, backend, tolerance):
         ("t\tmag\tmagerr\nd\tmag\tmag\n---\t---\t---\n" + lines("{}\t{}\t{}\n"), NAMES),
         ("t|mag|magerr\n" + lines("{}D+00|{}|{}\n") + "2459001|>17.2|1\n", NAMES),
         ('"t" "mag" "magerr"\n' + lines('"7" {} {} {}\n'), NAMES),
+        ("sep=;\nA variable star\nValues;;\n\nt;mag;magerr\n" + lines("{};{};{}\n"), NAMES),
     ],
-    ids=["excel", "quoted", "semicolons", "blanks", "tabs", "ipac", "bare", "units", "bars", "R"],
+    ids=[
+        "excel",
+        "quoted",
+        "semicolons",
+        "blanks",
+        "tabs",
+        "ipac",
+        "bare",
+        "units",
+        "bars",
+        "R",
+        "titles",
+    ],
 )
 def test_tables_of_text(nufft, table, text, keys):
     table.write_bytes(text.encode())

@@ -64,6 +64,10 @@ Roles roles_by_name(const std::vector<Column>& columns) {
                        true)};
   if (!roles.times) roles.times = find_ending(columns, {"jd", "time", "jdtdb", "jdutc"});
   if (!roles.values) roles.values = find_ending(columns, {"mag", "flux"});
+  // A stray word in a column is for the run to point out.
+  if (!roles.times)
+    roles.times = find_named(columns, {"t", "time", "bjd", "hjd", "mjd", "jd"}, true);
+  if (!roles.values) roles.values = find_named(columns, {"mag", "magnitude", "flux"}, true);
   if (!roles.values) return roles;
   const std::string own = plain_name(columns[*roles.values].name);
   roles.errors = find_named(
@@ -174,7 +178,9 @@ void add_columns(StarterText& config, const std::vector<Column>& columns, const 
 
 std::optional<StarterText> starter_config(std::span<const ListedFile> files) {
   const auto has_columns = [](const ListedFile& file) {
-    return std::ranges::count(file.listing.datasets, "column", &io::ListedDataset::type) > 1;
+    return std::ranges::count_if(file.listing.datasets, [](const io::ListedDataset& listed) {
+             return listed.type.ends_with("column");
+           }) > 1;
   };
   if (!std::ranges::all_of(files, has_columns)) return std::nullopt;
   const std::filesystem::path& first = files.front().path;

@@ -92,6 +92,8 @@ std::optional<double> parse_number(const std::string& field) {
   return std::nullopt;
 }
 
+bool is_number(const std::string& field) { return !std::isnan(parse_number(field).value_or(NAN)); }
+
 char separator_of(std::string_view row) {
   bool is_quoted = false;
   std::string bare;
@@ -118,6 +120,7 @@ class TextTable {
       throw InputError(fmt::format("{} is not text in UTF-8, but perhaps UTF-16; save it as UTF-8",
                                    file.string()));
     if (text_.starts_with("\xef\xbb\xbf")) at_ = 3;
+    skip_titles();
     read_names();
   }
 
@@ -185,11 +188,34 @@ class TextTable {
     }
   }
 
+  /// Passes over lines at the top that are split otherwise than the first row of numbers, or that
+  /// fill less than half of its columns.
+  void skip_titles() {
+    struct Row {
+      std::pair<std::size_t, std::int64_t> start;
+      char separator;
+      std::int64_t filled;
+    };
+    std::vector<Row> rows;
+    bool has_numbers = false;
+    for (has_row_ = true; has_row_ && !has_numbers && rows.size() < 12; separator_ = 0) {
+      const auto start = std::pair(at_, line_number_);
+      next_row();
+      rows.push_back({start, separator_, std::ssize(fields_) - std::ranges::count(fields_, "")});
+      has_numbers = has_row_ && std::ranges::count_if(fields_, is_number) > 1;
+    }
+    const auto is_title = [&](const Row& row) {
+      const bool by_blanks =
+          std::isblank(row.separator) != 0 && std::isblank(rows.back().separator) != 0;
+      return has_numbers && ((row.separator != rows.back().separator && !by_blanks) ||
+                             2 * row.filled <= rows.back().filled);
+    };
+    std::tie(at_, line_number_) = std::ranges::find_if_not(rows, is_title)->start;
+    comments_.clear();
+  }
+
   /// Up to two rows under the header that hold units, dashes or types, and no number.
   void skip_units() {
-    const auto is_number = [](const std::string& field) {
-      return !std::isnan(parse_number(field).value_or(NAN));
-    };
     const auto is_word = [](const std::string& field) {
       return !parse_number(field) && field.find(',') == field.npos;
     };
