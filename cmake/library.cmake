@@ -39,6 +39,14 @@ set_source_files_properties(kernels/cpu/locate.cpp kernels/cpu/phasor_kernels.cp
   src/fields/series/library/search.cpp
   PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # Highway compiles its NEON code for this extension, which none of ours uses. Without it here, g++
+  # cannot inline a vector's constructor into the implicit one of a struct that holds it.
+  set(cpu_kernels ${library_sources})
+  list(FILTER cpu_kernels INCLUDE REGEX "/kernels/cpu/")
+  set_property(SOURCE ${cpu_kernels} APPEND PROPERTY COMPILE_OPTIONS -march=armv8-a+crypto)
+endif()
+
 # The library with its internal headers, for the program and the tests.
 add_library(nufft_internal STATIC)
 target_link_libraries(nufft_internal PUBLIC nufft_objects)

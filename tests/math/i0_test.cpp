@@ -13,11 +13,18 @@
 namespace nufft::testing {
 namespace {
 
+#if defined(__x86_64__)
+using Quad = __float128;
+#else
+using Quad = long double;
+static_assert(std::numeric_limits<Quad>::digits >= 113);
+#endif
+
 /// The power series has only positive terms, so in 113 bits it is good to about 100.
-__float128 series_i0(double x) {
-  const __float128 quarter_square = static_cast<__float128>(x) * x / 4;
-  __float128 sum = 1;
-  __float128 term = 1;
+Quad series_i0(double x) {
+  const Quad quarter_square = static_cast<Quad>(x) * x / 4;
+  Quad sum = 1;
+  Quad term = 1;
   for (int index = 1; term > sum * 1e-30; ++index) {
     term *= quarter_square / (static_cast<double>(index) * index);
     sum += term;

@@ -119,8 +119,11 @@ def test_headers_need_only_the_standard_library(prefix):
 
 def test_shared_library_exports_the_public_interface_alone(prefix, libraries):
     listed = run("nm", "-DC", "--defined-only", "--format=just-symbols", libraries / "libnufft.so")
-    public = r"(Plan|Type3Plan|InversePlan|Backprojector|estimate_density_weights)<|\w*Error\b"
-    pattern = rf"nufft_\w+$|(void |typeinfo (name )?for |vtable for )?nufft::({public})"
+    classes = "(|Type3|Inverse|Real|Ragged)Plan|Backprojector|radio::Interferometer"
+    estimates = "estimate_(density_weights|coil_maps|coil_mixing|gradient_delays)"
+    public = rf"({classes}|series::Periodogram|{estimates})[<(]|empty_caches|\w*Error\b"
+    before = r"void |std::array<std::array<double, 3ul>, 3ul> |typeinfo (name )?for |vtable for "
+    pattern = rf"nufft_\w+$|({before})?nufft::({public})"
     assert [
         name for name in listed.splitlines() if not re.match(pattern, name) or "::State::" in name
     ] == []
@@ -177,7 +180,10 @@ def test_fortran_module_declares_every_call_with_the_structs_of_the_header(prefi
     assert calls <= set(re.findall(r"\bnufft_\w+", module))
     # gfortran writes the module's structs as C, where they can be laid beside the header's.
     flags = ["-fc-prototypes", "-fsyntax-only", f"-J{tmp_path}"]
-    written = run("gfortran", *flags, prefix / "include/nufft/nufft.f90")
+    # It cannot write the calls, whose arrays are of any type.
+    types = re.split(r"^\s*interface\b", module, maxsplit=1, flags=re.MULTILINE)[0]
+    (tmp_path / "types.f90").write_text(types + "\nend module\n")
+    written = run("gfortran", *flags, tmp_path / "types.f90")
     structs = re.findall(r"typedef struct (nufft_\w+) \{(.*?)\}", written, re.DOTALL)
     assert {name for name, _ in structs} == set(re.findall(r"struct (nufft_\w+) \{", header))
     lines = ["#include <cstddef>", "#include <nufft/nufft.h>"]
