@@ -34,7 +34,8 @@ if(NUFFT_PROGRAM AND NOT NUFFT_SANITIZE)
     src/run/scheduling/pipeline.cpp src/run/scheduling/device_worker.cpp
     src/run/scheduling/operator_runner.cpp src/run/scheduling/value_reader.cpp)
   target_compile_options(nufft_thread_tests PRIVATE -O0 -g1 -fsanitize=thread)
-  target_link_options(nufft_thread_tests PRIVATE -fsanitize=thread)
+  # A unity build's archive brings the same functions again, beside their neighbours. These win.
+  target_link_options(nufft_thread_tests PRIVATE -fsanitize=thread LINKER:--allow-multiple-definition)
   target_include_directories(nufft_thread_tests PRIVATE tests)
   target_link_libraries(nufft_thread_tests PRIVATE nufft_jobs GTest::gmock GTest::gtest_main)
 endif()
