@@ -17,7 +17,7 @@ if [[ ! -d $root ]]; then
   "${apt[@]}" update
   "${apt[@]}" install -y --download-only --no-install-recommends libfftw3-dev libhwy-dev libfmt-dev \
     libeigen3-dev libhdf5-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev libpng-dev \
-    libpugixml-dev libgtest-dev libgmock-dev
+    libmatio-dev libpugixml-dev libgtest-dev libgmock-dev
   # The C library must be the cross-compiler's own.
   rm "$build"/apt/archives/{libc6,libc6-dev,linux-libc-dev}_*.deb
   for package in "$build"/apt/archives/*.deb; do dpkg -x "$package" "$root.partial"; done

@@ -1,5 +1,6 @@
 // Both backends do the same arithmetic in another order, so the bounds here are those of rounding:
-// multiples of the unit u, times the cancellation in the sums at hand.
+// multiples of the unit u, times the cancellation in the sums at hand. Where the tolerance lets
+// tensor cores multiply more coarsely, their error is added for spreading and interpolation.
 
 #include "check/stages.hpp"
 
@@ -13,6 +14,7 @@
 #include "backend/vector_steps.hpp"
 #include "backend/vector_work.hpp"
 #include "core/noise.hpp"
+#include "plan/gpu_rounding.hpp"
 
 namespace nufft::check {
 namespace {
@@ -50,6 +52,8 @@ class StageComparison {
       modes_.push_back(plan_.axes[axis].modes);
     }
     if (!backends.has_gpu()) return;
+    products_ = split_product_error(plan_, {sizeof(Real) == 8, points_.count},
+                                    backends.gpu.device->hardware());
     const Windows<Real> windows = fit_windows<Real>(plan_);
     const auto factors =
         gridding.has_fft ? deconvolution_factors<Real>(plan_) : Deconvolution<Real>{};
@@ -154,8 +158,9 @@ class StageComparison {
         (*backend)->set_weights({weights, weights != nullptr ? values.size() : 0});
     }
     const double terms = std::min(crowd * std::pow(3, plan_.dimensions), 0x1p14);
-    return compare("spreading", &Runner::spread, values, place_in("cell", cells_),
-                   [&](double norm) { return unit * (8 * sizes / norm + 2 * std::sqrt(terms)); });
+    return compare(
+        "spreading", &Runner::spread, values, place_in("cell", cells_),
+        [&](double norm) { return unit * (8 * sizes / norm + 2 * std::sqrt(terms)) + products_; });
   }
 
   /// An FFT spreads its rounding evenly over all cells, however few of them hold the signal.
@@ -190,7 +195,8 @@ class StageComparison {
           Array sizes(grid.size());
           std::ranges::transform(grid, sizes.begin(), [](auto cell) { return std::abs(cell); });
           return unit * (8 + std::pow(plan_.width, plan_.dimensions / 2.0)) *
-                 norm_of(cpu_->interpolate(sizes)) / norm;
+                     norm_of(cpu_->interpolate(sizes)) / norm +
+                 products_;
         }));
   }
 
@@ -207,6 +213,7 @@ class StageComparison {
   const Gridding& gridding_;
   const GridPlan& plan_;
   Points points_;
+  double products_ = 0;
   Shape cells_;
   Shape modes_;
   std::optional<Runner> cpu_;

@@ -130,6 +130,24 @@ def test_predict_warns_of_a_model_on_another_grid_and_writes_no_false_uvfits(nuf
     assert ".uvfits" in nufft.refusal("run", config, "--set", "output.file=model.uvfits")
 
 
+def test_the_solvers_fit_a_model_of_the_sky(nufft, backend):
+    require_format(nufft, "cfitsio")
+    sky = np.zeros(SIZE)
+    sky[8:14, 10:18] = 1
+    write_arrays(nufft, vis=exact_values(UVW, FREQUENCIES, sky, PIXEL))
+    keys = {"input": WEIGHTED, "image": IMAGE, "compute": {"backend": backend}}
+    plain = nufft.result("dirty-image", **keys, solver={"iterations": 100, "residual": 0})
+    fitted = exact_values(UVW, FREQUENCIES, plain, PIXEL)
+    used = WEIGHTS > 0
+    assert relative_error(fitted[used], read_h5(nufft.folder / "in.h5", "vis")[used]) < 0.02
+    solver = {"iterations": 300, "penalty": "total-variation"}
+    config = nufft.config("dirty-image", **keys, solver=solver, output={"file": "sky.fits"})
+    nufft("run", config)
+    model, header = fits.getdata(nufft.folder / "sky.fits", header=True)
+    assert relative_error(model.squeeze(), sky) < relative_error(plain, sky) / 3
+    assert header["BUNIT"].lower() == "jy/pixel"
+
+
 def test_source_ten_degrees_off_axis_lands_on_its_own_pixel(nufft):
     require_format(nufft, "cfitsio")
     centre = SkyCoord(60 * units.deg, -45 * units.deg)

@@ -101,9 +101,10 @@ void RunIndex::sort_by_slab(int slabs) {
       divide_up(tiles, tiles_per_item), [&](int, std::int64_t item) {
         for (std::int64_t tile = item * tiles_per_item;
              tile < std::min(tiles, (item + 1) * tiles_per_item); ++tile) {
-          std::stable_sort(
-              runs_.data() + tile_starts_[tile], runs_.data() + tile_starts_[tile + 1],
-              [](const ChannelRun& one, const ChannelRun& other) { return one.slab < other.slab; });
+          std::sort(runs_.data() + tile_starts_[tile], runs_.data() + tile_starts_[tile + 1],
+                    [](const ChannelRun& one, const ChannelRun& other) {
+                      return std::pair(one.slab, one.start) < std::pair(other.slab, other.start);
+                    });
         }
       });
 }

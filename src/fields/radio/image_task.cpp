@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "config/solver_keys.hpp"
 #include "fields/radio/clean_procedure.hpp"
 #include "fields/radio/library/sky_operator.hpp"
 #include "fields/radio/sky_image.hpp"
@@ -12,25 +13,37 @@
 #include "fields/radio/visibilities.hpp"
 #include "io/finite.hpp"
 #include "operator/precision.hpp"
+#include "run/penalised.hpp"
+#include "solve/conjugate_gradients.hpp"
+#include "solve/proximal_gradient.hpp"
 
 namespace nufft::radio {
 namespace {
 
 using run::Piece;
 
+/// What `[solver]` asks of dirty-image: a model of the sky that fits the visibilities.
+struct Fit {
+  SolverOptions solver;
+  PenaltyOptions penalty;
+  [[nodiscard]] bool is_proximal() const { return penalty.penalty != Penalty::tikhonov; }
+};
+
 class ImageTask final : public run::Task {
  public:
   ImageTask(std::unique_ptr<Observation> observation, const ImageKeys& keys, bool has_point_spread,
-            std::optional<CleanOptions> clean)
+            std::optional<CleanOptions> clean, std::optional<Fit> fit = {})
       : visibilities_(std::move(observation), keys),
         planner_(keys.sky, visibilities_.surveyed().reach, keys.accuracy.tolerance),
         clean_(std::move(clean)),
+        fit_(fit),
         image_{keys,
                visibilities_.info().target,
                visibilities_.info().telescope,
                visibilities_.image_frequencies(),
                has_point_spread,
-               clean_.has_value()} {
+               clean_.has_value(),
+               fit_.has_value()} {
     if (keys.is_cube) info_.batch_shape = {std::ssize(image_.frequencies)};
     info_.output_shape = {keys.sky.rows, keys.sky.columns};
     info_.terms = visibilities_.info().rows;
@@ -40,8 +53,10 @@ class ImageTask final : public run::Task {
     info_.is_real = info_.cuts_repeat_work = true;
     info_.tolerance = keys.accuracy.tolerance;
     info_.has_procedure = clean_.has_value();
-    info_.splits_terms = true;
+    info_.splits_terms = !fit_;
     info_.geometry_per_item = keys.is_cube;
+    if (fit_ && fit_->is_proximal()) run::add_objective(info_, fit_->solver);
+    if (fit_ && !fit_->is_proximal()) info_.invert(fit_->solver);
     list_extras();
     describe();
   }
@@ -89,7 +104,9 @@ class ImageTask final : public run::Task {
                     const run::Geometry* /*previous*/) const override {
     static_cast<const PieceSamples&>(geometry).hand_to(target);
   }
-  [[nodiscard]] std::unique_ptr<run::Procedure> make_procedure(Device& /*device*/) const override {
+  [[nodiscard]] std::unique_ptr<run::Procedure> make_procedure(Device& device) const override {
+    if (fit_ && !fit_->is_proximal()) return Task::make_procedure(device);
+    if (fit_) return run::make_penalised(info_.output_shape, fit_->solver, fit_->penalty);
     return make_clean_procedure(visibilities_, clean_.value_or(CleanOptions{}));
   }
 
@@ -115,8 +132,15 @@ class ImageTask final : public run::Task {
     return {setting.piece.terms, info_.values_per_term};
   }
   [[nodiscard]] double procedure_bytes(const run::Setting& setting) const {
-    if (!clean_) return 0;
     const std::int64_t samples = load_of(setting).samples();
+    if (fit_) {
+      const auto images = static_cast<double>(setting.piece.items);
+      const auto image_bytes = static_cast<double>(sky().pixels() * info_.complex_bytes());
+      return images * static_cast<double>(samples * info_.complex_bytes()) +
+             (fit_->is_proximal() ? proximal_bytes(images, image_bytes)
+                                  : solver_bytes(fit_->solver, images, image_bytes));
+    }
+    if (!clean_) return 0;
     return clean_bytes(sky(), samples, info_.is_double) +
            (rereads(setting) ? static_cast<double>(samples * info_.complex_bytes()) : 0);
   }
@@ -150,7 +174,8 @@ class ImageTask final : public run::Task {
     info_.description =
         fmt::format("{} rows of {} channel(s) to {} pixels of {}", source.rows, source.channels(),
                     format_shape(info_.output_shape), format_angle(sky().pixel));
-    info_.advice_on_memory = "make the image smaller";
+    info_.advice_on_memory = fit_ ? "average the visibilities, which [solver] holds all at once"
+                                  : "make the image smaller";
     info_.files = source.files;
     info_.notes = source.notes;
     if (!source.all_targets.empty() && source.target)
@@ -177,6 +202,7 @@ class ImageTask final : public run::Task {
   Visibilities visibilities_;
   Planner planner_;
   std::optional<CleanOptions> clean_;
+  std::optional<Fit> fit_;
   SkyImage image_;
   run::TaskInfo info_;
 };
@@ -196,10 +222,20 @@ std::vector<bool> read_mask(const io::Array& mask, const SkyGrid& sky) {
   return {levels.begin(), levels.end()};
 }
 
+std::optional<Fit> read_fit(Config& config) {
+  if (!config.has("solver")) return std::nullopt;
+  const PenaltyOptions penalty = read_penalty(config);
+  if (penalty.couples_frames())
+    config.fail("solver.frame_strength", "couples frames, but each sky image is fitted alone");
+  return Fit{read_solver(config, penalty), penalty};
+}
+
 run::TaskOpener read_dirty_image(Config& config) {
   return [input = InputKeys::read(config, true), keys = ImageKeys::read(config),
-          has_point_spread = config.flag("radio.psf", true)](std::span<const InputFile> files) {
-    return make_image_task(input.open(files), keys, has_point_spread, std::nullopt);
+          has_point_spread = config.flag("radio.psf", true),
+          fit = read_fit(config)](std::span<const InputFile> files) {
+    return std::make_unique<ImageTask>(input.open(files), keys, has_point_spread, std::nullopt,
+                                       fit);
   };
 }
 
@@ -222,7 +258,10 @@ run::TaskOpener read_clean(Config& config) {
 }  // namespace
 
 run::TaskKind dirty_image_task() {
-  return {"dirty-image", read_dirty_image, dirty_image_keys, {&fits_result_format}};
+  return {"dirty-image",
+          read_dirty_image,
+          run::join_keys({dirty_image_keys, solver_keys, penalty_keys}),
+          {&fits_result_format}};
 }
 
 run::TaskKind clean_task() { return {"clean", read_clean, clean_keys, {&fits_result_format}}; }

@@ -14,6 +14,7 @@ struct SkyImage {
   std::vector<double> frequencies;  ///< Of each image.
   bool has_point_spread = false;
   bool is_cleaned = false;
+  bool is_model = false;  ///< The result is in Jy per pixel.
 };
 
 /// Image `index` of a result that is [ny, nx] or [images, ny, nx].

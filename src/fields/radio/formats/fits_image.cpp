@@ -127,7 +127,7 @@ void write_fits(const SkyImage& image, const run::Conversion& conversion) {
     for (std::int64_t index = 0; index < std::ssize(image.frequencies); ++index)
       file.write_pixels(index * image.keys.sky.pixels(), read_plane(*planes, index));
   };
-  add(conversion.result.dataset, "", "Jy/beam");
+  add(conversion.result.dataset, "", image.is_model ? "Jy/pixel" : "Jy/beam");
   if (image.has_point_spread) add("/psf", "PSF", "Jy/beam");
   if (image.is_cleaned) {
     add("/model", "MODEL", "Jy/pixel");
