@@ -27,8 +27,9 @@ void PlaneFft<Real>::narrow_to_used_rows() {
   while (low > 0 && !is_used_[low - 1]) --low;
   while (high < groups && !is_used_[high]) ++high;
   reached_rows_ = {low * group_rows, std::min(high * group_rows, cells), cells};
-  column_analysis_ = make_axis_fft<Real>(sign_, reached_rows_, mode_rows_);
-  column_synthesis_ = make_axis_fft<Real>(-sign_, mode_rows_, reached_rows_);
+  // Down such long columns, FFTW would need two transpositions and twice the buffer.
+  column_analysis_ = make_axis_fft<Real>(sign_, reached_rows_, mode_rows_, FftLibrary::own);
+  column_synthesis_ = make_axis_fft<Real>(-sign_, mode_rows_, reached_rows_, FftLibrary::own);
   buffer_cells_ =
       std::max(row_analysis_->row_buffer_cells(), column_analysis_->column_buffer_cells());
   buffers_.resize(threads_ * buffer_cells_);
