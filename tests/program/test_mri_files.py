@@ -138,6 +138,14 @@ def test_an_encoded_matrix_of_samples_by_spokes_does_not_distort_the_image(nufft
     assert magnitude_error(starter_result(nufft, "in.h5"), phantom(MODES)) < 0.1
 
 
+def test_an_oblong_view_of_square_pixels_is_kept_for_a_round_trajectory(nufft):
+    points = spokes(SIZE, 20) / SIZE
+    records = [record(spoke, np.ones((1, len(spoke)), np.complex64)) for spoke in points]
+    space = ((48, 64, 1), (192, 256, 4))
+    write_ismrmrd(nufft.folder / "in.h5", records, space, space)
+    assert "modes = [48, 64]" in nufft("init", "in.h5").stdout
+
+
 @pytest.mark.parametrize(("coils", "axis"), [(1, 10), (4, 13)])
 def test_a_result_keeps_barts_axes_and_names_may_be_in_capitals(nufft, coils, axis):
     values = write_bart_scan(nufft)[:coils].T[None]

@@ -76,31 +76,34 @@ UnitGuess guess_units(const Reach& reach, const ImageSpace& space) {
 }
 
 /// A trajectory that reaches equally far along x and y has one scale for both. But converters often
-/// give its encoded matrix as samples x spokes, or oversample only x. This takes the square space
-/// that fits it best: that of the encoded x, or the reconstructed one.
+/// give its encoded matrix as samples x spokes, or oversample only x. Where the header contradicts
+/// the trajectory in that way, this takes the square space that fits it best: that of the encoded
+/// x, or the reconstructed one.
 ImageSpace space_of_round_trajectory(const Reach& reach, const EncodingSpace& space) {
   const ImageSpace& encoded = space.encoded;
-  const bool has_fields = !encoded.field_of_view.empty();
-  const bool is_square = encoded.matrix[0] == encoded.matrix[1] &&
-                         (!has_fields || encoded.field_of_view[0] == encoded.field_of_view[1]);
   const auto [least, most] = std::minmax(reach.radii[0], reach.radii[1]);
-  if (is_square || least < 0.95 * most) return encoded;
+  if (encoded.field_of_view.empty() || least < 0.95 * most) return encoded;
+  const auto pixel = [](const ImageSpace& one, int axis = 0) {
+    return one.field_of_view[axis] / static_cast<double>(one.matrix[axis]);
+  };
+  const auto is_close = [](double one, double other) { return std::fabs(one / other - 1) < 0.01; };
+  // An oblong view of square pixels is round in any units but cycles per field of view.
+  if (is_close(pixel(encoded, 0), pixel(encoded, 1)) &&
+      (encoded.matrix[0] == encoded.matrix[1] ||
+       guess_units(reach, encoded).name != "cycles-per-fov"))
+    return encoded;
   const auto square = [&](const ImageSpace& from, int axis) {
     ImageSpace result = encoded;
     result.matrix[0] = result.matrix[1] = from.matrix[axis];
-    if (has_fields) result.field_of_view[0] = result.field_of_view[1] = from.field_of_view[axis];
+    result.field_of_view[0] = result.field_of_view[1] = from.field_of_view[axis];
     return result;
   };
   const ImageSpace along_x = square(encoded, 0);
   const ImageSpace& image = space.reconstructed;
-  if (!has_fields || image.matrix.empty() || image.field_of_view.empty()) return along_x;
+  if (image.matrix.empty() || image.field_of_view.empty()) return along_x;
   const ImageSpace reconstructed = square(image, image.matrix[1] > image.matrix[0] ? 1 : 0);
-  const auto pixel = [](const ImageSpace& one) {
-    return one.field_of_view[0] / static_cast<double>(one.matrix[0]);
-  };
   // Of two that fit alike, the encoded one has the wider view, unless its pixels are wrong.
-  const double preference =
-      std::fabs(pixel(along_x) / pixel(reconstructed) - 1) < 0.01 ? 0.1 : -0.1;
+  const double preference = is_close(pixel(along_x), pixel(reconstructed)) ? 0.1 : -0.1;
   return guess_units(reach, along_x).misfit < guess_units(reach, reconstructed).misfit + preference
              ? along_x
              : reconstructed;
