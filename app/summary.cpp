@@ -98,6 +98,7 @@ void print_files(const run::Job& job, const run::JobReport& whole, bool dry_run)
                                  report.element.is_complex ? "complex" : "real",
                                  report.element.is_double ? 64 : 32));
     if (!subjob.preview.empty()) print_row(label, subjob.preview.string());
+    for (const std::string& finding : report.findings) print_row("found", finding);
   }
   if (written > most_listed) print_row(label, fmt::format("and {} more", written - most_listed));
   if (!job.is_batch) return;

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times the CPU suite of `nufft bench` beside the installed finufft (2.6 or later) and ducc0.
+"""Times a CPU suite of `nufft bench` beside the installed finufft (2.6 or later) and ducc0.
 
-Prints Markdown tables. docs/performance-cpu.md says how to read them.
+It needs h5py, and prints Markdown tables. docs/performance-cpu.md says how to read them.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,28 +30,6 @@ FFTW_MEASURE = 0
 FFTW_ESTIMATE = 64
 # A setting whose first try is this much slower than the best so far is not timed further.
 HOPELESS = 1.3
-
-
-@dataclass(frozen=True)
-class Problem:
-    modes: tuple[int, ...]
-    points: int
-    precision: str
-    tolerance: float
-
-    @property
-    def name(self) -> str:
-        """The start of its rows' names in `nufft bench`."""
-        shape = "x".join(map(str, self.modes))
-        points = f"2^{self.points.bit_length() - 1}"
-        return f"{shape} {self.precision} {self.tolerance:.0e}, {points} random"
-
-
-SUITE = [
-    Problem(modes, points, precision, tolerance)
-    for modes, points in [((2**20,), 2**22), ((1024,) * 2, 2**22), ((128,) * 3, 2**21)]
-    for precision, tolerance in [("single", 1e-4), ("double", 1e-9)]
-]
 
 
 @dataclass(frozen=True)
@@ -92,36 +71,33 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 class Trial:
-    """The peers on one transform, with the sign +1 and random points and inputs."""
+    """The peers on one of the benchmark's saved problems, with the sign +1 and random inputs."""
 
-    def __init__(self, problem: Problem, kind: int, threads: int, repeats: int) -> None:
-        self.problem, self.kind, self.threads, self.repeats = (
-            problem,
-            kind,
-            threads,
-            repeats,
-        )
-        real = np.float32 if problem.precision == "single" else np.float64
-        generator = np.random.default_rng(1)
-        shape = (problem.points, len(problem.modes))
-        self.points: Array = generator.uniform(-math.pi, math.pi, shape).astype(real)
-        shapes = [(problem.points,), problem.modes][:: 1 if kind == 1 else -1]
-        parts = generator.uniform(-1, 1, 2 * math.prod(shapes[0])).astype(real)
-        self.input: Array = parts.view(np.result_type(real, 1j)).reshape(shapes[0])
-        self.output: Array = np.zeros(shapes[1], self.input.dtype)
+    def __init__(self, problem: Path, threads: int, repeats: int) -> None:
+        self.threads, self.repeats = threads, repeats
+        with h5py.File(problem) as file:
+            self.points: Array = file["points"][...]
+            self.modes = tuple(int(size) for size in file.attrs["modes"])
+            self.kind, self.batch = int(file.attrs["type"]), int(file.attrs["batch"])
+            self.tolerance = float(file.attrs["tolerance"])
+        shapes = [(len(self.points),), self.modes][:: 1 if self.kind == 1 else -1]
+        real = self.points.dtype
+        parts = np.random.default_rng(1).uniform(-1, 1, (self.batch, *shapes[0], 2)).astype(real)
+        self.input: Array = parts.view(np.result_type(real, 1j))[..., 0]
+        self.output: Array = np.zeros((self.batch, *shapes[1]), self.input.dtype)
         self.exact = self.reference()
         self.quickest = math.inf
 
     def reference(self) -> Array:
-        """ducc0 in double, a hundred times tighter than any row."""
+        """The last vector by ducc0 in double, a hundred times tighter as far as it can."""
         nufft = import_module("ducc0").nufft
-        exact: Array = np.zeros(self.output.shape, complex)
+        exact: Array = np.zeros(self.output.shape[1:], complex)
         transform, key = (nufft.nu2u, "points") if self.kind == 1 else (nufft.u2nu, "grid")
         transform(
-            **{key: self.input.astype(complex)},
+            **{key: self.input[-1].astype(complex)},
             coord=self.points.astype(float),
             forward=False,
-            epsilon=self.problem.tolerance / 100,
+            epsilon=max(self.tolerance / 100, 3e-13),
             nthreads=0,
             out=exact,
         )
@@ -141,7 +117,7 @@ class Trial:
             setting += [seconds(set_points) for _ in range(self.repeats - 1)]
             executing += [seconds(execute) for _ in range(self.repeats - 1)]
         self.quickest = min(self.quickest, statistics.median(executing))
-        error = math.sqrt(power(self.output - self.exact) / power(self.exact))
+        error = math.sqrt(power(self.output[-1] - self.exact) / power(self.exact))
         return Timing(method, statistics.median(setting), statistics.median(executing), error)
 
     def ducc0(self) -> Timing:
@@ -151,8 +127,8 @@ class Trial:
             plans[0] = import_module("ducc0").nufft.plan(
                 nu2u=self.kind == 1,
                 coord=self.points,
-                grid_shape=self.problem.modes,
-                epsilon=self.problem.tolerance,
+                grid_shape=self.modes,
+                epsilon=self.tolerance,
                 nthreads=self.threads,
             )
 
@@ -167,9 +143,9 @@ class Trial:
     def finufft(self, upsampling: float, measured: bool) -> Timing:
         plan = import_module("finufft").Plan(
             self.kind,
-            self.problem.modes,
-            1,
-            self.problem.tolerance,
+            self.modes,
+            self.batch,
+            self.tolerance,
             isign=1,
             dtype=self.input.dtype,
             nthreads=self.threads,
@@ -191,25 +167,18 @@ def power(numbers: Array) -> float:
     return float(np.sum(numbers.real**2 + numbers.imag**2))
 
 
-def time_ours(program: Path, name: str, threads: int) -> Timing:
+def bench(arguments: argparse.Namespace, only: str, threads: int, *options: str) -> Any:
+    """The rows of `nufft bench`."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "bench.json"
-        options = [
-            "--suite",
-            "cpu",
-            "--only",
-            name,
-            "--threads",
-            str(threads),
-            "--json",
-            str(report),
-        ]
-        subprocess.run(
-            [program.resolve(), "bench", *options],
-            check=True,
-            stdout=subprocess.DEVNULL,
-        )
-        (row,) = json.loads(report.read_text())["suites"]["cpu"]["rows"]
+        command = [arguments.program.resolve(), "bench", "--suite", arguments.suite]
+        command += ["--only", only, "--threads", str(threads), "--json", report, *options]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return json.loads(report.read_text())["suites"][arguments.suite]["rows"]
+
+
+def time_ours(problem: Path, threads: int, arguments: argparse.Namespace) -> Timing:
+    (row,) = (row for row in bench(arguments, problem.stem, threads) if row["name"] == problem.stem)
     return Timing(*(row["ours"][key] for key in Timing.__annotations__))
 
 
@@ -220,32 +189,26 @@ def best_of(timings: tuple[Timing, ...]) -> Timing:
     )
 
 
-def compare(problem: Problem, kind: int, threads: int, arguments: argparse.Namespace) -> Row:
-    trial = Trial(problem, kind, threads, arguments.repeats)
-    measured = len(problem.modes) in arguments.measure
+def compare(problem: Path, threads: int, arguments: argparse.Namespace) -> Row:
+    trial = Trial(problem, threads, arguments.repeats)
+    measured = len(trial.modes) in arguments.measure
     # The libraries take turns, so that a slow spell of the machine does not fall on one alone.
     rounds = [
         [
-            time_ours(arguments.program, f"{problem.name}, type {kind}", threads),
+            time_ours(problem, threads, arguments),
             trial.ducc0(),
             *(trial.finufft(factor, measured) for factor in arguments.upsampling),
         ]
         for _ in range(arguments.rounds)
     ]
     ours, *peers = map(best_of, zip(*rounds, strict=True))
-    return Row(f"{len(problem.modes)}D {problem.precision}, type {kind}", threads, ours, peers)
+    return Row(problem.stem, threads, ours, peers)
 
 
-def compare_all(threads: int, arguments: argparse.Namespace) -> list[Row]:
+def compare_all(problems: list[Path], threads: int, arguments: argparse.Namespace) -> list[Row]:
     with ProcessPoolExecutor(arguments.jobs if threads == 1 else 1, get_context("spawn")) as pool:
-        problems = [problem for problem in SUITE if arguments.only in problem.name]
-        # The longest go first.
-        results = [
-            pool.submit(compare, problem, kind, threads, arguments)
-            for problem in reversed(problems)
-            for kind in (2, 1)
-        ]
-        return [result.result() for result in reversed(results)]
+        results = [pool.submit(compare, problem, threads, arguments) for problem in problems]
+        return [result.result() for result in results]
 
 
 def table(rows: list[Row]) -> Iterator[str]:
@@ -271,6 +234,7 @@ def parse_arguments() -> argparse.Namespace:
         type=Path,
         default=Path(__file__).resolve().parents[1] / "build" / "nufft",
     )
+    add("--suite", choices=["cpu", "cpu-jobs"], default="cpu")
     add("--threads", type=int, nargs="+", default=[1, len(os.sched_getaffinity(0))])
     add(
         "--upsampling",
@@ -295,26 +259,21 @@ def parse_arguments() -> argparse.Namespace:
         help="only problems whose name holds this, such as 'double'",
     )
     add("--json", type=Path, help="also write every timing to this file")
-    arguments = parser.parse_args()
-    if not any(arguments.only in problem.name for problem in SUITE):
-        parser.error(f"--only matches none of: {', '.join(problem.name for problem in SUITE)}")
-    return arguments
+    return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
     everything: list[Row] = []
-    for threads in arguments.threads:
-        rows = compare_all(threads, arguments)
-        print(
-            f"\nThreads: {threads}. Execution in ms.\n",
-            *table(rows),
-            sep="\n",
-            flush=True,
-        )
-        everything += rows
-        if arguments.json:
-            arguments.json.write_text(json.dumps([asdict(row) for row in everything], indent=1))
+    with tempfile.TemporaryDirectory() as folder:
+        saved = bench(arguments, arguments.only, 0, "--save-problems", folder)
+        problems = [Path(folder, row["name"] + ".h5") for row in saved]
+        for threads in arguments.threads:
+            rows = compare_all(problems, threads, arguments)
+            print(f"\nThreads: {threads}. Execution in ms.\n", *table(rows), sep="\n", flush=True)
+            everything += rows
+            if arguments.json:
+                arguments.json.write_text(json.dumps([asdict(row) for row in everything], indent=1))
 
 
 if __name__ == "__main__":

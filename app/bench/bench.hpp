@@ -2,6 +2,7 @@
 
 #include <complex>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
@@ -36,6 +37,7 @@ struct Context {
   Compute compute;   ///< As the command line asks. A suite for one backend sets that itself.
   std::string only;  ///< Text that a row's name must hold.
   std::function<void(const Row&)> report;
+  std::filesystem::path problem_folder{};  ///< Where to save the transforms' problems, if anywhere.
 
   [[nodiscard]] bool wants(const std::string& name) const {
     return name.find(only) != std::string::npos;

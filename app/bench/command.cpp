@@ -45,6 +45,8 @@ app::ExitStatus run(const app::Arguments& arguments) {
   const std::filesystem::path json =
       arguments.has("--json") ? app::report_path(arguments, "--json") : "";
   if (json.has_parent_path()) io::make_folders(json.parent_path());
+  const std::filesystem::path problem_folder = arguments.text("--save-problems");
+  if (!problem_folder.empty()) io::make_folders(problem_folder);
   fmt::print("{}\n", describe_machine(compute));
 
   std::vector<SuiteResult> results;
@@ -52,15 +54,15 @@ app::ExitStatus run(const app::Arguments& arguments) {
   for (const std::string& name : chosen_suites(arguments)) {
     SuiteResult& result = results.emplace_back(SuiteResult{.name = name, .rows = {}});
     print_heading(name);
-    suites().at(name)(
-        {.compute = compute, .only = arguments.text("--only"), .report = [&](const Row& row) {
-           print_row(row);
-           result.rows.push_back(row);
-           accurate = accurate && keeps_tolerance(row);
-           // After each row, so that a run that is stopped keeps what it has measured.
-           if (!json.empty())
-             io::replace_file(json, json.string() + ".partial", report_json(results, compute));
-         }});
+    const auto report = [&](const Row& row) {
+      print_row(row);
+      result.rows.push_back(row);
+      accurate = accurate && keeps_tolerance(row);
+      // After each row, so that a run that is stopped keeps what it has measured.
+      if (!json.empty())
+        io::replace_file(json, json.string() + ".partial", report_json(results, compute));
+    };
+    suites().at(name)({compute, arguments.text("--only"), report, problem_folder});
     print_summary(result);
   }
   if (std::ranges::all_of(results, [](const SuiteResult& result) { return result.rows.empty(); })) {
@@ -86,6 +88,9 @@ app::Command make_bench() {
                 .choices = names,
                 .repeatable = true},
                {.name = "--only", .help = "Only rows whose name holds this text", .value = "TEXT"},
+               {.name = "--save-problems",
+                .help = "Write each transform's points and sizes here, to time other libraries on",
+                .value = "FOLDER"},
                {.name = "--threads", .help = "CPU threads; all cores by default", .value = "N"}},
           .examples = {"nufft bench --json figures.json",
                        "nufft bench --suite cpu --threads 1 --only double"},

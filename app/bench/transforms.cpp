@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "bench/peer.hpp"
+#include "io/hdf5_writer.hpp"
 #include "operator/exact_sum.hpp"
 #include "transform/transform.hpp"
 
@@ -230,11 +231,28 @@ class Trial {
   std::vector<std::complex<double>> exact_;
 };
 
+/// An HDF5 file with the name of the problem's row. A file that is there already is kept.
+template <typename Real>
+void save_problem(const std::filesystem::path& folder, const Problem& problem, int type) {
+  const std::filesystem::path file = folder / (row_name(problem, type) + ".h5");
+  if (std::filesystem::exists(file)) return;
+  const std::vector<Real> points = make_points<Real>(problem);
+  io::Hdf5Writer writer(file, true);
+  writer.write(io::NamedArray::of(
+      "/points", {problem.points * problem.sets, std::ssize(problem.modes)}, points));
+  writer.set("/", "modes", std::vector<double>(problem.modes.begin(), problem.modes.end()));
+  writer.set("/", "type", type);
+  writer.set("/", "batch", static_cast<int>(problem.batch));
+  writer.set("/", "tolerance", problem.tolerance);
+  writer.close();
+}
+
 template <typename Real>
 void measure_in(const Context& context, const Problem& problem) {
   std::optional<Trial<Real>> trial;
   for (const int type : {1, 2}) {
     if (!context.wants(row_name(problem, type))) continue;
+    if (!context.problem_folder.empty()) save_problem<Real>(context.problem_folder, problem, type);
     if (!trial) trial.emplace(context, problem);
     context.report(trial->measure(type));
   }

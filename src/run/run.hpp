@@ -30,11 +30,11 @@ struct SubjobReport {
   Schedule schedule{};
   std::int64_t resumed_pieces = 0;
   Timings timings{};
-  std::vector<std::string> notes{}, warnings{};
+  std::vector<std::string> notes{}, warnings{}, findings{};
 
   void members(auto& visit) {
     visit(failure, was_begun, was_finished, description, batch_shape, result_shape, element,
-          tolerance, method, schedule, resumed_pieces, timings, notes, warnings);
+          tolerance, method, schedule, resumed_pieces, timings, notes, warnings, findings);
   }
 };
 

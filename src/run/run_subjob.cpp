@@ -232,7 +232,7 @@ class SubjobRun {
       throw InputError(*change + " while it was being read; run again once it is complete");
     }
     const Stopwatch writing;
-    collector_->finish();
+    report_.findings = collector_->finish();
     report_.timings.writing += writing.seconds();
     for (std::string& warning : spell_out(collector_->checkpoint().warnings))
       report_.warnings.push_back(std::move(warning));

@@ -233,6 +233,10 @@ class Task {
   /// Adds datasets that come from no piece, such as names, to the finished HDF5 file. Only a task
   /// with `TaskInfo::extras` is asked.
   virtual void add_datasets(const std::filesystem::path& /*file*/) const {}
+  /// For the summary: the few numbers that the job was run for, from the finished HDF5 file.
+  [[nodiscard]] virtual std::vector<std::string> findings(const io::DatasetPath& /*result*/) const {
+    return {};
+  }
   /// A preview of the task's own, in place of the magnitudes in `TaskInfo::preview`'s style.
   [[nodiscard]] virtual std::optional<io::Picture<std::uint8_t>> draw(
       const io::DatasetPath& /*result*/) const {

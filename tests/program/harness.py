@@ -120,7 +120,9 @@ class Program:
             **self.options(env),
             **options,
         )
-        assert status in (None, done.returncode), f"status {done.returncode}: {done.stderr or done.stdout}"
+        assert status in (None, done.returncode), (
+            f"status {done.returncode}: {done.stderr or done.stdout}"
+        )
         return done
 
     def start(self, *words, ranks=0):

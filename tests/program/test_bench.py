@@ -2,6 +2,8 @@
 
 import json
 
+import h5py
+
 
 def test_bench_reports_times_and_errors(nufft, tmp_path):
     run = nufft("bench", "--suite", "small", "--only", "64x64", "--json", "out/figures.json")
@@ -11,6 +13,15 @@ def test_bench_reports_times_and_errors(nufft, tmp_path):
         assert row["name"] in run.stdout
         assert 0 < row["ours"]["error"] <= row["tolerance"]
         assert row["ours"]["execute_seconds"] > 0
+
+
+def test_bench_saves_its_problems_for_other_libraries(nufft, tmp_path):
+    nufft("bench", "--suite", "cpu-jobs", "--only", "real-time", "--save-problems", "problems")
+    for kind, path in enumerate(sorted((tmp_path / "problems").iterdir()), 1):
+        with h5py.File(path) as file:
+            assert file["points"].shape == (13 * 384, 2) and list(file.attrs["modes"]) == [192, 192]
+            assert (file.attrs["type"], file.attrs["batch"]) == (kind, 30)
+    assert kind == 2
 
 
 def test_bench_names_what_it_cannot_do(nufft):

@@ -127,6 +127,15 @@ def test_init_finds_columns_by_name_and_every_marker(nufft, table, header, row):
     assert "input.missing = [-9999, -99.99, 99.99, 1e+30]" in nufft("run", config).stderr
 
 
+def test_the_summary_gives_each_curves_period(nufft):
+    write_h5(nufft.folder / "in.h5", t=TIMES, mag=[VALUES, 0 * VALUES], magerr=ERRORS)
+    config = nufft.config("periodogram", input={"file": "in.h5", **NAMES}, periodogram=GRID)
+    summary = nufft("run", config).stdout
+    power = exact_power()
+    assert f"curve 0: period {1 / FREQUENCIES[power.argmax()]:.7g}," in summary
+    assert f"power {power.max():.3f}" in summary
+
+
 @pytest.mark.parametrize("ending", ["csv", "fits"])
 def test_curves_by_id_and_by_file(nufft, table, ending):
     require_format(nufft, "cfitsio")

@@ -210,8 +210,12 @@ def test_clean_keeps_to_its_mask_and_leaves_the_true_residual(nufft):
     write_arrays(nufft, vis=values, mask=mask)
     keys = {"mask": "/mask", "iterations": 10, "gain": 0.2, "threshold": 0}
     config = nufft.config("clean", input=WEIGHTED, image=IMAGE, clean=keys)
-    assert "stopped at clean.iterations = 10" in nufft.messages("run", config)[0]
+    done = nufft("run", config)
+    assert "stopped at clean.iterations = 10" in done.stderr
     model = read_h5(nufft.folder / "out.h5", "model")
+    assert (
+        "at pixel [15, 11]" in done.stdout and f"{model.sum():.4g} Jy in the model" in done.stdout
+    )
     assert not model[~mask].any() and model[15, 11] == pytest.approx(1 - 0.8**10, abs=0.02)
     left = values - exact_values(UVW, FREQUENCIES, model, PIXEL)
     expected = exact_image(UVW, FREQUENCIES, left, WEIGHTS, SIZE, PIXEL)

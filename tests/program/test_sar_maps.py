@@ -1,5 +1,7 @@
 """Map grids, terrain models and GeoTIFF, as GDAL reads and writes them."""
 
+import tomllib
+
 import numpy as np
 import pytest
 from cphd_files import PLACE, C, Collection, at_height, wgs84, write_cphd
@@ -178,6 +180,15 @@ def test_terrain_in_another_projection_with_no_data(nufft, backend):
     assert masked.sum() * 0.35**2 == pytest.approx(9 * 2.31 * 3.39, rel=0.1)
     exact = collection.exact(pixel_positions(raster, slope)) * ~masked[::7, ::7]
     assert relative_error(image[::7, ::7], exact) <= 1e-4
+
+
+def test_init_takes_a_terrain_model_which_serves_for_nothing_else(nufft):
+    write_cphd(nufft.folder / "in.cphd", Collection.flown(False, pulses=32, tones=32))
+    write_terrain(nufft.folder / "dem.tif")
+    keys = tomllib.loads(nufft("init", "dem.tif", "in.cphd").stdout)["input"]
+    assert keys == {"file": str(nufft.folder / "in.cphd"), "heights": str(nufft.folder / "dem.tif")}
+    config = nufft.config("project", input={"file": "in.cphd", "values": "dem.tif"})
+    assert "only as a terrain model" in nufft.refusal("run", config)
 
 
 def test_heights_above_the_geoid_are_converted_or_refused(nufft):

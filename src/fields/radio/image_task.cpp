@@ -120,6 +120,9 @@ class ImageTask final : public run::Task {
   void add_datasets(const std::filesystem::path& file) const override {
     add_descriptions(image_, file);
   }
+  [[nodiscard]] std::vector<std::string> findings(const io::DatasetPath& result) const override {
+    return measure_sky(image_, result);
+  }
   void convert(const run::Conversion& conversion) const override { write_fits(image_, conversion); }
   [[nodiscard]] std::optional<io::Picture<std::uint8_t>> draw(
       const io::DatasetPath& result) const override {

@@ -1,7 +1,11 @@
 #include "fields/radio/sky_image.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cstdlib>
 #include <numbers>
+#include <numeric>
 
 #include "io/hdf5_writer.hpp"
 
@@ -64,6 +68,38 @@ void add_descriptions(const SkyImage& image, const std::filesystem::path& file) 
                                     std::vector{centre.right_ascension, centre.declination}));
   }
   writer.close();
+}
+
+std::vector<std::string> measure_sky(const SkyImage& image, const io::DatasetPath& result) {
+  if (image.keys.is_cube) return {};
+  const auto read = [&](const std::string& dataset) {
+    return read_plane(*io::open_array({result.file, dataset}), 0);
+  };
+  std::vector<std::string> lines;
+  {
+    const std::vector<double> pixels = read(result.dataset);
+    const auto peak =
+        std::ranges::max_element(pixels, {}, [](double one) { return std::fabs(one); });
+    const auto [row, column] = std::div(peak - pixels.begin(), image.keys.sky.columns);
+    lines.push_back(fmt::format("a peak of {:.4g} Jy/{} at pixel [{}, {}]", *peak,
+                                image.is_model ? "pixel" : "beam", row, column));
+  }
+  if (image.has_point_spread) {
+    const std::vector<double> beam = io::open_array({result.file, "/beam"})->read_all<double>();
+    constexpr double degree = std::numbers::pi / 180;
+    lines.push_back(fmt::format("a beam of {} by {}, at a position angle of {:.1f} degrees",
+                                format_angle(beam[0] * degree), format_angle(beam[1] * degree),
+                                beam[2]));
+  }
+  if (image.is_cleaned) {
+    std::vector<double> pixels = read("/model");
+    const double flux = std::reduce(pixels.begin(), pixels.end());
+    pixels = read("/residual");
+    const double energy = std::transform_reduce(pixels.begin(), pixels.end(), pixels.begin(), 0.0);
+    lines.push_back(fmt::format("{:.4g} Jy in the model, and a residual of {:.3g} Jy/beam rms",
+                                flux, std::sqrt(energy / static_cast<double>(pixels.size()))));
+  }
+  return lines;
 }
 
 /// A clean image spans a range that no linear scale shows, so it gets an inverse hyperbolic sine:

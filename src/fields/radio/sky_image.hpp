@@ -23,6 +23,10 @@ std::vector<double> read_plane(const io::Array& images, std::int64_t index);
 /// Adds /frequency, /phase_centre where it is known, and /beam where there is a /psf to fit.
 void add_descriptions(const SkyImage& image, const std::filesystem::path& file);
 
+/// Sentences on the peak and the beam of a single image, and on what CLEAN took and left. A cube
+/// has none.
+std::vector<std::string> measure_sky(const SkyImage& image, const io::DatasetPath& result);
+
 /// The middle image, with north up and east to the left.
 io::Picture<std::uint8_t> draw_sky(const SkyImage& image, const io::DatasetPath& result);
 

@@ -5,12 +5,13 @@
 #include <algorithm>
 
 #include "fields/sar/map/crs.hpp"
+#include "fields/sar/map/terrain.hpp"
 #include "io/roles.hpp"
 
 namespace nufft::sar {
 namespace {
 
-StarterText cphd_starter(const ListedFile& file) {
+StarterText cphd_starter(const ListedFile& file, const ListedFile* terrain) {
   StarterText config;
   config.line(R"(task = "backproject")");
   config.input(file.path);
@@ -18,7 +19,8 @@ StarterText cphd_starter(const ListedFile& file) {
     config.line("# channel = " + toml_text(file.listing.datasets.back().dataset.substr(1)),
                 "The reference channel by default.");
   }
-  config.line(R"(# heights = "terrain.tif")",
+  config.line(terrain != nullptr ? "heights = " + toml_text(terrain->path.string())
+                                 : R"(# heights = "terrain.tif")",
               "A terrain model; else the height of the scene's centre.");
   config.table("transform");
   config.line("tolerance = 1e-3", "The error is 60 dB below the image.");
@@ -31,7 +33,12 @@ StarterText cphd_starter(const ListedFile& file) {
 
 std::optional<StarterText> starter_config(std::span<const ListedFile> files) {
   const auto& [file, listing] = files.front();
-  if (files.size() == 1 && listing.format.starts_with("CPHD")) return cphd_starter(files.front());
+  const auto is_cphd = [](const ListedFile& one) { return one.listing.format.starts_with("CPHD"); };
+  if (files.size() == 1 && is_cphd(files[0])) return cphd_starter(files[0], nullptr);
+  for (std::size_t first = 0; first < 2 && files.size() == 2; ++first) {
+    if (is_cphd(files[first]) && files[1 - first].listing.format == terrain_format.name)
+      return cphd_starter(files[first], &files[1 - first]);
+  }
   const auto roles = io::guess_radar(file, listing);
   const auto is_alike = [&](const ListedFile& other) {
     const auto own = io::guess_radar(other.path, other.listing);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "config/transform_keys.hpp"
 #include "core/noise.hpp"
@@ -230,6 +231,31 @@ class PeriodogramTask final : public run::Task {
     }
     if (!catalogue_.names.empty()) writer.write("/id", catalogue_.names);
     writer.close();
+  }
+
+  [[nodiscard]] std::vector<std::string> findings(const io::DatasetPath& result) const override {
+    constexpr std::int64_t most_listed = 5;
+    const auto read = [&](const char* name) {
+      return io::open_array({result.file, name})->read_all<double>();
+    };
+    const std::int64_t curves = curve_count(catalogue_.curves());
+    if (curves > most_listed) return {};
+    const std::vector<double> frequencies = read("/peak_frequency");
+    const std::vector<double> powers = read("/peak_power");
+    const std::vector<double> chances = read("/false_alarm");
+    std::vector<std::string> lines;
+    for (std::int64_t curve = 0; curve < curves; ++curve) {
+      const std::int64_t best = curve * keys_.peaks;
+      const std::string name = curves == 1                ? ""
+                               : catalogue_.names.empty() ? fmt::format("curve {}: ", curve)
+                                                          : catalogue_.names[curve] + ": ";
+      lines.push_back(
+          name + (std::isnan(frequencies[best])
+                      ? "no peak"
+                      : fmt::format("period {:.7g}, power {:.3f}, false-alarm probability {:.2g}",
+                                    1 / frequencies[best], powers[best], chances[best])));
+    }
+    return lines;
   }
 
   [[nodiscard]] std::optional<io::Picture<std::uint8_t>> draw(

@@ -319,7 +319,7 @@ fs::path Collector::convert() const {
   return file;
 }
 
-void Collector::finish() {
+std::vector<std::string> Collector::finish() {
   const fs::path result = folder_ / "result";
   files_.front().sync();
   if (!info_->extras.empty() || description_.ranks > checkpoint_.ranks) {
@@ -335,6 +335,7 @@ void Collector::finish() {
     if (!info_->extras.empty()) task_->add_datasets(result);
     files_.front().sync();
   }
+  std::vector<std::string> findings = task_->findings({result, description_.dataset});
   const fs::path finished = subjob_->format == nullptr ? result : convert();
   // The preview goes first, so that a finished result never stands beside an older one's picture.
   std::optional<Failure> failure;
@@ -352,6 +353,7 @@ void Collector::finish() {
   files_.clear();
   log_ = {};
   if (failure) failure->raise();
+  return findings;
 }
 
 }  // namespace nufft::run

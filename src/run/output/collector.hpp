@@ -35,7 +35,8 @@ class Collector {
   /// Drops them, where no run could go on from them.
   void abandon() noexcept { folder_.keep = false; }
   /// Gives the result and its preview their names. If the preview fails, the result is kept.
-  void finish();
+  /// Returns the task's findings.
+  std::vector<std::string> finish();
 
  private:
   /// Gives a recurring chore a twentieth of the time at most.

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "fields/sar/map/geotiff.hpp"
+#include "io/formats.hpp"
 
 namespace nufft::sar {
 
@@ -40,5 +41,7 @@ class Terrain {
   io::Block block_;
   std::vector<float> heights_;
 };
+
+extern const io::Format terrain_format;
 
 }  // namespace nufft::sar
