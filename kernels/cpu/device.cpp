@@ -124,7 +124,8 @@ std::unique_ptr<Device> open_device(const Compute& compute) {
                                  compute.threads, max_threads));
   }
   return std::make_unique<HostDevice>(
-      Hardware{.threads = compute.threads > 0 ? compute.threads : all_cores(),
+      Hardware{.own_cpu_fft = fft_library() == FftLibrary::own,
+               .threads = compute.threads > 0 ? compute.threads : all_cores(),
                .vector_bytes = simd_target().vector_bytes,
                .deterministic = compute.deterministic});
 }

@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/direct_sum.hpp"
+#include "backend/stack.hpp"
 #include "cpu/simd_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -66,6 +68,17 @@ bool find_cells(Lanes& lanes, int count, const CoordinateMap map, const CellMap 
   return failures == 0;
 }
 
+/// Starts the tiles' numbers with the partitions. All points of a readout share theirs.
+bool find_partitions(Lanes& lanes, int count, const StackAxis& stack) {
+  for (int point = 0, partition = 0; point < count; ++point) {
+    if (point == 0 || lanes.cells[point] != lanes.cells[point - 1])
+      partition = find_partition(lanes.cells[point], stack);
+    if (partition < 0) return false;
+    lanes.tiles[point] = partition;
+  }
+  return true;
+}
+
 /// Finds only the tiles where `packed` is null.
 template <typename Real>
 void find_tiles(Lanes& lanes, int count, const CpuTiling& tiling, int index,
@@ -100,9 +113,13 @@ bool locate_batch(const Locator<Real>& locator, std::int64_t first, LocatedBatch
   Lanes lanes;
   std::fill_n(lanes.tiles, count, 0);
   std::fill_n(lanes.bins, count, 0);
+  const auto read = points.is_double ? read_coordinates<double> : read_coordinates<float>;
+  if (locator.stack.partitions > 1) {
+    read(points.axes[locator.stack.coordinate], first, points.stride, count, lanes.cells);
+    if (!find_partitions(lanes, count, locator.stack)) return false;
+  }
   for (int axis = 0; axis < locator.plan.dimensions; ++axis) {
     const GridAxis& grid_axis = locator.plan.axes[axis];
-    const auto read = points.is_double ? read_coordinates<double> : read_coordinates<float>;
     read(points.axes[grid_axis.coordinate], first, points.stride, count, lanes.cells);
     if (!find_cells<Real>(lanes, count, grid_axis.map, locator.maps[axis])) return false;
     find_tiles<Real>(lanes, count, locator.tiling, locator.tiling.first_axis() + axis,
@@ -145,6 +162,19 @@ bool Locator<Real>::locate(std::int64_t first, LocatedBatch<Real>& batch) const 
 
 template struct Locator<float>;
 template struct Locator<double>;
+
+std::optional<StackAxis> find_stack_axis(const Points& points, const StackAxes& axes) {
+  for (const StackAxis& axis : axes) {
+    const auto lies_in_partition = [&](int sample) {
+      const std::int64_t index = stack_sample(sample, points.count * points.sets);
+      return find_partition(coordinate_of(points, index, axis.coordinate), axis) >= 0;
+    };
+    int sample = 0;
+    while (sample < stack_samples && lies_in_partition(sample)) ++sample;
+    if (sample == stack_samples) return axis;
+  }
+  return std::nullopt;
+}
 
 }  // namespace nufft::cpu
 #endif

@@ -5,6 +5,7 @@
 
 #include "nufft/points.hpp"
 #include "plan/cpu_tiling.hpp"
+#include "plan/stack.hpp"
 
 namespace nufft::cpu {
 
@@ -30,17 +31,20 @@ struct LocatedBatch {
 /// Finds the tiles of points, and their places within them.
 template <typename Real>
 struct Locator {
-  Locator(const Points& all_points, const GridPlan& grid_plan, const CpuTiling& grid_tiling)
-      : points(all_points), plan(grid_plan), tiling(grid_tiling) {
+  Locator(const Points& all_points, const GridPlan& grid_plan, const CpuTiling& grid_tiling,
+          const StackAxis& stack_axis)
+      : points(all_points), plan(grid_plan), tiling(grid_tiling), stack(stack_axis) {
     for (int axis = 0; axis < plan.dimensions; ++axis) maps[axis] = plan.cell_map(axis);
   }
 
-  /// Fills in `batch.count` points from `first` on. Returns false if a coordinate is not usable.
+  /// Fills in `batch.count` points from `first` on. Returns false if a coordinate is not usable,
+  /// or misses its partition.
   bool locate(std::int64_t first, LocatedBatch<Real>& batch) const;
 
   Points points;
   GridPlan plan;
   CpuTiling tiling;
+  StackAxis stack;
   std::array<CellMap, max_dimensions> maps{};
 };
 

@@ -34,8 +34,8 @@ template <typename Real>
 class SortedPoints<Real>::Distribution {
  public:
   Distribution(const SortedPoints& owner, const Points& points, const GridPlan& plan,
-               const CpuTiling& tiling)
-      : locator_(points, plan, tiling),
+               const CpuTiling& tiling, const StackAxis& stack)
+      : locator_(points, plan, tiling, stack),
         sets_(points.sets),
         count_(points.count),
         tiles_(tiling.tile_count()),
@@ -157,14 +157,14 @@ SortedPoints<Real>::SortedPoints(Device& device, int index_bits)
       weights_(device) {}
 
 template <typename Real>
-bool SortedPoints<Real>::assign(const Points& points, const GridPlan& plan,
-                                const CpuTiling& tiling) {
+bool SortedPoints<Real>::assign(const Points& points, const GridPlan& plan, const CpuTiling& tiling,
+                                const StackAxis& stack) {
   sets_ = count_ = 0;
   segments_.clear();
   weights_.resize(0);
   bucket_places_.resize(0);
   if (points.sets == 0) return true;
-  Distribution distribution(*this, points, plan, tiling);
+  Distribution distribution(*this, points, plan, tiling, stack);
   if (!distribution.count()) return false;
 
   constexpr std::int64_t overrun = 64;

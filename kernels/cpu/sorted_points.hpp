@@ -10,6 +10,7 @@
 #include "cpu/segment.hpp"
 #include "nufft/points.hpp"
 #include "plan/cpu_tiling.hpp"
+#include "plan/stack.hpp"
 
 namespace nufft::cpu {
 
@@ -21,8 +22,10 @@ class SortedPoints {
   /// An index has `index_bits` bits, so a segment draws on no longer a stretch of its set.
   explicit SortedPoints(Device& device, int index_bits = 32);
 
-  /// Drops the weights. Returns false, and holds no points, if a coordinate is not usable.
-  [[nodiscard]] bool assign(const Points& points, const GridPlan& plan, const CpuTiling& tiling);
+  /// Drops the weights. Returns false, and holds no points, if a coordinate is not usable. Of a
+  /// stack, `plan` is one partition's.
+  [[nodiscard]] bool assign(const Points& points, const GridPlan& plan, const CpuTiling& tiling,
+                            const StackAxis& stack = {});
   void set_weights(const Real* weights);
 
   [[nodiscard]] std::int64_t sets() const { return sets_; }

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <numeric>
+#include <span>
 
 #include "cpu/grid_fft.hpp"
 #include "cpu/parallel.hpp"
@@ -28,6 +30,15 @@ class CpuSpectrum final : public Spectrum<Real> {
         factors_(factors),
         fft_(make_long_line_fft<Real>(device, plan, layout_)) {
     if (!fft_) fft_ = make_axiswise_fft<Real>(plan, layout_);
+    // Coefficients lie in the order of the coordinates, which a stack's grid does not follow.
+    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::stable_sort(std::span(order_).first(plan.dimensions), {},
+                             [&](int axis) { return plan.axes[axis].coordinate; });
+    std::int64_t pitch = 1;
+    for (int place = plan.dimensions - 1; place >= 0; --place) {
+      coefficient_pitch_[order_[place]] = pitch;
+      pitch *= plan.axes[order_[place]].modes;
+    }
   }
 
   std::int64_t prepare(std::int64_t count) override {
@@ -43,17 +54,25 @@ class CpuSpectrum final : public Spectrum<Real> {
 
   void crop(const Complex* grids, Complex* coefficients, std::int64_t count) override {
     for_each_stretch(count, [&](const Stretch& stretch) {
-      deconvolve(stretch, grids + stretch.cell, coefficients + stretch.coefficient);
+      with_step([&](auto step) {
+        deconvolve(stretch, grids + stretch.cell, Adjacent(), coefficients + stretch.coefficient,
+                   step);
+      });
     });
   }
   void pad(const Complex* coefficients, Complex* grids, std::int64_t count) override {
     for_each_stretch(count, [&](const Stretch& stretch) {
-      deconvolve(stretch, coefficients + stretch.coefficient, grids + stretch.cell);
+      with_step([&](auto step) {
+        deconvolve(stretch, coefficients + stretch.coefficient, step, grids + stretch.cell,
+                   Adjacent());
+      });
     });
   }
 
  private:
-  /// Modes of one sign on the last axis, which are adjacent both in a grid and as coefficients.
+  using Adjacent = std::integral_constant<std::int64_t, 1>;
+
+  /// Successive modes of one sign on the grid's last axis.
   struct Stretch {
     std::int64_t cell;
     std::int64_t coefficient;
@@ -66,51 +85,67 @@ class CpuSpectrum final : public Spectrum<Real> {
     return threads_for(device_, 2e-9 * static_cast<double>(plan_.cell_count() * count));
   }
 
-  void deconvolve(const Stretch stretch, const Complex* __restrict from,
-                  Complex* __restrict to) const {
+  /// From one coefficient of a stretch to the next.
+  [[nodiscard]] std::int64_t step() const { return coefficient_pitch_[plan_.dimensions - 1]; }
+  template <typename Work>
+  void with_step(const Work& work) const {
+    step() == 1 ? work(Adjacent()) : work(step());
+  }
+
+  template <typename FromStep, typename ToStep>
+  void deconvolve(const Stretch stretch, const Complex* __restrict from, FromStep from_step,
+                  Complex* __restrict to, ToStep to_step) const {
     const Real* factors = factors_[plan_.dimensions - 1].data() + std::abs(stretch.first_mode);
     if (stretch.first_mode < 0) {
       for (std::int64_t index = 0; index < stretch.length; ++index) {
-        to[index] = from[index] * (stretch.row_factor * factors[-index]);
+        to[index * to_step] = from[index * from_step] * (stretch.row_factor * factors[-index]);
       }
     } else {
       for (std::int64_t index = 0; index < stretch.length; ++index) {
-        to[index] = from[index] * (stretch.row_factor * factors[index]);
+        to[index * to_step] = from[index * from_step] * (stretch.row_factor * factors[index]);
       }
     }
   }
 
-  /// The stretch of no length at mode 0 of a row of coefficients, counted through all grids.
+  /// The stretch of no length at mode 0 of a row, counted through all grids in the order of the
+  /// coefficients.
   [[nodiscard]] Stretch row_start(std::int64_t row) const {
-    Stretch start{0, row * plan_.axes[plan_.dimensions - 1].modes, 0, 0, 1};
-    for (int index = plan_.dimensions - 2; index >= 0; --index) {
+    Stretch start{0, 0, 0, 0, 1};
+    for (int place = plan_.dimensions - 1; place >= 0; --place) {
+      const int index = order_[place];
+      if (index == plan_.dimensions - 1) continue;
       const GridAxis& axis = plan_.axes[index];
       const std::int64_t mode = mode_at_index(row % axis.modes, axis.modes, plan_.mode_order);
       start.cell += cell_of_mode(mode, axis.cells) * layout_.pitch[index];
+      start.coefficient += row % axis.modes * coefficient_pitch_[index];
       start.row_factor *= factors_[index][std::abs(mode)];
       row /= axis.modes;
     }
     start.cell += row * layout_.grid_pitch;
+    start.coefficient += row * plan_.mode_count();
     return start;
   }
 
+  /// Rows whose coefficients interleave go to one thread, since they share their cache lines.
   template <typename Work>
   void for_each_stretch(std::int64_t count, const Work& work) const {
     constexpr std::int64_t piece_modes = 8192;
     const GridAxis& axis = plan_.axes[plan_.dimensions - 1];
     const std::int64_t total = count * plan_.mode_count();
     const std::int64_t pieces = divide_up(axis.modes, piece_modes);
+    const std::int64_t rows = step();
     const int threads = threads_for(device_, 1e-9 * static_cast<double>(total));
-    for_each_item(threads, total / axis.modes * pieces, [&](int, std::int64_t item) {
-      const Stretch row = row_start(item / pieces);
-      std::int64_t mode = item % pieces * piece_modes - axis.modes / 2;
-      const std::int64_t end = std::min(mode + piece_modes, (axis.modes + 1) / 2);
-      while (mode < end) {
-        const std::int64_t length = (mode < 0 ? std::min<std::int64_t>(end, 0) : end) - mode;
-        work(Stretch{row.cell + cell_of_mode(mode, axis.cells),
-                     row.coefficient + index_of_mode(mode, axis.modes, plan_.mode_order), mode,
-                     length, row.row_factor});
-        mode += length;
+    for_each_item(threads, total / axis.modes / rows * pieces, [&](int, std::int64_t item) {
+      const std::int64_t first = item % pieces * piece_modes - axis.modes / 2;
+      const std::int64_t end = std::min(first + piece_modes, (axis.modes + 1) / 2);
+      for (std::int64_t index = 0; index < rows; ++index) {
+        const Stretch row = row_start(item / pieces * rows + index);
+        for (std::int64_t mode = first, length = 0; mode < end; mode += length) {
+          length = (mode < 0 ? std::min<std::int64_t>(end, 0) : end) - mode;
+          work(Stretch{row.cell + cell_of_mode(mode, axis.cells),
+                       row.coefficient + index_of_mode(mode, axis.modes, plan_.mode_order) * step(),
+                       mode, length, row.row_factor});
+        }
       }
     });
   }
@@ -118,6 +153,8 @@ class CpuSpectrum final : public Spectrum<Real> {
   Device& device_;
   GridPlan plan_;
   GridLayout layout_;
+  std::array<int, max_dimensions> order_{};  ///< The axes, from the slowest of the coefficients.
+  std::array<std::int64_t, max_dimensions> coefficient_pitch_{};
   Deconvolution<Real> factors_;
   std::unique_ptr<GridFft<Real>> fft_;
 };

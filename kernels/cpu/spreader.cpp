@@ -12,6 +12,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "backend/stack.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/sorted_points.hpp"
 #include "cpu/tile_kernels.hpp"
@@ -60,10 +61,14 @@ class CpuSpreader final : public Spreader<Real> {
  public:
   using Complex = std::complex<Real>;
 
-  CpuSpreader(Device& device, const GridPlan& plan, const Windows<Real>& windows)
+  /// `plan` has the axes of `grid` that have windows: all, but for that of a `stack`.
+  CpuSpreader(Device& device, const GridPlan& grid, const GridPlan& plan,
+              const Windows<Real>& windows, const StackAxis& stack = {})
       : device_(device),
+        grid_(grid),
         plan_(plan),
-        layout_(cpu_cost_model.layout(plan, is_double)),
+        stack_(stack),
+        layout_(cpu_cost_model.layout(grid, is_double)),
         kernels_(tile_kernels<Real>()),
         points_(device),
         column_table_(device) {
@@ -72,10 +77,10 @@ class CpuSpreader final : public Spreader<Real> {
 
   bool set_points(const Points& points) override {
     parts_.clear();
-    setup_.tiling = choose_cpu_tiling(plan_, is_double, points.count, kernels_.vector_bytes);
+    setup_.tiling = choose_cpu_tiling(grid_, is_double, points.count, kernels_.vector_bytes);
     column_table_.upload(tabulate_columns(setup_.windows.back(), tiling(), kernels_.vector_bytes));
     setup_.column_table = column_table_.data();
-    if (!points_.assign(points, plan_, tiling())) return false;
+    if (!points_.assign(points, plan_, tiling(), stack_)) return false;
     setup_.prefetches_values =
         !points_.has_buckets() && points.count * sizeof(Complex) > (256 << 10);
     parts_ = list_parts(tiling(), points.sets, [&](std::int64_t set, std::int64_t tile) {
@@ -146,7 +151,7 @@ class CpuSpreader final : public Spreader<Real> {
 
   [[nodiscard]] int threads(std::int64_t vectors) const {
     const double cycles = points_.points_per_set() * (tiling().cycles_per_point + 10) +
-                          2.0 * static_cast<double>(plan_.cell_count());
+                          2.0 * static_cast<double>(grid_.cell_count());
     return threads_for(device_, cycles * static_cast<double>(points_.sets() * vectors) / 3e9);
   }
 
@@ -275,7 +280,9 @@ class CpuSpreader final : public Spreader<Real> {
   }
 
   Device& device_;
+  GridPlan grid_;
   GridPlan plan_;
+  StackAxis stack_;
   GridLayout layout_;
   TileKernels<Real> kernels_;
   TileSetup<Real> setup_;
@@ -289,12 +296,20 @@ class CpuSpreader final : public Spreader<Real> {
 template <typename Real>
 std::unique_ptr<Spreader<Real>> make_spreader(Device& device, const GridPlan& plan,
                                               const Windows<Real>& windows) {
-  return std::make_unique<CpuSpreader<Real>>(device, plan, windows);
+  return std::make_unique<CpuSpreader<Real>>(device, plan, plan, windows);
+}
+
+template <typename Real>
+std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design) {
+  return std::make_unique<CpuSpreader<Real>>(device, design.whole.grid, design.partition,
+                                             fit_windows<Real>(design.partition), design.axis);
 }
 
 template std::unique_ptr<Spreader<float>> make_spreader(Device&, const GridPlan&,
                                                         const Windows<float>&);
 template std::unique_ptr<Spreader<double>> make_spreader(Device&, const GridPlan&,
                                                          const Windows<double>&);
+template std::unique_ptr<Spreader<float>> make_stack_spreader(Device&, const StackDesign&);
+template std::unique_ptr<Spreader<double>> make_stack_spreader(Device&, const StackDesign&);
 
 }  // namespace nufft::cpu

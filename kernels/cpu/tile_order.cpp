@@ -69,13 +69,13 @@ void await_turn(const CpuTiling& tiling, const Part& part, int* counters) {
   for (int axis = 0; axis < tiling.dimensions; ++axis) neighbours *= 3;
   for (int neighbour = 0; neighbour < neighbours; ++neighbour) {
     TilePlace other = place;
-    std::int64_t tile = 0;
     for (int axis = tiling.first_axis(), steps = neighbour; axis < max_dimensions; ++axis) {
       const std::int64_t tiles = tiling.axes[axis].tiles;
       other[axis] = (place[axis] + tiles + steps % 3 - 1) % tiles;
-      tile = tile * tiles + other[axis];
       steps /= 3;
     }
+    const std::int64_t tile =
+        (other[0] * tiling.axes[1].tiles + other[1]) * tiling.axes[2].tiles + other[2];
     if (colour_of(other) < colour_of(place)) await(counters[tile], max_parts_per_tile);
   }
 }

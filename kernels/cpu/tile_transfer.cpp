@@ -32,20 +32,20 @@ template <typename Real>
 TileTransfer<Real>::TileTransfer(const CpuTiling& tiling, const GridLayout& layout,
                                  const TilePlace& place)
     : row_pitch_(tiling.row_pitch), plane_pitch_(tiling.plane_pitch) {
+  const int first = tiling.first_grid_axis();
   for (int index = 0; index < max_dimensions; ++index) {
     const TileAxis& axis = tiling.axes[index];
     const std::int64_t start = place[index] * axis.edge;
     const auto length = static_cast<int>(std::min<std::int64_t>(axis.edge, axis.cells - start));
     const bool is_odd = place[index] % 2 != 0;
-    spans_[index] = {
-        .start = start,
-        .cells = axis.cells,
-        .pitch = index < tiling.first_axis() ? 0 : layout.pitch[index - tiling.first_axis()],
-        .length = length,
-        .halo = axis.halo,
-        .extent = axis.extent(),
-        .fresh_first = is_odd ? axis.halo : 0,
-        .fresh_end = is_odd ? length : length + axis.halo};
+    spans_[index] = {.start = start,
+                     .cells = axis.cells,
+                     .pitch = index < first ? 0 : layout.pitch[index - first],
+                     .length = length,
+                     .halo = axis.halo,
+                     .extent = axis.extent(),
+                     .fresh_first = is_odd ? axis.halo : 0,
+                     .fresh_end = is_odd ? length : length + axis.halo};
   }
 }
 

@@ -44,23 +44,10 @@ struct Placement {
   StackAxis stack;  ///< Its coordinate is the last of `points`.
 };
 
-/// The partition that a coordinate lies in, or -1 if it is unusable or lies in none.
-__device__ __forceinline__ int find_partition(double coordinate, const StackAxis& stack) {
-  if (!is_usable(coordinate, stack.map)) return -1;
-  const DoubleDouble cycles = to_cycles(coordinate, stack.map);
-  const double place = ((cycles.high - floor(cycles.high)) + cycles.low) * stack.partitions;
-  const double partition = rint(place);
-  if (fabs(place - partition) > stack.largest_miss) return -1;
-  return (static_cast<int>(partition) + stack.partitions) % stack.partitions;
-}
-
-constexpr int sampled_points = 256;
-
 /// Sets a bit for each axis on which one of a few points misses its partition.
-__global__ void __launch_bounds__(sampled_points)
+__global__ void __launch_bounds__(stack_samples)
     sample_partitions(Points points, std::array<StackAxis, max_dimensions> axes, unsigned* missed) {
-  // A large prime keeps the sample out of step with the readouts.
-  const std::int64_t index = threadIdx.x * std::int64_t{2147483647} % (points.count * points.sets);
+  const std::int64_t index = stack_sample(threadIdx.x, points.count * points.sets);
   unsigned bits = 0;
 #pragma unroll
   for (int axis = 0; axis < max_dimensions; ++axis) {
@@ -300,8 +287,8 @@ std::optional<StackAxis> find_stack_axis(Device& device, const Points& points,
                                          Buffer<unsigned>& missed) {
   const DeviceScope scope(device);
   missed.resize(1);
-  Launch{"looking for partitions", scope.stream(), 1, sampled_points}(sample_partitions, points,
-                                                                      axes, missed.data());
+  Launch{"looking for partitions", scope.stream(), 1, stack_samples}(sample_partitions, points,
+                                                                     axes, missed.data());
   const int axis = std::countr_one(missed.download()[0]);
   return axis < max_dimensions ? std::optional(axes[axis]) : std::nullopt;
 }

@@ -11,7 +11,7 @@
 #include "backend/buffer.hpp"
 #include "nufft/points.hpp"
 #include "plan/gpu_policy.hpp"
-#include "plan/gpu_stack.hpp"
+#include "plan/stack.hpp"
 
 namespace nufft::cuda {
 

@@ -24,8 +24,6 @@ NUFFT_CUDA_STEP(PointPhases<float>);
 NUFFT_CUDA_STEP(PointPhases<double>);
 NUFFT_CUDA_STEP(TargetFactors<float>);
 NUFFT_CUDA_STEP(TargetFactors<double>);
-NUFFT_CUDA_STEP(CopyGrids<float>);
-NUFFT_CUDA_STEP(CopyGrids<double>);
 
 NUFFT_CUDA_STEP(MirrorPoints);
 NUFFT_CUDA_STEP(PadPoints);

@@ -1,24 +1,46 @@
 #pragma once
 
-// What a GPU offers for points that lie in partitions; plan/gpu_stack.hpp says what that gains.
+// What a backend offers for points that lie in partitions; plan/stack.hpp says what that gains.
 
 #include <memory>
 #include <optional>
 
 #include "backend/buffer.hpp"
 #include "backend/spreader.hpp"
-#include "plan/gpu_stack.hpp"
+#include "plan/stack.hpp"
 
-namespace nufft::cuda {
+namespace nufft {
+
+using StackAxes = std::array<StackAxis, max_dimensions>;
+
+namespace cpu {
+std::optional<StackAxis> find_stack_axis(const Points& points, const StackAxes& axes);
+template <typename Real>
+std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design);
+}  // namespace cpu
+namespace cuda {
+std::optional<StackAxis> find_stack_axis(Device& device, const Points& points,
+                                         const StackAxes& axes, Buffer<unsigned>& missed);
+template <typename Real>
+std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design);
+}  // namespace cuda
 
 /// The first of `axes` on which a sample of the points lies in partitions. It waits for the device.
-/// `missed` is its scratch.
-std::optional<StackAxis> find_stack_axis(Device& device, const Points& points,
-                                         const std::array<StackAxis, max_dimensions>& axes,
-                                         Buffer<unsigned>& missed);
+inline std::optional<StackAxis> look_for_stack(Device& device, const Points& points,
+                                               const StackAxes& axes, Buffer<unsigned>& scratch) {
+  if constexpr (built_with_cuda) {
+    if (device.is_gpu()) return cuda::find_stack_axis(device, points, axes, scratch);
+  }
+  return cpu::find_stack_axis(points, axes);
+}
 
 /// Its grids are those of `StackDesign::whole`. It refuses points that miss their partitions.
 template <typename Real>
-std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design);
+std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design) {
+  if constexpr (built_with_cuda) {
+    if (device.is_gpu()) return cuda::make_stack_spreader<Real>(device, design);
+  }
+  return cpu::make_stack_spreader<Real>(device, design);
+}
 
-}  // namespace nufft::cuda
+}  // namespace nufft

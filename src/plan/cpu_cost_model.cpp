@@ -1,10 +1,11 @@
 // Estimates the time and the memory of a transform on the CPU, so that the planner can compare
 // windows and grids without running them. The time is a cost for each point, from the tiling, plus
-// a cost for each cell, from how well FFTW does that length.
+// a cost for each cell, from how well the FFT does that length.
 //
 // The costs are those of one core, whatever the number of threads: the choice of a plan must not
 // depend on it, or the results would. The numbers are fitted to the stages of the CPU suite, timed
-// on an Emerald Rapids Xeon with Ubuntu's FFTW 3.3.10.
+// on an Emerald Rapids Xeon with Ubuntu's FFTW 3.3.10, and to lines of 48 to 4096 cells on a
+// Skylake Xeon with Debian's.
 
 #include <algorithm>
 #include <cmath>
@@ -23,7 +24,7 @@ double vector_count(const Workload& workload) {
 }
 
 /// Cycles per cell of FFTW's estimated plans, which vary fivefold with the factors of the length.
-double line_cycles(std::int64_t cells, bool is_double) {
+double fftw_cycles(std::int64_t cells, bool is_double) {
   struct Radix {
     int prime;
     double single_cycles, double_cycles;
@@ -32,12 +33,17 @@ double line_cycles(std::int64_t cells, bool is_double) {
   if (!is_double && cells % 4 != 0) cycles += 3;  // They do not fill FFTW's vectors.
   if (!is_double && cells % 16 != 0) cycles += 0.6;
   for (const Radix radix :
-       {Radix{2, 0.3, 0.47}, Radix{3, 1.25, 2.2}, Radix{5, 1.1, 1.7}, Radix{7, 2.5, 2.1}}) {
+       {Radix{2, 0.3, 0.47}, Radix{3, 1.25, 2.2}, Radix{5, 1.1, 1.7}, Radix{7, 3.5, 2.1}}) {
     for (; cells % radix.prime == 0; cells /= radix.prime) {
       cycles += is_double ? radix.double_cycles : radix.single_cycles;
     }
   }
   return cycles;
+}
+
+/// Our own FFT is about as fast for every radix. Only its butterflies gain from wider vectors.
+double own_fft_cycles(std::int64_t cells, bool is_double, int vector_bytes) {
+  return (is_double ? 2 : 1) * (0.85 + 16.0 / vector_bytes * std::log2(static_cast<double>(cells)));
 }
 
 double cell_count(const GridPlan& plan) {
@@ -47,13 +53,15 @@ double cell_count(const GridPlan& plan) {
 }
 
 /// The pruned FFT, and the passes of tiles and of a long line through memory.
-double grid_cycles(const GridPlan& plan, bool is_double) {
+double grid_cycles(const GridPlan& plan, bool is_double, const Hardware& hardware) {
   constexpr double pass_cycles[] = {12, 3, 7};
   double cells = cell_count(plan);
   double cycles = cells * pass_cycles[plan.dimensions - 1] * (is_double ? 2 : 1);
   for (int index = plan.dimensions - 1; index >= 0; --index) {
     const GridAxis& axis = plan.axes[index];
-    cycles += cells * line_cycles(axis.cells, is_double);
+    cycles +=
+        cells * (hardware.own_cpu_fft ? own_fft_cycles(axis.cells, is_double, hardware.vector_bytes)
+                                      : fftw_cycles(axis.cells, is_double));
     cells *= static_cast<double>(axis.modes) / static_cast<double>(axis.cells);
   }
   return cycles;
@@ -73,13 +81,16 @@ double gridding_seconds(const GridPlan& plan, const Workload& workload, const Ha
   constexpr double cycles_per_call = 3000;
   constexpr double stalls = 1.4;           // Time taken over that of the arithmetic alone.
   constexpr double cycles_per_value = 10;  // Fetching it from the caller's order.
-  const CpuTiling tiling =
-      choose_cpu_tiling(plan, workload.is_double, workload.points, hardware.vector_bytes);
-  const double point_cycles =
-      static_cast<double>(workload.points) * (stalls * tiling.cycles_per_point + cycles_per_value);
+  double point_cycles = 0;
+  if (workload.points > 0) {
+    const CpuTiling tiling =
+        choose_cpu_tiling(plan, workload.is_double, workload.points, hardware.vector_bytes);
+    point_cycles = static_cast<double>(workload.points) *
+                   (stalls * tiling.cycles_per_point + cycles_per_value);
+  }
   return seconds_per_cycle *
-         (cycles_per_call +
-          vector_count(workload) * (point_cycles + grid_cycles(plan, workload.is_double)));
+         (cycles_per_call + vector_count(workload) *
+                                (point_cycles + grid_cycles(plan, workload.is_double, hardware)));
 }
 
 double direct_seconds(std::int64_t modes, const Workload& workload, const Hardware& hardware) {

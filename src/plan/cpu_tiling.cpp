@@ -139,13 +139,18 @@ bool is_worth_bucketing(const CpuTiling& tiling, bool is_double, std::int64_t po
 
 CpuTiling choose_cpu_tiling(const GridPlan& plan, bool is_double, std::int64_t points,
                             int vector_bytes) {
-  CpuTiling tiling{.dimensions = plan.dimensions, .width = plan.width};
+  CpuTiling tiling{.dimensions = plan.is_stack() ? 2 : plan.dimensions, .width = plan.width};
   double cells = 1;
-  for (int axis = tiling.first_axis(); axis < max_dimensions; ++axis) {
-    tiling.axes[axis].cells = plan.axes[axis - tiling.first_axis()].cells;
-    tiling.axes[axis].halo = plan.width - 1;
-    tiling.axes[axis].footprint = plan.width;
-    cells *= static_cast<double>(tiling.axes[axis].cells);
+  for (int index = 0; index < plan.dimensions; ++index) {
+    const int axis = max_dimensions - plan.dimensions + index;
+    tiling.axes[axis].cells = plan.axes[index].cells;
+    cells *= static_cast<double>(plan.axes[index].cells);
+    if (axis < tiling.first_axis()) {
+      tiling.axes[axis].tiles = plan.axes[index].cells;
+    } else {
+      tiling.axes[axis].halo = plan.width - 1;
+      tiling.axes[axis].footprint = plan.width;
+    }
   }
   const double density = static_cast<double>(points) / cells;
   tiling = cheapest_blocks(tiling, is_double, density, vector_bytes);

@@ -64,8 +64,8 @@ constexpr bool shape_suits(RegisterShape shape, int cells_per_vector, int widest
 /// one block are gridded together, in registers, over the block's footprint.
 struct TileAxis {
   std::int64_t cells = 1;
-  std::int64_t tiles =
-      1;              ///< Even on a real axis, so that two colours alternate all the way round.
+  /// Even on an axis with a window, so that two colours alternate all the way round.
+  std::int64_t tiles = 1;
   int edge = 1;       ///< Cells per tile. The last may have fewer, but no fewer than `halo`.
   int halo = 0;       ///< Cells by which windows reach past a tile.
   int block = 1;      ///< Cells per block.
@@ -77,7 +77,7 @@ struct TileAxis {
 };
 
 /// How the CPU grids. A 2D grid is one plane and a 1D grid one row, so the plan's axes are the last
-/// `dimensions` of these three.
+/// `dimensions` of these three. A stack is 2D too, with a plane of tiles for each partition.
 struct CpuTiling {
   static constexpr int plane_axis = 0, row_axis = 1, column_axis = 2;
 
@@ -93,6 +93,10 @@ struct CpuTiling {
   double cycles_per_point = 0;  ///< The estimate by which `shape` and the blocks were chosen.
 
   [[nodiscard]] int first_axis() const { return max_dimensions - dimensions; }
+  /// The first of the axes that the fine grid has.
+  [[nodiscard]] int first_grid_axis() const {
+    return axes[plane_axis].cells > 1 ? plane_axis : first_axis();
+  }
   [[nodiscard]] std::int64_t tile_count() const {
     return axes[0].tiles * axes[1].tiles * axes[2].tiles;
   }

@@ -40,6 +40,11 @@ struct GridPlan {
   [[nodiscard]] std::int64_t cell_count() const {
     return axes[0].cells * axes[1].cells * axes[2].cells;
   }
+  /// Whether axis 0 alone has no window, since it runs across the partitions of a stack.
+  [[nodiscard]] bool is_stack() const {
+    return dimensions == 3 && axes[0].cells == axes[0].modes && axes[0].beta == 0 &&
+           axes[1].beta > 0;
+  }
   [[nodiscard]] CellMap cell_map(int axis) const {
     return make_cell_map(axes[axis].map, axes[axis].cells, width);
   }

@@ -9,6 +9,7 @@ inline constexpr int max_threads = 1024;
 /// What planning and tuning need to know of a device. Plain data, so that both run without it.
 struct Hardware {
   bool is_gpu = false;
+  bool own_cpu_fft = false;    ///< In place of FFTW.
   int threads = 1;             ///< Of the host.
   int vector_bytes = 32;       ///< Of the host's SIMD registers.
   int compute_capability = 0;  ///< 90 for sm_90.

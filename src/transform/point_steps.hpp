@@ -92,19 +92,4 @@ struct TargetFactors {
   }
 };
 
-/// Copies grids from one layout to another. A row is one line along the last axis.
-template <typename Real>
-struct CopyGrids {
-  GridPlan plan;
-  GridLayout from_layout;
-  GridLayout to_layout;
-  const std::complex<Real>* from;
-  std::complex<Real>* to;
-
-  NUFFT_HOST_DEVICE void operator()(std::int64_t row, std::int64_t cell) const {
-    store(to[row_start(plan, to_layout, row) + cell],
-          load(from[row_start(plan, from_layout, row) + cell]));
-  }
-};
-
 }  // namespace nufft

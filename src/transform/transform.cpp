@@ -9,6 +9,7 @@
 #include "backend/budget.hpp"
 #include "backend/stack.hpp"
 #include "core/interrupt.hpp"
+#include "transform/copy_grids.hpp"
 
 namespace nufft {
 namespace {
@@ -130,33 +131,30 @@ void Transform<Real>::set_points(const Points& points) {
 
 template <typename Real>
 bool Transform<Real>::sort_into_stack(const Points& points, const Workload& workload) {
-  if constexpr (built_with_cuda) {
-    const Hardware& hardware = device_->hardware();
-    if (fixed_grid_ || !may_be_stacked(options_, workload, hardware)) return false;
-    const std::optional<StackAxis> axis = cuda::find_stack_axis(
-        *device_, points,
-        {stack_axis(options_, 0), stack_axis(options_, 1), stack_axis(options_, 2)},
-        stack_scratch_);
-    if (!axis) return false;
-    const std::optional<StackDesign> stack =
-        design_stack(options_, *axis, workload, hardware, available_bytes());
-    if (!stack) return false;
-    const bool is_new = !stack_ || stack_->axis.coordinate != axis->coordinate ||
-                        !same_grid(stack_->partition, stack->partition);
-    if (is_new) drop_gridding();
-    const std::int64_t held = device_->held_bytes();
-    stack_ = stack;
-    if (!spreader_) {
-      const Deconvolution<Real> factors = deconvolution_factors<Real>(stack->partition);
-      spectrum_ = make_spectrum<Real>(
-          *device_, stack->whole.grid,
-          {std::vector<Real>(axis->partitions / 2 + 1, 1), factors[0], factors[1]});
-      spreader_ = cuda::make_stack_spreader<Real>(*device_, *stack);
-    }
-    spreader_->expect_vectors(stack->whole.vectors_per_pass);
-    spreader_has_points_ = spreader_->set_points(points);
-    point_bytes_ += device_->held_bytes() - held;
+  const Hardware& hardware = device_->hardware();
+  if (fixed_grid_ || !may_be_stacked(options_, workload)) return false;
+  const std::optional<StackAxis> axis = look_for_stack(
+      *device_, points, {stack_axis(options_, 0), stack_axis(options_, 1), stack_axis(options_, 2)},
+      stack_scratch_);
+  if (!axis) return false;
+  const std::optional<StackDesign> stack =
+      design_stack(options_, *axis, workload, hardware, available_bytes());
+  if (!stack) return false;
+  const bool is_new = !stack_ || stack_->axis.coordinate != axis->coordinate ||
+                      !same_grid(stack_->partition, stack->partition);
+  if (is_new) drop_gridding();
+  const std::int64_t held = device_->held_bytes();
+  stack_ = stack;
+  if (!spreader_) {
+    const Deconvolution<Real> factors = deconvolution_factors<Real>(stack->partition);
+    spectrum_ = make_spectrum<Real>(
+        *device_, stack->whole.grid,
+        {std::vector<Real>(axis->partitions / 2 + 1, 1), factors[0], factors[1]});
+    spreader_ = make_stack_spreader<Real>(*device_, *stack);
   }
+  spreader_->expect_vectors(stack->whole.vectors_per_pass);
+  spreader_has_points_ = spreader_->set_points(points);
+  point_bytes_ += device_->held_bytes() - held;
   return spreader_has_points_;
 }
 
@@ -253,10 +251,11 @@ void Transform<Real>::prepare(std::int64_t batch) {
     scratch_bytes = std::max({scratch_bytes, spreader_->prepare(vectors),
                               spectrum_->prepare_fused(vectors * work.sets)});
   }
-  grid_bytes_ = round_up(checked_product({stack_ ? design.grid.cell_count() : layout_.grid_pitch,
-                                          work.sets, pass_vectors_, work.complex_bytes()},
-                                         "the fine grids"),
-                         workspace_alignment);
+  const GridLayout layout = cost_model(device_->hardware()).layout(design.grid, work.is_double);
+  grid_bytes_ =
+      round_up(checked_product({layout.grid_pitch, work.sets, pass_vectors_, work.complex_bytes()},
+                               "the fine grids"),
+               workspace_alignment);
   workspace_bytes_ = grid_bytes_ + scratch_bytes;
   if (needs_own_workspace_)
     own_workspace_.resize(std::max(workspace_bytes_, own_workspace_.size()));
@@ -328,8 +327,9 @@ void Transform<Real>::spread(const Complex* values, Complex* grids, std::int64_t
   for_each_pass(batch, [&](const Pass& pass) {
     spreader_->spread(values + pass.first * workload_->points, pass.grids, pass.vectors,
                       pass.scratch);
-    copy_grids(pass.grids, layout_, grids + pass.first * design_.grid.cell_count(),
-               dense_layout(design_.grid), pass.grid_count);
+    copy_grids(*device_, design_.grid, pass.grids, layout_,
+               grids + pass.first * design_.grid.cell_count(), dense_layout(design_.grid),
+               pass.grid_count);
   });
 }
 
@@ -337,26 +337,11 @@ template <typename Real>
 void Transform<Real>::interpolate(const Complex* grids, Complex* values, std::int64_t batch) {
   require_gridding();
   for_each_pass(batch, [&](const Pass& pass) {
-    copy_grids(grids + pass.first * design_.grid.cell_count(), dense_layout(design_.grid),
-               pass.grids, layout_, pass.grid_count);
+    copy_grids(*device_, design_.grid, grids + pass.first * design_.grid.cell_count(),
+               dense_layout(design_.grid), pass.grids, layout_, pass.grid_count);
     spreader_->interpolate(pass.grids, values + pass.first * workload_->points, pass.vectors,
                            pass.scratch);
   });
-}
-
-template <typename Real>
-void Transform<Real>::copy_grids(const Complex* from, const GridLayout& from_layout, Complex* to,
-                                 const GridLayout& to_layout, std::int64_t count) {
-  const GridPlan& grid = design_.grid;
-  constexpr std::int64_t cell_bytes = sizeof(Complex);
-  if (from_layout.grid_pitch == to_layout.grid_pitch) {
-    return device_->copy(to, from, count * grid.cell_count() * cell_bytes);
-  }
-  const std::int64_t row_cells = grid.axes[grid.dimensions - 1].cells;
-  for (std::int64_t row = 0; row < count * grid.cell_count() / row_cells; ++row) {
-    device_->copy(to + row_start(grid, to_layout, row), from + row_start(grid, from_layout, row),
-                  row_cells * cell_bytes);
-  }
 }
 
 template <typename Real>

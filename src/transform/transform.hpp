@@ -13,8 +13,8 @@
 #include "backend/spectrum.hpp"
 #include "backend/spreader.hpp"
 #include "nufft/plan.hpp"
-#include "plan/gpu_stack.hpp"
 #include "plan/planner.hpp"
+#include "plan/stack.hpp"
 #include "transform/device_points.hpp"
 
 namespace nufft {
@@ -71,8 +71,6 @@ class Transform {
   void for_each_pass(std::int64_t batch, Work work);
   void sum_every_term(bool towards_points, const Complex* input, Complex* output,
                       std::int64_t batch);
-  void copy_grids(const Complex* from, const GridLayout& from_layout, Complex* to,
-                  const GridLayout& to_layout, std::int64_t count);
 
   Device* device_;
   Options options_;

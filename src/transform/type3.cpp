@@ -9,6 +9,7 @@
 #include "backend/vector_steps.hpp"
 #include "core/interrupt.hpp"
 #include "transform/cloud.hpp"
+#include "transform/copy_grids.hpp"
 #include "transform/point_steps.hpp"
 
 namespace nufft {
@@ -170,7 +171,8 @@ void Type3<Real>::run_pass(const Complex* values, Complex* results, std::int64_t
   std::byte* const scratch = stages.scratch.data();
   const bool dense = layout.grid_pitch == first.cell_count();
   stages.spreader->spread(values, dense ? coefficients : grids, vectors, scratch);
-  if (!dense) copy_first_grids(grids, layout, coefficients, dense_layout(first), vectors);
+  if (!dense)
+    copy_grids(*device_, first, grids, layout, coefficients, dense_layout(first), vectors);
   stages.spectrum->pad_and_synthesise(coefficients, grids, vectors, scratch);
   stages.interpolator->interpolate(grids, results, vectors, scratch);
   work_.apply(vectors, target_count(),
@@ -190,21 +192,12 @@ void Type3<Real>::run_adjoint_pass(const Complex* results, Complex* values, std:
   std::byte* const scratch = stages.scratch.data();
   stages.interpolator->spread(stages.scaled_results.data(), grids, vectors, scratch);
   stages.spectrum->analyse_and_crop(grids, stages.coefficients.data(), vectors, scratch);
-  copy_first_grids(stages.coefficients.data(), dense_layout(first), grids, layout_of(first),
-                   vectors);
+  copy_grids(*device_, first, stages.coefficients.data(), dense_layout(first), grids,
+             layout_of(first), vectors);
   stages.spreader->interpolate(grids, values, vectors, scratch);
   if (stages.source_phases.empty()) return;
   work_.apply(vectors, source_count(),
               Demodulate<Real>{source_count(), 1, values, stages.source_phases.data(), values});
-}
-
-template <typename Real>
-void Type3<Real>::copy_first_grids(const Complex* from, const GridLayout& from_layout, Complex* to,
-                                   const GridLayout& to_layout, std::int64_t vectors) const {
-  const GridPlan& first = design_->spreading;
-  const std::int64_t line = first.axes[first.dimensions - 1].cells;
-  work_.apply(vectors * first.cell_count() / line, line,
-              CopyGrids<Real>{first, from_layout, to_layout, from, to});
 }
 
 template <typename Real>

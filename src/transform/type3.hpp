@@ -62,8 +62,6 @@ class Type3 {
   void prepare(std::int64_t batch);
   void run_pass(const Complex* values, Complex* results, std::int64_t vectors);
   void run_adjoint_pass(const Complex* results, Complex* values, std::int64_t vectors);
-  void copy_first_grids(const Complex* from, const GridLayout& from_layout, Complex* to,
-                        const GridLayout& to_layout, std::int64_t vectors) const;
   void apply(bool is_adjoint, const Complex* input, Complex* output, std::int64_t batch);
   [[nodiscard]] GridLayout layout_of(const GridPlan& plan) const;
 

@@ -1,4 +1,4 @@
-// Points that lie on the modes' grid along one axis, which a GPU grids in partitions.
+// Points that lie on the modes' grid along one axis, which are gridded in partitions.
 
 #include <numbers>
 
@@ -22,13 +22,14 @@ std::vector<double> stacked_points(const Shape& modes, int axis, std::int64_t se
   return rounded_to_single(points);
 }
 
-/// Runs the same calls on the GPU and, with a far tighter tolerance, on the CPU.
+/// Runs the same calls on a backend and, with a far tighter tolerance and a window on every axis,
+/// on the CPU.
 template <typename Real>
 class Twins {
  public:
   Twins(const Options& options, const std::vector<double>& points, std::int64_t sets = 1)
-      : gpu_(open_device(options.compute)),
-        transform(*gpu_, options),
+      : device_(open_device(options.compute)),
+        transform(*device_, options),
         exact_(tightened(options), true) {
     set_points(points, sets);
   }
@@ -47,8 +48,9 @@ class Twins {
     const std::int64_t vectors = options.batch * transform.workload().sets;
     const Exact values = random_input(vectors * point_count, 3);
     const Exact modes = random_input(vectors * mode_count(options), 4);
-    const Buffer<Complex> points_array(*gpu_, std::vector<Complex>(values.begin(), values.end()));
-    Buffer<Complex> modes_array(*gpu_, std::ssize(modes));
+    const Buffer<Complex> points_array(*device_,
+                                       std::vector<Complex>(values.begin(), values.end()));
+    Buffer<Complex> modes_array(*device_, std::ssize(modes));
     transform.type1(points_array.data(), modes_array.data(), options.batch);
     EXPECT_LE(relative_error(modes_array.download(), exact_.type1(values, options.batch)),
               options.tolerance);
@@ -63,11 +65,12 @@ class Twins {
 
   static Options tightened(Options options) {
     options.tolerance = 1e-9;
+    options.oversampling = 2;
     options.compute = {.backend = Backend::cpu};
     return options;
   }
 
-  std::unique_ptr<Device> gpu_;
+  std::unique_ptr<Device> device_;
 
  public:
   Transform<Real> transform;
@@ -76,8 +79,9 @@ class Twins {
   AnyPlan exact_;
 };
 
-TEST(GpuStack, AnyAxisMayLieOnTheGrid) {
-  NUFFT_REQUIRE_GPU();
+NUFFT_BACKEND_SUITE(Stack);
+
+TEST_P(Stack, AnyAxisMayLieOnTheGrid) {
   for (int turn = 0; turn < 6; ++turn) {
     const int axis = turn % 3;
     const Options options{.modes = {22, 15, 26},
@@ -86,7 +90,7 @@ TEST(GpuStack, AnyAxisMayLieOnTheGrid) {
                           .mode_order = turn < 3 ? ModeOrder::centered : ModeOrder::fft,
                           .scale = 0.5,
                           .batch = turn < 3 ? 9 : 2,
-                          .compute = {.backend = Backend::gpu, .deterministic = turn % 4 == 1}};
+                          .compute = {.backend = GetParam(), .deterministic = turn % 4 == 1}};
     const std::int64_t sets = turn == 4 ? 2 : 1;
     Twins<float> single(options, stacked_points(options.modes, axis, sets), sets);
     ASSERT_TRUE(single.transform.stack());
@@ -96,10 +100,9 @@ TEST(GpuStack, AnyAxisMayLieOnTheGrid) {
   }
 }
 
-TEST(GpuStack, OnePointOffItsPartitionBringsBackTheWindow) {
-  NUFFT_REQUIRE_GPU();
+TEST_P(Stack, OnePointOffItsPartitionBringsBackTheWindow) {
   const Options options{
-      .modes = {12, 20, 18}, .tolerance = 1e-4, .compute = {.backend = Backend::gpu}};
+      .modes = {12, 20, 18}, .tolerance = 1e-4, .compute = {.backend = GetParam()}};
   std::vector<double> points = stacked_points(options.modes, 0);
   Twins<float> twins(options, points);
   points[3 * 7777] += 1e-4;
@@ -113,15 +116,14 @@ TEST(GpuStack, OnePointOffItsPartitionBringsBackTheWindow) {
   EXPECT_THROW(twins.set_points(points), CoordinateError);
 }
 
-TEST(GpuStack, SpreadingAloneStillUsesTheWindowOnEveryAxis) {
-  NUFFT_REQUIRE_GPU();
+TEST_P(Stack, SpreadingAloneStillUsesTheWindowOnEveryAxis) {
   const Options options{
-      .modes = {12, 20, 18}, .tolerance = 1e-4, .compute = {.backend = Backend::gpu}};
+      .modes = {12, 20, 18}, .tolerance = 1e-4, .compute = {.backend = GetParam()}};
   Twins<float> twins(options, stacked_points(options.modes, 0));
   ASSERT_TRUE(twins.transform.stack());
-  const auto gpu = open_device(options.compute);
-  const Buffer<std::complex<float>> values(*gpu, random_complex<float>(point_count, 5));
-  const Buffer<std::complex<float>> grid(*gpu, twins.transform.design().grid.cell_count());
+  const auto device = open_device(options.compute);
+  const Buffer<std::complex<float>> values(*device, random_complex<float>(point_count, 5));
+  const Buffer<std::complex<float>> grid(*device, twins.transform.design().grid.cell_count());
   twins.transform.spread(values.data(), grid.data(), 1);
   EXPECT_FALSE(twins.transform.stack());
   twins.expect_both_types();

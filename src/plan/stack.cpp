@@ -1,4 +1,4 @@
-#include "plan/gpu_stack.hpp"
+#include "plan/stack.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -17,13 +17,24 @@ double partition_tolerance(const Options& options) {
   return (1 - miss_share) * std::min(options.tolerance, loosest_tolerance);
 }
 
+bool has_fast_fft(const GridPlan& whole, bool is_double, const Hardware& hardware) {
+  if (hardware.is_gpu) return !plan_fft_passes(whole, is_double, hardware).empty();
+  // Our own FFT on the CPU spends p operations on each cell for a prime factor p.
+  constexpr int largest_prime = 61;
+  std::int64_t rest = whole.axes[0].cells;
+  for (int factor = 2; factor <= largest_prime; ++factor) {
+    while (rest % factor == 0) rest /= factor;
+  }
+  return rest == 1;
+}
+
 }  // namespace
 
-bool may_be_stacked(const Options& options, const Workload& workload, const Hardware& hardware) {
-  // Looking takes a launch and a wait, which fewer points would not repay.
+bool may_be_stacked(const Options& options, const Workload& workload) {
+  // Fewer points would not repay a second plan, nor on a GPU the wait for the look at them.
   constexpr std::int64_t fewest_points = 1 << 14;
   constexpr std::int64_t most_partitions = 1 << 20;
-  return hardware.is_gpu && options.modes.size() == 3 && std::ranges::min(options.modes) > 1 &&
+  return options.modes.size() == 3 && std::ranges::min(options.modes) > 1 &&
          std::ranges::max(options.modes) <= most_partitions && options.width == 0 &&
          options.oversampling == 0 && workload.points * workload.sets >= fewest_points &&
          partition_tolerance(options) >= tightest_tolerance(workload.is_double);
@@ -62,7 +73,7 @@ std::optional<StackDesign> design_stack(const Options& options, const StackAxis&
   StackDesign stack{axis, design.grid,
                     design_for_grid(whole, workload, hardware, available_bytes - copy_bytes)};
   if (!design.gridding || stack.whole.memory_bytes + copy_bytes > available_bytes ||
-      plan_fft_passes(whole, workload.is_double, hardware).empty()) {
+      !has_fast_fft(whole, workload.is_double, hardware)) {
     return std::nullopt;
   }
   return stack;
