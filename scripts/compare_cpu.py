@@ -49,6 +49,7 @@ class Row:
     name: str
     threads: int
     ours: Timing
+    with_own_fft: Timing
     peers: list[Timing]
 
     def best(self, library: str = "") -> Timing:
@@ -58,6 +59,10 @@ class Row:
     @property
     def execute_ratio(self) -> float:
         return self.best().execute_seconds / self.ours.execute_seconds
+
+    @property
+    def own_fft_ratio(self) -> float:
+        return self.best().execute_seconds / self.with_own_fft.execute_seconds
 
     @property
     def total_ratio(self) -> float:
@@ -167,18 +172,21 @@ def power(numbers: Array) -> float:
     return float(np.sum(numbers.real**2 + numbers.imag**2))
 
 
-def bench(arguments: argparse.Namespace, only: str, threads: int, *options: str) -> Any:
+def bench(arguments: argparse.Namespace, only: str, threads: int, fft: str, *options: str) -> Any:
     """The rows of `nufft bench`."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "bench.json"
         command = [arguments.program.resolve(), "bench", "--suite", arguments.suite]
         command += ["--only", only, "--threads", str(threads), "--json", report, *options]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        settings = {**os.environ, "NUFFT_CPU_FFT": fft}
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=settings)
         return json.loads(report.read_text())["suites"][arguments.suite]["rows"]
 
 
-def time_ours(problem: Path, threads: int, arguments: argparse.Namespace) -> Timing:
-    (row,) = (row for row in bench(arguments, problem.stem, threads) if row["name"] == problem.stem)
+def time_ours(problem: Path, threads: int, fft: str, arguments: argparse.Namespace) -> Timing:
+    (row,) = (
+        row for row in bench(arguments, problem.stem, threads, fft) if row["name"] == problem.stem
+    )
     return Timing(*(row["ours"][key] for key in Timing.__annotations__))
 
 
@@ -195,14 +203,14 @@ def compare(problem: Path, threads: int, arguments: argparse.Namespace) -> Row:
     # The libraries take turns, so that a slow spell of the machine does not fall on one alone.
     rounds = [
         [
-            time_ours(problem, threads, arguments),
+            *(time_ours(problem, threads, fft, arguments) for fft in ("fftw", "own")),
             trial.ducc0(),
             *(trial.finufft(factor, measured) for factor in arguments.upsampling),
         ]
         for _ in range(arguments.rounds)
     ]
-    ours, *peers = map(best_of, zip(*rounds, strict=True))
-    return Row(problem.stem, threads, ours, peers)
+    ours, with_own_fft, *peers = map(best_of, zip(*rounds, strict=True))
+    return Row(problem.stem, threads, ours, with_own_fft, peers)
 
 
 def compare_all(problems: list[Path], threads: int, arguments: argparse.Namespace) -> list[Row]:
@@ -212,18 +220,20 @@ def compare_all(problems: list[Path], threads: int, arguments: argparse.Namespac
 
 
 def table(rows: list[Row]) -> Iterator[str]:
-    yield "| Transform | nufft | FINUFFT | ducc0 | Ratio | With points | Error | Peer's error |"
-    yield "| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |"
-    for row in rows:
+    yield (
+        "| Transform | nufft | FINUFFT | ducc0 | Ratio | With points | Own FFT | Error "
+        "| Peer's error |"
+    )
+    yield "| --- |" + " ---: |" * 8
+    ratios = [(row.execute_ratio, row.total_ratio, row.own_fft_ratio) for row in rows]
+    for row, own in zip(rows, ratios, strict=True):
         timings = (row.ours, row.best("FINUFFT"), row.best("ducc0"))
-        times = " | ".join(f"{1e3 * timing.execute_seconds:.1f}" for timing in timings)
-        yield (
-            f"| {row.name} | {times} | {row.execute_ratio:.2f} | {row.total_ratio:.2f} "
-            f"| {row.ours.error:.0e} | {row.best().error:.0e} |"
-        )
-    execute = statistics.geometric_mean(row.execute_ratio for row in rows)
-    total = statistics.geometric_mean(row.total_ratio for row in rows)
-    yield f"| Geometric mean | | | | **{execute:.2f}** | **{total:.2f}** | | |"
+        cells = [f"{1e3 * timing.execute_seconds:.0f}" for timing in timings]
+        cells += [f"{ratio:.1f}" for ratio in own]
+        cells += [f"{timing.error:.0e}" for timing in (row.ours, row.best())]
+        yield f"| {row.name} | {' | '.join(cells)} |"
+    means = (f"**{statistics.geometric_mean(column):.2f}**" for column in zip(*ratios, strict=True))
+    yield f"| Geometric mean | | | | {' | '.join(means)} | | |"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -266,7 +276,7 @@ def main() -> None:
     arguments = parse_arguments()
     everything: list[Row] = []
     with tempfile.TemporaryDirectory() as folder:
-        saved = bench(arguments, arguments.only, 0, "--save-problems", folder)
+        saved = bench(arguments, arguments.only, 0, "own", "--save-problems", folder)
         problems = [Path(folder, row["name"] + ".h5") for row in saved]
         for threads in arguments.threads:
             rows = compare_all(problems, threads, arguments)

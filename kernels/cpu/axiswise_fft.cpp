@@ -41,24 +41,20 @@ class AxiswiseFft final : public GridFft<Real> {
 
   void run(Direction direction, Complex* grids, std::int64_t count, int threads,
            std::byte* scratch) const override {
-    const bool is_analysis = direction == Direction::analysis;
-    const Call call{is_analysis ? analysis_ : synthesis_, is_analysis, grids, count, threads,
-                    reinterpret_cast<Complex*>(scratch)};
-    if (dimensions_ == 1) return transform_lines(call);
-    // Whole planes go to one thread, and stay in its cache, if there are enough of them.
-    const std::int64_t planes = count * (dimensions_ == 3 ? bands_[0].cells : 1);
-    const bool by_plane = threads == 1 || planes >= 4 * threads;
-    const int stages = by_plane ? dimensions_ - 1 : dimensions_;
-    for (int step = 0; step < stages; ++step) {
-      const int axis = is_analysis ? stages - 1 - step : step;
-      if (axis + 1 < stages) {
-        transform_columns(call, axis);
-      } else if (by_plane) {
-        transform_planes(call, planes);
-      } else {
-        transform_rows(call);
-      }
-    }
+    transform(direction, grids, count, threads, scratch, nullptr);
+  }
+
+  bool run_by_sheets(Direction direction, Complex* grids, std::int64_t count, int threads,
+                     std::byte* scratch, const SheetWork& work) const override {
+    constexpr std::int64_t cached_bytes = 1 << 20;
+    const std::int64_t bytes = bands_[0].cells * bands_.back().size() * sizeof(Complex);
+    const bool has_whole_sheets =
+        dimensions_ == 2
+            ? goes_by_plane(count, threads)
+            : dimensions_ == 3 && column_pieces(count * bands_[1].size(), threads) == 1;
+    if (!has_whole_sheets || bytes > cached_bytes) return false;
+    transform(direction, grids, count, threads, scratch, &work);
+    return true;
   }
 
  private:
@@ -69,7 +65,48 @@ class AxiswiseFft final : public GridFft<Real> {
     std::int64_t count;
     int threads;
     Complex* buffers;
+    const SheetWork* sheet_work;  ///< Or null.
+
+    template <typename Pass>
+    void around_sheet(std::int64_t sheet, int axis, const Pass& pass) const {
+      const bool has_work = sheet_work != nullptr && axis == 0;
+      if (has_work && !is_analysis) (*sheet_work)(sheet);
+      pass();
+      if (has_work && is_analysis) (*sheet_work)(sheet);
+    }
   };
+
+  [[nodiscard]] std::int64_t plane_count(std::int64_t grids) const {
+    return grids * (dimensions_ == 3 ? bands_[0].cells : 1);
+  }
+  /// Whole planes go to one thread, and stay in its cache, if there are enough of them.
+  [[nodiscard]] bool goes_by_plane(std::int64_t grids, int threads) const {
+    return threads == 1 || plane_count(grids) >= 4 * threads;
+  }
+  /// Into how many pieces the columns of each of so many rows are cut, to share them out.
+  static std::int64_t column_pieces(std::int64_t rows, int threads) {
+    return divide_up<std::int64_t>(8 * threads, rows);
+  }
+
+  void transform(Direction direction, Complex* grids, std::int64_t count, int threads,
+                 std::byte* scratch, const SheetWork* sheet_work) const {
+    const bool is_analysis = direction == Direction::analysis;
+    const Call call{is_analysis ? analysis_ : synthesis_, is_analysis, grids, count, threads,
+                    reinterpret_cast<Complex*>(scratch),  sheet_work};
+    if (dimensions_ == 1) return transform_lines(call);
+    const bool by_plane = goes_by_plane(count, threads);
+    const int stages = by_plane ? dimensions_ - 1 : dimensions_;
+    for (int step = 0; step < stages; ++step) {
+      const int axis = is_analysis ? stages - 1 - step : step;
+      if (axis + 1 < stages) {
+        transform_columns(call, axis);
+      } else if (by_plane) {
+        transform_planes(call);
+      } else {
+        transform_rows(call);
+      }
+    }
+  }
 
   /// How many slices the axes before `axis` make of all grids, and where one starts.
   [[nodiscard]] std::int64_t slice_count(const Call& call, int axis) const {
@@ -120,14 +157,16 @@ class AxiswiseFft final : public GridFft<Real> {
     });
   }
 
-  void transform_planes(const Call& call, std::int64_t planes) const {
+  void transform_planes(const Call& call) const {
     const int axis = dimensions_ - 2;
     const std::int64_t length = bands_.back().cells;
-    for_each_item(call.threads, planes, [&](int worker, std::int64_t index) {
+    for_each_item(call.threads, plane_count(call.count), [&](int worker, std::int64_t index) {
       Complex* plane = slice(call, axis, index);
-      if (!call.is_analysis) columns_of_modes(call, axis, plane, 0, length, nullptr, worker);
-      rows(call, plane, bands_[axis].cells, worker);
-      if (call.is_analysis) columns_of_modes(call, axis, plane, 0, length, nullptr, worker);
+      call.around_sheet(index, axis, [&] {
+        if (!call.is_analysis) columns_of_modes(call, axis, plane, 0, length, nullptr, worker);
+        rows(call, plane, bands_[axis].cells, worker);
+        if (call.is_analysis) columns_of_modes(call, axis, plane, 0, length, nullptr, worker);
+      });
     });
   }
 
@@ -150,16 +189,17 @@ class AxiswiseFft final : public GridFft<Real> {
     const std::int64_t rows = slice_count(call, axis) * middles;
     const std::int64_t cells = bands_.back().cells;
     const std::int64_t length =
-        round_up(divide_up(cells, divide_up<std::int64_t>(8 * call.threads, rows)),
-                 AxisFft<Real>::block_lines);
+        round_up(divide_up(cells, column_pieces(rows, call.threads)), AxisFft<Real>::block_lines);
     const std::int64_t pieces = divide_up(cells, length);
     for_each_item(call.threads, rows * pieces, [&](int worker, std::int64_t item) {
       const std::int64_t row = item / pieces;
       const std::int64_t first = item % pieces * length;
       Complex* start = slice(call, axis, row / middles);
       if (has_middle) start += bands_[1].cell(row % middles) * layout_.pitch[1];
-      columns_of_modes(call, axis, start, first, std::min(first + length, cells),
-                       has_middle && pieces == 1 ? start + layout_.pitch[1] : nullptr, worker);
+      call.around_sheet(row, axis, [&] {
+        columns_of_modes(call, axis, start, first, std::min(first + length, cells),
+                         has_middle && pieces == 1 ? start + layout_.pitch[1] : nullptr, worker);
+      });
     });
   }
 

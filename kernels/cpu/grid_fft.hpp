@@ -3,6 +3,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "backend/device.hpp"
@@ -11,6 +12,11 @@
 namespace nufft::cpu {
 
 enum class Direction { analysis, synthesis };
+
+/// A sheet is the modes of the slowest and the fastest axis: in 2D those of a whole grid, and in 3D
+/// those at one mode of the middle axis. Sheets count through that axis in FFT order, and then
+/// through the grids.
+using SheetWork = std::function<void(std::int64_t sheet)>;
 
 /// The FFT of whole fine grids in place, pruned to the cells of modes: `Spectrum`'s `analyse` and
 /// `synthesise`.
@@ -22,6 +28,14 @@ class GridFft {
   [[nodiscard]] virtual std::int64_t scratch_bytes(std::int64_t count, int threads) const = 0;
   virtual void run(Direction direction, std::complex<Real>* grids, std::int64_t count, int threads,
                    std::byte* scratch) const = 0;
+  /// `run`, with `work` called for each sheet while it is in the cache: after the last pass of
+  /// analysis, or before the first of synthesis. Returns false, and does nothing, where the passes
+  /// do not go by sheets.
+  virtual bool run_by_sheets(Direction /*direction*/, std::complex<Real>* /*grids*/,
+                             std::int64_t /*count*/, int /*threads*/, std::byte* /*scratch*/,
+                             const SheetWork& /*work*/) const {
+    return false;
+  }
 };
 
 /// Axis by axis, skipping the lines that hold no mode.

@@ -1,6 +1,7 @@
 // The CPU's steps between a fine grid and its modes: the FFT, and cropping or padding together with
 // the division by the window's transform. That divisor is a product of one factor for each axis, so
-// it is applied row by row from short tables.
+// it is applied row by row from short tables. Where the FFT allows, that is done while the rows
+// are in the cache for its pass along the slowest axis.
 
 #include "backend/spectrum.hpp"
 
@@ -12,6 +13,7 @@
 
 #include "cpu/grid_fft.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/prefetch.hpp"
 #include "math/modes.hpp"
 #include "plan/cost_model.hpp"
 
@@ -53,20 +55,23 @@ class CpuSpectrum final : public Spectrum<Real> {
   }
 
   void crop(const Complex* grids, Complex* coefficients, std::int64_t count) override {
-    for_each_stretch(count, [&](const Stretch& stretch) {
-      with_step([&](auto step) {
-        deconvolve(stretch, grids + stretch.cell, Adjacent(), coefficients + stretch.coefficient,
-                   step);
-      });
-    });
+    for_each_stretch(count, cropping(grids, coefficients));
   }
   void pad(const Complex* coefficients, Complex* grids, std::int64_t count) override {
-    for_each_stretch(count, [&](const Stretch& stretch) {
-      with_step([&](auto step) {
-        deconvolve(stretch, coefficients + stretch.coefficient, step, grids + stretch.cell,
-                   Adjacent());
-      });
-    });
+    for_each_stretch(count, padding(coefficients, grids));
+  }
+
+  void analyse_and_crop(Complex* grids, Complex* coefficients, std::int64_t count,
+                        std::byte* scratch) override {
+    if (!run_by_sheets(Direction::analysis, grids, count, scratch, coefficients,
+                       cropping(grids, coefficients)))
+      Spectrum<Real>::analyse_and_crop(grids, coefficients, count, scratch);
+  }
+  void pad_and_synthesise(const Complex* coefficients, Complex* grids, std::int64_t count,
+                          std::byte* scratch) override {
+    if (!run_by_sheets(Direction::synthesis, grids, count, scratch, coefficients,
+                       padding(coefficients, grids)))
+      Spectrum<Real>::pad_and_synthesise(coefficients, grids, count, scratch);
   }
 
  private:
@@ -87,9 +92,22 @@ class CpuSpectrum final : public Spectrum<Real> {
 
   /// From one coefficient of a stretch to the next.
   [[nodiscard]] std::int64_t step() const { return coefficient_pitch_[plan_.dimensions - 1]; }
-  template <typename Work>
-  void with_step(const Work& work) const {
-    step() == 1 ? work(Adjacent()) : work(step());
+
+  [[nodiscard]] auto cropping(const Complex* grids, Complex* coefficients) const {
+    return [=, this](const Stretch& stretch) {
+      const Complex* from = grids + stretch.cell;
+      Complex* to = coefficients + stretch.coefficient;
+      step() == 1 ? deconvolve(stretch, from, Adjacent(), to, Adjacent())
+                  : deconvolve(stretch, from, Adjacent(), to, step());
+    };
+  }
+  [[nodiscard]] auto padding(const Complex* coefficients, Complex* grids) const {
+    return [=, this](const Stretch& stretch) {
+      const Complex* from = coefficients + stretch.coefficient;
+      Complex* to = grids + stretch.cell;
+      step() == 1 ? deconvolve(stretch, from, Adjacent(), to, Adjacent())
+                  : deconvolve(stretch, from, step(), to, Adjacent());
+    };
   }
 
   template <typename FromStep, typename ToStep>
@@ -107,47 +125,88 @@ class CpuSpectrum final : public Spectrum<Real> {
     }
   }
 
-  /// The stretch of no length at mode 0 of a row, counted through all grids in the order of the
-  /// coefficients.
-  [[nodiscard]] Stretch row_start(std::int64_t row) const {
-    Stretch start{0, 0, 0, 0, 1};
-    for (int place = plan_.dimensions - 1; place >= 0; --place) {
-      const int index = order_[place];
-      if (index == plan_.dimensions - 1) continue;
-      const GridAxis& axis = plan_.axes[index];
-      const std::int64_t mode = mode_at_index(row % axis.modes, axis.modes, plan_.mode_order);
-      start.cell += cell_of_mode(mode, axis.cells) * layout_.pitch[index];
-      start.coefficient += row % axis.modes * coefficient_pitch_[index];
-      start.row_factor *= factors_[index][std::abs(mode)];
-      row /= axis.modes;
-    }
-    start.cell += row * layout_.grid_pitch;
-    start.coefficient += row * plan_.mode_count();
+  /// The stretch of no length at the first mode of a grid.
+  [[nodiscard]] Stretch grid_start(std::int64_t grid) const {
+    return {grid * layout_.grid_pitch, grid * plan_.mode_count(), 0, 0, 1};
+  }
+  /// That start, moved to a mode of one of the slower axes.
+  [[nodiscard]] Stretch moved(Stretch start, int index, std::int64_t mode) const {
+    const GridAxis& axis = plan_.axes[index];
+    start.cell += cell_of_mode(mode, axis.cells) * layout_.pitch[index];
+    start.coefficient +=
+        index_of_mode(mode, axis.modes, plan_.mode_order) * coefficient_pitch_[index];
+    start.row_factor *= factors_[index][std::abs(mode)];
     return start;
+  }
+
+  /// The start of a row, counted through all grids in the order of the coefficients.
+  [[nodiscard]] Stretch row_start(std::int64_t row) const {
+    const int last = plan_.dimensions - 1;
+    Stretch start = grid_start(row / (plan_.mode_count() / plan_.axes[last].modes));
+    for (int place = last; place >= 0; --place) {
+      if (order_[place] == last) continue;
+      const std::int64_t modes = plan_.axes[order_[place]].modes;
+      start = moved(start, order_[place], mode_at_index(row % modes, modes, plan_.mode_order));
+      row /= modes;
+    }
+    return start;
+  }
+
+  /// The modes of a row from `first` on, and at most `most` of them.
+  template <typename Work>
+  void along_row(const Stretch& row, std::int64_t first, std::int64_t most,
+                 const Work& work) const {
+    const GridAxis& axis = plan_.axes[plan_.dimensions - 1];
+    std::int64_t mode = first - axis.modes / 2;
+    const std::int64_t end = std::min(mode + most, (axis.modes + 1) / 2);
+    while (mode < end) {
+      const std::int64_t length = (mode < 0 ? std::min<std::int64_t>(end, 0) : end) - mode;
+      work(Stretch{row.cell + cell_of_mode(mode, axis.cells),
+                   row.coefficient + index_of_mode(mode, axis.modes, plan_.mode_order) * step(),
+                   mode, length, row.row_factor});
+      mode += length;
+    }
   }
 
   /// Rows whose coefficients interleave go to one thread, since they share their cache lines.
   template <typename Work>
   void for_each_stretch(std::int64_t count, const Work& work) const {
     constexpr std::int64_t piece_modes = 8192;
-    const GridAxis& axis = plan_.axes[plan_.dimensions - 1];
+    const std::int64_t length = plan_.axes[plan_.dimensions - 1].modes;
     const std::int64_t total = count * plan_.mode_count();
-    const std::int64_t pieces = divide_up(axis.modes, piece_modes);
+    const std::int64_t pieces = divide_up(length, piece_modes);
     const std::int64_t rows = step();
     const int threads = threads_for(device_, 1e-9 * static_cast<double>(total));
-    for_each_item(threads, total / axis.modes / rows * pieces, [&](int, std::int64_t item) {
-      const std::int64_t first = item % pieces * piece_modes - axis.modes / 2;
-      const std::int64_t end = std::min(first + piece_modes, (axis.modes + 1) / 2);
-      for (std::int64_t index = 0; index < rows; ++index) {
-        const Stretch row = row_start(item / pieces * rows + index);
-        for (std::int64_t mode = first, length = 0; mode < end; mode += length) {
-          length = (mode < 0 ? std::min<std::int64_t>(end, 0) : end) - mode;
-          work(Stretch{row.cell + cell_of_mode(mode, axis.cells),
-                       row.coefficient + index_of_mode(mode, axis.modes, plan_.mode_order) * step(),
-                       mode, length, row.row_factor});
-        }
-      }
+    for_each_item(threads, total / length / rows * pieces, [&](int, std::int64_t item) {
+      for (std::int64_t row = 0; row < rows; ++row)
+        along_row(row_start(item / pieces * rows + row), item % pieces * piece_modes, piece_modes,
+                  work);
     });
+  }
+
+  /// The FFT, with `work` on the stretches of each sheet. False where `GridFft` cannot do that.
+  template <typename Work>
+  bool run_by_sheets(Direction direction, Complex* grids, std::int64_t count, std::byte* scratch,
+                     const Complex* coefficients, const Work& work) const {
+    if (count == 0 || step() != 1) return false;
+    const std::int64_t rows = plan_.axes[0].modes;
+    const std::int64_t middles = plan_.dimensions == 3 ? plan_.axes[1].modes : 1;
+    const std::int64_t length = plan_.axes[plan_.dimensions - 1].modes;
+    const auto on_sheet = [&](std::int64_t sheet) {
+      Stretch start = grid_start(sheet / middles);
+      if (plan_.dimensions == 3)
+        start = moved(start, 1, mode_at_index(sheet % middles, middles, ModeOrder::fft));
+      for (std::int64_t index = 0; index < rows; ++index) {
+        const Stretch row = moved(start, 0, mode_at_index(index, rows, plan_.mode_order));
+        // In 3D these rows are short and far apart, so the hardware does not see them coming.
+        constexpr std::int64_t ahead = 3, line = 64 / sizeof(Complex);
+        for (std::int64_t at = 0; middles > 1 && index + ahead < rows && at < length; at += line)
+          prefetch<Cache::second>(coefficients + row.coefficient + ahead * coefficient_pitch_[0] +
+                                  at);
+        along_row(row, 0, length, work);
+      }
+    };
+    return fft_->run_by_sheets(direction, grids, count, fft_threads(count), scratch, on_sheet);
   }
 
   Device& device_;

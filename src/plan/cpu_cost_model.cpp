@@ -69,12 +69,14 @@ double grid_cycles(const GridPlan& plan, bool is_double, const Hardware& hardwar
 
 /// Several grids at a time while they fit in the cache: they share the work on windows, and keep
 /// all threads busy where one alone would not.
-std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& workload, const Hardware&) {
+std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& workload,
+                              const Hardware& hardware) {
   constexpr double pass_bytes = 32 << 20;
   const double bytes =
       cell_count(plan) * workload.complex_bytes() * static_cast<double>(workload.sets);
   const auto fitting = static_cast<std::int64_t>(pass_bytes / std::max(bytes, 1.0));
-  return std::max<std::int64_t>(1, std::min(fitting, workload.batch));
+  return std::max<std::int64_t>(1,
+                                std::min({fitting, workload.batch, max_group * hardware.threads}));
 }
 
 double gridding_seconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
