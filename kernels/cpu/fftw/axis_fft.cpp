@@ -44,6 +44,13 @@ void prefetch_columns(const Complex* first, std::int64_t pitch, const Band band,
   }
 }
 
+/// Rows so far apart share a few sets of the cache, which cannot hold a block of columns ahead of
+/// its use. Grids have padding against that, but the matrix of a long line has none.
+template <typename Complex>
+bool shares_cache_sets(std::int64_t pitch) {
+  return pitch * sizeof(Complex) % 1024 == 0;
+}
+
 template <typename Real>
 class FftwAxis final : public AxisFft<Real> {
  public:
@@ -85,7 +92,6 @@ class FftwAxis final : public AxisFft<Real> {
 
   void columns(Matrix from, Matrix to, std::int64_t count, const Complex* next,
                Complex* buffer) const override {
-    const auto [low_end, high_first, cells] = output_;
     // In place, the cells that are read are in the cache already.
     const bool is_in_place = from.first == to.first;
     const Band fresh = is_in_place ? Band::whole(input_.high_first - input_.low_end) : output_;
@@ -95,22 +101,40 @@ class FftwAxis final : public AxisFft<Real> {
       const auto block = static_cast<int>(std::min(block_lines, count));
       transform_block(from, block, lines, count > block ? from.first + block : next, buffer,
                       [&](int line) {
-                        prefetch_columns(to.first + fresh_start, to.pitch, fresh, line, block);
+                        if (!shares_cache_sets<Complex>(to.pitch))
+                          prefetch_columns(to.first + fresh_start, to.pitch, fresh, line, block);
                       });
-      kernels_.transpose(lines, pitch_, block, low_end, to.first, to.pitch);
-      kernels_.transpose(lines + high_first, pitch_, block, cells - high_first,
-                         to.first + high_first * to.pitch, to.pitch);
+      for_each_stretch(output_, to, [&](std::int64_t first, std::int64_t rows) {
+        kernels_.transpose(lines + first, pitch_, block, rows, to.first + first * to.pitch,
+                           to.pitch);
+      });
     }
   }
 
  private:
+  /// Calls `work(first row, rows)` over a band of a block of columns. Where the block cannot have
+  /// been prefetched whole, it goes a few rows at a time, and asks for the next.
+  template <typename Work>
+  static void for_each_stretch(const Band& band, Matrix columns, const Work& work) {
+    const std::int64_t step = shares_cache_sets<Complex>(columns.pitch) ? 8 : band.cells;
+    for (const auto& [start, end] :
+         {std::pair{std::int64_t{0}, band.low_end}, {band.high_first, band.cells}}) {
+      for (std::int64_t first = start; first < end; first += step) {
+        for (std::int64_t row = first + 2 * step; row < std::min(first + 3 * step, end); ++row)
+          prefetch_row(columns.first + row * columns.pitch, block_lines);
+        work(first, std::min(step, end - first));
+      }
+    }
+  }
+
   template <typename Prefetch>
   void transform_block(Matrix from, std::int64_t count, Complex* rows, const Complex* next,
                        Complex* buffer, const Prefetch& prefetch_output) const {
-    const auto [low_end, high_first, cells] = input_;
-    kernels_.transpose(from.first, from.pitch, low_end, count, buffer, pitch_);
-    kernels_.transpose(from.first + high_first * from.pitch, from.pitch, cells - high_first, count,
-                       buffer + high_first, pitch_);
+    for_each_stretch(input_, from, [&](std::int64_t first, std::int64_t rows) {
+      kernels_.transpose(from.first + first * from.pitch, from.pitch, rows, count, buffer + first,
+                         pitch_);
+    });
+    if (shares_cache_sets<Complex>(from.pitch)) next = nullptr;
     for (int line = 0; line < count; ++line) {
       if (next != nullptr) prefetch_columns(next, from.pitch, input_, line, count);
       prefetch_output(line);
