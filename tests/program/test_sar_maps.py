@@ -183,7 +183,8 @@ def test_terrain_in_another_projection_with_no_data(nufft, backend):
 
 
 def test_init_takes_a_terrain_model_which_serves_for_nothing_else(nufft):
-    write_cphd(nufft.folder / "in.cphd", Collection.flown(False, pulses=32, tones=32))
+    collection = Collection.flown(False, pulses=32, tones=32).with_targets([at_height(0, 0)])
+    write_cphd(nufft.folder / "in.cphd", collection)
     write_terrain(nufft.folder / "dem.tif")
     keys = tomllib.loads(nufft("init", "dem.tif", "in.cphd").stdout)["input"]
     assert keys == {"file": str(nufft.folder / "in.cphd"), "heights": str(nufft.folder / "dem.tif")}
