@@ -188,7 +188,7 @@ def test_init_takes_a_terrain_model_which_serves_for_nothing_else(nufft):
     write_terrain(nufft.folder / "dem.tif")
     keys = tomllib.loads(nufft("init", "dem.tif", "in.cphd").stdout)["input"]
     assert keys == {"file": str(nufft.folder / "in.cphd"), "heights": str(nufft.folder / "dem.tif")}
-    config = nufft.config("project", input={"file": "in.cphd", "values": "dem.tif"})
+    config = nufft.config("project", input={"file": "in.cphd", "values": "dem.tif:/"})
     assert "only as a terrain model" in nufft.refusal("run", config)
 
 

@@ -130,8 +130,8 @@ class FftwAxis final : public AxisFft<Real> {
   template <typename Prefetch>
   void transform_block(Matrix from, std::int64_t count, Complex* rows, const Complex* next,
                        Complex* buffer, const Prefetch& prefetch_output) const {
-    for_each_stretch(input_, from, [&](std::int64_t first, std::int64_t rows) {
-      kernels_.transpose(from.first + first * from.pitch, from.pitch, rows, count, buffer + first,
+    for_each_stretch(input_, from, [&](std::int64_t first, std::int64_t cells) {
+      kernels_.transpose(from.first + first * from.pitch, from.pitch, cells, count, buffer + first,
                          pitch_);
     });
     if (shares_cache_sets<Complex>(from.pitch)) next = nullptr;
