@@ -37,6 +37,17 @@ fs::path nearest_existing_folder(const fs::path& path) {
   return folder;
 }
 
+/// A descriptor, or -1 with `errno` set. The file never has a name that a kill could leave behind,
+/// except on a file system that needs one for a moment, such as NFS.
+int open_unnamed(const fs::path& folder) {
+  int descriptor = open((folder / ".").c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+  if (descriptor >= 0) return descriptor;
+  std::string name = folder / ".nufft-XXXXXX";
+  descriptor = mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor >= 0) unlink(name.c_str());
+  return descriptor;
+}
+
 }  // namespace
 
 File::File(fs::path path, int flags)
@@ -47,10 +58,8 @@ File::File(fs::path path, int flags)
 File File::scratch(const fs::path& folder) {
   File file;
   file.path_ = folder;
-  std::string name = folder / ".nufft-XXXXXX";
-  file.descriptor_ = mkostemp(name.data(), O_CLOEXEC);
+  file.descriptor_ = open_unnamed(folder);
   if (file.descriptor_ < 0) file.fail("make a scratch file in");
-  unlink(name.c_str());
   return file;
 }
 
@@ -130,10 +139,8 @@ void require_writable(const fs::path& path) {
     if (longest_name > 0 && std::ssize(name.native()) > longest_name)
       throw_error(ENAMETOOLONG, "write", path);
   }
-  std::string trial = folder / ".nufft-XXXXXX";
-  const int descriptor = mkostemp(trial.data(), O_CLOEXEC);
+  const int descriptor = open_unnamed(folder);
   if (descriptor < 0) throw_error(errno, "write", path);
-  unlink(trial.c_str());
   close(descriptor);
 }
 

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,12 @@ import numpy as np
 import pytest
 
 TIMEOUT_SECONDS = 120
+
+
+def wait_for(process, condition):
+    while not condition():
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.001)
 
 
 def lack_gpu(reason):
@@ -128,6 +135,20 @@ class Program:
     def start(self, *words, ranks=0):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(self.command(*words, ranks=ranks), **pipes, **self.options())
+
+    def start_and_wait_for_a_piece(self, ranks=0):
+        """Starts config.toml, and returns once a finished piece of out.h5 is on the disk."""
+        process = self.start("run", "config.toml", ranks=ranks)
+        latest, begun = self.folder / "out.h5.nufft-partial/latest", set()
+
+        def has_advanced():
+            # The first checkpoint, of no pieces, comes before any numbers are written.
+            if latest.exists():
+                begun.add(latest.read_bytes())
+            return len(begun) > 1
+
+        wait_for(process, has_advanced)
+        return process
 
     def config(self, task, name="config.toml", **tables):
         """Writes a config from one dict per table. The result goes to out.h5 by default."""

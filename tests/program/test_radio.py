@@ -1,8 +1,5 @@
 """The tasks dirty-image, predict and clean, from plain datasets."""
 
-import contextlib
-import time
-
 import numpy as np
 import pytest
 from astropy import units
@@ -277,12 +274,7 @@ def test_image_and_point_spread_resume(nufft):
 
     slow = {"backend": "direct", "memory_limit": "200KiB", "threads": 1}
     config = nufft.config("dirty-image", input=ARRAYS, image=IMAGE, compute=slow)
-    process, states = nufft.start("run", config), set()
-    while len(states) < 2:  # The first is from before any piece.
-        assert process.poll() is None, process.communicate()
-        with contextlib.suppress(FileNotFoundError):
-            states.add((nufft.folder / "out.h5.nufft-partial/latest").read_bytes())
-        time.sleep(0.001)
+    process = nufft.start_and_wait_for_a_piece()
     process.terminate()
     process.communicate()
     assert "resumed" in nufft("run", config, "--resume").stdout

@@ -8,16 +8,10 @@ import time
 
 import numpy as np
 import pytest
-from harness import read_h5, relative_error
+from harness import read_h5, relative_error, wait_for
 from scans import make_scan
 
 COMPUTE = {"backend": "cpu", "threads": 1, "deterministic": True}
-
-
-def wait_for(process, condition):
-    while not condition():
-        assert process.poll() is None, process.communicate()
-        time.sleep(0.001)
 
 
 def finish(process):
@@ -39,17 +33,7 @@ class SlowJob:
         self.partial = nufft.folder / "out.h5.nufft-partial"
 
     def start_and_wait_for_a_piece(self):
-        process = self.nufft.start("run", "config.toml", ranks=self.ranks)
-        latest, begun = self.partial / "latest", set()
-
-        def has_advanced():
-            # The first checkpoint, of no pieces, comes before any numbers are written.
-            if latest.exists():
-                begun.add(latest.read_bytes())
-            return len(begun) > 1
-
-        wait_for(process, has_advanced)
-        return process
+        return self.nufft.start_and_wait_for_a_piece(self.ranks)
 
     def assert_resumes(self, *words):
         summary = self.nufft("run", "config.toml", "--resume", *words).stdout

@@ -2,7 +2,6 @@
 
 import re
 import signal
-import time
 
 import numpy as np
 import pytest
@@ -117,25 +116,23 @@ def test_image_area_coordinates_and_projection(nufft, backend):
 def test_a_file_larger_than_the_memory_limit_resumes_and_passes_the_check(nufft):
     collection = noisy(pulses=2048, tones=1024, arc=0.01)
     assert write_cphd(nufft.folder / "in.cphd", collection).stat().st_size > 16 << 20
-    grid = {axis: {"start": -32, "step": 0.5, "count": 128} for axis in "xy"}
+    grid = {axis: {"start": -32, "step": 0.1, "count": 640} for axis in "xy"}
     nufft.config(
         "backproject",
         input={"file": "in.cphd"},
         image=grid,
+        backprojection={"method": "direct"},
         transform={"tolerance": 1e-3},
         compute={"memory_limit": "8MiB", "backend": "cpu", "threads": 1},
     )
-    running = nufft.start("run", "config.toml")
-    while running.poll() is None and not list(nufft.folder.glob("*.nufft-partial/result")):
-        time.sleep(0.005)
-    time.sleep(0.05)
+    running = nufft.start_and_wait_for_a_piece()
     running.send_signal(signal.SIGINT)
     running.communicate()
     assert not (nufft.folder / "out.h5").exists()
-    nufft("run", "config.toml", "--resume")
+    assert "resumed" in nufft("run", "config.toml", "--resume").stdout
     points = on_earth([[-32 + index / 2, -32 + index / 2, 0] for index in range(0, 128, 32)])
     assert (
-        relative_error(np.diag(read_h5(nufft.folder / "out.h5"))[::32], collection.exact(points))
+        relative_error(np.diag(read_h5(nufft.folder / "out.h5"))[::160], collection.exact(points))
         <= 1e-3
     )
     nufft("check", "config.toml")
