@@ -98,7 +98,7 @@ ImageSpace space_of_round_trajectory(const Reach& reach, const EncodingSpace& sp
     result.field_of_view[0] = result.field_of_view[1] = from.field_of_view[axis];
     return result;
   };
-  const ImageSpace along_x = square(encoded, 0);
+  ImageSpace along_x = square(encoded, 0);
   const ImageSpace& image = space.reconstructed;
   if (image.matrix.empty() || image.field_of_view.empty()) return along_x;
   const ImageSpace reconstructed = square(image, image.matrix[1] > image.matrix[0] ? 1 : 0);
