@@ -7,8 +7,10 @@
 #include <cstdint>
 #include <numbers>
 #include <span>
+#include <tuple>
 #include <vector>
 
+#include "core/recent_values.hpp"
 #include "cuda/complex.cuh"
 #include "plan/gpu_fft.hpp"
 
@@ -118,6 +120,27 @@ PassTables append_tables(const FftPass& pass, std::vector<std::byte>& bytes) {
   tables.coarse_rotations = append_table(bytes, coarse);
   tables.fine_rotations = append_table(bytes, fine);
   return tables;
+}
+
+struct FftTables {
+  std::vector<std::byte> bytes;
+  std::vector<PassTables> passes;
+};
+
+/// Those of a whole transform. They are remembered, since their sines take longer than the FFT.
+template <typename Real>
+std::shared_ptr<const FftTables> tables_of(const std::vector<FftPass>& passes) {
+  using Key = std::vector<std::tuple<int, decltype(FftPass::radices), int, int>>;
+  static auto& recent = RecentValues<Key, FftTables>::create(16);
+  Key key;
+  for (const FftPass& pass : passes)
+    key.emplace_back(pass.length, pass.radices, pass.part_pitch, pass.rotation_period);
+  return recent.get(key, [&] {
+    FftTables tables;
+    for (const FftPass& pass : passes)
+      tables.passes.push_back(append_tables<Real>(pass, tables.bytes));
+    return tables;
+  });
 }
 
 }  // namespace nufft::cuda

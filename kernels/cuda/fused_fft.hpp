@@ -34,10 +34,9 @@ class FusedFft {
   [[nodiscard]] bool applies() const { return !passes_.empty(); }
 
   /// Call once, and copy the result to `FftArrays::tables`.
-  [[nodiscard]] std::vector<std::byte> make_tables() {
-    std::vector<std::byte> bytes;
-    for (const FftPass& pass : passes_) offsets_.push_back(append_tables<Real>(pass, bytes));
-    return bytes;
+  [[nodiscard]] const std::vector<std::byte>& make_tables() {
+    tables_ = tables_of<Real>(passes_);
+    return tables_->bytes;
   }
 
   /// Calls `run` with each `FftLaunch` in turn. Towards the modes, the grids are overwritten.
@@ -54,7 +53,7 @@ class FusedFft {
       for (std::int64_t first = 0; first < arrays.count; first += most_grids) {
         Pair<Real>* const grids = arrays.grids + first * plan_.cell_count();
         run(FftLaunch<Real>{
-            pass, offsets_[index],
+            pass, tables_->passes[index],
             mode_range(plan_.axes[pass.axis], plan_.mode_order,
                        towards_modes ? plan_.sign : -plan_.sign),
             arrays.tables, arrays.factors[pass.axis], grids,
@@ -69,7 +68,7 @@ class FusedFft {
   Hardware hardware_;
   std::int64_t shaped_for_ = 1;  ///< Grids.
   std::vector<FftPass> passes_;
-  std::vector<PassTables> offsets_;
+  std::shared_ptr<const FftTables> tables_;
 };
 
 /// Lets the GPU's FFT kernels have all of its shared memory. Call it before they are launched.

@@ -154,7 +154,7 @@ class GpuSpectrum final : public Spectrum<Real> {
         tables_(device),
         pruned_(prunes_fft(plan)) {
     std::int64_t total = 0;
-    for (const std::vector<Real>& axis : factors) total += std::ssize(axis);
+    for (int axis = 0; axis < plan.dimensions; ++axis) total += std::ssize(factors[axis]);
     factors_.resize(total);
     map_ = {.modes = {1, 1, 1}, .cells = {1, 1, 1}, .factors = {}, .order = plan.mode_order};
     Real* next = factors_.data();

@@ -6,17 +6,6 @@
 #include "transform/point_steps.hpp"
 
 namespace nufft {
-namespace {
-
-template <typename Real>
-Deconvolution<Real> no_deconvolution(const GridPlan& plan) {
-  Deconvolution<Real> factors;
-  for (int axis = 0; axis < plan.dimensions; ++axis)
-    factors[axis].assign(plan.axes[axis].modes / 2 + 1, 1);
-  return factors;
-}
-
-}  // namespace
 
 GridPlan embedding_plan(const Options& options) {
   GridPlan plan = outline(options);

@@ -52,8 +52,8 @@ Deconvolution<Real> deconvolution_factors(const GridPlan& plan) {
                              [&](double factor) { return static_cast<Real>(scale * factor); });
       return table;
     };
-    factors[index] = *tables.get({count, axis.cells, plan.width, axis.beta, scale}, tabulate,
-                                 count * std::int64_t{sizeof(Real)});
+    factors.tables[index] = tables.get({count, axis.cells, plan.width, axis.beta, scale}, tabulate,
+                                       count * std::int64_t{sizeof(Real)});
   }
   return factors;
 }

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "core/sizes.hpp"
@@ -77,10 +79,28 @@ template <typename Real>
 Windows<Real> fit_windows(const GridPlan& plan);
 
 /// For each axis, 1 over the window's transform, indexed by |k| from 0 to modes / 2. The first
-/// axis's factors carry the plan's scale.
+/// axis's factors carry the plan's scale. Copies share the tables, which in 1D are megabytes.
 template <typename Real>
-using Deconvolution = std::array<std::vector<Real>, max_dimensions>;
+struct Deconvolution {
+  std::array<std::shared_ptr<const std::vector<Real>>, max_dimensions> tables{};
+
+  /// Empty on an axis that the plan lacks.
+  [[nodiscard]] std::span<const Real> operator[](int axis) const {
+    return tables[axis] ? std::span(*tables[axis]) : std::span<const Real>();
+  }
+  void set(int axis, std::vector<Real> factors) {
+    tables[axis] = std::make_shared<const std::vector<Real>>(std::move(factors));
+  }
+};
 template <typename Real>
 Deconvolution<Real> deconvolution_factors(const GridPlan& plan);
+/// Ones, for a plain FFT.
+template <typename Real>
+Deconvolution<Real> no_deconvolution(const GridPlan& plan) {
+  Deconvolution<Real> factors;
+  for (int axis = 0; axis < plan.dimensions; ++axis)
+    factors.set(axis, std::vector<Real>(plan.axes[axis].modes / 2 + 1, 1));
+  return factors;
+}
 
 }  // namespace nufft

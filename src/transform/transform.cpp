@@ -146,10 +146,10 @@ bool Transform<Real>::sort_into_stack(const Points& points, const Workload& work
   const std::int64_t held = device_->held_bytes();
   stack_ = stack;
   if (!spreader_) {
-    const Deconvolution<Real> factors = deconvolution_factors<Real>(stack->partition);
-    spectrum_ = make_spectrum<Real>(
-        *device_, stack->whole.grid,
-        {std::vector<Real>(axis->partitions / 2 + 1, 1), factors[0], factors[1]});
+    const auto within = deconvolution_factors<Real>(stack->partition).tables;
+    Deconvolution<Real> factors{{nullptr, within[0], within[1]}};
+    factors.set(0, std::vector<Real>(axis->partitions / 2 + 1, 1));
+    spectrum_ = make_spectrum<Real>(*device_, stack->whole.grid, factors);
     spreader_ = make_stack_spreader<Real>(*device_, *stack);
   }
   spreader_->expect_vectors(stack->whole.vectors_per_pass);

@@ -204,7 +204,9 @@ TEST_F(PlantedFault, AFlippedSignShowsInTheFft) {
 
 TEST_F(PlantedFault, AWrongFactorShowsInTheDeconvolution) {
   faulty().spectrum = [](Device& device, const GridPlan& plan, Deconvolution<float> factors) {
-    factors[0][7] *= 1.0001F;
+    std::vector<float> wrong = *factors.tables[0];
+    wrong[7] *= 1.0001F;
+    factors.set(0, wrong);
     return make_spectrum<float>(device, plan, factors);
   };
   EXPECT_EQ(first_miss(type1), "deconvolution");

@@ -19,7 +19,7 @@ struct Problem {
     plan.sign = sign;
     for (int axis = 0; axis < plan.dimensions; ++axis) {
       plan.axes[axis].modes = modes[axis];
-      factors[axis] = random_reals<Real>(modes[axis] / 2 + 1, axis, 1, 2);
+      factors.set(axis, random_reals<Real>(modes[axis] / 2 + 1, axis, 1, 2));
     }
     cells = random_complex<Real>(count * plan.cell_count(), 5);
     coefficients = random_complex<Real>(count * plan.mode_count(), 6);

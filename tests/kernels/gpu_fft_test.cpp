@@ -35,7 +35,7 @@ struct Case {
         grids(random_complex<Real>(grid_count * plan.cell_count(), 1)),
         coefficients(random_complex<Real>(grid_count * plan.mode_count(), 2)) {
     for (int axis = 0; axis < plan.dimensions; ++axis)
-      factors[axis] = random_reals<Real>(plan.axes[axis].modes / 2 + 1, 3 + axis, 1, 2);
+      factors.set(axis, random_reals<Real>(plan.axes[axis].modes / 2 + 1, 3 + axis, 1, 2));
   }
 
   /// The grids' coefficients, and then the coefficients' grids.
@@ -87,7 +87,7 @@ struct Case {
   Results on_host(int shared_bytes) const {
     cuda::FusedFft<Real> fft(plan, {.multiprocessors = 2, .shared_bytes = shared_bytes});
     EXPECT_TRUE(fft.applies());
-    const std::vector<std::byte> tables = fft.make_tables();
+    const std::vector<std::byte>& tables = fft.make_tables();
     Results results{Array<Real>(coefficients.size(), NAN), grids};
     cuda::FftArrays<Real> arrays{tables.data(),
                                  {factors[0].data(), factors[1].data(), factors[2].data()},

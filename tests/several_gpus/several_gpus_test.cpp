@@ -106,7 +106,7 @@ TEST(SeveralGpus, CufftsErrorsAreNamed) {
   on_machine({{.fft_fails = true}}, [] {
     const auto device = open_device({});
     const GridPlan plan{.dimensions = 1, .axes = {GridAxis{.modes = 2, .cells = 4}}};
-    const auto spectrum = make_spectrum<float>(*device, plan, {std::vector<float>(2, 1)});
+    const auto spectrum = make_spectrum<float>(*device, plan, no_deconvolution<float>(plan));
     EXPECT_THAT([&] { spectrum->prepare(1); },
                 ThrowsMessage<DeviceError>(HasSubstr("CUFFT_INTERNAL_ERROR")));
   });

@@ -40,10 +40,7 @@ class BatchGridder final : public PlaneGridder<Real> {
         window_(plane_window<Real>(design.planes)),
         spreader_(make_spreader<Real>(device, design.grid, fit_windows<Real>(design.grid))),
         // The deconvolution is part of the screens.
-        spectrum_(make_spectrum<Real>(device, design.grid,
-                                      {std::vector<Real>(design.sky.rows / 2 + 1, 1),
-                                       std::vector<Real>(design.sky.columns / 2 + 1, 1),
-                                       {}})),
+        spectrum_(make_spectrum<Real>(device, design.grid, no_deconvolution<Real>(design.grid))),
         grid_(device, grid_cells_),
         modes_(device, design.sky.pixels()),
         fft_scratch_(device, spectrum_->prepare_fused(1)) {}

@@ -96,8 +96,7 @@ RangeCompressor<Real>::RangeCompressor(Device& device, const Design& design, con
 template <typename Real>
 void RangeCompressor<Real>::make_fft(const Design& design, const Band& band) {
   const GridPlan plan = fft_plan(design, band, sign_);
-  const Deconvolution<Real> none{std::vector<Real>(band.size() / 2 + 1, 1), {1}, {1}};
-  spectrum_ = make_spectrum<Real>(*device_, plan, none);
+  spectrum_ = make_spectrum<Real>(*device_, plan, no_deconvolution<Real>(plan));
   profiles_.pitch = cost_model(device_->hardware()).layout(plan, design.is_double).grid_pitch;
   profiles_.period = static_cast<std::int32_t>(design.period);
   // The FFT leaves the centre of the scene at sample 0, and the table starts half its length
