@@ -39,5 +39,7 @@ arm=(qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu
   -E "LD_LIBRARY_PATH=$libraries:$root/lib/aarch64-linux-gnu")
 "${arm[@]}" "$build/nufft" info
 "${arm[@]}" "$build/nufft" check --self-test --quiet
-seq 0 $(($(nproc) - 1)) | GTEST_TOTAL_SHARDS=$(nproc) xargs -P0 -I{} \
-  env GTEST_SHARD_INDEX={} "${arm[@]}" "$build/nufft_tests" --gtest_brief=1 "$@"
+# The emulator itself aborts when a forked child starts a thread, and takes hours over the tests named
+# Large. An odd number of shards spreads the tests, whose backends alternate.
+seq 0 10 | GTEST_TOTAL_SHARDS=11 xargs -P"$(nproc)" -I{} env GTEST_SHARD_INDEX={} "${arm[@]}" \
+  "$build/nufft_tests" --gtest_brief=1 --gtest_filter='-ThreadPoolAfterFork.*:*.Large*:*/gpu:Gpu*' "$@"
