@@ -36,6 +36,7 @@ PATH=$PATH:$scratch/tools/bin:/usr/local/cuda/bin
 # A copy, so that the licences can be added to it. Its one build folder serves every Python.
 mkdir "$scratch/source"
 cp -r CMakeLists.txt LICENSE pyproject.toml app cmake data docs kernels src "$scratch/source"
+find "$scratch/source" -name '*.so' -delete # A module that a developer built in place.
 licences=$scratch/source/LICENSES
 mkdir "$licences"
 
