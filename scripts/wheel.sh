@@ -84,8 +84,8 @@ if [[ ${NUFFT_PROGRAM:-ON} == ON ]]; then
   cp src/bindings/program/pyproject.toml "$scratch/source"
   # The shared HDF5 would bring curl with it, and so libraries under the LGPL.
   system=/usr/lib/$(c++ -print-multiarch)
-  build_wheel "${pythons[0]}" "-Ccmake.define.HDF5_C_LIBRARY_hdf5=$system/libhdf5_serial.a" \
-    "-Ccmake.define.pkgcfg_lib_MATIO_matio=$system/libmatio.a"
+  build_wheel "${pythons[0]}" -Ccmake.define.{HDF5_C_LIBRARY,pkgcfg_lib_MATIO}_hdf5="$system/libhdf5_serial.a" \
+    "-Ccmake.define.pkgcfg_lib_MATIO_matio=$system/libmatio.a" -Ccmake.define.CMAKE_CXX_STANDARD_LIBRARIES=-lsz
 fi
 
 for wheel in "$scratch"/plain/*.whl; do
