@@ -39,7 +39,7 @@ arm=(qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu
   -E "LD_LIBRARY_PATH=$libraries:$root/lib/aarch64-linux-gnu")
 "${arm[@]}" "$build/nufft" info
 "${arm[@]}" "$build/nufft" check --self-test --quiet
-# The emulator itself aborts when a forked child starts a thread, and takes hours over the tests named
+# The emulator itself aborts when a forked child starts a thread, and is too slow for the tests named
 # Large. An odd number of shards spreads the tests, whose backends alternate.
 seq 0 10 | GTEST_TOTAL_SHARDS=11 xargs -P"$(nproc)" -I{} env GTEST_SHARD_INDEX={} "${arm[@]}" \
   "$build/nufft_tests" --gtest_brief=1 --gtest_filter='-ThreadPoolAfterFork.*:*.Large*:*/gpu:Gpu*' "$@"

@@ -127,7 +127,7 @@ struct FftTables {
   std::vector<PassTables> passes;
 };
 
-/// Those of a whole transform. They are remembered, since their sines take longer than the FFT.
+/// Those of a whole transform. They are remembered, since their sines slow down every new plan.
 template <typename Real>
 std::shared_ptr<const FftTables> tables_of(const std::vector<FftPass>& passes) {
   using Key = std::vector<std::tuple<int, decltype(FftPass::radices), int, int>>;
