@@ -41,10 +41,12 @@ struct PixelJob {
   [[nodiscard]] __device__ int own_pulses() const {
     return min(slice_pulses, pulse_count - static_cast<int>(blockIdx.y) * slice_pulses);
   }
+  /// Only one thread adds to a pixel. An atomic addition spares it the wait for a load.
   __device__ void add(std::int64_t index, Pair<Real> sum) const {
     if (index < 0) return;
     Pair<Real>& pixel = images[blockIdx.y * pixels.count + index];
-    pixel = pixel + sum;
+    atomicAdd(&pixel.real, sum.real);
+    atomicAdd(&pixel.imaginary, sum.imaginary);
   }
 };
 
@@ -113,15 +115,14 @@ struct StagedCells {
   static constexpr int capacity = Slots / planes;
   Slot<float> slots[planes][capacity];
 
-  /// From cell `first` to cell `last`, counted from `middle_cell`.
-  __device__ void start_fetching(const Slot<float>* table, int cells, int middle_cell, int first,
-                                 int last) {
+  /// `count` cells, from one in a table whose planes lie `pitch` apart, to `first_slot` on.
+  __device__ void start_fetching(const Slot<float>* first, int pitch, int first_slot, int count) {
 #pragma unroll 1
-    for (int cell = static_cast<int>(threadIdx.x) + first; cell <= last; cell += Threads) {
+    for (int cell = static_cast<int>(threadIdx.x); cell < count; cell += Threads) {
 #pragma unroll
       for (int plane = 0; plane < planes; ++plane) {
-        __pipeline_memcpy_async(&slots[plane][capacity / 2 + cell],
-                                table + static_cast<unsigned>(plane * cells + middle_cell + cell),
+        __pipeline_memcpy_async(&slots[plane][first_slot + cell],
+                                first + static_cast<unsigned>(plane * pitch + cell),
                                 sizeof(Slot<float>));
       }
     }

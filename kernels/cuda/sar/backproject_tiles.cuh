@@ -38,8 +38,9 @@ __global__ void __launch_bounds__(projection_threads, 3)
   const Slot<float>* table = job.table.of_pulse(job.first_pulse());
   const auto start_fetching = [&](int pulse) {
     const TilePolynomial& next = polynomials[pulse];
-    stages[pulse % 2].start_fetching(table, job.table.cells, next.middle_cell, -next.reach,
-                                     next.reach);
+    stages[pulse % 2].start_fetching(table + (next.middle_cell - next.reach), job.table.cells,
+                                     StagedCells<Terms>::capacity / 2 - next.reach,
+                                     2 * next.reach + 1);
   };
   start_fetching(0);
   for (int pulse = 0; pulse < pulses; ++pulse) {

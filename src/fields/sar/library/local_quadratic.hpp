@@ -25,12 +25,15 @@ struct alignas(16) LocalQuadratic {
   float cell, phase;
   float x, y, z, xx, xy, xz, yy, yz, zz;
 
-  [[nodiscard]] NUFFT_HOST_DEVICE float phase_at(const LocalPixel& pixel) const {
+  /// `start`, plus the terms that depend on where the pixel lies.
+  [[nodiscard]] NUFFT_HOST_DEVICE float change_at(const LocalPixel& pixel, float start) const {
     const float by_x = std::fma(xx, pixel.x, std::fma(xy, pixel.y, std::fma(xz, pixel.z, x)));
     const float by_y = std::fma(yy, pixel.y, std::fma(yz, pixel.z, y));
     const float by_z = std::fma(zz, pixel.z, z);
-    return std::fma(by_x, pixel.x,
-                    std::fma(by_y, pixel.y, std::fma(by_z, pixel.z, pixel.phase + phase)));
+    return std::fma(by_x, pixel.x, std::fma(by_y, pixel.y, std::fma(by_z, pixel.z, start)));
+  }
+  [[nodiscard]] NUFFT_HOST_DEVICE float phase_at(const LocalPixel& pixel) const {
+    return change_at(pixel, pixel.phase + phase);
   }
   /// From the phase that `phase_at` gave.
   [[nodiscard]] NUFFT_HOST_DEVICE float cell_at(const LocalPixel& pixel, float whole_phase,

@@ -39,6 +39,21 @@ double farthest_towards(const Bounds& box, const Vector3& towards) {
          along(towards.z, box.lowest.z, box.highest.z);
 }
 
+/// For each direction and its opposite, how far the outermost box reaches, and its run.
+struct OutermostRuns {
+  using Extent = std::pair<double, std::int64_t>;
+  static constexpr Extent none{-HUGE_VAL, -1};
+  std::array<Extent, 2 * std::size_t{Survey::direction_count}> extents;
+
+  OutermostRuns() { extents.fill(none); }
+  void include(const Bounds& box, std::int64_t run) {
+    for (std::size_t index = 0; index < extents.size(); ++index) {
+      const Vector3 towards = directions[index / 2] * (index % 2 == 0 ? 1 : -1);
+      extents[index] = std::max(extents[index], {farthest_towards(box, towards), run});
+    }
+  }
+};
+
 /// The pixels of a part, cut into short runs that each lie within one row.
 class Runs {
  public:
@@ -123,34 +138,28 @@ void Survey::include(const ScenePart& part, std::int64_t index, const Vector3& p
 /// direction, or that has a pixel that is not valid, is then gone through pixel by pixel.
 void Survey::include_stored(const ScenePart& part, int threads) {
   const Runs runs(part);
-  std::vector<Bounds> boxes(runs.count());
   constexpr std::int64_t runs_per_item = 1024;
-  for_each_item(threads, divide_up(runs.count(), runs_per_item), [&](int, std::int64_t item) {
+  std::vector<OutermostRuns> found(divide_up(runs.count(), runs_per_item));
+  std::vector<char> has_invalid(runs.count());
+  for_each_item(threads, std::ssize(found), [&](int, std::int64_t item) {
     const std::int64_t end = std::min(runs.count(), (item + 1) * runs_per_item);
-    for (std::int64_t run = item * runs_per_item; run < end; ++run) boxes[run] = runs.bounds(run);
+    for (std::int64_t run = item * runs_per_item; run < end; ++run) {
+      const Bounds box = runs.bounds(run);
+      has_invalid[run] = box.is_empty() ? 1 : 0;
+      if (!box.is_empty()) found[item].include(box, run);
+    }
   });
   const auto go_through = [&](std::int64_t run) {
     const auto [first, end] = runs.pixels_of(run);
     for (std::int64_t index = first; index < end; ++index) include(part, index, runs.pixel(index));
   };
-  std::array<std::pair<double, std::int64_t>, 2 * std::size_t{direction_count}> outermost;
-  outermost.fill({-HUGE_VAL, -1});
   for (std::int64_t run = 0; run < runs.count(); ++run) {
-    const Bounds& box = boxes[run];
-    if (box.is_empty()) {
-      go_through(run);
-      continue;
-    }
-    for (std::size_t direction = 0; direction < direction_count; ++direction) {
-      const Vector3& towards = directions[direction];
-      auto& highest = outermost[2 * direction];
-      auto& lowest = outermost[2 * direction + 1];
-      highest = std::max(highest, {farthest_towards(box, towards), run});
-      lowest = std::max(lowest, {farthest_towards(box, towards * -1), run});
-    }
+    if (has_invalid[run] != 0) go_through(run);
   }
-  for (const auto& [extent, run] : outermost) {
-    if (run >= 0) go_through(run);
+  for (int direction = 0; direction < 2 * direction_count; ++direction) {
+    OutermostRuns::Extent outermost = OutermostRuns::none;
+    for (const OutermostRuns& own : found) outermost = std::max(outermost, own.extents[direction]);
+    if (outermost.second >= 0) go_through(outermost.second);
   }
 }
 
