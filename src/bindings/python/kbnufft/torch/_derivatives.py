@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
+from torch._functorch.utils import unwrap_dead_wrappers
 
 from .._problem import Problem, decode, partners, tangent_terms
 from ._operators import library
@@ -24,7 +25,13 @@ def call_operator(operator: Any, *arguments: Any) -> Tensor:
 
 
 def apply_function(function: Any, *arguments: Any) -> Tensor:
-    result: Tensor = function.apply(*arguments)
+    """`function.apply`, less its search for default arguments, which outlasts a small transform."""
+    if torch._C._are_functorch_transforms_active():
+        apply = function.apply
+    else:
+        apply = super(torch.autograd.Function, function).apply
+        arguments = unwrap_dead_wrappers(arguments)
+    result: Tensor = apply(*arguments)
     return result
 
 
