@@ -14,6 +14,7 @@
 #include "core/sizes.hpp"
 #include "cuda/contexts.hpp"
 #include "cuda/cufft.hpp"
+#include "cuda/pinned_copy.hpp"
 #include "cuda/spare_memory.hpp"
 #include "nufft/errors.hpp"
 
@@ -62,6 +63,7 @@ class Gpu final : public Device {
         number_(compute.device),
         stream_(static_cast<cudaStream_t>(compute.stream)),
         own_stream_(own_stream),
+        threads_(compute.threads),
         // The program and a caller with a limit count on freed memory going back to the card.
         most_spare_bytes_(own_stream || compute.memory_limit > 0
                               ? 0
@@ -143,6 +145,7 @@ class Gpu final : public Device {
   void copy(void* to, const void* from, std::int64_t bytes) override {
     if (bytes == 0) return;
     const DeviceScope scope(*this);
+    if (copy_through_pinned_memory(to, from, bytes, threads_, stream_)) return;
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copying");
   }
   void zero(void* pointer, std::int64_t bytes) override {
@@ -260,6 +263,7 @@ class Gpu final : public Device {
   int number_;
   cudaStream_t stream_;
   bool own_stream_;
+  int threads_;
   std::int64_t most_spare_bytes_;
 
   mutable std::mutex mutex_;
@@ -322,6 +326,7 @@ void empty_caches() {
     const CurrentGpu current(number);
     destroy_kept_fft_plans();
     free_spare_blocks();
+    free_pinned_buffer();
   }
 }
 
