@@ -28,10 +28,19 @@ struct Findings {
   unsigned planes_from_first_crowded;
   unsigned tickets;
   unsigned jumps;  ///< Among the sampled points, those far from the one before.
+  unsigned steps;  ///< Among other sampled points, in sorted order, those that start a step.
 };
 
 /// One block in this many counts its jumps.
 constexpr int jump_sampling = 64;
+
+constexpr unsigned step_samples = 4096;
+
+/// One sorted point in this many is looked at for whether it starts a step. An odd stride keeps
+/// out of step with the points of a lattice.
+__host__ __device__ unsigned step_sampling(unsigned total) {
+  return (total / step_samples + 1) | 1;
+}
 
 struct Placement {
   Tiling tiling;
@@ -87,15 +96,14 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(const Placement&
   unsigned x = 0;
   for (int axis = 0; axis < Dimensions; ++axis) {
     placed.usable = placed.usable && is_usable(coordinates[axis], placement.maps[axis]);
-    const Location<Real> location = locate<Real>(
+    const RoundedLocation location = locate_in_doubles<Real>(
         placed.usable ? coordinates[axis] : placement.maps[axis].origin, placement.cell_maps[axis]);
-    placed.cells[axis] = location.cell;
-    std::int64_t bin = location.cell;
+    placed.cells[axis] = as_integer(location.cell);
+    std::int64_t bin = placed.cells[axis];
     unsigned within = 0;
     if (axis > 0 || Dimensions == 1) {
-      bin = static_cast<std::int64_t>((static_cast<double>(location.cell) + 0.5) *
-                                      placement.inverse_bins[axis]);
-      within = static_cast<unsigned>(location.cell -
+      bin = as_integer(nearest_whole(fma(location.cell + 0.5, placement.inverse_bins[axis], -0.5)));
+      within = static_cast<unsigned>(placed.cells[axis] -
                                      bin * (axis == Dimensions - 1 ? tiling.bin_x : tiling.bin_y));
     }
     x = within;
@@ -109,7 +117,8 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(const Placement&
       placed.key = placed.key * (axis == Dimensions - 1 ? tiling.bins_x : tiling.bins_y) +
                    static_cast<unsigned>(bin);
     }
-    placed.words[axis] = Bits<Real>{within} << fraction_bits<Real> | location.fraction;
+    placed.words[axis] = Bits<Real>{within} << fraction_bits<Real> |
+                         static_cast<Bits<Real>>(as_integer(location.fraction));
   }
   const unsigned row = placed.key * tiling.slab_planes + plane;
   constexpr unsigned step_planes = tile_shape(Dimensions, min_width).step_planes;
@@ -219,6 +228,13 @@ __device__ void divide_columns(const Placement& placement, const Division& divis
   }
 }
 
+__device__ void count_steps(const unsigned* keys, unsigned total, unsigned sample,
+                            Findings* findings) {
+  const std::int64_t point = std::int64_t{sample} * step_sampling(total);
+  if (point < total && (point == 0 || keys[point] != keys[point - 1]))
+    atomicAdd(&findings->steps, 1);
+}
+
 /// The first blocks make the items, whose searches then wait for memory beside the others' work.
 template <typename Real, int Dimensions>
 __global__ void __launch_bounds__(plain_block)
@@ -228,6 +244,8 @@ __global__ void __launch_bounds__(plain_block)
   const std::int64_t index = thread_index() - round_up<std::int64_t>(division.columns, plain_block);
   if (index < 0) return divide_columns(placement, division, findings);
   if (index >= placement.total) return;
+  if (Dimensions == 3 && index < step_samples)
+    count_steps(division.keys, placement.total, static_cast<unsigned>(index), findings);
   // Streaming the rest leaves the cache to the coordinates, which are read at random.
   const auto placed = place_point<Real, Dimensions>(placement, load_streaming(indices + index));
   for (int axis = 0; axis < Dimensions; ++axis)
@@ -354,6 +372,8 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
 
   total_ = total;
   scattered_ = std::int64_t{found.jumps} * jump_sampling > total / 4;
+  const auto sampled = divide_up<std::int64_t>(total, step_sampling(placement.total));
+  step_points_ = static_cast<double>(sampled) / std::max(found.steps, 1U);
   crowded_ = crowded_cells(tiling, found);
   spares_[0] = keys.current;
   spares_[1] = keys.spare;

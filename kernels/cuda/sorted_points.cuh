@@ -108,6 +108,8 @@ class SortedPoints {
   [[nodiscard]] std::int64_t total() const { return total_; }
   /// Whether most points lie far from the one before them in the caller's order.
   [[nodiscard]] bool scattered() const { return scattered_; }
+  /// In 3D, about how many points a step has, of those steps that have any.
+  [[nodiscard]] double step_points() const { return step_points_; }
   /// The cells that crowded work items add to, in any of the grids. Usually there are none.
   [[nodiscard]] const CellRange& crowded() const { return crowded_; }
   /// Arrays of `total` numbers that the sort has finished with. There are three.
@@ -120,6 +122,7 @@ class SortedPoints {
   PointRecords<Real> records_{};
   std::int64_t total_ = 0;
   bool scattered_ = false;
+  double step_points_ = 0;
   CellRange crowded_;
   unsigned* spares_[3] = {};
   Buffer<std::byte> storage_;

@@ -186,9 +186,10 @@ class GpuSpreader final : public Spreader<Real> {
   }
 
   [[nodiscard]] auto interpolation_kernel() const {
-    if (policy_.interpolation == GpuInterpolation::patches) return interpolate_by_patches<Real>;
-    if (policy_.interpolation == GpuInterpolation::points) return interpolate_by_points<Real>;
-    if (policy_.interpolation == GpuInterpolation::teams) return interpolate_by_teams<Real>;
+    const GpuInterpolation kind = policy_.interpolation_for(points_.step_points());
+    if (kind == GpuInterpolation::patches) return interpolate_by_patches<Real>;
+    if (kind == GpuInterpolation::points) return interpolate_by_points<Real>;
+    if (kind == GpuInterpolation::teams) return interpolate_by_teams<Real>;
     return policy_.tensor_cores ? interpolate_by_tiles<Real, true>
                                 : interpolate_by_tiles<Real, false>;
   }

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "math/double_double.hpp"
+#include "math/whole_numbers.hpp"
 #include "nufft/macros.hpp"
 
 namespace nufft {
@@ -72,14 +73,14 @@ NUFFT_HOST_DEVICE RoundedLocation locate_in_doubles(double coordinate, const Cel
   const DoubleDouble position = multiply(exact_sum(coordinate, -map.origin), map.cells_per_unit);
   // Whole periods and whole cells come off the high part exactly.
   const double folded =
-      std::fma(-std::rint(position.high * map.inverse_cells), map.cells, position.high);
-  const double whole = std::rint(folded);
+      std::fma(-nearest_whole(position.high * map.inverse_cells), map.cells, position.high);
+  const double whole = nearest_whole(folded);
   const double edge = ((folded - whole) + position.low) - map.half_width;
-  const double first = std::ceil(edge);
+  const double first = next_whole(edge);
   const double cell = whole + first;
 
   constexpr auto steps = static_cast<double>(fraction_mask<Real> + 1);
-  const double fraction = std::rint((first - edge) * steps);
+  const double fraction = nearest_natural((first - edge) * steps);
   return {cell + (cell < 0 ? map.cells : 0), fraction < steps ? fraction : steps - 1};
 }
 
@@ -87,8 +88,7 @@ NUFFT_HOST_DEVICE RoundedLocation locate_in_doubles(double coordinate, const Cel
 template <typename Real>
 NUFFT_HOST_DEVICE Location<Real> locate(double coordinate, const CellMap& map) {
   const auto [cell, fraction] = locate_in_doubles<Real>(coordinate, map);
-  return {static_cast<std::int64_t>(cell),
-          static_cast<Bits<Real>>(static_cast<std::make_signed_t<Bits<Real>>>(fraction))};
+  return {as_integer(cell), static_cast<Bits<Real>>(as_integer(fraction))};
 }
 
 /// 2 f - 1, exactly: the argument of the window's polynomials. Bits above the fraction are ignored.

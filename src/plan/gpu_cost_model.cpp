@@ -111,10 +111,14 @@ double point_bytes(const GridPlan& plan, const Workload& workload, const Hardwar
   return sets * (per_point * static_cast<double>(workload.points) + items) + sort_bytes;
 }
 
-/// Small grids go together until they fill the card.
+/// Small grids go together until they fill the card. Larger ones go in groups that share the work
+/// on each window, while those take little of its memory.
 std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& /*workload*/,
                               const Hardware& /*hardware*/) {
-  return std::max<std::int64_t>(1, (std::int64_t{1} << 26) / plan.cell_count());
+  const std::int64_t groups = (std::int64_t{1} << 24) / plan.cell_count() / strip_vectors;
+  return groups > 0 ? groups * strip_vectors
+                    : std::clamp<std::int64_t>((std::int64_t{1} << 26) / plan.cell_count(), 1,
+                                               strip_vectors);
 }
 
 GridLayout layout(const GridPlan& plan, bool /*is_double*/) { return dense_layout(plan); }

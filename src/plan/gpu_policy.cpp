@@ -59,6 +59,8 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   const double step_points = tiling.points_per_step(points / partitions);
   if (plan.dimensions == 3)
     policy.interpolation = step_points > 3 ? GpuInterpolation::tiles : GpuInterpolation::teams;
+  // The kernels round differently, and repeatable bits must not depend on the other sets.
+  policy.heeds_clusters = plan.dimensions == 3 && !hardware.deterministic;
   if (plan.dimensions == 2 && step_points > 4) {
     if (plan.width <= max_patch_width) policy.interpolation = GpuInterpolation::patches;
     if (workload.is_double && policy.tensor_cores) policy.interpolation = GpuInterpolation::tiles;

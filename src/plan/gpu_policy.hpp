@@ -47,11 +47,22 @@ struct GpuPolicy {
   /// How many vectors of values the L2 cache holds with room to spare.
   std::int64_t cached_vectors = 0;
 
+  /// Whether `interpolation` may change once the points are sorted.
+  bool heeds_clusters = false;
+
+  /// Points that are sparse on average may be dense where they are, as the targets of type 3 are.
+  /// `step_points` is the mean over the steps that have any, so the limit is that of
+  /// `choose_gpu_policy` for points at random.
+  [[nodiscard]] GpuInterpolation interpolation_for(double step_points) const {
+    return heeds_clusters && step_points > 3.2 ? GpuInterpolation::tiles : interpolation;
+  }
+
   /// Whether to spread this many vectors in strips, which share the work on each window. They read
   /// several vectors at once, so scattered values must be in the cache.
   [[nodiscard]] bool spreads_in_strips(std::int64_t vectors, bool scattered) const {
     return interpolation == GpuInterpolation::patches && sort_by_cell &&
-           vectors >= 2 * strip_vectors && (!scattered || vectors <= cached_vectors);
+           (vectors == strip_vectors || vectors >= 2 * strip_vectors) &&
+           (!scattered || vectors <= cached_vectors);
   }
 };
 

@@ -121,9 +121,23 @@ TEST(GpuSpreader, MatchesTheCpuInLongWorkItems) {
     for (const double reach : {4.0, 0.3}) {
       expect_like_cpu<float>(cells, 7, 150000, 5, reach);
       expect_like_cpu<double>(cells, 11, 150000, 1, reach);
-      if (cells.size() == 2) expect_like_cpu<float>(cells, 8, 150000, 11, reach);
+      if (cells.size() != 2) continue;
+      for (const int vectors : {4, 11}) expect_like_cpu<float>(cells, 8, 150000, vectors, reach);
     }
   }
+}
+
+TEST(GpuSpreader, InterpolatesADenseClusterOnASparseGridByTiles) {
+  const Shape cells{136, 60, 72};
+  const GpuPolicy policy = choose_gpu_policy(plan_for(cells, 7), {.points = 3000}, {});
+  EXPECT_EQ(policy.interpolation_for(1.1), GpuInterpolation::teams);
+  EXPECT_EQ(policy.interpolation_for(30), GpuInterpolation::tiles);
+  EXPECT_EQ(choose_gpu_policy(plan_for(cells, 7), {.points = 3000}, {.deterministic = true})
+                .interpolation_for(30),
+            GpuInterpolation::teams);
+  NUFFT_REQUIRE_GPU();
+  expect_like_cpu<float>(cells, 7, 3000, 3, 0.3);
+  expect_like_cpu<double>(cells, 13, 3000, 3, 0.3);
 }
 
 TEST(GpuSpreader, CoarseProductsStayWithinTheirError) {
