@@ -39,6 +39,7 @@ TEST(GpuCopy, MovesEveryByteOfALargeArrayAndNoMore) {
 TEST(GpuCopy, ServesSeveralThreadsAtOnce) {
   NUFFT_REQUIRE_GPU();
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (int index = 0; index < 4; ++index)
     threads.emplace_back(expect_copied, 9'000'000, 4 + index, 4);
 }
