@@ -66,6 +66,42 @@ NUFFT_HOST_DEVICE Entry read_table(const Entry* entry) {
 #endif
 }
 
+// The lines pass by the L1 cache. Shared memory leaves little of it, and the tables need that.
+
+template <typename Real>
+NUFFT_HOST_DEVICE Pair<Real> read_element(const Pair<Real>* from) {
+#ifdef __CUDA_ARCH__
+  Pair<Real> value;
+  if constexpr (sizeof(Real) == 4) {
+    asm("ld.global.L1::no_allocate.v2.f32 {%0, %1}, [%2];"
+        : "=f"(value.real), "=f"(value.imaginary)
+        : "l"(from));
+  } else {
+    asm("ld.global.L1::no_allocate.v2.f64 {%0, %1}, [%2];"
+        : "=d"(value.real), "=d"(value.imaginary)
+        : "l"(from));
+  }
+  return value;
+#else
+  return *from;
+#endif
+}
+
+template <typename Real>
+NUFFT_HOST_DEVICE void write_element(Pair<Real>* to, Pair<Real> value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(Real) == 4) {
+    asm volatile("st.global.L1::no_allocate.v2.f32 [%2], {%0, %1};" ::"f"(value.real),
+                 "f"(value.imaginary), "l"(to));
+  } else {
+    asm volatile("st.global.L1::no_allocate.v2.f64 [%2], {%0, %1};" ::"d"(value.real),
+                 "d"(value.imaginary), "l"(to));
+  }
+#else
+  *to = value;
+#endif
+}
+
 template <typename Real, bool TowardsModes>
 class FftBlock {
  public:
@@ -169,7 +205,8 @@ class FftBlock {
     Pair<Real>* element = origin + std::int64_t{first} * stride;
     const std::int64_t distance = std::int64_t{step} * stride;
     if constexpr (Reads) {
-      for (int index = 0; index < Radix; ++index, element += distance) values[index] = *element;
+      for (int index = 0; index < Radix; ++index, element += distance)
+        values[index] = read_element(element);
     }
     if constexpr (at_modes) {
       const Pair<Real> common = rotation(position * first);
@@ -177,7 +214,8 @@ class FftBlock {
         values[index] = values[index] * (common * rotations_[(index << pass_.line_bits) + line]);
     }
     if constexpr (!Reads) {
-      for (int index = 0; index < Radix; ++index, element += distance) *element = values[index];
+      for (int index = 0; index < Radix; ++index, element += distance)
+        write_element(element, values[index]);
     }
   }
 
@@ -197,10 +235,10 @@ class FftBlock {
           std::int64_t{mode + (mode < 0 ? range.negative_shift : range.index_of_zero)} * stride;
       factors[index] = is_mode ? read_table(launch_.factors + static_cast<unsigned>(size)) : 0;
       if constexpr (Reads) {
-        values[index] = is_mode ? *element : Pair<Real>{};
+        values[index] = is_mode ? read_element(element) : Pair<Real>{};
       } else {
         const Pair<Real> value = values[index] * factors[index];
-        if (is_mode) *element = value;
+        if (is_mode) write_element(element, value);
       }
     });
     if constexpr (Reads) {
