@@ -163,6 +163,20 @@ def test_any_gpu_array_and_addresses_as_toolkits_pass_them(protocol):
     assert relative_error(plan.execute(values).get(), expected) < 1e-6
 
 
+def test_the_helpers_that_programs_take_from_cufinufft(library):
+    if not library.on_gpu:
+        pytest.skip("they take GPU arrays")
+    compat, numbers = cufinufft._compat, np.arange(6.0).reshape(2, 3)
+    turned = library.make(numbers).T
+    assert compat.array_can_contiguous(turned) and not compat.is_array_contiguous(turned)
+    dense = compat.array_contiguous(turned)
+    assert compat.is_array_contiguous(dense)
+    assert np.array_equal(library.to_numpy(dense), numbers.T)
+    assert compat.get_array_module(dense) == ("torch" if hasattr(dense, "data_ptr") else "generic")
+    with pytest.raises(TypeError, match="`x` must be a vector"):
+        cufinufft.Plan(1, (4, 4), dtype="complex128").setpts(numbers)
+
+
 PROGRAM = textwrap.dedent("""
     import multiprocessing, subprocess, sys
 

@@ -117,6 +117,9 @@ class BasePlan:
         views: list[View | None] = []
         for name, array in zip("xyzstu", (x, y, z, s, t, u), strict=True):
             is_read = array is not None and (self._type == 3 or name in "xyz")
+            # Programs for cuFINUFFT expect this refusal before that of an array in host memory.
+            if self._on_gpu and name == "x" and getattr(array, "ndim", 1) != 1:
+                raise TypeError("Argument `x` must be a vector")
             view = View(array, name, self._on_gpu) if is_read else None
             views.append(view and view.as_input(REAL[self._is_double]))
         points = self._check_axes(views[:3], "xyz")

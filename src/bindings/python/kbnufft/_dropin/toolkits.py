@@ -2,7 +2,7 @@
 
 mri-nufft   finufft._interfaces.Plan; cufinufft._compat.get_array_ptr; Plan._setpts
 nifty-ls    finufft._finufft.lib.omp_get_max_threads
-FINUFFT's own tests   cufinufft._compat.array_empty_like and get_array_dtype
+FINUFFT's own tests   the rest of cufinufft._compat
 """
 
 import sys
@@ -33,6 +33,16 @@ def _empty_like(array: Array, shape: Any, dtype: Any) -> Array:
     return _view(array).empty(tuple(map(int, np.atleast_1d(shape))), np.dtype(dtype).name).array
 
 
+def _library_of(array: Array) -> str:
+    package = type(array).__module__.partition(".")[0]
+    return package if package in ("numba", "torch", "pycuda") else "generic"
+
+
+def _contiguous(array: Array) -> Array:
+    view = _view(array)
+    return view.made_dense(np.dtype(view.dtype).name).array
+
+
 library = _module(
     "finufft._finufft", lib=SimpleNamespace(omp_get_max_threads=_core.default_threads)
 )
@@ -43,6 +53,9 @@ compat = _module(
     get_array_size=lambda array: _view(array).size,
     get_array_dtype=lambda array: np.dtype(_view(array).dtype),
     is_array_contiguous=lambda array: _view(array).is_dense,
+    get_array_module=_library_of,
+    array_can_contiguous=lambda array: _view(array).can_be_copied,
+    array_contiguous=_contiguous,
     array_empty_like=_empty_like,
 )
 

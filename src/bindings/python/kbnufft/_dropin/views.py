@@ -98,6 +98,10 @@ class View:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def can_be_copied(self) -> bool:
+        return self.kind is not None or _is_numba(self.array)
+
     def _require_type(self, dtype: str) -> None:
         if self.dtype != dtype:
             raise TypeError(
@@ -109,19 +113,22 @@ class View:
         return f"Argument `{self.name}` does not satisfy the following requirement: {requirement}"
 
     def as_input(self, dtype: str) -> "View":
-        """Makes it dense, by a copy if need be."""
         self._require_type(dtype)
-        if not self.is_dense:
-            if self.kind is None and not _is_numba(self.array):
-                raise TypeError(self._unmet("C"))
+        if not self.is_dense and self.can_be_copied:
             warnings.warn(self._unmet("C. Copying the array, which takes time"), stacklevel=4)
+        return self.made_dense(dtype)
+
+    def made_dense(self, dtype: str) -> "View":
+        """Itself, which then views a copy if need be."""
         if self.kind is not None:
             dense = self.kind.dense(self.array, dtype)
         elif self.is_dense:
             dense = self.array
-        else:
+        elif self.can_be_copied:
             dense = self.empty(self.shape, dtype).array
             dense[:] = self.array
+        else:
+            raise TypeError(self._unmet("C"))
         if dense is not self.array:
             self._open(dense)
             self.is_copy = True
