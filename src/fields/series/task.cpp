@@ -10,7 +10,7 @@
 
 #include "config/transform_keys.hpp"
 #include "core/noise.hpp"
-#include "fields/series/library/search.hpp"
+#include "fields/series/library/search_team.hpp"
 #include "io/hdf5_writer.hpp"
 #include "operator/precision.hpp"
 
@@ -114,7 +114,7 @@ class PowerMap final : public Operator {
   PeriodogramOptions options_;
   std::int64_t longest_;
   SearchKeys keys_;
-  Search<Real> search_;
+  SearchTeam<Real> search_;
   const PieceCurves* curves_ = nullptr;
   std::vector<Peak> peaks_;
 };
@@ -125,10 +125,9 @@ class PeriodogramTask final : public run::Task {
       : catalogue_(std::move(catalogue)), keys_(keys) {
     const LightCurves curves = catalogue_.curves();
     double span = 0;
-    for (std::int64_t index = 0; index < curve_count(curves); ++index) {
+    for (std::int64_t index = 0; index < curve_count(curves); ++index)
       span = std::max(span, span_of(curve_at(curves, index)));
-      info_.terms = std::max(info_.terms, curve_at(curves, index).size());
-    }
+    info_.terms = std::max(info_.terms, longest_curve(curves));
     options_.frequency = keys.frequency ? *keys.frequency
                                         : grid_for_periods(span, keys.min_period, keys.max_period,
                                                            keys.oversampling);
@@ -162,7 +161,7 @@ class PeriodogramTask final : public run::Task {
             .oversampling = {axis.oversampling()},
             .beta = {axis.beta},
             .predicted_error = design.sum_error,
-            .device_bytes = design.bytes,
+            .device_bytes = team_bytes(options_, info_.is_double, info_.terms, setting.hardware),
             .geometry_bytes =
                 24 * static_cast<double>(setting.piece.items * (info_.terms + 3 * keys_.peaks))};
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "core/interrupt.hpp"
 #include "nufft/series.hpp"
 #include "support/backends.hpp"
 #include "support/data.hpp"
@@ -111,6 +112,31 @@ TEST_P(LombScargle, TakesCurvesOfVeryUnequalLengths) {
   }
   EXPECT_EQ(std::ranges::max(std::span(power).first(grid.count)), 0);
   EXPECT_TRUE(std::isnan(peaks[0].frequency));
+}
+
+TEST(CpuLombScargle, GivesTheSameBitsWhereEachThreadTakesItsOwnCurves) {
+  Survey survey;
+  for (const std::int64_t points : {30, 0, 2500, 60, 11, 200, 7}) survey.add(points, 0.5);
+  for (const std::int64_t frequencies : {900, 140'000}) {
+    PeriodogramOptions options{
+        {0.01, 3e-5, frequencies}, 1e-5, {.backend = Backend::cpu, .threads = 1}};
+    const std::vector<float> power = power_of<float>(survey.curves(), options);
+    const std::vector<Peak> peaks = Periodogram<float>(options).peaks(survey.curves(), 2);
+    options.compute.threads = 3;
+    EXPECT_TRUE(power_of<float>(survey.curves(), options) == power);
+    EXPECT_TRUE(std::ranges::equal(Periodogram<float>(options).peaks(survey.curves(), 2), peaks, {},
+                                   &Peak::power, &Peak::power));
+  }
+}
+
+TEST(CpuLombScargle, StopsEveryThreadWhenItIsInterrupted) {
+  Survey survey;
+  for (int curve = 0; curve < 200; ++curve) survey.add(30, 0.5);
+  const InterruptScope scope([] { throw std::range_error("stopped"); });
+  EXPECT_THROW(
+      power_of<float>(survey.curves(),
+                      {{0.01, 3e-5, 70'000}, 1e-5, {.backend = Backend::cpu, .threads = 3}}),
+      std::range_error);
 }
 
 TEST_P(LombScargle, LeavesSingularDirectionsOutOfTheFit) {

@@ -79,6 +79,13 @@ Curve curve_at(const LightCurves& curves, std::int64_t index) {
   return {own(curves.times), own(curves.values), own(curves.errors)};
 }
 
+std::int64_t longest_curve(const LightCurves& curves) {
+  std::int64_t longest = 0;
+  for (std::int64_t index = 0; index < curve_count(curves); ++index)
+    longest = std::max(longest, curve_at(curves, index).size());
+  return longest;
+}
+
 double span_of(const Curve& curve) {
   if (curve.times.empty()) return 0;
   const auto [first, last] = std::ranges::minmax(curve.times);

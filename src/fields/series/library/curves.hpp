@@ -20,6 +20,8 @@ struct Curve {
 
 std::int64_t curve_count(const LightCurves& curves);
 Curve curve_at(const LightCurves& curves, std::int64_t index);
+/// Its number of points.
+std::int64_t longest_curve(const LightCurves& curves);
 /// From its first time to its last.
 double span_of(const Curve& curve);
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "backend/budget.hpp"
-#include "fields/series/library/search.hpp"
+#include "fields/series/library/search_team.hpp"
 #include "transform/staging.hpp"
 
 namespace nufft::series {
@@ -18,17 +18,15 @@ class Periodogram<Real>::State {
 
   void admit(const LightCurves& curves) const {
     validate(curves, options.frequency);
-    std::int64_t longest = 0;
-    for (std::int64_t index = 0; index < curve_count(curves); ++index)
-      longest = std::max(longest, curve_at(curves, index).size());
-    require_memory("the periodogram",
-                   design_search(options, sizeof(Real) == 8, longest, device->hardware()).bytes,
-                   available_bytes(*device, options.compute, device->held_bytes()));
+    require_memory(
+        "the periodogram",
+        team_bytes(options, sizeof(Real) == 8, longest_curve(curves), device->hardware()),
+        available_bytes(*device, options.compute, device->held_bytes()));
   }
 
   PeriodogramOptions options;
   std::unique_ptr<Device> device;
-  Search<Real> search{*device, options};
+  SearchTeam<Real> search{*device, options};
   Staging<Real> output{*device};
 };
 

@@ -52,7 +52,8 @@ SearchDesign design_search(const PeriodogramOptions& options, bool is_double, st
                                   .oversampling = 2},
                       .grid = {},
                       .blocks = divide_up(all_blocks, divide_up(all_blocks, rows))};
-  design.curves = std::max<std::int64_t>(rows / all_blocks, 1);
+  // Curves that go together are padded alike, which would make a CPU's bits depend on its threads.
+  design.curves = hardware.is_gpu ? std::max<std::int64_t>(rows / all_blocks, 1) : 1;
   design.options.batch = 2 * design.blocks;
   const Design chosen = choose_design(
       design.options, {is_double, points, design.curves, 2 * design.blocks}, hardware, HUGE_VAL);
