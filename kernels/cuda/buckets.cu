@@ -6,7 +6,7 @@
 #include <cub/block/block_scan.cuh>
 
 #include "cuda/buckets.cuh"
-#include "cuda/cache.cuh"
+#include "cuda/cache.hpp"
 #include "cuda/complex.cuh"
 #include "cuda/launch.cuh"
 #include "plan/gpu_policy.hpp"
@@ -23,9 +23,7 @@ __host__ __device__ constexpr int leaf_bits_for(int bucket_bits) {
   return std::min(32 - bucket_bits, int{min_bucket_bits});
 }
 
-__device__ __forceinline__ unsigned index_at(int turn) {
-  return blockIdx.x * page_size + turn * plain_block + threadIdx.x;
-}
+__device__ __forceinline__ unsigned index_at(int turn) { return index_in_turn<turns>(turn); }
 
 __device__ __forceinline__ void read_page(const unsigned* array, unsigned count,
                                           unsigned (&numbers)[turns]) {
@@ -157,8 +155,7 @@ template <typename Element>
 __global__ void __launch_bounds__(plain_block)
     gather_elements(const Element* __restrict__ from, const unsigned* __restrict__ indices,
                     Element* __restrict__ to, std::int64_t count) {
-  const std::int64_t first =
-      std::int64_t{blockIdx.x} * plain_block * elements_per_thread + threadIdx.x;
+  const std::int64_t first = index_in_turn<elements_per_thread>(0);
   Element elements[elements_per_thread];
 #pragma unroll
   for (int turn = 0; turn < elements_per_thread; ++turn) {
@@ -189,16 +186,16 @@ void make_buckets(Device& device, const Buckets& buckets, const unsigned* indice
 }
 
 template <typename Element>
-void gather(const Element* from, const unsigned* indices, Element* to, std::int64_t count,
-            cudaStream_t stream) {
-  launch_over("reordering", stream, divide_up<std::int64_t>(count, elements_per_thread))(
+void gather(Device& device, const Element* from, const unsigned* indices, Element* to,
+            std::int64_t count) {
+  const DeviceScope scope(device);
+  launch_over("reordering", scope.stream(), divide_up<std::int64_t>(count, elements_per_thread))(
       gather_elements<Element>, from, indices, to, count);
 }
 
-template void gather(const float*, const unsigned*, float*, std::int64_t, cudaStream_t);
-template void gather(const double*, const unsigned*, double*, std::int64_t, cudaStream_t);
-template void gather(const Pair<float>*, const unsigned*, Pair<float>*, std::int64_t, cudaStream_t);
-template void gather(const Pair<double>*, const unsigned*, Pair<double>*, std::int64_t,
-                     cudaStream_t);
+template void gather(Device&, const float*, const unsigned*, float*, std::int64_t);
+template void gather(Device&, const double*, const unsigned*, double*, std::int64_t);
+template void gather(Device&, const Pair<float>*, const unsigned*, Pair<float>*, std::int64_t);
+template void gather(Device&, const Pair<double>*, const unsigned*, Pair<double>*, std::int64_t);
 
 }  // namespace nufft::cuda

@@ -7,8 +7,6 @@
 // kernels use a copy of the values in which each bucket is in about sorted order, and a separate
 // gather, whose reads stay within one bucket, converts between that copy and the caller's array.
 
-#include <cuda_runtime_api.h>
-
 #include <cstdint>
 
 #include "backend/buffer.hpp"
@@ -27,7 +25,7 @@ void make_buckets(Device& device, const Buckets& buckets, const unsigned* indice
 
 /// to[i] = from[indices[i]], for elements of 4, 8 or 16 bytes.
 template <typename Element>
-void gather(const Element* from, const unsigned* indices, Element* to, std::int64_t count,
-            cudaStream_t stream);
+void gather(Device& device, const Element* from, const unsigned* indices, Element* to,
+            std::int64_t count);
 
 }  // namespace nufft::cuda

@@ -5,6 +5,9 @@
 // enter and leave a GPU without touching any other. It is loaded at run time, so that programs
 // start without it.
 
+#include <map>
+#include <mutex>
+
 namespace nufft::cuda {
 
 /// Whether this process has opened a context on the GPU.
@@ -18,5 +21,18 @@ void leave_context() noexcept;
 /// whether memory or a plan that was kept is still there.
 using ContextName = unsigned long long;
 ContextName current_context();
+
+/// What the process keeps of one kind for each context. Hold `mutex` while you use it.
+template <typename Kept>
+struct ByContext {
+  /// Never destroyed, since a caller's static plan may end after it would be.
+  static ByContext& all() {
+    static auto* const instance = new ByContext;
+    return *instance;
+  }
+
+  std::mutex mutex;
+  std::map<ContextName, Kept> kept;
+};
 
 }  // namespace nufft::cuda

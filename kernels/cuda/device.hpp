@@ -10,8 +10,6 @@ namespace nufft::cuda {
 
 /// Throws a ResourceError for lack of memory and a DeviceError for any other failure.
 void check(cudaError_t status, const char* doing);
-/// Call after every launch: a failed one must never pass for a result.
-inline void check_launch(const char* doing) { check(cudaGetLastError(), doing); }
 
 /// Loads a kernel on the current GPU, and tells which architecture its code was compiled for: 75 on
 /// any card that was given only sm_75's PTX.

@@ -8,34 +8,84 @@
 // are known only at run time, and each stage picks its radix by a branch.
 //
 // Every transform has the sign -1. The other sign is the same transform with the modes mirrored.
+// The lines pass by the L1 cache: shared memory leaves little of it, and the tables need that.
 // The code also compiles for the host, where a test runs it thread by thread.
 
+#include <algorithm>
+
 #include "cuda/butterflies.hpp"
+#include "cuda/cache.hpp"
 #include "cuda/fft_tables.hpp"
 
 namespace nufft::cuda {
 
+/// For a number from -`length` to below `length`. The unsigned minimum takes one instruction.
+NUFFT_HOST_DEVICE unsigned wrap_from_below(unsigned number, unsigned length) {
+#ifdef __CUDA_ARCH__
+  // Spelled out, since the compiler would make it a test for overflow.
+  asm("{.reg .u32 sum; add.u32 sum, %0, %1; min.u32 %0, %0, sum;}" : "+r"(number) : "r"(length));
+  return number;
+#else
+  return std::min(number, number + length);
+#endif
+}
+
+NUFFT_HOST_DEVICE unsigned distance(unsigned left, unsigned right) {
+#ifdef __CUDA_ARCH__
+  return __usad(left, right, 0);
+#else
+  return left > right ? left - right : right - left;
+#endif
+}
+
+/// On the GPU, only this spelling compiles to a single instruction.
+template <typename Element>
+NUFFT_HOST_DEVICE Element* advanced(Element* start, unsigned steps, unsigned step_bytes) {
+#ifdef __CUDA_ARCH__
+  asm("{.reg .u32 low, high; mov.b64 {low, high}, %0; mad.lo.cc.u32 low, %1, %2, low;"
+      "madc.hi.u32 high, %1, %2, high; mov.b64 %0, {low, high};}"
+      : "+l"(start)
+      : "r"(steps), "r"(step_bytes));
+  return start;
+#else
+  return start + std::size_t{steps} * (step_bytes / sizeof *start);
+#endif
+}
+
+/// Consecutive places on an axis, which may wrap from its end to its start.
+struct AxisRange {
+  unsigned length = 0;  ///< Of the axis.
+  unsigned first = 0;
+  unsigned count = 0;
+
+  /// How far a place lies from `first`. It is within the range if that is below `count`.
+  [[nodiscard]] NUFFT_HOST_DEVICE unsigned rank_of(unsigned place) const {
+    return wrap_from_below(place - first, length);
+  }
+  [[nodiscard]] NUFFT_HOST_DEVICE unsigned rank_after(unsigned rank, unsigned step) const {
+    return wrap_from_below(rank + (step - length), length);
+  }
+};
+
 /// Which frequencies of an axis are modes, and where those are stored.
 struct ModeRange {
-  int cells;
-  int rising_end;     ///< Frequencies below this are modes,
-  int falling_start;  ///< and so are those from here on, less `cells`.
-  int direction;      ///< The mode is the frequency times this: 1 or -1.
-  int index_of_zero;  ///< Added to a mode that is not negative, to give its index.
-  int negative_shift;
+  AxisRange frequencies;
+  unsigned rank_of_zero;
+  unsigned largest_mode;  ///< In size.
+  int direction;          ///< The mode is the frequency times this: 1 or -1.
+  /// Of the first of `frequencies`. In FFT order, a negative index counts from the end.
+  int first_index;
 };
 
 inline ModeRange mode_range(const GridAxis& axis, ModeOrder order, int sign) {
   const auto modes = static_cast<int>(axis.modes);
-  const auto cells = static_cast<int>(axis.cells);
-  const int rising = sign < 0 ? (modes + 1) / 2 : modes / 2 + 1;
-  const bool centered = order == ModeOrder::centered;
-  return {cells,
-          rising,
-          cells - (modes - rising),
+  const int negative = sign < 0 ? modes / 2 : (modes - 1) / 2;
+  return {{static_cast<unsigned>(axis.cells), static_cast<unsigned>(axis.cells - negative),
+           static_cast<unsigned>(modes)},
+          static_cast<unsigned>(negative),
+          static_cast<unsigned>(modes / 2),
           -sign,
-          centered ? modes / 2 : 0,
-          centered ? modes / 2 : modes};
+          sign * negative + (order == ModeOrder::centered ? modes / 2 : 0)};
 }
 
 /// The argument of one launch.
@@ -46,61 +96,16 @@ struct FftLaunch {
   ModeRange range;
   const std::byte* tables;
   const Real* factors;  ///< Of the axis's deconvolution, by the size of the mode.
-  Pair<Real>* cells;
-  Pair<Real>* modes;
-  unsigned lines;  ///< Of all the grids.
+  bool reads_along;     ///< See `FftPass::runs_along`.
+  bool writes_along;
+  Pair<Real>* cells = nullptr;
+  Pair<Real>* modes = nullptr;
+  unsigned lines = 0;  ///< Of all the grids.
+
+  AxisRange planes{};    ///< Where only these hold cells, one of the next two is set.
+  int plane_index = -1;  ///< Which of a line's indices counts through them.
+  int plane_step = 0;    ///< The planes from one element of a line to the next.
 };
-
-/// Reads memory that no kernel writes.
-template <typename Entry>
-NUFFT_HOST_DEVICE Entry read_table(const Entry* entry) {
-#ifdef __CUDA_ARCH__
-  using Word = std::conditional_t<sizeof(Entry) == 4, unsigned,
-                                  std::conditional_t<sizeof(Entry) == 8, uint2, uint4>>;
-  const Word word = __ldg(reinterpret_cast<const Word*>(entry));
-  Entry result;
-  memcpy(&result, &word, sizeof result);
-  return result;
-#else
-  return *entry;
-#endif
-}
-
-// The lines pass by the L1 cache. Shared memory leaves little of it, and the tables need that.
-
-template <typename Real>
-NUFFT_HOST_DEVICE Pair<Real> read_element(const Pair<Real>* from) {
-#ifdef __CUDA_ARCH__
-  Pair<Real> value;
-  if constexpr (sizeof(Real) == 4) {
-    asm("ld.global.L1::no_allocate.v2.f32 {%0, %1}, [%2];"
-        : "=f"(value.real), "=f"(value.imaginary)
-        : "l"(from));
-  } else {
-    asm("ld.global.L1::no_allocate.v2.f64 {%0, %1}, [%2];"
-        : "=d"(value.real), "=d"(value.imaginary)
-        : "l"(from));
-  }
-  return value;
-#else
-  return *from;
-#endif
-}
-
-template <typename Real>
-NUFFT_HOST_DEVICE void write_element(Pair<Real>* to, Pair<Real> value) {
-#ifdef __CUDA_ARCH__
-  if constexpr (sizeof(Real) == 4) {
-    asm volatile("st.global.L1::no_allocate.v2.f32 [%2], {%0, %1};" ::"f"(value.real),
-                 "f"(value.imaginary), "l"(to));
-  } else {
-    asm volatile("st.global.L1::no_allocate.v2.f64 [%2], {%0, %1};" ::"d"(value.real),
-                 "d"(value.imaginary), "l"(to));
-  }
-#else
-  *to = value;
-#endif
-}
 
 template <typename Real, bool TowardsModes>
 class FftBlock {
@@ -157,6 +162,10 @@ class FftBlock {
         digit -= line * end;
         exists = exists && digit < pass_.index_ends[index];
       }
+      if (index == launch_.plane_index) {
+        const AxisRange& planes = launch_.planes;
+        digit = wrap_from_below(digit + planes.first - planes.length, planes.length);
+      }
       start.cells += digit * pass_.cell_end.line_strides[index];
       start.modes += digit * pass_.mode_end.line_strides[index];
       start.position += digit * std::int64_t{pass_.position_steps[index]};
@@ -171,21 +180,33 @@ class FftBlock {
 
   [[nodiscard]] NUFFT_HOST_DEVICE Pair<Real> rotation(int part) const {
     const PassTables& offsets = launch_.offsets;
-    return read_table(table<Pair<Real>>(offsets.coarse_rotations) + (part >> offsets.fine_bits)) *
-           read_table(table<Pair<Real>>(offsets.fine_rotations) +
+    return load_table(table<Pair<Real>>(offsets.coarse_rotations) + (part >> offsets.fine_bits)) *
+           load_table(table<Pair<Real>>(offsets.fine_rotations) +
                       (part & ((1 << offsets.fine_bits) - 1)));
   }
 
   /// Calls `work(line, butterfly)` for this thread's share. Neighbouring threads take neighbouring
   /// butterflies where a line runs `along` memory, and neighbouring lines elsewhere.
   template <typename Work>
-  NUFFT_HOST_DEVICE void for_own_butterflies(int butterflies, bool along, Work work) const {
-    const float inverse = 1 / static_cast<float>(butterflies);
+  NUFFT_HOST_DEVICE void for_own_butterflies(const StageTables& stage, bool along,
+                                             Work work) const {
+    const int butterflies = stage.butterflies;
+    const float inverse = stage.inverse_butterflies;
     for (int task = thread_; task < butterflies << pass_.line_bits; task += pass_.threads) {
       const int line = along ? static_cast<int>((static_cast<float>(task) + 0.5F) * inverse)
                              : task & ((1 << pass_.line_bits) - 1);
       const int index = along ? task - line * butterflies : task >> pass_.line_bits;
       if (starts_[line].cells >= 0) work(line, index);
+    }
+  }
+
+  /// An element that does not exist reads as zero.
+  template <bool Reads>
+  static NUFFT_HOST_DEVICE void move_one(Pair<Real>& value, Pair<Real>* element, bool exists) {
+    if constexpr (Reads) {
+      value = exists ? load_past_l1(element) : Pair<Real>{};
+    } else if (exists) {
+      store_past_l1(element, value);
     }
   }
 
@@ -195,18 +216,28 @@ class FftBlock {
     constexpr bool at_modes = Reads != TowardsModes;
     const LineStart& start = starts_[line];
     Pair<Real>* const origin = at_modes ? launch_.modes + start.modes : launch_.cells + start.cells;
-    const auto stride =
-        static_cast<int>((at_modes ? pass_.mode_end : pass_.cell_end).element_stride);
+    const auto stride_bytes = static_cast<unsigned>(
+        (at_modes ? pass_.mode_end : pass_.cell_end).element_stride * sizeof *origin);
     const auto position = static_cast<int>(start.position);
     if (at_modes && pass_.rotation_period == 0) {
-      return move_modes<Reads>(values, origin, stride, position + first * pass_.frequency_step,
+      return move_modes<Reads>(values, origin, stride_bytes,
+                               position + first * pass_.frequency_step,
                                step * pass_.frequency_step);
     }
-    Pair<Real>* element = origin + std::int64_t{first} * stride;
-    const std::int64_t distance = std::int64_t{step} * stride;
+    const auto element = [&](int index) {
+      return advanced(origin, first + index * step, stride_bytes);
+    };
+    if (!at_modes && launch_.plane_step > 0) {
+      const AxisRange& planes = launch_.planes;
+      unsigned rank = planes.rank_of(position + first * launch_.plane_step);
+      for (int index = 0; index < Radix; ++index) {
+        move_one<Reads>(values[index], element(index), rank < planes.count);
+        rank = planes.rank_after(rank, step * launch_.plane_step);
+      }
+      return;
+    }
     if constexpr (Reads) {
-      for (int index = 0; index < Radix; ++index, element += distance)
-        values[index] = read_element(element);
+      for (int index = 0; index < Radix; ++index) values[index] = load_past_l1(element(index));
     }
     if constexpr (at_modes) {
       const Pair<Real> common = rotation(position * first);
@@ -214,32 +245,25 @@ class FftBlock {
         values[index] = values[index] * (common * rotations_[(index << pass_.line_bits) + line]);
     }
     if constexpr (!Reads) {
-      for (int index = 0; index < Radix; ++index, element += distance)
-        write_element(element, values[index]);
+      for (int index = 0; index < Radix; ++index) store_past_l1(element(index), values[index]);
     }
   }
 
   template <bool Reads, int Radix>
-  NUFFT_HOST_DEVICE void move_modes(Pair<Real> (&values)[Radix], Pair<Real>* origin, int stride,
-                                    int first, int step) const {
+  NUFFT_HOST_DEVICE void move_modes(Pair<Real> (&values)[Radix], Pair<Real>* origin,
+                                    unsigned stride_bytes, int first, int step) const {
     const ModeRange& range = launch_.range;
+    const unsigned modes = range.frequencies.count;
     Real factors[Radix];
+    unsigned rank = range.frequencies.rank_of(first);
     for_constants<Radix>([&](auto index) {
-      const int frequency = first + index * step;
-      const bool rising = frequency < range.rising_end;
-      const bool is_mode = rising || frequency >= range.falling_start;
-      const int size = rising ? frequency : range.cells - frequency;
-      const int mode = (rising ? size : -size) * range.direction;
-      Pair<Real>* const element =
-          origin +
-          std::int64_t{mode + (mode < 0 ? range.negative_shift : range.index_of_zero)} * stride;
-      factors[index] = is_mode ? read_table(launch_.factors + static_cast<unsigned>(size)) : 0;
-      if constexpr (Reads) {
-        values[index] = is_mode ? read_element(element) : Pair<Real>{};
-      } else {
-        const Pair<Real> value = values[index] * factors[index];
-        if (is_mode) write_element(element, value);
-      }
+      const unsigned place = wrap_from_below(range.first_index + rank * range.direction, modes);
+      // Frequencies that are no modes take some factor too, which saves a test.
+      const unsigned size = std::min(distance(rank, range.rank_of_zero), range.largest_mode);
+      factors[index] = load_table(advanced(launch_.factors, size, sizeof(Real)));
+      if constexpr (!Reads) values[index] = values[index] * factors[index];
+      move_one<Reads>(values[index], advanced(origin, place, stride_bytes), rank < modes);
+      rank = range.frequencies.rank_after(rank, step);
     });
     if constexpr (Reads) {
       for (int index = 0; index < Radix; ++index) values[index] = values[index] * factors[index];
@@ -253,14 +277,14 @@ class FftBlock {
         table<Pair<Real>>(stage.twiddles) +
         (place / twiddle_group * Radix * twiddle_group + place % twiddle_group);
     for (int index = 1; index < Radix; ++index)
-      values[index] = values[index] * read_table(factors + index * twiddle_group);
+      values[index] = values[index] * load_table(factors + index * twiddle_group);
   }
 
   template <int Radix>
   NUFFT_HOST_DEVICE void first_stage() const {
     const StageTables& stage = launch_.offsets.stages[0];
-    const bool along = pass_.runs_along(!TowardsModes);
-    for_own_butterflies(stage.butterflies, along, [&](int line, int place) {
+    const bool along = launch_.reads_along;
+    for_own_butterflies(stage, along, [&](int line, int place) {
       Pair<Real> values[Radix];
       move<true>(values, line, place, stage.butterflies);
       butterfly(values);
@@ -272,8 +296,8 @@ class FftBlock {
 
   template <int Radix>
   NUFFT_HOST_DEVICE void middle_stage(const StageTables& stage) const {
-    for_own_butterflies(stage.butterflies, false, [&](int line, int which) {
-      const ButterflyPlace place = read_table(table<ButterflyPlace>(stage.places) + which);
+    for_own_butterflies(stage, false, [&](int line, int which) {
+      const ButterflyPlace place = load_table(table<ButterflyPlace>(stage.places) + which);
       Pair<Real>* const first = numbers_ + line * pass_.line_pitch + place.start;
       Pair<Real> values[Radix];
       for (int index = 0; index < Radix; ++index) values[index] = first[index * stage.step];
@@ -285,9 +309,9 @@ class FftBlock {
 
   template <int Radix>
   NUFFT_HOST_DEVICE void last_stage(const StageTables& stage) const {
-    const bool along = pass_.runs_along(TowardsModes);
-    for_own_butterflies(stage.butterflies, along, [&](int line, int which) {
-      const ButterflyPlace place = read_table(table<ButterflyPlace>(stage.places) + which);
+    const bool along = launch_.writes_along;
+    for_own_butterflies(stage, along, [&](int line, int which) {
+      const ButterflyPlace place = load_table(table<ButterflyPlace>(stage.places) + which);
       const Pair<Real>* const first = numbers_ + line * pass_.line_pitch + place.start;
       Pair<Real> values[Radix];
       for (int index = 0; index < Radix; ++index) values[index] = first[index];

@@ -14,6 +14,7 @@ __global__ void __launch_bounds__(most_fft_threads(sizeof(Real) == 8), 1)
   const FftBlock<Real, TowardsModes> block(launch, reinterpret_cast<std::byte*>(shared_memory),
                                            blockIdx.x, static_cast<int>(threadIdx.x));
   block.find_lines();
+  await_earlier_kernels();
 #pragma unroll 1
   for (int stage = 0; stage < launch.pass.stages; ++stage) {
     __syncthreads();
@@ -36,8 +37,9 @@ void launch_fft(const Device& device, const FftLaunch<Real>& launch, bool toward
   const DeviceScope scope(device);
   const FftPass& pass = launch.pass;
   Launch{"transforming", scope.stream(), divide_up(launch.lines, 1U << pass.line_bits),
-         static_cast<unsigned>(pass.threads), pass.shared_bytes}(
-      towards_modes ? transform_lines<Real, true> : transform_lines<Real, false>, launch);
+         static_cast<unsigned>(pass.threads), pass.shared_bytes}
+      .overlapping(device.hardware(), std::int64_t{launch.lines} * pass.length)(
+          towards_modes ? transform_lines<Real, true> : transform_lines<Real, false>, launch);
 }
 
 }  // namespace nufft::cuda

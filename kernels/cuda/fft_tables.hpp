@@ -32,7 +32,8 @@ struct StageTables {
   unsigned places = 0;    ///< Of every stage but the first.
   unsigned twiddles = 0;  ///< Of every stage but the last.
   int butterflies = 0;    ///< To a line.
-  int step = 0;           ///< Between a butterfly's numbers.
+  float inverse_butterflies = 0;
+  int step = 0;  ///< Between a butterfly's numbers.
 };
 
 struct PassTables {
@@ -104,6 +105,7 @@ PassTables append_tables(const FftPass& pass, std::vector<std::byte>& bytes) {
     step /= radix;
     stage.step = step;
     stage.butterflies = pass.length / radix;
+    stage.inverse_butterflies = 1 / static_cast<float>(stage.butterflies);
     if (index > 0) stage.places = append_table(bytes, places_of(pass, tables, index));
     if (index + 1 < pass.stages)
       stage.twiddles = append_table(bytes, twiddles_of<Real>(radix, step));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct FftArrays {
   Pair<Real>* grids;
   Pair<Real>* coefficients;
   std::int64_t count;
+  std::optional<CellRange> footprint{};  ///< See `Spectrum::confine_to`.
 };
 
 template <typename Real>
@@ -48,22 +50,48 @@ class FusedFft {
     }
     for (std::size_t turn = 0; turn < passes_.size(); ++turn) {
       const std::size_t index = towards_modes ? turn : passes_.size() - 1 - turn;
-      const FftPass& pass = passes_[index];
-      const std::int64_t most_grids = std::numeric_limits<int>::max() / pass.lines();
+      const int axis = passes_[index].axis;
+      FftLaunch<Real> launch{.pass = passes_[index],
+                             .offsets = tables_->passes[index],
+                             .range = mode_range(plan_.axes[axis], plan_.mode_order,
+                                                 towards_modes ? plan_.sign : -plan_.sign),
+                             .tables = arrays.tables,
+                             .factors = arrays.factors[axis],
+                             .reads_along = passes_[index].runs_along(!towards_modes),
+                             .writes_along = passes_[index].runs_along(towards_modes)};
+      // Once the slowest axis has been through a pass, no plane is empty.
+      if (arrays.footprint && (index == 0 || passes_[index - 1].axis > 0))
+        confine(launch, *arrays.footprint);
+      const std::int64_t lines = launch.pass.lines();
+      const std::int64_t most_grids = std::numeric_limits<int>::max() / lines;
       for (std::int64_t first = 0; first < arrays.count; first += most_grids) {
-        Pair<Real>* const grids = arrays.grids + first * plan_.cell_count();
-        run(FftLaunch<Real>{
-            pass, tables_->passes[index],
-            mode_range(plan_.axes[pass.axis], plan_.mode_order,
-                       towards_modes ? plan_.sign : -plan_.sign),
-            arrays.tables, arrays.factors[pass.axis], grids,
-            pass.reaches_coefficients ? arrays.coefficients + first * plan_.mode_count() : grids,
-            static_cast<unsigned>(std::min(most_grids, arrays.count - first) * pass.lines())});
+        launch.cells = arrays.grids + first * plan_.cell_count();
+        launch.modes = launch.pass.reaches_coefficients
+                           ? arrays.coefficients + first * plan_.mode_count()
+                           : launch.cells;
+        launch.lines = static_cast<unsigned>(std::min(most_grids, arrays.count - first) * lines);
+        run(launch);
       }
     }
   }
 
  private:
+  /// A pass along the slowest axis leaves out elements of its lines, and any other whole lines.
+  void confine(FftLaunch<Real>& launch, const CellRange& footprint) const {
+    const std::int64_t planes = plan_.axes[0].cells;
+    const std::int64_t pitch = plan_.cell_count() / planes;
+    launch.planes = {static_cast<unsigned>(planes), static_cast<unsigned>(footprint.first / pitch),
+                     static_cast<unsigned>(footprint.count / pitch)};
+    FftPass& pass = launch.pass;
+    if (pass.axis == 0) {
+      launch.plane_step = static_cast<int>(planes / pass.length);
+      return;
+    }
+    launch.plane_index = pass.indices - 2;
+    pass.index_ends[launch.plane_index] = launch.planes.count;
+    if (launch.plane_index == 0) pass.padded_first_end = launch.planes.count;
+  }
+
   GridPlan plan_;
   Hardware hardware_;
   std::int64_t shaped_for_ = 1;  ///< Grids.

@@ -4,7 +4,7 @@
 // Each has a file of its own, which explains it. docs/gpu-kernels.md says which one runs when.
 
 #include "core/dispatch.hpp"
-#include "cuda/cache.cuh"
+#include "cuda/cache.hpp"
 #include "cuda/grid_sums.cuh"
 #include "cuda/register_tile.cuh"
 #include "cuda/sweep.cuh"

@@ -13,36 +13,46 @@ class RowWindow {
  public:
   __device__ RowWindow(const WindowPolynomial<Real>& window, Bits<Real> word, int width,
                        Index first, Index cells)
-      : width_(width) {
-    const auto wrap = [&](Index cell) { return cell < cells ? cell : cell - cells; };
+      : width_(width), first_(first), cells_(cells) {
 #pragma unroll
     for (int tap = 0; tap < pairs; ++tap) {
       taps_[tap] =
           evaluate_tap_pair<window_degree(Capacity)>(window, window_offset<Real>(word), tap);
-      fronts_[tap] = wrap(first + tap);
-      backs_[tap] = wrap(first + width - 1 - tap);
     }
   }
 
+  /// Few windows wrap, and the others have their cells at offsets that the compiler knows.
   [[nodiscard]] __device__ __forceinline__ Pair<Real> apply(
       const Pair<Real>* __restrict__ row) const {
-    Pair<Real> sum{};
-#pragma unroll
-    for (int tap = 0; tap < pairs; ++tap) {
-      const Pair<Real> front = 2 * tap < width_ ? row[fronts_[tap]] : Pair<Real>{};
-      const Pair<Real> back = 2 * tap + 1 < min(width_, Capacity) ? row[backs_[tap]] : Pair<Real>{};
-      add_scaled(sum, front, taps_[tap].tap);
-      if (2 * tap + 1 < Capacity) add_scaled(sum, back, taps_[tap].mirror);
-    }
-    return sum;
+    const Pair<Real>* const front = row + first_;
+    const Pair<Real>* const back = front + width_ - 1;
+    if (first_ + width_ <= cells_)
+      return sum([&](int tap) { return front[tap]; }, [&](int tap) { return back[-tap]; });
+    const auto wrapped = [&](int tap) { return row[wrap_once<Index>(first_ + tap, cells_, 1)]; };
+    return sum(wrapped, [&](int tap) { return wrapped(width_ - 1 - tap); });
   }
 
  private:
   static constexpr int pairs = (Capacity + 1) / 2;
+
+  template <typename FromFront, typename FromBack>
+  [[nodiscard]] __device__ __forceinline__ Pair<Real> sum(FromFront from_front,
+                                                          FromBack from_back) const {
+    Pair<Real> total{};
+#pragma unroll
+    for (int tap = 0; tap < pairs; ++tap) {
+      const Pair<Real> front = 2 * tap < width_ ? from_front(tap) : Pair<Real>{};
+      const Pair<Real> back = 2 * tap + 1 < min(width_, Capacity) ? from_back(tap) : Pair<Real>{};
+      add_scaled(total, front, taps_[tap].tap);
+      if (2 * tap + 1 < Capacity) add_scaled(total, back, taps_[tap].mirror);
+    }
+    return total;
+  }
+
   int width_;
+  Index first_;
+  Index cells_;
   TapPair<Real> taps_[pairs];
-  Index fronts_[pairs];
-  Index backs_[pairs];
 };
 
 template <typename Real, int Dimensions, int Capacity>
@@ -51,7 +61,7 @@ __global__ void __launch_bounds__(most_item_threads)
                        const Pair<Real>* __restrict__ grids, Pair<Real>* __restrict__ values) {
   const PointRecords<Real>& records = sweep.records;
   const Tiling& tiling = records.tiling;
-  const Assignment work = sweep.assignment(blockIdx.x);
+  const Assignment work = sweep.own_assignment();
   const WorkItem& item = work.item;
   const Column& column = work.column;
   const Pair<Real>* grid = grids + work.grid_number(tiling) * tiling.grid_cells;

@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(most_item_threads, 4)
   constexpr int team = team_size(Capacity);
   const PointRecords<Real>& records = sweep.records;
   const Tiling& tiling = records.tiling;
-  const Assignment work = sweep.assignment(blockIdx.x);
+  const Assignment work = sweep.own_assignment();
   const int member = static_cast<int>(threadIdx.x % team);
   // Members beyond the width read the last tap's cells again, with no weight. A test in place of
   // that would make each load wait for the one before.

@@ -17,19 +17,43 @@ inline constexpr unsigned whole_warp = 0xFFFFFFFFU;
 /// The most blocks along y or z of one launch.
 inline constexpr std::int64_t max_block_rows = 65535;
 
+inline constexpr std::int64_t most_overlapping_numbers = 1 << 22;
+
 struct Launch {
   const char* doing;
   cudaStream_t stream;
   dim3 blocks;
   dim3 threads;
   int shared_bytes = 0;
+  bool overlaps = false;
+
+  /// Lets the kernel start while the one ahead of it in the stream is ending, on cards that can
+  /// (programmatic dependent launch). The kernel must call `await_earlier_kernels`. It then keeps
+  /// the other's division of memory between L1 cache and shared memory, which can cost more than
+  /// the microseconds gained. So it applies only where the kernel moves few `numbers`.
+  [[nodiscard]] Launch overlapping(const Hardware& hardware, std::int64_t numbers) const {
+    Launch result = *this;
+    result.overlaps = hardware.overlaps_launches && numbers <= most_overlapping_numbers;
+    return result;
+  }
 
   template <typename... Parameters, typename... Arguments>
   void operator()(void (*kernel)(Parameters...), const Arguments&... arguments) const {
-    kernel<<<blocks, threads, shared_bytes, stream>>>(arguments...);
-    check_launch(doing);
+    cudaLaunchAttribute early_start{};
+    early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early_start.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{blocks, threads,      static_cast<std::size_t>(shared_bytes),
+                                    stream, &early_start, overlaps ? 1U : 0U};
+    check(cudaLaunchKernelEx(&config, kernel, arguments...), doing);
   }
 };
+
+/// Comes before a kernel touches memory that earlier kernels may use. It lets the next one start.
+__device__ __forceinline__ void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
 
 inline constexpr int plain_block = 256;
 
@@ -41,6 +65,12 @@ inline Launch launch_over(const char* doing, cudaStream_t stream, std::int64_t c
 
 __device__ __forceinline__ std::int64_t thread_index() {
   return std::int64_t{blockIdx.x} * plain_block + threadIdx.x;
+}
+
+/// Where each thread takes `Turns` things, so that it can wait for their memory together.
+template <int Turns>
+__device__ __forceinline__ std::int64_t index_in_turn(int turn, unsigned skipped_blocks = 0) {
+  return (std::int64_t{blockIdx.x - skipped_blocks} * Turns + turn) * plain_block + threadIdx.x;
 }
 
 /// Calls `launch(first, rows)` until `count` rows of blocks are covered.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
-#include <map>
 #include <mutex>
 
 #include "core/sizes.hpp"
@@ -21,16 +20,10 @@ constexpr std::int64_t least_bytes = std::int64_t{32} << 20;
 constexpr int least_threads = 4;
 constexpr int most_threads = 16;
 
-struct PinnedBuffers {
-  std::mutex mutex;
-  std::map<ContextName, void*> by_context;
+struct PinnedBuffer {
+  void* pointer = nullptr;
 };
-
-/// Never destroyed, since a caller's static plan may end after it would be.
-PinnedBuffers& pinned_buffers() {
-  static auto* const instance = new PinnedBuffers;
-  return *instance;
-}
+using PinnedBuffers = ByContext<PinnedBuffer>;
 
 cudaMemoryType memory_type(const void* pointer) {
   cudaPointerAttributes attributes{};
@@ -77,7 +70,7 @@ void copy_in_parts(std::byte* to, const std::byte* from, std::int64_t bytes, boo
 bool copy_through_pinned_memory(void* to, const void* from, std::int64_t bytes, int threads,
                                 cudaStream_t stream) {
   if (bytes < least_bytes) return false;
-  if (threads == 0) threads = default_threads();
+  threads = threads_or_default(threads);
   const cudaMemoryType to_type = memory_type(to);
   const bool to_gpu = to_type == cudaMemoryTypeDevice;
   if (threads < least_threads ||
@@ -86,9 +79,9 @@ bool copy_through_pinned_memory(void* to, const void* from, std::int64_t bytes, 
     return false;
   }
   // Copies that run side by side keep as many threads busy already.
-  const std::unique_lock lock(pinned_buffers().mutex, std::try_to_lock);
+  const std::unique_lock lock(PinnedBuffers::all().mutex, std::try_to_lock);
   if (!lock) return false;
-  void*& buffer = pinned_buffers().by_context[current_context()];
+  void*& buffer = PinnedBuffers::all().kept[current_context()].pointer;
   if (buffer == nullptr &&
       cudaHostAlloc(&buffer, 2 * half_bytes, cudaHostAllocDefault) != cudaSuccess) {
     cudaGetLastError();
@@ -101,9 +94,9 @@ bool copy_through_pinned_memory(void* to, const void* from, std::int64_t bytes, 
 }
 
 void free_pinned_buffer() {
-  const std::scoped_lock lock(pinned_buffers().mutex);
-  const auto kept = pinned_buffers().by_context.extract(current_context());
-  if (kept && kept.mapped() != nullptr) cudaFreeHost(kept.mapped());
+  const std::scoped_lock lock(PinnedBuffers::all().mutex);
+  const auto kept = PinnedBuffers::all().kept.extract(current_context());
+  if (kept && kept.mapped().pointer != nullptr) cudaFreeHost(kept.mapped().pointer);
 }
 
 }  // namespace nufft::cuda

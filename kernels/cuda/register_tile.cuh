@@ -67,9 +67,10 @@ struct TileThread {
   /// In single precision the two cells are neighbours, and move as one 16-byte word.
   static constexpr int x_gap = sizeof(Real) == 4 ? 1 : 8;
 
-  __device__ TileThread(const Tiling& tiling, const Column& column)
+  __device__ TileThread(const Tiling& tiling, const Column& column,
+                        unsigned as_lane = threadIdx.x % warp_size)
       : warp(shape.warps() == 1 ? 0 : static_cast<int>(threadIdx.x / warp_size)),
-        lane(static_cast<int>(threadIdx.x % warp_size)),
+        lane(static_cast<int>(as_lane)),
         x(warp % shape.warps_x * 16 + lane / 4 * (x_gap == 1 ? 2 : 1)),
         first_y(warp / shape.warps_x * 4 * quads),
         first_plane_(static_cast<unsigned>(column.plane) + (Dimensions == 3 ? 0 : lane % 4)) {
@@ -96,6 +97,12 @@ struct TileThread {
                                                               int x_index) const {
     const std::uint64_t index = plane + offsets_[quad][x_index];
     return Dimensions == 1 ? wrap_once<std::uint64_t>(index, tiling.grid_cells, 2) : index;
+  }
+
+  /// Adds lanes `distance` apart. The lower of the two gets the sum of `low`, the other of `high`.
+  [[nodiscard]] __device__ __forceinline__ Real fold(Real low, Real high, int distance) const {
+    const bool upper = (lane & distance) != 0;
+    return (upper ? high : low) + __shfl_xor_sync(whole_warp, upper ? low : high, distance);
   }
 
   /// Calls `function` with the first layer of the ring that holds a step's planes, as a constant.

@@ -1,33 +1,33 @@
-// A stable sort of 32-bit keys with their indices. It is CUB's radix sort, but for short arrays,
-// where the time goes into launches and one kernel that ranks every key is quicker.
+// The two sorts of sort.cuh. The radix sort is CUB's, but for short arrays, where the time goes
+// into launches and one kernel that ranks every key is quicker.
 
 #include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
 #include <utility>
 
-#include "cuda/launch.cuh"
-#include "cuda/sort.hpp"
+#include "cuda/cache.hpp"
+#include "cuda/sort.cuh"
+#include "plan/gpu_policy.hpp"
 
 namespace nufft::cuda {
 namespace {
 
 using Arrays = cub::DoubleBuffer<unsigned>;
 
-std::size_t call(Arrays& keys, Arrays& values, std::int64_t count, int key_bits, void* scratch,
+std::size_t call(Arrays& keys, Arrays& indices, std::int64_t count, int key_bits, void* scratch,
                  std::size_t bytes, cudaStream_t stream) {
-  check(cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, values, static_cast<unsigned>(count),
+  check(cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, indices, static_cast<unsigned>(count),
                                         0, key_bits, stream),
         "sorting the points");
   return bytes;
 }
 
-/// Up to this many keys, comparing every pair is quicker than the launches of a radix sort.
-constexpr int most_ranked = 11 * 1024;
 constexpr int ranking_threads = 1024;
 
 /// A block takes a group of 32 keys, one to a lane, and its warps share out the other groups.
 /// Keys are below 2^31.
 __global__ void __launch_bounds__(ranking_threads)
-    move_to_ranks(SortArrays keys, SortArrays values, unsigned count) {
+    move_to_ranks(SortArrays keys, SortArrays indices, unsigned count) {
   __shared__ alignas(16) unsigned all_keys[most_ranked];
   __shared__ unsigned ranks[warp_size];
 #pragma unroll
@@ -55,34 +55,82 @@ __global__ void __launch_bounds__(ranking_threads)
   rank = ranks[lane] + __popc(__match_any_sync(whole_warp, key) & ((1U << lane) - 1));
   if (index >= count) return;
   keys.spare[rank] = key;
-  values.spare[rank] = values.current[index];
+  indices.spare[rank] = indices.current[index];
 }
 
 bool is_ranked(std::int64_t count, int key_bits) { return count <= most_ranked && key_bits < 32; }
 
+std::size_t scan(const KeyCounts& counts, void* scratch, std::size_t bytes, cudaStream_t stream) {
+  check(cub::DeviceScan::ExclusiveSum(scratch, bytes, counts.counts, counts.counts,
+                                      static_cast<unsigned>(counts.size), stream),
+        "sorting the points");
+  return bytes;
+}
+
+constexpr int keys_per_thread = 4;
+
+/// `next` holds the next free place of each key.
+__global__ void __launch_bounds__(plain_block)
+    take_places(const unsigned* keys, unsigned* next, unsigned* indices, unsigned count) {
+  unsigned own[keys_per_thread];
+  unsigned places[keys_per_thread];
+  int leaders[keys_per_thread];
+  int ranks[keys_per_thread];
+#pragma unroll
+  for (int turn = 0; turn < keys_per_thread; ++turn) {
+    const unsigned index = index_in_turn<keys_per_thread>(turn);
+    own[turn] = index < count ? load_streaming(keys + index) : no_key;
+  }
+#pragma unroll
+  for (int turn = 0; turn < keys_per_thread; ++turn) {
+    const KeySharers sharers(own[turn]);
+    leaders[turn] = sharers.leader;
+    ranks[turn] = sharers.rank;
+    places[turn] =
+        sharers.rank == 0 && own[turn] != no_key ? atomicAdd(next + own[turn], sharers.count) : 0;
+  }
+#pragma unroll
+  for (int turn = 0; turn < keys_per_thread; ++turn) {
+    const unsigned place = __shfl_sync(whole_warp, places[turn], leaders[turn]) + ranks[turn];
+    if (own[turn] != no_key) indices[place] = index_in_turn<keys_per_thread>(turn);
+  }
+}
+
 }  // namespace
 
-std::int64_t sort_scratch_bytes(std::int64_t count, int key_bits) {
+std::int64_t counting_scratch_bytes(std::int64_t possible_keys) {
+  return static_cast<std::int64_t>(scan({nullptr, possible_keys}, nullptr, 0, nullptr));
+}
+
+void sort_by_counts(const unsigned* keys, const KeyCounts& counts, unsigned* indices,
+                    std::int64_t count, void* scratch, std::int64_t scratch_bytes,
+                    cudaStream_t stream) {
+  scan(counts, scratch, scratch_bytes, stream);
+  launch_over("sorting the points", stream, divide_up<std::int64_t>(count, keys_per_thread))(
+      take_places, keys, counts.counts, indices, static_cast<unsigned>(count));
+}
+
+std::int64_t radix_scratch_bytes(std::int64_t count, int key_bits) {
   if (is_ranked(count, key_bits)) return 0;
   Arrays none;
   return static_cast<std::int64_t>(call(none, none, count, key_bits, nullptr, 0, nullptr));
 }
 
-void sort_by_key(SortArrays& keys, SortArrays& values, std::int64_t count, int key_bits,
-                 void* scratch, std::int64_t scratch_bytes, cudaStream_t stream) {
+void sort_by_radix(SortArrays& keys, SortArrays& indices, std::int64_t count, int key_bits,
+                   void* scratch, std::int64_t scratch_bytes, cudaStream_t stream) {
   if (is_ranked(count, key_bits)) {
     const auto total = static_cast<unsigned>(count);
     Launch{"sorting the points", stream, divide_up<unsigned>(total, warp_size), ranking_threads}(
-        move_to_ranks, keys, values, total);
+        move_to_ranks, keys, indices, total);
     std::swap(keys.current, keys.spare);
-    std::swap(values.current, values.spare);
+    std::swap(indices.current, indices.spare);
     return;
   }
   Arrays key_arrays(keys.current, keys.spare);
-  Arrays value_arrays(values.current, values.spare);
-  call(key_arrays, value_arrays, count, key_bits, scratch, scratch_bytes, stream);
+  Arrays index_arrays(indices.current, indices.spare);
+  call(key_arrays, index_arrays, count, key_bits, scratch, scratch_bytes, stream);
   keys = {key_arrays.Current(), key_arrays.Alternate()};
-  values = {value_arrays.Current(), value_arrays.Alternate()};
+  indices = {index_arrays.Current(), index_arrays.Alternate()};
 }
 
 }  // namespace nufft::cuda

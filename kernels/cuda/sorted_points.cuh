@@ -6,7 +6,9 @@
 // that cell, and a number that says where its value lies. Each of these is an array of its own, so
 // a warp reads it in one piece. The points are sorted by column and step, and cut into work items.
 
+#include <array>
 #include <cstdint>
+#include <optional>
 
 #include "backend/buffer.hpp"
 #include "nufft/points.hpp"
@@ -22,12 +24,6 @@ struct WorkItem {
   unsigned column : 31;  ///< Counting on through the partitions and the sets.
   /// Whether more than `GpuPolicy::safe_terms` items add to the same cells as this one.
   unsigned is_crowded : 1;
-};
-
-/// Consecutive cells of a grid, which may wrap from its end to its start.
-struct CellRange {
-  std::int64_t first = 0;
-  std::int64_t count = 0;
 };
 
 /// Sorted points as kernels read them.
@@ -92,8 +88,11 @@ __device__ __forceinline__ std::int64_t first_cell(const Tiling& tiling, const C
                                                               : column.y);
 }
 
-/// Points sorted by column and step, and cut into work items. The sort is stable, so the same
-/// points always give the same items.
+struct Findings;
+struct Placement;
+
+/// Points sorted by column and step, and cut into work items. With `Hardware::deterministic` the
+/// sort is stable, so the same points always give the same items.
 template <typename Real>
 class SortedPoints {
  public:
@@ -112,10 +111,18 @@ class SortedPoints {
   [[nodiscard]] double step_points() const { return step_points_; }
   /// The cells that crowded work items add to, in any of the grids. Usually there are none.
   [[nodiscard]] const CellRange& crowded() const { return crowded_; }
-  /// Arrays of `total` numbers that the sort has finished with. There are three.
-  [[nodiscard]] unsigned* spare(int which) const { return spares_[which]; }
+  /// See `Spreader::footprint`.
+  [[nodiscard]] const std::optional<CellRange>& footprint() const { return footprint_; }
+  /// Arrays of `total` numbers that a radix sort has finished with. A counting sort leaves none.
+  [[nodiscard]] const std::array<unsigned*, 3>& spares() const { return spares_; }
 
  private:
+  void sort(const Placement& placement, const GpuPolicy& policy, bool counts);
+  [[nodiscard]] bool looks_scattered(const Placement& placement);
+  /// The findings, and after them this many counts.
+  Findings* clear_counters(std::int64_t counts);
+  [[nodiscard]] Findings read_findings() const;
+
   Device* device_;
   GridPlan plan_;
   StackAxis stack_;
@@ -124,8 +131,10 @@ class SortedPoints {
   bool scattered_ = false;
   double step_points_ = 0;
   CellRange crowded_;
-  unsigned* spares_[3] = {};
+  std::optional<CellRange> footprint_;
+  std::array<unsigned*, 3> spares_{};
   Buffer<std::byte> storage_;
+  Buffer<unsigned> counters_;
   Buffer<WorkItem> items_;
 };
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <map>
 #include <mutex>
 
 #include "cuda/contexts.hpp"
@@ -25,23 +24,12 @@ struct Spares {
   }
 };
 
-struct AllSpares {
-  std::mutex mutex;
-  std::map<ContextName, Spares> by_context;
-};
-
-/// Never destroyed, since a caller's static plan may end after it would be.
-AllSpares& all_spares() {
-  static auto* const instance = new AllSpares;
-  return *instance;
-}
-
 /// Calls `function` with the spares of the current GPU, which no other thread uses meanwhile.
 template <typename Function>
 auto with_spares(Function function) {
   const ContextName context = current_context();
-  const std::scoped_lock lock(all_spares().mutex);
-  return function(all_spares().by_context[context]);
+  const std::scoped_lock lock(ByContext<Spares>::all().mutex);
+  return function(ByContext<Spares>::all().kept[context]);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 
 #include "backend/buffer.hpp"
 #include "backend/spectrum.hpp"
+#include "cuda/clear.hpp"
 #include "cuda/complex.cuh"
 #include "cuda/cufft.hpp"
 #include "cuda/fused_fft.hpp"
@@ -183,9 +184,15 @@ class GpuSpectrum final : public Spectrum<Real> {
     }
     return 0;
   }
+  void confine_to(const std::optional<CellRange>& footprint) override { footprint_ = footprint; }
   void analyse_and_crop(Complex* grids, Complex* coefficients, std::int64_t count,
                         std::byte* scratch) override {
     if (fused_.applies()) return run_fused(grids, coefficients, count, true);
+    if (footprint_) {
+      const std::int64_t cells = plan_.cell_count();
+      clear_cells(*device_, grids, count, cells,
+                  {(footprint_->first + footprint_->count) % cells, cells - footprint_->count});
+    }
     Spectrum<Real>::analyse_and_crop(grids, coefficients, count, scratch);
   }
   void pad_and_synthesise(const Complex* coefficients, Complex* grids, std::int64_t count,
@@ -243,7 +250,8 @@ class GpuSpectrum final : public Spectrum<Real> {
   [[nodiscard]] std::int64_t end_planes() const { return (plan_.axes[0].modes + 1) / 2; }
 
   void run_fused(Complex* grids, Complex* coefficients, std::int64_t count, bool towards_modes) {
-    FftArrays<Real> arrays{tables_.data(), {}, as_pairs(grids), as_pairs(coefficients), count};
+    FftArrays<Real> arrays{tables_.data(),         {},    as_pairs(grids),
+                           as_pairs(coefficients), count, footprint_};
     std::copy_n(map_.factors + max_dimensions - plan_.dimensions, plan_.dimensions,
                 arrays.factors.begin());
     fused_.for_each_launch(arrays, towards_modes, [&](const FftLaunch<Real>& launch) {
@@ -293,6 +301,7 @@ class GpuSpectrum final : public Spectrum<Real> {
   ModeMap<Real> map_{};
   FusedFft<Real> fused_;
   Buffer<std::byte> tables_;
+  std::optional<CellRange> footprint_;
   bool pruned_;
   std::shared_ptr<LibraryPlans> library_;
 };

@@ -5,6 +5,7 @@
 #include "backend/spreader.hpp"
 #include "backend/stack.hpp"
 #include "cuda/buckets.cuh"
+#include "cuda/clear.hpp"
 #include "cuda/gridding.cuh"
 
 namespace nufft::cuda {
@@ -16,8 +17,9 @@ template <typename Real>
 __global__ void probe_points(const __grid_constant__ Sweep<Real> sweep, std::int64_t count,
                              std::int64_t* cells, Real* offsets, Real* taps) {
   const Tiling& tiling = sweep.records.tiling;
-  const WorkItem item = sweep.records.items[blockIdx.x];
-  const Column column(tiling, item.column);
+  const Assignment work = sweep.own_assignment();
+  const WorkItem& item = work.item;
+  const Column& column = work.column;
   for (unsigned point = item.begin + threadIdx.x; point < item.end; point += blockDim.x) {
     const std::int64_t place = sweep.records.places[point];
     for (int axis = 0; axis < tiling.dimensions && place < count; ++axis) {
@@ -38,6 +40,7 @@ __global__ void probe_points(const __grid_constant__ Sweep<Real> sweep, std::int
 template <typename Real>
 __global__ void __launch_bounds__(plain_block)
     add_crowded_cells(GridSums<Real> sums, std::int64_t grids) {
+  await_earlier_kernels();
   const std::int64_t grid = thread_index() / sums.crowded.count;
   if (grid >= grids) return;
   std::int64_t place = sums.crowded.first + (thread_index() - grid * sums.crowded.count);
@@ -82,9 +85,10 @@ class GpuSpreader final : public Spreader<Real> {
       sets_ = points.sets;
     }
     if (!points_.assign(points, policy_)) return false;
-    if (points_.scattered() &&
+    const auto& spares = points_.spares();
+    if (points_.scattered() && spares[0] != nullptr &&
         (policy_.spread_through_buckets || policy_.interpolate_through_buckets)) {
-      buckets_ = {points_.spare(0), points_.spare(1), points_.spare(2)};
+      buckets_ = {spares[0], spares[1], spares[2]};
       make_buckets(*device_, buckets_, points_.records().places, points_.total(),
                    policy_.bucket_bits, bucket_counters_);
     }
@@ -96,8 +100,7 @@ class GpuSpreader final : public Spreader<Real> {
     sorted_weights_.resize(count);
     weights_.resize(in_fixed_point() ? count : 0);
     if (count == 0) return;
-    const DeviceScope scope(*device_);
-    gather(weights, points_.records().places, sorted_weights_.data(), count, scope.stream());
+    gather(*device_, weights, points_.records().places, sorted_weights_.data(), count);
     device_->copy(weights_.data(), weights, weights_.bytes());
   }
 
@@ -107,46 +110,15 @@ class GpuSpreader final : public Spreader<Real> {
                                  : crowded_bytes(vectors));
   }
 
+  [[nodiscard]] std::optional<CellRange> footprint() const override { return points_.footprint(); }
+
   void spread(const Complex* values, Complex* grids, std::int64_t vectors,
               std::byte* scratch) override {
-    const DeviceScope scope(*device_);
-    const bool fixed = in_fixed_point() && points_.total() > 0;
-    GridSums<Real> sums{.cells = as_pairs(grids),
-                        .fixed = {},
-                        .crowded_cells = nullptr,
-                        .crowded = points_.crowded(),
-                        .grid_cells = plan_.cell_count(),
-                        .safe_terms = policy_.safe_terms};
-    const std::int64_t grid_count = sets_ * vectors * partitions_;
-    if (fixed) {
-      sums.fixed = FixedPointGrids<Real>::place(fixed_point_sizes(vectors), sums.cells,
-                                                scratch + bucket_bytes());
-      sums.fixed.begin(as_pairs(values), weights_.empty() ? nullptr : weights_.data(),
-                       points_.records().points, vectors, scope.stream());
-    } else {
-      device_->zero(grids, grid_count * plan_.cell_count() * std::int64_t{sizeof(Complex)});
-      if (sums.crowded.count > 0) {
-        sums.crowded_cells = reinterpret_cast<Pair<double>*>(scratch + bucket_bytes());
-        device_->zero(sums.crowded_cells, crowded_bytes(vectors));
-      }
-    }
-    if (points_.total() == 0) return;
-
-    if (buckets_.places != nullptr && policy_.spread_through_buckets) {
-      auto* bucketed = reinterpret_cast<Pair<Real>*>(scratch);
-      for (std::int64_t vector = 0; vector < vectors; ++vector) {
-        gather(as_pairs(values) + vector * points_.total(), buckets_.sources, bucketed,
-               points_.total(), scope.stream());
-        spreading_kernel(1)(launch_on_buckets(vector, scope), bucketed, sums);
-      }
-    } else {
-      spreading_kernel(vectors)(launch(vectors, scope), as_pairs(values), sums);
-    }
-    if (fixed) sums.fixed.finish(sums.cells, scope.stream());
-    if (sums.crowded_cells != nullptr) {
-      launch_over("adding the crowded cells", scope.stream(), grid_count * sums.crowded.count)(
-          add_crowded_cells<Real>, sums, grid_count);
-    }
+    spread_over(std::nullopt, values, grids, vectors, scratch);
+  }
+  void spread_footprint(const Complex* values, Complex* grids, std::int64_t vectors,
+                        std::byte* scratch) override {
+    spread_over(footprint(), values, grids, vectors, scratch);
   }
 
   void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
@@ -160,8 +132,8 @@ class GpuSpreader final : public Spreader<Real> {
     auto* bucketed = reinterpret_cast<Pair<Real>*>(scratch);
     for (std::int64_t vector = 0; vector < vectors; ++vector) {
       kernel(launch_on_buckets(vector, scope), as_pairs(grids), bucketed);
-      gather(bucketed, buckets_.returns, as_pairs(values) + vector * points_.total(),
-             points_.total(), scope.stream());
+      gather(*device_, bucketed, buckets_.returns, as_pairs(values) + vector * points_.total(),
+             points_.total());
     }
   }
 
@@ -178,6 +150,50 @@ class GpuSpreader final : public Spreader<Real> {
   }
 
  private:
+  void spread_over(const std::optional<CellRange>& part, const Complex* values, Complex* grids,
+                   std::int64_t vectors, std::byte* scratch) {
+    const DeviceScope scope(*device_);
+    const bool fixed = in_fixed_point() && points_.total() > 0;
+    GridSums<Real> sums{.cells = as_pairs(grids),
+                        .fixed = {},
+                        .crowded_cells = nullptr,
+                        .crowded = points_.crowded(),
+                        .grid_cells = plan_.cell_count(),
+                        .safe_terms = policy_.safe_terms};
+    const std::int64_t grid_count = sets_ * vectors * partitions_;
+    if (fixed) {
+      sums.fixed = FixedPointGrids<Real>::place(fixed_point_sizes(vectors), sums.cells,
+                                                scratch + bucket_bytes());
+      sums.fixed.begin(as_pairs(values), weights_.empty() ? nullptr : weights_.data(),
+                       points_.records().points, vectors, scope.stream());
+    } else {
+      if (sums.crowded.count > 0) {
+        sums.crowded_cells = reinterpret_cast<Pair<double>*>(scratch + bucket_bytes());
+        device_->zero(sums.crowded_cells, crowded_bytes(vectors));
+      }
+      clear_cells(*device_, grids, grid_count, sums.grid_cells,
+                  part.value_or(CellRange{0, sums.grid_cells}));
+    }
+    if (points_.total() == 0) return;
+
+    if (buckets_.places != nullptr && policy_.spread_through_buckets) {
+      auto* bucketed = reinterpret_cast<Pair<Real>*>(scratch);
+      for (std::int64_t vector = 0; vector < vectors; ++vector) {
+        gather(*device_, as_pairs(values) + vector * points_.total(), buckets_.sources, bucketed,
+               points_.total());
+        spreading_kernel(1)(launch_on_buckets(vector, scope), bucketed, sums);
+      }
+    } else {
+      spreading_kernel(vectors)(launch(vectors, scope), as_pairs(values), sums);
+    }
+    if (fixed) sums.fixed.finish(sums.cells, scope.stream());
+    if (sums.crowded_cells != nullptr) {
+      launch_over("adding the crowded cells", scope.stream(), grid_count * sums.crowded.count)
+          .overlapping(device_->hardware(), grid_count * sums.crowded.count)(
+              add_crowded_cells<Real>, sums, grid_count);
+    }
+  }
+
   [[nodiscard]] auto spreading_kernel(std::int64_t vectors) const {
     if constexpr (sizeof(Real) == 4) {
       if (policy_.spreads_in_strips(vectors, points_.scattered())) return spread_by_strips;
@@ -218,7 +234,7 @@ class GpuSpreader final : public Spreader<Real> {
   [[nodiscard]] SweepLaunch<Real> launch(std::int64_t vectors, const DeviceScope& scope) const {
     SweepLaunch<Real> result{{points_.records(), windows_, vectors, 0},
                              points_.total(),
-                             device_->hardware().multiprocessors,
+                             device_->hardware(),
                              scope.stream(),
                              policy_};
     if (!sorted_weights_.empty()) result.sweep.records.weights = sorted_weights_.data();

@@ -18,6 +18,8 @@ namespace {
 constexpr int oldest_capability = 75;
 /// The first generation whose tensor cores take double precision and TF32.
 constexpr int oldest_tensor_capability = 80;
+/// The first whose code can wait for an earlier kernel by itself.
+constexpr int oldest_overlapping_capability = 90;
 
 std::string version_text_of(int version) {
   return version == 0 ? "" : fmt::format("{}.{}", version / 1000, version % 1000 / 10);
@@ -68,6 +70,7 @@ Trial try_card(int number) {
       .multiprocessors = attribute(cudaDevAttrMultiProcessorCount, number),
       .fast_double = fast_double,
       .double_tensor_cores = fast_double && trial.compiled_capability >= oldest_tensor_capability,
+      .overlaps_launches = trial.compiled_capability >= oldest_overlapping_capability,
       .cache_bytes = attribute(cudaDevAttrL2CacheSize, number),
       .shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, number)};
   return trial;

@@ -44,6 +44,12 @@ struct Sweep {
     return {item, column, vector, (vector - column.set) * records.points};
   }
 
+  /// For a kernel with a block to each assignment.
+  [[nodiscard]] __device__ __forceinline__ Assignment own_assignment() const {
+    await_earlier_kernels();
+    return assignment(blockIdx.x);
+  }
+
   /// The last group of a set may be short.
   [[nodiscard]] __device__ __forceinline__ int vectors_of(const Assignment& work) const {
     return static_cast<int>(
@@ -57,6 +63,7 @@ struct Sweep {
   __device__ __forceinline__ void for_each_assignment(Work work) const {
     __shared__ unsigned shared_ticket;
     const bool one_each = gridDim.x == assignments;
+    await_earlier_kernels();
     do {
       unsigned ticket = blockIdx.x;
       if (!one_each && threadIdx.x == 0)
@@ -81,7 +88,7 @@ template <typename Real>
 struct SweepLaunch {
   Sweep<Real> sweep;
   std::int64_t total_points;
-  int multiprocessors;
+  Hardware hardware;
   cudaStream_t stream;
   GpuPolicy policy;
 
@@ -99,7 +106,7 @@ struct SweepLaunch {
     return few ? warp_size : most_item_threads;
   }
 
-  /// A block for each assignment.
+  /// For a kernel that calls `own_assignment`.
   template <typename Kernel, typename... Arguments>
   void operator()(Kernel kernel, unsigned threads, const Arguments&... arguments) const {
     launch(kernel, ~0U, threads, arguments...);
@@ -108,7 +115,7 @@ struct SweepLaunch {
   /// For a kernel that calls `for_each_assignment`.
   template <typename Kernel, typename... Arguments>
   void resident(Kernel kernel, unsigned threads, const Arguments&... arguments) const {
-    launch(kernel, multiprocessors * divide_up(1024U, threads), threads, arguments...);
+    launch(kernel, hardware.multiprocessors * divide_up(1024U, threads), threads, arguments...);
   }
 
  private:
@@ -123,8 +130,8 @@ struct SweepLaunch {
       part.assignments = static_cast<unsigned>(divide_up<std::int64_t>(
                              std::min(most_vectors, sweep.vectors - first), sweep.group)) *
                          sweep.records.item_count;
-      Launch{"gridding", stream, std::min(part.assignments, most_blocks), threads}(kernel, part,
-                                                                                   arguments...);
+      Launch{"gridding", stream, std::min(part.assignments, most_blocks), threads}.overlapping(
+          hardware, total_points * sweep.vectors)(kernel, part, arguments...);
     }
   }
 };

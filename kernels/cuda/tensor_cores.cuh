@@ -34,6 +34,21 @@ __device__ __forceinline__ void multiply_add(double (&sums)[4], const double (&a
   }
 }
 
+/// One slice or two. On Hopper, one long instruction beats two short ones.
+template <int Slices>
+__device__ __forceinline__ void multiply_add(double (&sums)[4], const double (&a)[Slices][2],
+                                             const double (&b)[Slices]) {
+  if constexpr (compiling_for >= 90 && Slices == 2) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 "
+        "{%0,%1,%2,%3},{%4,%5,%6,%7},{%8,%9},{%0,%1,%2,%3};"
+        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+        : "d"(a[0][0]), "d"(a[0][1]), "d"(a[1][0]), "d"(a[1][1]), "d"(b[0]), "d"(b[1]));
+  } else {
+#pragma unroll
+    for (int slice = 0; slice < Slices; ++slice) multiply_add(sums, a[slice], b[slice]);
+  }
+}
+
 /// A float in two parts for TF32 arithmetic, which reads only the leading 11 bits of each. Three
 /// products of parts give the whole product to about 2^-21.
 struct Split {

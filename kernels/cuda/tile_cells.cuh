@@ -9,7 +9,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include "cuda/cache.cuh"
+#include "cuda/cache.hpp"
 #include "cuda/register_tile.cuh"
 #include "cuda/tap_table.cuh"
 
@@ -30,18 +30,27 @@ class TileCells {
   static constexpr int layers = Thread::layers;
   static constexpr int slices = layers * quads;
   static constexpr int step_slices = Thread::step_layers * quads;
-  static constexpr int group_points = Kind == Arithmetic::portable ? 1 : 8;
+  static constexpr int group_points = Kind == Arithmetic::portable ? 2 : 8;
 
   /// The largest tile has no room to load ahead, and asks the cache for its next planes instead.
   static constexpr bool loads_ahead = Thread::shape.warps() <= 4;
-  /// Shared memory where the planes of the next step arrive, as each thread's 16-byte words.
+  /// Shared memory where the planes of the next step arrive, in words of 16 bytes. A warp's share
+  /// is four rows of eight, and the padding keeps its reads in different banks.
+  static constexpr int word_cells = 16 / sizeof(Pair<Real>);
+  static constexpr int row_words = 10;
   using Arrivals =
-      Pair<Real>[step_slices][sizeof(Real) / 4][loads_ahead ? Thread::shape.warps() * warp_size : 1]
-                [8 / sizeof(Real)];
+      Pair<Real>[step_slices][2 / word_cells]
+                [(loads_ahead ? Thread::shape.warps() : 1) * 4 * row_words][word_cells];
 
   __device__ TileCells(const Tiling& tiling, const Column& column, const Pair<Real>* grid,
                        Arrivals& arrivals)
-      : thread(tiling, column), tiling_(tiling), grid_(grid), arrivals_(arrivals) {}
+      : thread(tiling, column),
+        fetcher_(tiling, column, loads_ahead ? thread.lane % 8 * 4 + thread.lane / 8 : thread.lane),
+        tiling_(tiling),
+        grid_(grid),
+        arrivals_(arrivals),
+        own_word_(word_of(thread.lane)),
+        fetched_word_(word_of(fetcher_.lane)) {}
   TileCells(const TileCells&) = delete;
   TileCells& operator=(const TileCells&) = delete;
   __device__ ~TileCells() { __pipeline_wait_prior(0); }
@@ -55,6 +64,7 @@ class TileCells {
 #pragma unroll 1
     while (step_ < step) {
       __pipeline_wait_prior(0);
+      __syncwarp();
       if constexpr (Thread::is_ring) {
         Thread::at_ring_layer(step_, [&](int layer) { receive(layer * quads); });
       } else {
@@ -78,7 +88,7 @@ class TileCells {
       if constexpr (Kind != Arithmetic::portable) {
         read_eight(table, slot, end, reinterpret_cast<Real*>(results));
       } else {
-        read_one(table, slot, reinterpret_cast<Real*>(results));
+        read_two(table, slot, end, reinterpret_cast<Real*>(results));
       }
     }
   }
@@ -86,24 +96,32 @@ class TileCells {
   Thread thread;
 
  private:
-  [[nodiscard]] __device__ __forceinline__ Pair<Real>* arrival(int slice, int x_index) const {
-    return sizeof(Real) == 4 ? arrivals_[slice][0][threadIdx.x] + x_index
-                             : arrivals_[slice][x_index][threadIdx.x];
+  /// The shuffle keeps it in a register. Left alone, the compiler derives it at each use.
+  [[nodiscard]] __device__ __forceinline__ int word_of(int lane) const {
+    return __shfl_sync(whole_warp,
+                       (4 * thread.warp + thread.lane % 4) * row_words + thread.lane / 4, lane);
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Pair<Real>* arrival(int word, int slice,
+                                                               int x_index) const {
+    return arrivals_[slice][x_index / word_cells][word] + x_index % word_cells;
   }
 
   /// A cell that the next step brings in.
   [[nodiscard]] __device__ __forceinline__ const Pair<Real>* source(int slice, int x_index) const {
-    return grid_ + thread.cell(tiling_, thread.plane(tiling_, step_, layers + slice / quads),
-                               slice % quads, x_index);
+    return grid_ + fetcher_.cell(tiling_, fetcher_.plane(tiling_, step_, layers + slice / quads),
+                                 slice % quads, x_index);
   }
 
   __device__ __forceinline__ void fetch() {
+    __syncwarp();
 #pragma unroll
     for (int slice = 0; slice < step_slices; ++slice) {
 #pragma unroll
       for (int x_index = 0; x_index < static_cast<int>(sizeof(Real)) / 4; ++x_index) {
         if constexpr (loads_ahead) {
-          __pipeline_memcpy_async(arrival(slice, x_index), source(slice, x_index), 16);
+          __pipeline_memcpy_async(arrival(fetched_word_, slice, x_index), source(slice, x_index),
+                                  16);
         } else {
           prefetch(source(slice, x_index));
         }
@@ -118,9 +136,10 @@ class TileCells {
       const int slice = index / 2 * operand_slices;
       const int x_index = index % 2;
       Operand(&parts)[2] = cells_[(first_slice + slice) / operand_slices][x_index];
-      const Pair<Real> cell = *(loads_ahead ? arrival(slice, x_index) : source(slice, x_index));
+      const Pair<Real> cell =
+          *(loads_ahead ? arrival(own_word_, slice, x_index) : source(slice, x_index));
       if constexpr (Kind == Arithmetic::coarse_tensor) {
-        const Pair<Real> next = *arrival(slice + 1, x_index);
+        const Pair<Real> next = *arrival(own_word_, slice + 1, x_index);
         parts[0] = {cell.real, next.real};
         parts[1] = {cell.imaginary, next.imaginary};
       } else {
@@ -128,12 +147,6 @@ class TileCells {
         parts[1] = cell.imaginary;
       }
     }
-  }
-
-  /// Adds lanes `distance` apart. The lower of the two gets the sum of `low`, the other of `high`.
-  [[nodiscard]] __device__ __forceinline__ Real fold(Real low, Real high, int distance) const {
-    const bool upper = (thread.lane & distance) != 0;
-    return (upper ? high : low) + __shfl_xor_sync(whole_warp, upper ? low : high, distance);
   }
 
   /// This order of points over the product's columns keeps both reads of the table in 32 banks.
@@ -178,11 +191,18 @@ class TileCells {
       for (int index = 0; index < 8; ++index)
         sums[index / 4][index % 4] += small_sums[index / 4][index % 4];
     } else {
+      constexpr int together = slices % 2 == 0 ? 2 : 1;
 #pragma unroll
-      for (int slice = 0; slice < slices; ++slice) {
-        const Operand factor = weight(slice);
+      for (int first = 0; first < slices; first += together) {
+        double weights[together];
+        double rows[2][together][2];
+        for (int slice = 0; slice < together; ++slice) {
+          weights[slice] = weight(first + slice);
+          for (int index = 0; index < 4; ++index)
+            rows[index / 2][slice][index % 2] = cells_[first + slice][index / 2][index % 2];
+        }
         for (int x_index = 0; x_index < 2; ++x_index)
-          multiply_add(sums[x_index], cells_[slice][x_index], factor);
+          multiply_add(sums[x_index], rows[x_index], weights);
       }
     }
 
@@ -196,15 +216,16 @@ class TileCells {
       };
       Pair<Real> sum = sum_of(0) * across[0];
       add_scaled(sum, sum_of(1), across[Thread::x_gap]);
-      parts[which] = fold(sum.real, sum.imaginary, 16);
+      parts[which] = thread.fold(sum.real, sum.imaginary, 16);
     }
-    Real total = fold(parts[0], parts[1], 8);
+    Real total = thread.fold(parts[0], parts[1], 8);
     total += __shfl_xor_sync(whole_warp, total, 4);
     const int point = group + point_of_column(2 * quarter + thread.lane / 8 % 2);
     if ((thread.lane & 4) == 0 && point < end) results[2 * point + thread.lane / 16] = total;
   }
 
-  __device__ __forceinline__ void read_one(const Table& table, int slot, Real* results) const {
+  /// This thread's part of a point's value.
+  [[nodiscard]] __device__ __forceinline__ Pair<Real> share_of(const Table& table, int slot) const {
     const typename Table::Starts starts = table.starts(slot);
     const auto across = table.weights(starts.x, thread.x);
     const auto along = table.weights(starts.z, 0);
@@ -226,16 +247,31 @@ class TileCells {
       }
       add_scaled(sum, row, between[4 * quad]);
     }
-    Real total = fold(sum.real, sum.imaginary, 16);
-#pragma unroll
-    for (int distance = 8; distance > 0; distance /= 2)
-      total += __shfl_xor_sync(whole_warp, total, distance);
-    if (thread.lane % 16 == 0) results[2 * slot + thread.lane / 16] = total;
+    return sum;
   }
 
+  /// Two points share the shuffles that add up their parts.
+  __device__ __forceinline__ void read_two(const Table& table, int slot, int end,
+                                           Real* results) const {
+    const Pair<Real> first = share_of(table, slot);
+    const Pair<Real> second = share_of(table, slot + 1);
+    Real total = thread.fold(thread.fold(first.real, first.imaginary, 16),
+                             thread.fold(second.real, second.imaginary, 16), 8);
+#pragma unroll
+    for (int distance = 4; distance > 0; distance /= 2)
+      total += __shfl_xor_sync(whole_warp, total, distance);
+    const int point = slot + thread.lane / 8 % 2;
+    if (thread.lane % 8 == 0 && point < end) results[2 * point + thread.lane / 16] = total;
+  }
+
+  /// The thread whose cells this one fetches. Neighbouring lanes must fetch neighbouring words, or
+  /// each makes a request of its own to the L2 cache.
+  Thread fetcher_;
   const Tiling& tiling_;
   const Pair<Real>* grid_;
   Arrivals& arrivals_;
+  int own_word_;
+  int fetched_word_;
   int step_ = -2 * Thread::depth;
   Operand cells_[slices / operand_slices][2][2] =
       {};  ///< [layer and quad][x_index][real, imaginary]

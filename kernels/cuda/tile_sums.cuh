@@ -33,29 +33,34 @@ class TileSums {
   }
 
   __device__ TileSums(const Tiling& tiling, const Column& column) : thread(tiling, column) {
-    if constexpr (exchanged) {
-      for (int x_index = 0; x_index < 2; ++x_index) {
-        rows_[x_index] =
-            2 * ((column.y + thread.x + 8 * x_index) % tiling.cells_y * tiling.cells_x);
-        columns_[x_index] =
-            2 * ((column.x + thread.first_y + 2 * x_index) % tiling.cells_x) + thread.lane % 4;
+    if constexpr (by_numbers) {
+      for (int quad = 0; quad < quads; ++quad) {
+        rows_[quad] = 2 * ((column.y + thread.first_y + 4 * quad + thread.lane % 4) %
+                           tiling.cells_y * tiling.cells_x);
       }
+      for (int part = 0; part < 4; ++part)
+        columns_[part] =
+            2 * ((column.x + first_x() + 4 * part) % tiling.cells_x) + thread.lane / 4 % 2;
     }
   }
 
   __device__ __forceinline__ void add(const Table& table, int first, int end) {
-    constexpr int group = Kind == Arithmetic::portable        ? 1
-                          : Kind == Arithmetic::double_tensor ? 4
-                                                              : 8;
+    const int quarter = thread.lane % 4;
+    if constexpr (Kind == Arithmetic::portable && Dimensions == 1) {
+      add_by_quarters(table, first + quarter, end);
+    } else if constexpr (Kind == Arithmetic::portable) {
+#pragma unroll(Dimensions == 2 ? 4 : 2)
+      for (int slot = first; slot < end; ++slot) add_one(table, slot);
+    } else if constexpr (Kind == Arithmetic::double_tensor) {
+      // In 3D the tile leaves no registers for the operands of eight points.
+      int slot = first;
 #pragma unroll 1
-    for (int slot = first; slot < end; slot += group) {
-      if constexpr (Kind == Arithmetic::portable) {
-        add_one(table, slot);
-      } else if constexpr (Kind == Arithmetic::double_tensor) {
-        add_four(table, slot + thread.lane % 4, end);
-      } else {
-        add_eight(table, slot + thread.lane % 4, end);
-      }
+      for (; Dimensions < 3 && slot + 4 < end; slot += 8) add_fours<2>(table, slot + quarter, end);
+#pragma unroll 1
+      for (; slot < end; slot += 4) add_fours<1>(table, slot + quarter, end);
+    } else {
+#pragma unroll 1
+      for (int slot = first; slot < end; slot += 8) add_eight(table, slot + quarter, end);
     }
   }
 
@@ -94,10 +99,15 @@ class TileSums {
  private:
   using Finished = Sum[Thread::step_layers][quads][4];
 
-  /// With x and y exchanged, four lanes hold the four doubles of a 32-byte sector.
-  static constexpr bool exchanged = Kind == Arithmetic::double_tensor && sizeof(Real) == 8 &&
-                                    Dimensions == 3 &&
-                                    Thread::shape.cells_y() == Thread::shape.cells_x();
+  /// In 3D double, eight lanes hold the eight numbers of four cells along x, and so add 64 bytes
+  /// to the grid in one request. A step's two layers are then its two halves along x, and the last
+  /// index of the sums is 2 (a quarter along x) + (the plane).
+  static constexpr bool by_numbers =
+      Kind == Arithmetic::double_tensor && sizeof(Real) == 8 && Dimensions == 3;
+
+  [[nodiscard]] __device__ __forceinline__ int first_x() const {
+    return thread.x - thread.lane / 4 + thread.lane / 8;
+  }
 
   template <bool Precise>
   __device__ __forceinline__ void flush(const Tiling& tiling, int step, const Finished& finished,
@@ -108,11 +118,11 @@ class TileSums {
       const std::uint64_t plane = thread.plane(tiling, step, layer);
 #pragma unroll
       for (int quad = 0; quad < quads; ++quad) {
-        if constexpr (exchanged) {
+        if constexpr (by_numbers) {
           for (int part = 0; part < 4; ++part) {
             grids.template add_number<Precise>(
-                2 * (grid_start + plane) + (rows_[part / 2] + columns_[part % 2]),
-                finished[layer][quad][part]);
+                2 * (grid_start + plane) + (rows_[quad] + columns_[part]),
+                finished[part / 2][quad][part % 2 * 2 + layer]);
           }
         } else {
           grids.template add_cells<Precise>(grid_start, thread.cell(tiling, plane, quad, 0),
@@ -123,23 +133,45 @@ class TileSums {
     }
   }
 
-  /// Rows of the product are x; its columns are a quad's four cells, each real and imaginary.
-  __device__ __forceinline__ void add_four(const Table& table, int slot, int end) {
-    const int column = exchanged ? thread.lane / 8 + thread.lane / 4 % 2 * 4 : thread.lane / 4;
-    const typename Table::Starts starts = table.starts(slot);
-    const auto across = table.weights(exchanged ? starts.y : starts.x, thread.x);
-    const auto along = table.weights(starts.z, Dimensions == 3 ? 0 : column / 2);
-    const auto between =
-        table.weights(exchanged ? starts.x : starts.y, thread.first_y + column / 2);
-    const Real value =
-        slot < end ? reinterpret_cast<const Real*>(table.values() + slot)[column % 2] : 0;
-    const double rows[2] = {across[0], across[Thread::x_gap]};
+  /// A lane gives the point in `slot`, and those 4, 8... slots on. Rows of the product are x, and
+  /// its columns a quad's four cells, each real and imaginary. With `by_numbers`, rows are the
+  /// numbers of half the cells along x, and columns a quad in each of two planes.
+  template <int Fours>
+  __device__ __forceinline__ void add_fours(const Table& table, int slot, int end) {
+    constexpr int halves = by_numbers ? 2 : 1;
+    const int odd = thread.lane / 4 % 2;
+    const int within_quad = thread.lane / 8;
+    double rows[halves][Fours][2];
+    Real parts[quads][Fours];
+    typename Table::Weights along[Fours];
+#pragma unroll
+    for (int four = 0; four < Fours; ++four, slot += 4) {
+      const typename Table::Starts starts = table.starts(slot);
+      const auto across = table.weights(starts.x, by_numbers ? first_x() : thread.x);
+      const auto between = table.weights(starts.y, thread.first_y + within_quad);
+      along[four] = table.weights(starts.z, by_numbers ? odd : Dimensions == 3 ? 0 : within_quad);
+      const Real value = four + 1 < Fours || slot < end
+                             ? reinterpret_cast<const Real*>(table.values() + slot)[odd]
+                             : 0;
+      for (int index = 0; index < 2 * halves; ++index) {
+        rows[index / 2][four][index % 2] =
+            by_numbers ? value * across[4 * index] : across[index * Thread::x_gap];
+      }
+      for (int quad = 0; quad < quads; ++quad) {
+        parts[quad][four] = by_numbers        ? between[4 * quad]
+                            : Dimensions == 3 ? value * between[4 * quad]
+                                              : value;
+      }
+    }
 #pragma unroll
     for (int quad = 0; quad < quads; ++quad) {
-      const Real part = Dimensions == 3 ? value * between[4 * quad] : value;
 #pragma unroll
-      for (int layer = 0; layer < layers; ++layer) {
-        multiply_add(sums_[layer][quad], rows, part * along[layer * Thread::shape.layer_planes]);
+      for (int layer = 0; layer < layers; layer += halves) {
+        double columns[Fours];
+        for (int four = 0; four < Fours; ++four)
+          columns[four] = parts[quad][four] * along[four][layer * Thread::shape.layer_planes];
+        for (int half = 0; half < halves; ++half)
+          multiply_add(sums_[layer + half][quad], rows[half], columns);
       }
     }
   }
@@ -188,6 +220,32 @@ class TileSums {
     }
   }
 
+  /// In 1D a point lies in one plane, so three lanes in four would multiply by zero. Here each of
+  /// the four takes points of its own, for all planes, and they exchange their sums at the end.
+  __device__ __forceinline__ void add_by_quarters(const Table& table, int slot, int end) {
+    Real own[4][4] = {};  // [plane][number]
+#pragma unroll 2
+    for (; slot < end; slot += 4) {
+      const Pair<Real> value = table.values()[slot];
+      const typename Table::Starts starts = table.starts(slot);
+      const auto across = table.weights(starts.x, thread.x);
+      const auto along = table.weights(starts.z, 0);
+#pragma unroll
+      for (int part = 0; part < 4; ++part) {
+        const Real line =
+            (part % 2 == 0 ? value.real : value.imaginary) * across[part / 2 * Thread::x_gap];
+        for (int plane = 0; plane < 4; ++plane)
+          own[plane][part] = fma(line, along[plane], own[plane][part]);
+      }
+    }
+    __syncwarp();
+#pragma unroll
+    for (int part = 0; part < 4; ++part) {
+      sums_[0][0][part] += thread.fold(thread.fold(own[0][part], own[2][part], 2),
+                                       thread.fold(own[1][part], own[3][part], 2), 1);
+    }
+  }
+
   __device__ __forceinline__ void add_one(const Table& table, int slot) {
     const Pair<Real> value = table.values()[slot];
     const typename Table::Starts starts = table.starts(slot);
@@ -211,8 +269,8 @@ class TileSums {
   }
 
   Sum sums_[layers][quads][4] = {};  ///< The last index is 2 x_index + (1 if imaginary).
-  unsigned rows_[2] = {};
-  unsigned columns_[2] = {};
+  unsigned rows_[quads] = {};
+  unsigned columns_[4] = {};
 };
 
 }  // namespace nufft::cuda

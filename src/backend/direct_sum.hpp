@@ -14,13 +14,6 @@
 
 namespace nufft {
 
-/// Coordinate `axis` of point `index`, which counts on through the sets.
-NUFFT_HOST_DEVICE double coordinate_of(const Points& points, std::int64_t index, int axis) {
-  const std::int64_t offset = index * points.stride;
-  return points.is_double ? static_cast<const double*>(points.axes[axis])[offset]
-                          : static_cast<const float*>(points.axes[axis])[offset];
-}
-
 /// Every term of a sum between points and frequencies, with phases from `fractional_turns`, added
 /// up in double. Every pointer is in the device's memory.
 ///

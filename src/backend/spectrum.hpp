@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "backend/device.hpp"
 #include "core/build_info.hpp"
@@ -40,6 +41,9 @@ class Spectrum {
   // memory. They are readied by `prepare_fused` in place of `prepare`.
 
   virtual std::int64_t prepare_fused(std::int64_t count) { return prepare(count); }
+  /// Takes the `footprint` of the same backend's spreader. Outside it, `analyse_and_crop` then
+  /// counts cells as zero, and `pad_and_synthesise` leaves them undefined.
+  virtual void confine_to(const std::optional<CellRange>& /*footprint*/) {}
   /// Leaves the grids undefined.
   virtual void analyse_and_crop(Complex* grids, Complex* coefficients, std::int64_t count,
                                 std::byte* scratch) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "backend/device.hpp"
@@ -45,6 +46,14 @@ class Spreader {
                       std::byte* scratch) = 0;
   virtual void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
                            std::byte* scratch) = 0;
+
+  /// Where the points lie in a part of the slowest axis, the cells that it reads and adds to.
+  [[nodiscard]] virtual std::optional<CellRange> footprint() const { return std::nullopt; }
+  /// As `spread`, but the cells outside `footprint` are left undefined.
+  virtual void spread_footprint(const Complex* values, Complex* grids, std::int64_t vectors,
+                                std::byte* scratch) {
+    spread(values, grids, vectors, scratch);
+  }
 
   [[nodiscard]] virtual PointProbe<Real> probe(std::int64_t points) const = 0;
 };

@@ -11,6 +11,8 @@ namespace nufft {
 
 /// The threads that this process may use: its cores, within OMP_NUM_THREADS.
 int default_threads();
+/// For `Compute::threads`, where 0 asks for the default.
+inline int threads_or_default(int threads) { return threads > 0 ? threads : default_threads(); }
 
 using ItemFunction = void (*)(const void* context, int worker, std::int64_t item);
 void run_items(int threads, std::int64_t items, ItemFunction function, const void* context);

@@ -9,8 +9,16 @@
 #include "math/double_double.hpp"
 #include "math/whole_numbers.hpp"
 #include "nufft/macros.hpp"
+#include "nufft/points.hpp"
 
 namespace nufft {
+
+/// Coordinate `axis` of point `index`, which counts on through the sets.
+NUFFT_HOST_DEVICE double coordinate_of(const Points& points, std::int64_t index, int axis) {
+  const std::int64_t offset = index * points.stride;
+  return points.is_double ? static_cast<const double*>(points.axes[axis])[offset]
+                          : static_cast<const float*>(points.axes[axis])[offset];
+}
 
 /// Turns a stored coordinate x into cycles, (x - origin) cycles_per_unit.
 struct CoordinateMap {
@@ -80,7 +88,7 @@ NUFFT_HOST_DEVICE RoundedLocation locate_in_doubles(double coordinate, const Cel
   const double cell = whole + first;
 
   constexpr auto steps = static_cast<double>(fraction_mask<Real> + 1);
-  const double fraction = nearest_natural((first - edge) * steps);
+  const double fraction = nearest_whole((first - edge) * steps, natural_shift);
   return {cell + (cell < 0 ? map.cells : 0), fraction < steps ? fraction : steps - 1};
 }
 

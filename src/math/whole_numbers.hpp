@@ -1,18 +1,24 @@
 #pragma once
 
-// Rounding, for numbers below 2^51 in size. A GPU adds four times as fast as it rounds or converts,
-// so there these add a constant that leaves no room for a fraction. The results are the same.
+// Rounding by addition. Adding a constant whose last bit is worth 1 leaves no room for a fraction,
+// and a GPU adds four times as fast as it rounds or converts. The results are the same.
 
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #include "nufft/macros.hpp"
 
 namespace nufft {
 
-NUFFT_HOST_DEVICE double nearest_whole(double number) {
+/// For numbers below 2^51 in size, and for those from 0 to 2^52.
+inline constexpr double signed_shift = 0x1.8p52;
+inline constexpr double natural_shift = 0x1p52;
+
+NUFFT_HOST_DEVICE double nearest_whole(double number,
+                                       [[maybe_unused]] double shift = signed_shift) {
 #ifdef __CUDA_ARCH__
-  return (number + 0x1.8p52) - 0x1.8p52;
+  return (number + shift) - shift;
 #else
   return std::rint(number);
 #endif
@@ -20,28 +26,42 @@ NUFFT_HOST_DEVICE double nearest_whole(double number) {
 
 NUFFT_HOST_DEVICE double next_whole(double number) {
 #ifdef __CUDA_ARCH__
-  return __dadd_ru(number, 0x1.8p52) - 0x1.8p52;
+  return __dadd_ru(number, signed_shift) - signed_shift;
 #else
   return std::ceil(number);
-#endif
-}
-
-/// The nearest whole number to one from 0 to 2^52.
-NUFFT_HOST_DEVICE double nearest_natural(double number) {
-#ifdef __CUDA_ARCH__
-  return (number + 0x1p52) - 0x1p52;
-#else
-  return std::rint(number);
 #endif
 }
 
 /// Of a whole number from 0 to 2^52.
 NUFFT_HOST_DEVICE std::int64_t as_integer(double natural) {
 #ifdef __CUDA_ARCH__
-  return __double_as_longlong(natural + 0x1p52) - __double_as_longlong(0x1p52);
+  return __double_as_longlong(natural + natural_shift) - __double_as_longlong(natural_shift);
 #else
   return static_cast<std::int64_t>(natural);
 #endif
+}
+
+/// A number as its nearest integer and what is left, in [-1/2, 1/2].
+template <typename Real>
+struct Rounded {
+  std::int32_t whole;  ///< Meaningful below 2^22 in single precision and 2^31 in double.
+  Real rest;
+};
+
+/// Adds on the host too, where converting is slow as well.
+template <typename Real>
+NUFFT_HOST_DEVICE Rounded<Real> round_off(Real value) {
+  if constexpr (sizeof(Real) == 4) {
+    const float shifted = value + 0x1.8p23F;
+    std::int32_t bits;
+    std::memcpy(&bits, &shifted, sizeof bits);
+    return {bits - 0x4B400000, value - (shifted - 0x1.8p23F)};
+  } else {
+    const double shifted = value + signed_shift;
+    std::int64_t bits;
+    std::memcpy(&bits, &shifted, sizeof bits);
+    return {static_cast<std::int32_t>(bits), value - (shifted - signed_shift)};
+  }
 }
 
 }  // namespace nufft

@@ -48,12 +48,6 @@ double aliasing_bound(const GridPlan& plan) {
   return bound;
 }
 
-double coordinate_at(const Points& points, std::int64_t point, int axis) {
-  const std::int64_t index = point * points.stride;
-  return points.is_double ? static_cast<const double*>(points.axes[axis])[index]
-                          : static_cast<const float*>(points.axes[axis])[index];
-}
-
 }  // namespace
 
 double combined_error(double aliasing, double magnification, int dimensions, bool is_double) {
@@ -110,7 +104,7 @@ std::int64_t count_occupied_cells(const Points& points, const Options& options) 
     const std::int64_t point = sampled_index(index, sampled, points.count);
     std::uint64_t hash = 0;
     for (int axis = 0; axis < points.dimensions; ++axis) {
-      const double coordinate = coordinate_at(points, point, axis);
+      const double coordinate = coordinate_of(points, point, axis);
       if (!is_usable(coordinate, maps[axis])) return 0;  // Sorting the points will name it.
       const double cycles = (coordinate - maps[axis].origin) * maps[axis].cycles_per_unit.high;
       const double cell = (cycles - std::floor(cycles)) * static_cast<double>(options.modes[axis]);

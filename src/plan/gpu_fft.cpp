@@ -62,14 +62,16 @@ void lay_out_block(FftPass& pass, int line_bits, const Limits& limits) {
 bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
   const bool across = !pass.runs_along(false) || !pass.runs_along(true);
   const int line_bytes = pass.length * limits.complex_bytes;
-  const int usual_bytes = across ? 56 * 1024 : 28 * 1024;
-  const int least_lines = across ? 2 * sector_bytes / limits.complex_bytes : 1;
+  const int usual_bytes = across ? std::min(limits.shared_bytes / 2, 112 * 1024) : 28 * 1024;
+  const std::int64_t lines = pass.lines() * grids;
+  int least_lines = across ? 2 * sector_bytes / limits.complex_bytes : 1;
+  if (across && lines < least_lines * limits.multiprocessors) least_lines /= 2;
   int line_bits = 0;
-  while (line_bits < 6 && (1 << line_bits < least_lines ||
-                           (line_bytes << (line_bits + 1) <= usual_bytes &&
-                            (pass.length << line_bits < 512 ||
-                             pass.lines() * grids >= std::int64_t{4} * limits.multiprocessors
-                                                         << (line_bits + 1))))) {
+  while (line_bits < 6 &&
+         (1 << line_bits < least_lines ||
+          (line_bytes << (line_bits + 1) <= usual_bytes &&
+           (pass.length << line_bits < 512 || lines >= std::int64_t{4} * limits.multiprocessors
+                                                           << (line_bits + 1))))) {
     ++line_bits;
   }
   for (;; --line_bits) {
@@ -77,9 +79,15 @@ bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
     lay_out_block(pass, line_bits, limits);
     if (pass.shared_bytes <= limits.shared_bytes) break;
   }
-  const int butterflies = (pass.length << line_bits) / pass.radices[0];
+  // Where the blocks are few, each may have a thread for every butterfly of its busiest stage.
+  const std::int64_t share = divide_up<std::int64_t>(
+      lines, std::int64_t{std::max(limits.multiprocessors, 1)} << line_bits);
+  const int radix =
+      share <= 2 ? std::ranges::min(std::span(pass.radices).first(pass.stages)) : pass.radices[0];
+  const int butterflies = (pass.length << line_bits) / radix;
   const int most_threads = most_fft_threads(limits.complex_bytes == 16);
-  const int blocks = std::clamp<int>(limits.shared_bytes / (pass.shared_bytes + 1024), 1, 8);
+  const int blocks = static_cast<int>(std::clamp<std::int64_t>(
+      std::min<std::int64_t>(limits.shared_bytes / (pass.shared_bytes + 1024), share), 1, 8));
   const int rounds = divide_up(butterflies, std::max(most_threads / blocks / 32 * 32, 32));
   pass.threads = round_up(divide_up(butterflies, rounds), 32);
   return true;
@@ -208,7 +216,9 @@ std::vector<FftPass> plan_fft_passes(const GridPlan& plan, bool is_double,
             round_up<unsigned>(pass.index_ends[0], sector_bytes / limits.complex_bytes);
       }
       if (!choose_radices(pass) || !shape_block(pass, 1, limits) || pass.lines() > limit ||
-          std::max(pass.cell_end.element_stride, pass.mode_end.element_stride) > limit) {
+          std::max(pass.cell_end.element_stride, pass.mode_end.element_stride) *
+                  limits.complex_bytes >
+              2 * limit) {
         return {};
       }
     }

@@ -69,7 +69,7 @@ struct FftPass {
   int shared_bytes = 0;
 
   /// Whether a line's neighbouring elements are neighbours in memory at that end.
-  [[nodiscard]] NUFFT_HOST_DEVICE bool runs_along(bool at_modes) const {
+  [[nodiscard]] bool runs_along(bool at_modes) const {
     return at_modes ? mode_end.element_stride == 1 && (rotation_period > 0 || frequency_step == 1)
                     : cell_end.element_stride == 1;
   }

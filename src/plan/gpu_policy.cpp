@@ -68,8 +68,23 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
 
   const double keys = static_cast<double>(tiling.columns() * workload.sets * partitions) *
                       tiling.slab_planes * tiling.bin_x;
+  const bool set_outgrows_cache =
+      points * workload.complex_bytes() > static_cast<double>(hardware.cache_bytes);
   policy.sort_by_cell = plan.dimensions == 2 && policy.interpolation != GpuInterpolation::tiles &&
                         step_points > 4 && keys < 0x1p32;
+
+  // The counts may take as much memory as the radix sort's three further arrays. Cells seldom
+  // repeat along a trajectory, so counting by cell is scattered whatever the order.
+  const double total = points * static_cast<double>(workload.sets);
+  const double counts = policy.sort_by_cell ? keys : keys / tiling.bin_x / tiling.shape.step_planes;
+  if (!hardware.deterministic && total > most_ranked &&
+      counts <= std::min(3 * total + 0x1p20, 0x1p30)) {
+    policy.counting = !set_outgrows_cache   ? GpuCounting::always
+                      : policy.sort_by_cell ? GpuCounting::never
+                                            : GpuCounting::unless_scattered;
+  }
+  // On a smaller grid the look would cost more than it could save.
+  policy.finds_footprint = partitions == 1 && tiling.grid_cells >= 1 << 20;
 
   // Small problems are cut finer, to reach every multiprocessor.
   policy.shared_vectors = static_cast<int>(std::min<std::int64_t>(workload.batch, 4));
@@ -82,15 +97,14 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
       round_up<std::int64_t>(std::clamp<std::int64_t>(thirds * share / 3, 32, 1024), 32));
 
   // With more work to each point, the wait for scattered values hides behind it.
-  const bool outgrows_cache = workload.sets == 1 && points * workload.complex_bytes() >
-                                                        static_cast<double>(hardware.cache_bytes);
+  const bool outgrows_cache = workload.sets == 1 && set_outgrows_cache;
   policy.spread_through_buckets = outgrows_cache && plan.dimensions <= (workload.is_double ? 1 : 2);
   policy.interpolate_through_buckets = outgrows_cache && plan.dimensions <= 2;
   policy.cached_vectors =
       hardware.cache_bytes / 2 /
       std::max<std::int64_t>(workload.points * workload.sets * workload.complex_bytes(), 1);
   const auto bucket = static_cast<std::uint64_t>(
-      std::max(hardware.cache_bytes / 6 / workload.complex_bytes(), workload.points / max_buckets));
+      std::max(hardware.cache_bytes / 96, workload.points / max_buckets));
   policy.bucket_bits =
       std::clamp(static_cast<int>(std::bit_width(bucket)), min_bucket_bits, max_bucket_bits);
 

@@ -14,6 +14,12 @@ enum class GpuInterpolation {
   tiles,    ///< A block holds the cells in registers.
 };
 
+/// When points are sorted by counting their keys, in place of a radix sort.
+enum class GpuCounting { never, unless_scattered, always };
+
+/// Up to this many points, comparing every pair of keys is quicker than the launches of a sort.
+inline constexpr int most_ranked = 11 * 1024;
+
 /// A bucket holds 2^12 to 2^21 values, and a plan has fewer than 2^31.
 inline constexpr int min_bucket_bits = 12;
 inline constexpr int max_bucket_bits = 21;
@@ -30,7 +36,9 @@ struct GpuPolicy {
   GpuInterpolation interpolation = GpuInterpolation::points;
   /// Within each step too, so that neighbouring threads read neighbouring cells.
   bool sort_by_cell = false;
-  int item_points = 0;  ///< The most points that one block takes.
+  GpuCounting counting = GpuCounting::never;
+  bool finds_footprint = false;  ///< Whether to look for planes that no window reaches.
+  int item_points = 0;           ///< The most points that one block takes.
   /// The most vectors that a block of `patches` or `teams` interpolates with the same windows.
   int shared_vectors = 1;
 

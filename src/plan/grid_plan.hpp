@@ -61,6 +61,12 @@ struct GridLayout {
 
 GridLayout dense_layout(const GridPlan& plan);
 
+/// Consecutive cells of a dense grid, which may wrap from its end to its start.
+struct CellRange {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+};
+
 /// Where a line along the last axis starts. Lines count on from one grid to the next.
 NUFFT_HOST_DEVICE std::int64_t row_start(const GridPlan& plan, const GridLayout& layout,
                                          std::int64_t row) {

@@ -16,6 +16,7 @@ struct Hardware {
   int multiprocessors = 0;
   bool fast_double = true;
   bool double_tensor_cores = false;  ///< Else the portable kernels run.
+  bool overlaps_launches = false;    ///< A kernel may start before the one ahead of it has ended.
   std::int64_t cache_bytes = 0;      ///< A GPU's L2.
   int shared_bytes = 48 << 10;       ///< The most shared memory that one block of a GPU may have.
   bool deterministic = false;        ///< Results must repeat bit for bit.

@@ -169,7 +169,7 @@ void Transform<Real>::sort_points(const Points& points) {
   spreader_->expect_vectors(design_.vectors_per_pass);
   spreader_has_points_ = spreader_->set_points(points);
   point_bytes_ += device_->held_bytes() - held;
-  if (spreader_has_points_) return;
+  if (spreader_has_points_) return spectrum_->confine_to(spreader_->footprint());
   require_usable(*device_, points, coordinate_maps(options_), "points");
   throw std::logic_error("the spreader refused points that are all usable");
 }
@@ -304,7 +304,8 @@ void Transform<Real>::type1(const Complex* values, Complex* coefficients, std::i
   const std::int64_t points = workload().points;
   if (!design_.gridding) return sum_every_term(false, values, coefficients, batch);
   for_each_pass(batch, [&](const Pass& pass) {
-    spreader_->spread(values + pass.first * points, pass.grids, pass.vectors, pass.scratch);
+    spreader_->spread_footprint(values + pass.first * points, pass.grids, pass.vectors,
+                                pass.scratch);
     spectrum_->analyse_and_crop(pass.grids, coefficients + pass.first * design_.grid.mode_count(),
                                 pass.grid_count, pass.scratch);
   });

@@ -30,12 +30,22 @@ GridPlan plan_for(const Shape& modes, const Shape& cells, int turn) {
 
 template <typename Real>
 struct Case {
-  explicit Case(const GridPlan& grid_plan)
+  explicit Case(const GridPlan& grid_plan, std::optional<CellRange> part = std::nullopt)
       : plan(grid_plan),
-        grids(random_complex<Real>(grid_count * plan.cell_count(), 1)),
+        footprint(part),
+        grids(filled_outside(random_complex<Real>(grid_count * plan.cell_count(), 1), 0)),
         coefficients(random_complex<Real>(grid_count * plan.mode_count(), 2)) {
     for (int axis = 0; axis < plan.dimensions; ++axis)
       factors.set(axis, random_reals<Real>(plan.axes[axis].modes / 2 + 1, 3 + axis, 1, 2));
+  }
+
+  /// Sets the cells outside the footprint, where there is one.
+  [[nodiscard]] Array<Real> filled_outside(Array<Real> cells, Real value) const {
+    const std::int64_t size = plan.cell_count();
+    for (std::int64_t index = 0; footprint && index < std::ssize(cells); ++index) {
+      if ((index + size - footprint->first) % size >= footprint->count) cells[index] = value;
+    }
+    return cells;
   }
 
   /// The grids' coefficients, and then the coefficients' grids.
@@ -50,7 +60,8 @@ struct Case {
     Array<Real> padded(grid_count * layout.grid_pitch);
     for (std::int64_t index = 0; index < std::ssize(grids) / row; ++index)
       std::copy_n(&grids[index * row], row, &padded[row_start(plan, layout, index)]);
-    const Buffer<std::complex<Real>> cells(device, padded);
+    if (fused) spectrum->confine_to(footprint);
+    const Buffer<std::complex<Real>> cells(device, fused ? filled_outside(padded, NAN) : padded);
     const Buffer<std::complex<Real>> given(device, coefficients);
     const Buffer<std::complex<Real>> found(device, Array<Real>(coefficients.size(), NAN));
     if (fused) {
@@ -88,12 +99,13 @@ struct Case {
     cuda::FusedFft<Real> fft(plan, {.multiprocessors = 2, .shared_bytes = shared_bytes});
     EXPECT_TRUE(fft.applies());
     const std::vector<std::byte>& tables = fft.make_tables();
-    Results results{Array<Real>(coefficients.size(), NAN), grids};
+    Results results{Array<Real>(coefficients.size(), NAN), filled_outside(grids, NAN)};
     cuda::FftArrays<Real> arrays{tables.data(),
                                  {factors[0].data(), factors[1].data(), factors[2].data()},
                                  cuda::as_pairs(results.second.data()),
                                  cuda::as_pairs(results.first.data()),
-                                 grid_count};
+                                 grid_count,
+                                 footprint};
     fft.for_each_launch(arrays, true, run_blocks<true>);
     Array<Real> given = coefficients;
     arrays.coefficients = cuda::as_pairs(given.data());
@@ -107,17 +119,21 @@ struct Case {
     const std::string sizes =
         fmt::format("{} modes, {} cells", plan.mode_count(), plan.cell_count());
     EXPECT_LE(relative_error(found.first, expected.first), bound) << sizes;
-    EXPECT_LE(relative_error(found.second, expected.second), bound) << sizes;
+    EXPECT_LE(relative_error(filled_outside(found.second, 0), filled_outside(expected.second, 0)),
+              bound)
+        << sizes;
   }
 
   GridPlan plan;
+  std::optional<CellRange> footprint;
   Array<Real> grids;
   Array<Real> coefficients;
   Deconvolution<Real> factors;
 };
 
-void expect_like_cpu(const GridPlan& plan, int shared_bytes) {
-  const Case<double> problem(plan);
+void expect_like_cpu(const GridPlan& plan, int shared_bytes,
+                     std::optional<CellRange> footprint = std::nullopt) {
+  const Case<double> problem(plan, footprint);
   problem.expect_alike(
       problem.on_host(shared_bytes),
       problem.on_device(*open_device({.backend = Backend::cpu, .threads = 1}), false));
@@ -152,6 +168,28 @@ TEST(GpuFftOnHost, SplitsALongSlowestAxis) {
   }
 }
 
+/// From the middle of the slowest axis, or around its end.
+CellRange third_of(const GridPlan& plan, bool wraps) {
+  const std::int64_t planes = plan.axes[0].cells;
+  const std::int64_t pitch = plan.cell_count() / planes;
+  return {(wraps ? planes * 9 / 20 : planes / 4) * 2 * pitch, planes / 6 * 2 * pitch};
+}
+
+TEST(GpuFftOnHost, KeepsToAFootprint) {
+  int turn = 0;
+  for (const auto& [modes, cells] :
+       std::vector<std::pair<Shape, Shape>>{{{40}, {60}},
+                                            {{5000}, {7560}},
+                                            {{21, 9}, {30, 12}},
+                                            {{99, 17}, {150, 24}},
+                                            {{70, 3, 5}, {96, 4, 6}}}) {
+    for (const bool wraps : {false, true}) {
+      const GridPlan plan = plan_for(modes, cells, turn++);
+      expect_like_cpu(plan, 2048, third_of(plan, wraps));
+    }
+  }
+}
+
 TEST(GpuFftOnHost, LeavesLargePrimesAndOverlongRowsToTheLibrary) {
   EXPECT_TRUE(plan_fft_passes(plan_for({20}, {34}, 0), false, {}).empty());
   EXPECT_TRUE(plan_fft_passes(plan_for({4, 9000}, {8, 16384}, 0), false, {}).empty());
@@ -174,6 +212,19 @@ TEST(GpuFft, MatchesCufft) {
     for (const std::int64_t length : cells) modes.push_back(length - length / 3);
     expect_like_cufft<float>(*gpu, plan_for(modes, cells, turn++));
     expect_like_cufft<double>(*gpu, plan_for(modes, cells, turn));
+  }
+}
+
+TEST(GpuFft, KeepsToAFootprintWithEitherFft) {
+  NUFFT_REQUIRE_GPU();
+  const auto gpu = open_device({.backend = Backend::gpu});
+  // Only cuFFT takes the factor 17.
+  for (const Shape& cells : std::vector<Shape>{{705600}, {9216, 40}, {60, 26, 22}, {68, 30}}) {
+    for (const bool wraps : {false, true}) {
+      const GridPlan plan = plan_for(cells, cells, 0);
+      const Case<float> problem(plan, third_of(plan, wraps));
+      problem.expect_alike(problem.on_device(*gpu, true), problem.on_device(*gpu, false));
+    }
   }
 }
 

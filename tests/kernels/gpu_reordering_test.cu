@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cuda/buckets.cuh"
-#include "cuda/sort.hpp"
+#include "cuda/sort.cuh"
 #include "plan/gpu_policy.hpp"
 #include "support/backends.hpp"
 
@@ -33,10 +33,10 @@ TEST(GpuReordering, TheSortIsStable) {
                                          Buffer<unsigned>(*device, count),
                                          {*device, order},
                                          Buffer<unsigned>(*device, count)};
-      const Buffer<std::byte> scratch(*device, sort_scratch_bytes(count, bits));
+      const Buffer<std::byte> scratch(*device, radix_scratch_bytes(count, bits));
       SortArrays sorted_keys{arrays[0].data(), arrays[1].data()};
       SortArrays values{arrays[2].data(), arrays[3].data()};
-      sort_by_key(sorted_keys, values, count, bits, scratch.data(), scratch.bytes(), nullptr);
+      sort_by_radix(sorted_keys, values, count, bits, scratch.data(), scratch.bytes(), nullptr);
 
       std::ranges::stable_sort(order, {}, [&](unsigned index) { return keys[index]; });
       std::ranges::sort(keys);

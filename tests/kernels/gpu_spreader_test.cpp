@@ -190,6 +190,70 @@ TEST(GpuSpreader, MatchesTheCpuThroughBuckets) {
   expect_like_cpu<float>(cells, 3, count, 2);
 }
 
+TEST(GpuSpreader, SortsALongTrajectoryByCounting) {
+  NUFFT_REQUIRE_GPU();
+  const auto gpu = open_device({.backend = Backend::gpu});
+  const std::int64_t count = gpu->hardware().cache_bytes / 8 + 12345;
+  const GridPlan plan = plan_for({136, 150, 140}, 3);
+  ASSERT_EQ(choose_gpu_policy(plan, {.points = count}, gpu->hardware()).counting,
+            GpuCounting::unless_scattered);
+  std::vector<float> points;
+  for (std::int64_t index = 0; index < count; ++index) {
+    const auto time = static_cast<double>(index);
+    for (const double rate : {1.1e-3, 1.7113e-3, 0.6471e-3})
+      points.push_back(static_cast<float>(3.1 * std::sin(rate * time)));
+  }
+  const Gridded<float> expected =
+      grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, 1);
+  const Gridded<float> actual = grid_both_ways(*gpu, plan, points, 1);
+  EXPECT_LE(relative_error(actual.grids, expected.grids), 1e-6);
+  EXPECT_LE(relative_error(actual.values, expected.values), 1e-6);
+}
+
+/// Cells outside the footprint hold NaN, which any use of them would pass on.
+template <typename Real>
+void expect_within_footprint(const Shape& cells, int width, std::int64_t count, double centre) {
+  using Complex = std::complex<Real>;
+  constexpr std::int64_t vectors = 4;
+  SCOPED_TRACE(fmt::format("cells {}, width {}, {} points", format_shape(cells), width, count));
+  const auto gpu = open_device({.backend = Backend::gpu});
+  const GridPlan plan = plan_for(cells, width);
+  const auto spreader = make_spreader<Real>(*gpu, plan, fit_windows<Real>(plan));
+  const Buffer<Real> points(
+      *gpu, random_reals<Real>(count * plan.dimensions, 1, centre - 0.6, centre + 0.7));
+  ASSERT_TRUE(spreader->set_points(Points::interleaved(points.data(), count, plan.dimensions)));
+  const std::int64_t size = plan.cell_count();
+  const CellRange footprint = spreader->footprint().value_or(CellRange{0, size});
+  ASSERT_LT(footprint.count, size / 2);
+
+  const Buffer<std::byte> scratch(*gpu, spreader->prepare(vectors));
+  const Buffer<Complex> values(*gpu, random_complex<Real>(vectors * count, 2));
+  const Buffer<Complex> whole(*gpu, vectors * size);
+  const Buffer<Complex> part(*gpu, std::vector<Complex>(whole.size(), NAN));
+  spreader->spread(values.data(), whole.data(), vectors, scratch.data());
+  spreader->spread_footprint(values.data(), part.data(), vectors, scratch.data());
+  std::vector<Complex> padded = part.download();
+  for (std::int64_t index = 0; index < whole.size(); ++index) {
+    if ((index + size - footprint.first) % size >= footprint.count) padded[index] = 0;
+  }
+  EXPECT_LE(relative_error(padded, whole.download()), 1e-6);
+
+  spreader->interpolate(whole.data(), values.data(), vectors, scratch.data());
+  const std::vector<Complex> expected = values.download();
+  spreader->interpolate(part.data(), values.data(), vectors, scratch.data());
+  EXPECT_LE(relative_error(values.download(), expected), 1e-6);
+}
+
+TEST(GpuSpreader, TouchesNoCellOutsideItsFootprint) {
+  NUFFT_REQUIRE_GPU();
+  for (const Shape& cells : {Shape{1100000}, Shape{1100, 1000}, Shape{300, 60, 60}}) {
+    for (const auto& [count, centre] : {std::pair{300, 0.0}, {200000, 3.0}, {200000, 0.0}}) {
+      expect_within_footprint<float>(cells, count > 300 ? 8 : 5, count, centre);
+      expect_within_footprint<double>(cells, centre > 0 ? 16 : 13, count, centre);
+    }
+  }
+}
+
 TEST(GpuSpreader, DeterministicRunsGiveTheSameBits) {
   NUFFT_REQUIRE_GPU();
   for (const bool is_double : {false, true}) {

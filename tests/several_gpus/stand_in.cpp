@@ -68,6 +68,9 @@ int __cudaLaunchKernel() {
   if (status == cudaSuccess) ++card().launches;
   return status;
 }
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t*, const void*, void**) {
+  return static_cast<cudaError_t>(__cudaLaunchKernel());
+}
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice number, unsigned*, int* active) {
   *active = cards().at(number).has_context ? 1 : 0;

@@ -23,6 +23,7 @@ namespace nufft::cuda {
   NUFFT_CUDA_REDUCTION(radio::ImageVariance<Real>); \
   NUFFT_CUDA_REDUCTION(radio::SubtractAndFindPeak<Real>)
 
+NUFFT_CUDA_STEP(radio::AddUpGroup);
 NUFFT_RADIO_STEPS(float);
 NUFFT_RADIO_STEPS(double);
 

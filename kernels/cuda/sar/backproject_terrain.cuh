@@ -9,7 +9,7 @@
 
 #pragma once
 
-#include "cuda/cache.cuh"
+#include "cuda/cache.hpp"
 #include "cuda/sar/backproject_pixels.cuh"
 #include "cuda/sar/curvature_basis.cuh"
 

@@ -26,13 +26,13 @@ Reach reach_of_field(const Observation& observation) {
   for (const auto& window : info.windows)
     highest.push_back(window.empty() ? 0 : std::ranges::max(window));
   Reach reach;
-  observation.for_each_block({0, info.rows}, {0, info.channels()}, false,
-                             [&](const RowBlock& block) {
-                               for (std::int64_t row = 0; row < block.rows.count; ++row) {
-                                 if (block.windows[row] != RowBlock::other_field)
-                                   reach.include(&block.uvw[3 * row], highest[block.windows[row]]);
-                               }
-                             });
+  observation.for_each_block(
+      {0, info.rows}, {0, info.channels()}, false, [&](const RowBlock& block) {
+        for (std::int64_t row = 0; row < block.rows.count; ++row) {
+          if (block.windows[row] != RowBlock::other_field)
+            reach.include({&block.uvw[3 * row], 3}, highest[block.windows[row]]);
+        }
+      });
   return reach;
 }
 

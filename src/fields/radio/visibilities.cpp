@@ -47,7 +47,7 @@ Survey survey(const Observation& observation,
         if (visit) visit(&block.uvw[3 * row], window[channel], weight);
       }
       found.all += std::ssize(window);
-      found.reach.include(&block.uvw[3 * row], highest);
+      found.reach.include({&block.uvw[3 * row], 3}, highest);
     }
   });
   if (found.used == 0) {

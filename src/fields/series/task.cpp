@@ -127,7 +127,7 @@ class PeriodogramTask final : public run::Task {
     double span = 0;
     for (std::int64_t index = 0; index < curve_count(curves); ++index)
       span = std::max(span, span_of(curve_at(curves, index)));
-    info_.terms = std::max(info_.terms, longest_curve(curves));
+    info_.terms = longest_curve(curves);
     options_.frequency = keys.frequency ? *keys.frequency
                                         : grid_for_periods(span, keys.min_period, keys.max_period,
                                                            keys.oversampling);

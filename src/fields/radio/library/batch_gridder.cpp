@@ -52,18 +52,22 @@ class BatchGridder final : public PlaneGridder<Real> {
     // The counters take no more than a byte a sample.
     const std::int64_t chunk = std::max<std::int64_t>(device_.is_gpu() ? 1024 : 64, 4 * slabs);
     SortChunk<Real> sort{samples, static_cast<std::uint32_t>(chunk),
-                         divide_up<std::int64_t>(samples.count(), chunk), nullptr, nullptr};
+                         divide_up<std::int64_t>(samples.count(), chunk), nullptr};
     Buffer<std::uint32_t> counters(device_, sort.chunks * slabs);
     sort.counters = counters.data();
-    const std::int64_t rows = divide_up(sort.chunks, sort.chunks_per_row);
+    const std::int64_t groups = divide_up(sort.chunks, group_chunks);
+    Buffer<std::uint32_t> group_places(device_, groups * slabs);
     device_.zero(counters.data(), counters.bytes());
-    work_.apply(rows, sort.chunks_per_row, sort);
-    counters.upload(first_places(counters.download()));
+    work_.apply(groups, group_chunks, sort);
+    work_.apply(groups, slabs,
+                AddUpGroup{sort.chunks, slabs, counters.data(), group_places.data()});
+    group_places.upload(first_places(group_places.download()));
 
     order_.resize(slab_starts_.back());
     ordered_.resize(order_.size());
+    sort.group_places = group_places.data();
     sort.order = order_.data();
-    work_.apply(rows, sort.chunks_per_row, sort);
+    work_.apply(groups, group_chunks, sort);
     device_.wait();
   }
 
@@ -75,7 +79,7 @@ class BatchGridder final : public PlaneGridder<Real> {
   }
 
   void add_to_image(int plane, const Screen<Real>& screen, Pixels<Real> image) override {
-    spread(plane, grid_.data());
+    spread(begin_plane(plane), grid_.data());
     spectrum_->analyse_and_crop(grid_.data(), modes_.data(), 1, fft_scratch_.data());
     work_.apply(screen.quadrant.rows(), screen.quadrant.columns(),
                 AddPlane<Real>{screen, modes_of(screen.quadrant.sky), image});
@@ -91,8 +95,9 @@ class BatchGridder final : public PlaneGridder<Real> {
   void add_to_values(int plane, const Screen<Real>& screen, Pixels<const Real> image) override {
     work_.apply(screen.quadrant.rows(), screen.quadrant.columns(),
                 FillPlane<Real>{screen, modes_of(screen.quadrant.sky), image});
+    const std::vector<Batch> batches = begin_plane(plane);
     spectrum_->pad_and_synthesise(modes_.data(), grid_.data(), 1, fft_scratch_.data());
-    interpolate(plane, grid_.data());
+    interpolate(batches, grid_.data());
   }
 
   void finish_values() override {
@@ -105,15 +110,25 @@ class BatchGridder final : public PlaneGridder<Real> {
     return {modes_.data(), sky.rows, sky.columns, sky.columns};
   }
 
-  void spread(int plane, Complex* grid) {
+  /// Where one batch holds all of a plane's samples, the FFT keeps to their footprint.
+  std::vector<Batch> begin_plane(int plane) {
+    std::vector<Batch> batches = batches_of(plane);
+    place(batches[0]);
+    spectrum_->confine_to(batches.size() == 1 ? spreader_->footprint() : std::nullopt);
+    return batches;
+  }
+
+  void spread(const std::vector<Batch>& batches, Complex* grid) {
     bool is_first = true;
-    for (const Batch& batch : batches_of(plane)) {
+    for (const Batch& batch : batches) {
       place(batch);
       for (const Stretch& part : batch) {
         work_.apply(1, part.count,
                     ApplyTap<Real>{taps_.data() + part.point, ordered_.data() + part.place,
                                    point_values_.data() + part.point, part.plane < 0, false});
       }
+      if (batches.size() == 1)
+        return spreader_->spread_footprint(point_values_.data(), grid, 1, scratch_.data());
       if (std::exchange(is_first, false)) {
         spreader_->spread(point_values_.data(), grid, 1, scratch_.data());
         continue;
@@ -128,8 +143,8 @@ class BatchGridder final : public PlaneGridder<Real> {
     }
   }
 
-  void interpolate(int plane, const Complex* grid) {
-    for (const Batch& batch : batches_of(plane)) {
+  void interpolate(const std::vector<Batch>& batches, const Complex* grid) {
+    for (const Batch& batch : batches) {
       place(batch);
       spreader_->interpolate(grid, point_values_.data(), 1, scratch_.data());
       for (const Stretch& part : batch) {
@@ -140,7 +155,7 @@ class BatchGridder final : public PlaneGridder<Real> {
     }
   }
 
-  /// Turns the counts [chunks, slabs] into places, and notes where each slab starts.
+  /// Turns the counts [groups, slabs] into places, and notes where each slab starts.
   std::vector<std::uint32_t> first_places(std::vector<std::uint32_t> counts) {
     const std::size_t slabs = samples_.slabs();
     slab_starts_.assign(slabs + 1, 0);

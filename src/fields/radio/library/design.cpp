@@ -6,7 +6,9 @@
 #include <limits>
 #include <numbers>
 #include <optional>
+#include <tuple>
 
+#include "core/recent_values.hpp"
 #include "math/kaiser_bessel.hpp"
 #include "nufft/errors.hpp"
 #include "plan/planner.hpp"
@@ -85,11 +87,15 @@ Planner::Planner(const SkyGrid& sky, const Reach& reach, double tolerance)
         "metres, and frequencies in hertz",
         reach.along_axis, max_cycles));
   }
-  list_grids();
+  // Their errors take milliseconds, and each channel of a cube would ask for them again.
+  using Key = std::tuple<std::int64_t, std::int64_t, double>;
+  static auto& recent = RecentValues<Key, decltype(grids_)>::create(8);
+  grids_ = *recent.get({sky.rows, sky.columns, tolerance_}, [&] { return list_grids(); });
   list_planes(reach);
 }
 
-void Planner::list_grids() {
+std::vector<Planner::Option<GridPlan>> Planner::list_grids() const {
+  std::vector<Option<GridPlan>> grids;
   const auto longest = static_cast<double>(std::max(sky_.rows, sky_.columns));
   for (double least = 1.15; least <= most_grid_oversampling;) {
     const auto cells = static_cast<double>(next_fft_size(std::llround(std::ceil(least * longest))));
@@ -102,10 +108,11 @@ void Planner::list_grids() {
         option.aliasing = std::hypot(option.aliasing, grid_margin * error.worst_aliasing);
         option.magnification *= error.worst_rounding;
       }
-      grids_.push_back(option);
+      grids.push_back(option);
     }
     least = (cells + 0.5) / longest;
   }
+  return grids;
 }
 
 void Planner::list_planes(const Reach& reach) {

@@ -71,7 +71,7 @@ class Planner {
     double magnification;  ///< Of rounding errors.
   };
 
-  void list_grids();
+  [[nodiscard]] std::vector<Option<GridPlan>> list_grids() const;
   void list_planes(const Reach& reach);
   [[nodiscard]] double error_of(const Option<GridPlan>& grid, const Option<Planes>& planes,
                                 bool is_double) const;

@@ -56,14 +56,15 @@ struct Reach {
   double in_plane = 0;    ///< sqrt(u^2 + v^2).
   double w = 0;
 
-  void include(const double* uvw, double hertz);
+  /// Takes in rows of three coordinates, in metres.
+  void include(std::span<const double> uvw, double hertz);
 };
 
 /// Throws an InputError that names the first coordinate or frequency that cannot be used. Rows are
 /// counted from `first_row`.
-void validate(const Coverage& coverage, std::int64_t first_row = 0);
+void validate(const Coverage& coverage, std::int64_t first_row = 0, int threads = 1);
 void validate(const SkyGrid& sky);
-Reach reach_of(const Coverage& coverage);
+Reach reach_of(const Coverage& coverage, int threads = 1);
 
 /// Turns metres into cycles per pixel.
 inline DoubleDouble cycles_per_metre(double hertz, double pixel) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backend/budget.hpp"
+#include "core/thread_pool.hpp"
 #include "fields/radio/library/clean.hpp"
 #include "fields/radio/library/weighting.hpp"
 #include "nufft/radio.hpp"
@@ -13,12 +14,13 @@
 namespace nufft::radio {
 namespace {
 
-Coverage checked_coverage(std::span<const double> uvw, std::span<const double> frequencies) {
+Coverage checked_coverage(std::span<const double> uvw, std::span<const double> frequencies,
+                          int threads) {
   if (uvw.size() % 3 != 0)
     throw InputError(fmt::format("uvw has {} numbers, which is no multiple of 3", uvw.size()));
   const Coverage coverage{
       .uvw = uvw, .frequencies = frequencies, .channels = std::ssize(frequencies)};
-  validate(coverage);
+  validate(coverage, 0, threads);
   return coverage;
 }
 
@@ -28,7 +30,8 @@ Design design_for(const Device& device, const Coverage& coverage, const ImagingO
     throw InputError(
         fmt::format("robust must be from -{0} to {0}, not {1}", max_robust, options.robust));
   }
-  const Planner planner({options.size[0], options.size[1], options.pixel}, reach_of(coverage),
+  const Planner planner({options.size[0], options.size[1], options.pixel},
+                        reach_of(coverage, threads_or_default(options.compute.threads)),
                         options.tolerance);
   const Load load{coverage.rows(), coverage.channels};
   const double available = available_bytes(device, options.compute);
@@ -57,7 +60,7 @@ class Interferometer<Real>::State {
         copied_uvw(given_uvw.begin(), options.borrows_uvw ? given_uvw.begin() : given_uvw.end()),
         uvw(options.borrows_uvw ? given_uvw : copied_uvw),
         frequencies(given_frequencies.begin(), given_frequencies.end()),
-        coverage(checked_coverage(uvw, frequencies)),
+        coverage(checked_coverage(uvw, frequencies, threads_or_default(options.compute.threads))),
         device(open_device(options.compute)),
         design(design_for(*device, coverage, options, sizeof(Real) == 8)),
         imager(*device, design) {}

@@ -10,30 +10,63 @@
 
 namespace nufft::radio {
 
+/// The sort takes the samples in chunks, and the chunks in groups of this many.
+inline constexpr std::int64_t group_chunks = 256;
+
 /// Both passes of a counting sort. Each element takes one chunk of samples and has counters of its
 /// own, so the order is the same on every run.
 template <typename Real>
 struct SortChunk {
   static constexpr bool uses_fma = true;
-  static constexpr std::int64_t chunks_per_row = 256;
   Samples<Real> samples;
   std::uint32_t chunk_samples;
   std::int64_t chunks;
-  std::uint32_t* counters;  ///< [chunks, slabs]: counted up from 0, or from the first place.
-  std::uint32_t* order;     ///< Null in the pass that counts.
+  std::uint32_t* counters;  ///< [chunks, slabs]: counted up from 0, or from `AddUpGroup`'s sums.
+  const std::uint32_t* group_places = nullptr;  ///< [groups, slabs]
+  std::uint32_t* order = nullptr;               ///< Null in the pass that counts.
 
-  NUFFT_HOST_DEVICE void operator()(std::int64_t row, std::int64_t column) const {
-    const std::int64_t chunk = row * chunks_per_row + column;
+  NUFFT_HOST_DEVICE void operator()(std::int64_t group, std::int64_t member) const {
+    const std::int64_t chunk = group * group_chunks + member;
     if (chunk >= chunks) return;
     const auto first = static_cast<std::uint32_t>(chunk * chunk_samples);
     std::uint32_t* own = counters + chunk * samples.slabs();
+    // Neighbouring channels mostly share a slab, whose counter is then kept at hand.
+    int held = -1;
+    std::uint32_t counter = 0;
+    std::uint32_t group_place = 0;
     for (std::uint32_t index = first; index < first + chunk_samples && index < samples.count();
          ++index) {
       if (samples.is_dropped(index)) continue;
       const int slab = samples.slab_of_plane(samples.window_at(samples.at(index).height()).first);
-      const std::uint32_t place = own[slab]++;
-      if (order != nullptr) order[place] = index;
+      if (slab != held) {
+        if (held >= 0) own[held] = counter;
+        held = slab;
+        counter = own[slab];
+        if (order != nullptr) group_place = group_places[group * samples.slabs() + slab];
+      }
+      if (order != nullptr) order[group_place + counter] = index;
+      ++counter;
     }
+    if (held >= 0) own[held] = counter;
+  }
+};
+
+/// Replaces each chunk's count by the sum of those before it in its group.
+struct AddUpGroup {
+  std::int64_t chunks;
+  std::int64_t slabs;
+  std::uint32_t* counters;
+  std::uint32_t* totals;  ///< [groups, slabs]
+
+  NUFFT_HOST_DEVICE void operator()(std::int64_t group, std::int64_t slab) const {
+    std::uint32_t total = 0;
+    for (std::int64_t chunk = group * group_chunks;
+         chunk < chunks && chunk < (group + 1) * group_chunks; ++chunk) {
+      const std::uint32_t count = counters[chunk * slabs + slab];
+      counters[chunk * slabs + slab] = total;
+      total += count;
+    }
+    totals[group * slabs + slab] = total;
   }
 };
 

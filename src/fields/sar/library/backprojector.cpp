@@ -63,8 +63,7 @@ sar::Problem survey_problem(const Given& given, const BackprojectionOptions& opt
   sar::Problem problem{sar::Survey(options.skip_invalid),
                        sar::Band(given.first_frequencies, options), options, method};
   if (!given.frequencies.empty()) problem.band.include(given.frequencies);
-  problem.survey.add_pixels(
-      given.scene, options.compute.threads > 0 ? options.compute.threads : default_threads());
+  problem.survey.add_pixels(given.scene, threads_or_default(options.compute.threads));
   problem.survey.add_pulses(given.aperture);
   return problem;
 }

@@ -4,9 +4,9 @@
 
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 
 #include "math/double_double.hpp"
+#include "math/whole_numbers.hpp"
 #include "nufft/macros.hpp"
 
 namespace nufft {
@@ -110,29 +110,6 @@ NUFFT_HOST_DEVICE double range_change(const Antenna* antennas, int antenna_count
   const double half_square = dot(pixel, pixel) / 2;
   const double first = half_range_change(antennas[0], pixel, half_square);
   return first + (antenna_count == 2 ? half_range_change(antennas[1], pixel, half_square) : first);
-}
-
-/// A number as its nearest integer and what is left, in [-1/2, 1/2].
-template <typename Real>
-struct Rounded {
-  std::int32_t whole;  ///< Meaningful below 2^22 in single precision and 2^31 in double.
-  Real rest;
-};
-
-/// Rounds by adding a number whose ulp is 1, which no processor's slow conversion unit has to see.
-template <typename Real>
-NUFFT_HOST_DEVICE Rounded<Real> round_off(Real value) {
-  if constexpr (sizeof(Real) == 4) {
-    const float shifted = value + 0x1.8p23F;
-    std::int32_t bits;
-    std::memcpy(&bits, &shifted, sizeof bits);
-    return {bits - 0x4B400000, value - (shifted - 0x1.8p23F)};
-  } else {
-    const double shifted = value + 0x1.8p52;
-    std::int64_t bits;
-    std::memcpy(&bits, &shifted, sizeof bits);
-    return {static_cast<std::int32_t>(bits), value - (shifted - 0x1.8p52)};
-  }
 }
 
 /// The pulses that saw a pixel, by their indices in the whole aperture.

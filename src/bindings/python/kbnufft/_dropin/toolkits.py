@@ -16,7 +16,7 @@ import numpy as np
 from .. import _core
 from .._arrays import Array
 from .plan import BasePlan
-from .views import View
+from .views import View, package_of
 
 
 def _module(name: str, **members: Any) -> ModuleType:
@@ -34,7 +34,7 @@ def _empty_like(array: Array, shape: Any, dtype: Any) -> Array:
 
 
 def _library_of(array: Array) -> str:
-    package = type(array).__module__.partition(".")[0]
+    package = package_of(array)
     return package if package in ("numba", "torch", "pycuda") else "generic"
 
 

@@ -100,7 +100,7 @@ class View:
 
     @property
     def can_be_copied(self) -> bool:
-        return self.kind is not None or _is_numba(self.array)
+        return self.kind is not None or package_of(self.array) == "numba"
 
     def _require_type(self, dtype: str) -> None:
         if self.dtype != dtype:
@@ -151,7 +151,7 @@ class View:
         array = self.array
         if self.kind is not None:
             made = self.kind.empty(array, shape, dtype)
-        elif _is_numba(array):
+        elif package_of(array) == "numba":
             made = sys.modules["numba.cuda"].device_array(shape, np.dtype(dtype))
         elif hasattr(array, "__array_namespace__"):
             space = array.__array_namespace__()
@@ -169,5 +169,5 @@ class View:
         return result
 
 
-def _is_numba(array: Array) -> bool:
-    return type(array).__module__.startswith("numba")
+def package_of(array: Array) -> str:
+    return type(array).__module__.partition(".")[0]

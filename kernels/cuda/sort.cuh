@@ -1,0 +1,100 @@
+#pragma once
+
+// Puts the indices of points in the order of their 32-bit keys, in one of two ways.
+//
+// A radix sort is stable, and passes over all keys three or four times. A counting sort counts the
+// points of each key, and then writes each index straight to its place. That is quicker, and needs
+// fewer arrays, where those writes stay in the cache: for few points, or for points in the order of
+// a trajectory. But the order within a key is then up to the card.
+
+#include <cstdint>
+
+#include "cuda/launch.cuh"
+
+namespace nufft::cuda {
+
+/// What either sort leaves of the keys. One of the arrays is null.
+struct SortedKeys {
+  const unsigned* keys;  ///< Of each sorted point.
+  const unsigned* ends;  ///< Of each key's sorted points.
+  unsigned total;
+
+  /// Counts the points whose keys are below each of two limits.
+  [[nodiscard]] __device__ uint2 count_below(std::int64_t first_limit,
+                                             std::int64_t second_limit) const {
+    const std::int64_t limits[2] = {first_limit, second_limit};
+    unsigned counts[2] = {};
+    if (ends != nullptr) {
+      for (int which = 0; which < 2; ++which)
+        counts[which] = limits[which] == 0 ? 0 : ends[limits[which] - 1];
+      return {counts[0], counts[1]};
+    }
+    // The two searches share their waits for memory.
+    for (unsigned stride = 1U << (31 - __clz(static_cast<int>(total))); stride > 0; stride /= 2) {
+      unsigned found[2];
+      for (int which = 0; which < 2; ++which)
+        found[which] = keys[min(counts[which] + stride, total) - 1];
+      for (int which = 0; which < 2; ++which) {
+        if (found[which] < limits[which]) counts[which] = min(counts[which] + stride, total);
+      }
+    }
+    return {counts[0], counts[1]};
+  }
+
+  /// A sorted point's key over `group_keys`. It must be one of `choices` from `first` on, which
+  /// are a power of two.
+  [[nodiscard]] __device__ std::int64_t group_at(unsigned point, int group_keys, std::int64_t first,
+                                                 int choices) const {
+    if (ends == nullptr) return keys[point] / group_keys;
+    for (int stride = choices / 2; stride > 0; stride /= 2) {
+      if (ends[(first + stride) * group_keys - 1] <= point) first += stride;
+    }
+    return first;
+  }
+};
+
+/// Neighbouring lanes of a warp that have the same key, and so share one atomic addition.
+struct KeySharers {
+  /// The whole warp calls it.
+  __device__ KeySharers(unsigned key) {
+    const int lane = static_cast<int>(threadIdx.x % warp_size);
+    const unsigned starts =
+        __ballot_sync(whole_warp, key != __shfl_up_sync(whole_warp, key, 1)) | 1U;
+    const unsigned so_far = (2U << lane) - 1;
+    leader = 31 - __clz(static_cast<int>(starts & so_far));
+    count = __clz(static_cast<int>(__brev(starts & ~so_far))) - leader;
+    rank = lane - leader;
+  }
+
+  int leader;
+  int count;
+  int rank;
+};
+
+/// For a lane that has no point.
+inline constexpr unsigned no_key = ~0U;
+
+/// An array and another as long, between which a sort moves it.
+struct SortArrays {
+  unsigned* current;
+  unsigned* spare;
+};
+
+std::int64_t radix_scratch_bytes(std::int64_t count, int key_bits);
+/// It swaps each pair of arrays where the result lies in the spare one.
+void sort_by_radix(SortArrays& keys, SortArrays& indices, std::int64_t count, int key_bits,
+                   void* scratch, std::int64_t scratch_bytes, cudaStream_t stream);
+
+/// For each possible key, how many points have it.
+struct KeyCounts {
+  unsigned* counts;
+  std::int64_t size;
+};
+
+std::int64_t counting_scratch_bytes(std::int64_t possible_keys);
+/// It turns the counts into `SortedKeys::ends`.
+void sort_by_counts(const unsigned* keys, const KeyCounts& counts, unsigned* indices,
+                    std::int64_t count, void* scratch, std::int64_t scratch_bytes,
+                    cudaStream_t stream);
+
+}  // namespace nufft::cuda

@@ -1,0 +1,105 @@
+#pragma once
+
+// Cuts the sorted points of each column into work items. On the way it notes which planes hold any
+// points, and which hold crowds.
+
+#include "cuda/launch.cuh"
+#include "cuda/sort.cuh"
+#include "cuda/sorted_points.cuh"
+
+namespace nufft::cuda {
+
+/// The slowest axis is cut into this many zones, a bit for each.
+inline constexpr int zones = 64;
+using Zones = unsigned long long;
+
+struct PlaneFindings {
+  Zones occupied;  ///< Those in which a step with points starts.
+  /// The planes where crowded items start, counted from the middle of the axis, since crowds gather
+  /// around plane 0 and wrap there. Both are maxima, and 0 where no item is crowded.
+  unsigned last_crowded_plus_one;
+  unsigned planes_from_first_crowded;
+};
+
+struct Division {
+  Tiling tiling;
+  SortedKeys keys;
+  std::int64_t columns;
+  int step_keys;
+  GpuPolicy policy;
+  WorkItem* items;
+  PlaneFindings* findings;
+
+  /// The first plane of the step that a sorted point of this column lies in.
+  [[nodiscard]] __device__ unsigned plane_at(unsigned column, unsigned point) const {
+    const std::int64_t first_step = std::int64_t{column} * tiling.slab_steps();
+    const std::int64_t step = keys.group_at(point, step_keys, first_step, tiling.slab_steps());
+    return Column(tiling, column).plane + (step - first_step) * tiling.shape.step_planes;
+  }
+};
+
+/// A column's items start at `column + begin / item_points`, which leaves each column room enough
+/// without a scan. Places that it does not need get empty items. This makes every `stride`th of
+/// them, from `skipped` on.
+__device__ inline void make_items(const Division& division, unsigned column, uint2 points,
+                                  unsigned skipped, unsigned stride) {
+  const unsigned begin = points.x;
+  const unsigned end = points.y;
+  const unsigned most = division.policy.item_points;
+  const unsigned size =
+      round_up<unsigned>(divide_up(end - begin, max(divide_up(end - begin, most), 1U)), warp_size);
+  const std::int64_t half_crowd = std::int64_t{division.policy.safe_terms} * size / 2;
+  for (unsigned item = skipped; item <= end / most - begin / most; item += stride) {
+    const unsigned first = min(begin + item * size, end);
+    const unsigned last = min(first + size, end);
+    const bool may_be_crowded = first < last && end - begin > 2 * half_crowd;
+    const unsigned plane = may_be_crowded ? division.plane_at(column, first) : 0;
+    const auto shares_step = [&](std::int64_t point) {
+      return point >= begin && point < end && division.plane_at(column, point) == plane;
+    };
+    // In a step with a crowd of points, every item has half of that crowd before or after it.
+    const bool is_crowded = may_be_crowded && shares_step(last - 1) &&
+                            (shares_step(first + half_crowd) || shares_step(first - half_crowd));
+    division.items[column + begin / most + item] = {first, last, column, is_crowded ? 1U : 0U};
+    if (!is_crowded) continue;
+    const unsigned planes = division.tiling.planes;
+    const unsigned from_middle = (plane + planes / 2) % planes;
+    atomicMax(&division.findings->last_crowded_plus_one, from_middle + 1);
+    atomicMax(&division.findings->planes_from_first_crowded, planes - from_middle);
+  }
+}
+
+/// The whole warp calls it.
+__device__ inline void note_zones(const Division& division, unsigned column, uint2 points) {
+  const auto zone_at = [&](unsigned point) {
+    return std::uint64_t{division.plane_at(column, point)} * zones / division.tiling.planes;
+  };
+  Zones occupied = 0;
+  if (points.x < points.y)
+    occupied = (Zones{2} << zone_at(points.y - 1)) - (Zones{1} << zone_at(points.x));
+  for (int distance = warp_size / 2; distance > 0; distance /= 2)
+    occupied |= __shfl_xor_sync(whole_warp, occupied, distance);
+  if (threadIdx.x % warp_size == 0 && occupied != 0)
+    atomicOr(&division.findings->occupied, occupied);
+}
+
+/// A thread takes each column, but the whole warp shares one that has many items.
+__device__ inline void divide_columns(const Division& division) {
+  constexpr unsigned many_items = 32;
+  const auto column = static_cast<unsigned>(thread_index());
+  const std::int64_t column_keys = std::int64_t{division.tiling.slab_steps()} * division.step_keys;
+  const uint2 points =
+      division.keys.count_below(min(std::int64_t{column}, division.columns) * column_keys,
+                                min(std::int64_t{column} + 1, division.columns) * column_keys);
+  if (division.policy.finds_footprint) note_zones(division, column, points);
+  const bool is_long = points.y - points.x > many_items * division.policy.item_points;
+  if (column < division.columns && !is_long) make_items(division, column, points, 0, 1);
+  for (unsigned lanes = __ballot_sync(whole_warp, is_long); lanes != 0; lanes &= lanes - 1) {
+    const int lane = __ffs(static_cast<int>(lanes)) - 1;
+    make_items(division, __shfl_sync(whole_warp, column, lane),
+               {__shfl_sync(whole_warp, points.x, lane), __shfl_sync(whole_warp, points.y, lane)},
+               threadIdx.x % warp_size, warp_size);
+  }
+}
+
+}  // namespace nufft::cuda
