@@ -64,11 +64,12 @@ function(nufft_sources result)
     endif()
   endforeach()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-  # With CMAKE_UNITY_BUILD, the files of a folder outside kernels/ are compiled as one, so that their
-  # templates are instantiated once. Two of them may therefore not define the same private name.
+  # With CMAKE_UNITY_BUILD, the files in and below each folder of src/ are compiled as one, so that
+  # their templates are instantiated once. Each field counts as a folder, and its library/ as
+  # another. Two such files may therefore not define the same private name.
   foreach(source IN LISTS sources)
     file(RELATIVE_PATH path "${PROJECT_SOURCE_DIR}" "${source}")
-    if(path MATCHES "^((src|app|tests)(/.*)?)/[^/]*[.]cpp$")
+    if(path MATCHES "^(src/fields/[^/]+/library|src/fields/[^/]+|src/[^/]+|app|tests/.+)/.*[.]cpp$")
       string(MAKE_C_IDENTIFIER "${CMAKE_MATCH_1}" group)
       set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
     endif()
