@@ -4,7 +4,8 @@
 //
 // The numbers are fitted on an H100, to the mean time of types 1 and 2 in `nufft bench --suite
 // plans`: about a dozen pairs of width and grid for each of 25 problems. Other cards scale by their
-// multiprocessors and their speed in double precision.
+// multiprocessors and their speed in double precision. The costs of shared windows and of the two
+// kinds of split products are fitted on an H200.
 
 #include <algorithm>
 #include <cmath>
@@ -45,8 +46,9 @@ double fft_picoseconds(const GridPlan& plan, const Workload& workload, const Har
 }
 
 /// Multiprocessor cycles for each point, where a step of a tile has this many on average.
-double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_points, bool is_double,
-                    const Hardware& hardware) {
+double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_points,
+                    const Workload& workload, const Hardware& hardware) {
+  const bool is_double = workload.is_double;
   // Windows narrower than their capacity are staged by a slower loop.
   const double window =
       plan.dimensions * plan.width * tiling.capacity * (plan.width == tiling.capacity ? 1 : 1.5);
@@ -63,12 +65,19 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
       plan.dimensions == 2 && is_double ? CellCycles{0.0099, 0.021} : CellCycles{0, 0.063};
   if (plan.dimensions == 3) {
     // The largest tile leaves too few registers for the rest.
-    cell = splits_single(plan.dimensions, is_double, tiling.capacity) ? CellCycles{0.0127, 0.030}
+    cell = splits_single(plan.dimensions, is_double, tiling.capacity) ? CellCycles{0.0150, 0.030}
            : tiling.capacity == max_width<double>                     ? CellCycles{0.0427, 0.038}
                                                                       : CellCycles{0.0197, 0.044};
+    if (uses_coarse_products(plan, is_double, hardware)) cell.busy = 0.0100;
   }
   const double idle_slots = std::min(4.2 / std::max(step_points, 1e-9), 2.2);
-  return 5.2 + (is_double ? 0.028 * window : 0) + cells * (cell.busy + idle_slots * cell.idle);
+  // Strips and patches share each window among vectors, which leaves the work on its cells. But
+  // where bits must repeat, the choice of a plan must not depend on the batch.
+  const bool shares_windows = plan.dimensions == 2 && !is_double &&
+                              workload.batch >= strip_vectors && step_points > 4 &&
+                              !hardware.deterministic;
+  const double base = shares_windows ? 1.2 + 0.055 * plan.width * plan.width : 5.2;
+  return base + (is_double ? 0.028 * window : 0) + cells * (cell.busy + idle_slots * cell.idle);
 }
 
 double gridding_seconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
@@ -84,9 +93,9 @@ double gridding_seconds(const GridPlan& plan, const Workload& workload, const Ha
   const double grid_seconds = (fft_picoseconds(plan, workload, hardware) +
                                workload.complex_bytes() * (0.02 * cells + 0.055 * tile_cells)) *
                               memory_seconds(hardware);
-  const double point_seconds =
-      points * point_cycles(plan, tiling, step_points, workload.is_double, hardware) *
-      cycle_seconds(hardware);
+  const double point_seconds = points *
+                               point_cycles(plan, tiling, step_points, workload, hardware) *
+                               cycle_seconds(hardware);
   const double launch_seconds = 6e-6 + 4.7e-6 * plan.dimensions;
   return launch_seconds +
          static_cast<double>(workload.sets * workload.batch) * (grid_seconds + point_seconds);

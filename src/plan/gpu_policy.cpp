@@ -13,15 +13,20 @@
 namespace nufft {
 namespace {
 
-/// The relative error that sums may leave on the fine grid: a quarter of the plan's own, over the
-/// gain of deconvolution.
-double summation_budget(const GridPlan& plan) {
+/// The part of a plan's error that sums may leave on the fine grid: a quarter, over the gain of
+/// deconvolution.
+double summation_share(const GridPlan& plan) {
   double gain = 1;
   for (int index = 0; index < plan.dimensions; ++index) {
     const GridAxis& axis = plan.axes[index];
     gain *= rounding_gain(axis.modes, axis.cells, plan.width, axis.beta);
   }
-  return 0.25 * plan.predicted_error / std::max(gain, 1.0);
+  return 0.25 / std::max(gain, 1.0);
+}
+
+/// The least error of a plan that leaves room for coarse products.
+double tightest_coarse(const GridPlan& plan) {
+  return coarse_product_error / summation_share(plan);
 }
 
 /// Split floats leave about 3e-7, mostly as a common factor, which deconvolution does not magnify.
@@ -38,11 +43,17 @@ bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& har
          (!would_split(plan, is_double) || plan.predicted_error >= tightest_split);
 }
 
+bool uses_coarse_products(const GridPlan& plan, bool is_double, const Hardware& hardware) {
+  return hardware.double_tensor_cores && would_split(plan, is_double) &&
+         plan.predicted_error >= tightest_coarse(plan);
+}
+
 double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_double,
                              const Hardware& hardware) {
-  return hardware.double_tensor_cores && would_split(plan, is_double) && tolerance >= tightest_split
-             ? tightest_split
-             : 0;
+  if (!hardware.double_tensor_cores || !would_split(plan, is_double) || tolerance < tightest_split)
+    return 0;
+  const double coarse = tightest_coarse(plan);
+  return tolerance >= coarse ? coarse : tightest_split;
 }
 
 GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
@@ -50,11 +61,10 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   const Tiling tiling = make_tiling(plan, workload.is_double);
   const auto points = static_cast<double>(workload.points);
   const auto cells = static_cast<double>(tiling.grid_cells) * partitions;
-  const double budget = summation_budget(plan);
+  const double budget = summation_share(plan) * plan.predicted_error;
   GpuPolicy policy{.tensor_cores = uses_tensor_cores(plan, workload.is_double, hardware)};
 
-  policy.coarse_products = policy.tensor_cores && would_split(plan, workload.is_double) &&
-                           budget >= coarse_product_error;
+  policy.coarse_products = uses_coarse_products(plan, workload.is_double, hardware);
 
   const double step_points = tiling.points_per_step(points / partitions);
   if (plan.dimensions == 3)

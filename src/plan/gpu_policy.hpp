@@ -75,8 +75,10 @@ struct GpuPolicy {
 };
 
 bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& hardware);
+bool uses_coarse_products(const GridPlan& plan, bool is_double, const Hardware& hardware);
 
-/// The error that a plan must predict to use the tensor cores, where `tolerance` allows it; or 0.
+/// The error that a plan must predict to use the tensor cores' quickest products that `tolerance`
+/// allows; or 0.
 double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_double,
                              const Hardware& hardware);
 

@@ -157,6 +157,31 @@ TEST(GpuPolicy, TheToleranceDecidesOnTheTensorCoresAndNotAGenerousGrid) {
   }
 }
 
+TEST(GpuPolicy, TheToleranceDecidesOnCoarseProductsToo) {
+  for (const double tolerance : {1e-4, 1e-5}) {
+    const Options options{
+        .modes = {64, 64, 64}, .tolerance = tolerance, .width = 7, .oversampling = 2};
+    const GridPlan plan = choose_design(options, {.points = 1 << 24}, hopper, plenty).grid;
+    EXPECT_EQ(uses_coarse_products(plan, false, hopper), tolerance == 1e-4);
+    EXPECT_LE(plan.predicted_error, tolerance);
+  }
+}
+
+TEST(GpuPolicy, CountsKeysOnlyWhereTheirOrderMayVaryAndTheWritesStayInTheCache) {
+  const auto counting = [](const Shape& modes, std::int64_t points, bool deterministic) {
+    Hardware hardware = hopper;
+    hardware.deterministic = deterministic;
+    const Workload workload{.points = points};
+    const GridPlan plan = choose_design({.modes = modes}, workload, hardware, plenty).grid;
+    return choose_gpu_policy(plan, workload, hardware).counting;
+  };
+  EXPECT_EQ(counting({256, 256}, 100000, false), GpuCounting::always);
+  EXPECT_EQ(counting({256, 256}, 100000, true), GpuCounting::never);
+  EXPECT_EQ(counting({128, 128, 128}, 1 << 24, false), GpuCounting::unless_scattered);
+  EXPECT_EQ(counting({2048, 2048}, 1 << 24, false), GpuCounting::never);   // Sorted by cell.
+  EXPECT_EQ(counting({512, 512, 512}, 20000, false), GpuCounting::never);  // Too many counts.
+}
+
 TEST(GpuPolicy, BucketsStayWithinTheirLimits) {
   for (const Hardware& hardware : {hopper, turing}) {
     for (const std::int64_t points : {1LL, (1LL << 30) + 1, (1LL << 31) - 1}) {
