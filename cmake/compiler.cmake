@@ -22,7 +22,8 @@ add_compile_options(
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
   # These fire falsely within fmt 9 and std::vector, once inlined.
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds;-Wno-stringop-overflow>")
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread>")
 endif()
 
 # The thread pool's threads and FFTW's hooks run this library's code until the process ends.

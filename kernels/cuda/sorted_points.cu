@@ -104,7 +104,8 @@ __global__ void __launch_bounds__(plain_block)
 }
 
 /// The first blocks make the items, whose searches then wait for memory beside the others' work.
-template <typename Real, int Dimensions>
+/// A thread takes `Turns` points: only one where they are scattered, which is then the quickest.
+template <typename Real, int Dimensions, int Turns>
 __global__ void __launch_bounds__(plain_block)
     make_records(const __grid_constant__ Placement placement,
                  const __grid_constant__ Division division, const unsigned* indices,
@@ -112,15 +113,15 @@ __global__ void __launch_bounds__(plain_block)
   const auto skipped =
       static_cast<unsigned>(divide_up<std::int64_t>(division.columns, plain_block));
   if (blockIdx.x < skipped) return divide_columns(division);
-  const auto place_in = [&](int turn) { return index_in_turn<points_per_thread>(turn, skipped); };
+  const auto place_in = [&](int turn) { return index_in_turn<Turns>(turn, skipped); };
   // Streaming the rest leaves the cache to the coordinates, which are read at random.
-  unsigned own[points_per_thread];
-  for (int turn = 0; turn < points_per_thread; ++turn)
+  unsigned own[Turns];
+  for (int turn = 0; turn < Turns; ++turn)
     own[turn] = load_streaming(indices + min(place_in(turn), std::int64_t{placement.total} - 1));
-  Coordinates<Dimensions> points[points_per_thread];
+  Coordinates<Dimensions> points[Turns];
   read_points(placement, own, points);
 #pragma unroll
-  for (int turn = 0; turn < points_per_thread; ++turn) {
+  for (int turn = 0; turn < Turns; ++turn) {
     const bool has_point = place_in(turn) < placement.total;
     const auto placed = place_point<Real>(placement, own[turn], points[turn]);
     for (int axis = 0; axis < Dimensions && has_point; ++axis)
@@ -226,7 +227,8 @@ bool SortedPoints<Real>::looks_scattered(const Placement& placement) {
 }
 
 template <typename Real>
-void SortedPoints<Real>::sort(const Placement& placement, const GpuPolicy& policy, bool counts) {
+void SortedPoints<Real>::sort(const Placement& placement, const GpuPolicy& policy,
+                              bool by_counting) {
   const Tiling& tiling = records_.tiling;
   const std::int64_t total = placement.total;
   const std::int64_t columns = tiling.columns() * tiling.partitions * placement.points.sets;
@@ -239,43 +241,47 @@ void SortedPoints<Real>::sort(const Placement& placement, const GpuPolicy& polic
   const std::int64_t pitch = round_up<std::int64_t>(total, 64);
   const std::int64_t array_bytes = pitch * std::int64_t{sizeof(unsigned)};
   const std::int64_t scratch_bytes =
-      counts ? counting_scratch_bytes(possible_keys) : radix_scratch_bytes(total, key_bits);
+      by_counting ? counting_scratch_bytes(possible_keys) : radix_scratch_bytes(total, key_bits);
   const std::int64_t word_bytes =
       std::max(pitch * plan_.dimensions * std::int64_t{sizeof(Real)},
-               round_up<std::int64_t>(scratch_bytes, 256) + (counts ? array_bytes : 0));
-  storage_.resize(word_bytes + (counts ? 1 : 4) * array_bytes);
+               round_up<std::int64_t>(scratch_bytes, 256) + (by_counting ? array_bytes : 0));
+  storage_.resize(word_bytes + (by_counting ? 1 : 4) * array_bytes);
   items_.resize(columns + total / policy.item_points);
-  Findings* const findings = clear_counters(counts ? possible_keys : 0);
-  auto* const ends = counts ? reinterpret_cast<unsigned*>(findings + 1) : nullptr;
+  Findings* const findings = clear_counters(by_counting ? possible_keys : 0);
+  auto* const ends = by_counting ? reinterpret_cast<unsigned*>(findings + 1) : nullptr;
   auto* const words = reinterpret_cast<Bits<Real>*>(storage_.data());
   auto* const numbers = reinterpret_cast<unsigned*>(storage_.data() + word_bytes);
-  SortArrays indices{numbers, counts ? nullptr : numbers + pitch};
-  SortArrays keys = counts ? SortArrays{numbers - pitch, nullptr}
-                           : SortArrays{numbers + 2 * pitch, numbers + 3 * pitch};
+  SortArrays indices{numbers, by_counting ? nullptr : numbers + pitch};
+  SortArrays keys = by_counting ? SortArrays{numbers - pitch, nullptr}
+                                : SortArrays{numbers + 2 * pitch, numbers + 3 * pitch};
 
   const DeviceScope scope(*device_);
   const std::int64_t threads = divide_up<std::int64_t>(total, points_per_thread);
   with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
     launch_over("locating the points", scope.stream(), threads)(
         make_keys<Real, dimensions>, placement, keys.current, ends, indices.current, findings);
-    if (counts) {
+    if (by_counting) {
       sort_by_counts(keys.current, {ends, possible_keys}, indices.current, total, words,
                      scratch_bytes, scope.stream());
     } else {
       sort_by_radix(keys, indices, total, key_bits, words, scratch_bytes, scope.stream());
     }
-    const Division division{
-        tiling,           {counts ? nullptr : keys.current, ends, placement.total},
-        columns,          step_keys,
-        policy,           items_.data(),
-        &findings->planes};
+    const Division division{.tiling = tiling,
+                            .keys = {by_counting ? nullptr : keys.current, ends, placement.total},
+                            .columns = columns,
+                            .step_keys = step_keys,
+                            .policy = policy,
+                            .items = items_.data(),
+                            .findings = &findings->planes};
+    const bool expects_scatter = !by_counting && policy.counting == GpuCounting::unless_scattered;
     launch_over("recording the points", scope.stream(),
-                round_up<std::int64_t>(columns, plain_block) + threads)(
-        make_records<Real, dimensions>, placement, division, indices.current, words, pitch,
-        findings);
+                round_up<std::int64_t>(columns, plain_block) + (expects_scatter ? total : threads))(
+        expects_scatter ? make_records<Real, dimensions, 1>
+                        : make_records<Real, dimensions, points_per_thread>,
+        placement, division, indices.current, words, pitch, findings);
   });
 
-  if (!counts) spares_ = {keys.current, keys.spare, indices.spare};
+  if (!by_counting) spares_ = {keys.current, keys.spare, indices.spare};
   records_.items = items_.data();
   records_.item_count = static_cast<unsigned>(items_.size());
   records_.tickets = &findings->tickets;
@@ -299,10 +305,10 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   items_.leave_to_graphs();
   const Placement placement = make_placement(plan_, tiling, points, policy.sort_by_cell, stack_);
   // After scattered points the next are likely so too, and the radix sort suits any order.
-  sort(
-      placement, policy,
-      policy.counting == GpuCounting::always || (policy.counting == GpuCounting::unless_scattered &&
-                                                 !were_scattered && !looks_scattered(placement)));
+  const bool by_counting = policy.counting == GpuCounting::unless_scattered
+                               ? !were_scattered && !looks_scattered(placement)
+                               : policy.counting == GpuCounting::always;
+  sort(placement, policy, by_counting);
   const Findings found = read_findings();
   if (found.unusable != 0) return false;
 

@@ -117,7 +117,7 @@ class SortedPoints {
   [[nodiscard]] const std::array<unsigned*, 3>& spares() const { return spares_; }
 
  private:
-  void sort(const Placement& placement, const GpuPolicy& policy, bool counts);
+  void sort(const Placement& placement, const GpuPolicy& policy, bool by_counting);
   [[nodiscard]] bool looks_scattered(const Placement& placement);
   /// The findings, and after them this many counts.
   Findings* clear_counters(std::int64_t counts);

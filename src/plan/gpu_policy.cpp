@@ -83,12 +83,12 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   policy.sort_by_cell = plan.dimensions == 2 && policy.interpolation != GpuInterpolation::tiles &&
                         step_points > 4 && keys < 0x1p32;
 
-  // The counts may take as much memory as the radix sort's three further arrays. Cells seldom
-  // repeat along a trajectory, so counting by cell is scattered whatever the order.
+  // The counts must fit in the cache, and may take as much memory as the radix sort's three further
+  // arrays. Cells seldom repeat along a trajectory, so counting by cell is scattered in any order.
   const double total = points * static_cast<double>(workload.sets);
   const double counts = policy.sort_by_cell ? keys : keys / tiling.bin_x / tiling.shape.step_planes;
   if (!hardware.deterministic && total > most_ranked &&
-      counts <= std::min(3 * total + 0x1p20, 0x1p30)) {
+      counts <= std::min(3 * total + 0x1p20, static_cast<double>(hardware.cache_bytes) / 4)) {
     policy.counting = !set_outgrows_cache   ? GpuCounting::always
                       : policy.sort_by_cell ? GpuCounting::never
                                             : GpuCounting::unless_scattered;

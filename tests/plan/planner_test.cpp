@@ -176,6 +176,7 @@ TEST(GpuPolicy, CountsKeysOnlyWhereTheirOrderMayVaryAndTheWritesStayInTheCache) 
     return choose_gpu_policy(plan, workload, hardware).counting;
   };
   EXPECT_EQ(counting({256, 256}, 100000, false), GpuCounting::always);
+  EXPECT_EQ(counting({4096, 4096}, 6000000, false), GpuCounting::never);  // Beyond the cache.
   EXPECT_EQ(counting({256, 256}, 100000, true), GpuCounting::never);
   EXPECT_EQ(counting({128, 128, 128}, 1 << 24, false), GpuCounting::unless_scattered);
   EXPECT_EQ(counting({2048, 2048}, 1 << 24, false), GpuCounting::never);   // Sorted by cell.
