@@ -99,6 +99,23 @@ def test_points_that_change_unseen_are_noticed(tensors):
     assert_close(operators.type2(points, image, **TIGHT), exact_type2(K / 2, F, MODES))
 
 
+def test_a_backward_pass_compares_points_only_if_its_plan_has_had_others(tensors, monkeypatch):
+    points, image, _ = tensors
+    image.requires_grad_()
+    comparisons, equal = [], torch.equal
+    monkeypatch.setattr(torch, "equal", lambda *pair: comparisons.append(1) or equal(*pair))
+    first, second = (operators.type2(points, image, **TIGHT).real.sum() for _ in range(2))
+    expected = exact_type1(K, V * 0 + 1, MODES)
+    comparisons.clear()
+    assert_close(torch.autograd.grad(first, image)[0], expected)
+    assert not comparisons
+
+    points.data /= 2
+    operators.type2(points, image, **TIGHT)
+    points.data *= 2
+    assert_close(torch.autograd.grad(second, image)[0], expected)
+
+
 def test_a_plan_serves_both_passes_and_ends_with_its_points():
     operators.clear_plans()
     points, image = torch.tensor(K), torch.tensor(F, requires_grad=True)

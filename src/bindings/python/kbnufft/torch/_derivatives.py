@@ -13,6 +13,7 @@ from torch._functorch.utils import unwrap_dead_wrappers
 
 from .._problem import Problem, decode, partners, tangent_terms
 from ._operators import library
+from ._plans import stamps
 
 OPERATORS = torch.ops.kbnufft
 Maybe: TypeAlias = Tensor | None
@@ -107,6 +108,8 @@ class _Transform(torch.autograd.Function):
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Tensor) -> None:
         source, points, targets, ctx.text = inputs
+        # Sets of type 3 can share a plan and differ in their targets.
+        ctx.stamp = stamps.latest if targets is None else None
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(source if any(ctx.needs_input_grad[1:]) else None, points, targets)
         ctx.save_for_forward(source, points, targets)
@@ -117,12 +120,16 @@ class _Transform(torch.autograd.Function):
             return (None,) * 4
         source, *geometry = ctx.saved_tensors
         transform, needs = Transform(decode(ctx.text), *geometry), ctx.needs_input_grad
-        return (
-            transform.adjoint()(outer) if needs[0] else None,
-            transform.gradient(True, source, outer) if needs[1] else None,
-            transform.gradient(False, source, outer) if needs[2] else None,
-            None,
-        )
+        stamps.trusted = ctx.stamp
+        try:
+            return (
+                transform.adjoint()(outer) if needs[0] else None,
+                transform.gradient(True, source, outer) if needs[1] else None,
+                transform.gradient(False, source, outer) if needs[2] else None,
+                None,
+            )
+        finally:
+            stamps.trusted = None
 
     @staticmethod
     def jvp(ctx: Any, d_source: Maybe, d_points: Maybe, d_targets: Maybe, _: None) -> Maybe:

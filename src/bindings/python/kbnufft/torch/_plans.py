@@ -3,6 +3,7 @@
 An operator has no state, yet a backward pass, or the next step of a loop, should not sort the same
 points again. So a plan is found by the points' storage. Tensors can change without PyTorch's
 knowledge, through `.data` or NumPy, so each call compares their numbers with the plan's copy.
+That waits for a GPU. A backward pass need not, where the plan still has its forward pass's points.
 """
 
 import threading
@@ -30,10 +31,20 @@ class _Entry:
         self.plan = plan
         self.lock = threading.Lock()
         self.held: Geometry = ()
+        self.stamp = object()
+        """Replaced whenever `held` is."""
         self.is_captured = False
         self.watcher: object = None
 
 
+class _Stamps(threading.local):
+    latest: object = None
+    """Of the geometry that this thread's last call ran on."""
+    trusted: object = None
+    """A plan that still has this stamp is used with no comparison."""
+
+
+stamps = _Stamps()
 _entries: OrderedDict[Hashable, _Entry] = OrderedDict()
 _lock = threading.RLock()  # A collection of garbage may drop an entry at any time.
 _captured: list[_Entry] = []
@@ -76,7 +87,7 @@ def _make_plan(problem: Problem, solves: bool, batch: int) -> Any:
 def _find(problem: Problem, solves: bool, points: Tensor, batch: int, capturing: bool) -> _Entry:
     storage = points.untyped_storage()
     place = (points.storage_offset(), points.shape, points.stride())
-    key = (id(storage), place, problem._replace(from_points=True), solves)
+    key = (id(storage), place, problem.modes, problem.sign, problem.is_double, problem.options, solves)
     with _lock:
         entry = _entries.get(key)
         if entry and (capturing or not entry.is_captured):
@@ -102,7 +113,7 @@ def _update(entry: _Entry, geometry: Geometry) -> None:
     ] or [False] * len(geometry)
     if all(same):
         return
-    plan, entry.held = entry.plan, ()
+    plan, entry.held, entry.stamp = entry.plan, (), object()
     if isinstance(plan, InversePlan):
         if not same[2]:
             plan.set_coil_maps(geometry[2])
@@ -155,8 +166,11 @@ def with_plan(
         entry = _find(problem, solves, points, batch, capturing)
         with entry.lock:
             if capturing:
+                stamps.latest = None
                 return _run_captured(entry, geometry, work)
-            _update(entry, geometry)
+            if entry.stamp is not stamps.trusted:
+                _update(entry, geometry)
+            stamps.latest = entry.stamp
             return work(entry.plan)
 
     try:
