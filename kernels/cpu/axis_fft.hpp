@@ -1,26 +1,37 @@
 #pragma once
 
+#include <array>
 #include <complex>
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 
 namespace nufft::cpu {
 
-/// The cells of a line that count: those before `low_end`, and those from `high_first` on.
+/// The cells of a line that count: from `low_first` to before `low_end`, and from `high_first` on.
 struct Band {
   std::int64_t low_end;
   std::int64_t high_first;
   std::int64_t cells;
+  std::int64_t low_first = 0;
 
   static Band whole(std::int64_t cells) { return {cells, cells, cells}; }
   static Band of_modes(std::int64_t modes, std::int64_t cells) {
     return {(modes + 1) / 2, cells - modes / 2, cells};
   }
-  [[nodiscard]] std::int64_t size() const { return low_end + cells - high_first; }
+  [[nodiscard]] std::int64_t size() const { return low_end - low_first + cells - high_first; }
   [[nodiscard]] std::int64_t cell(std::int64_t index) const {
+    index += low_first;
     return index < low_end ? index : index - low_end + high_first;
   }
+
+  /// Each from its first cell to before its second.
+  using Stretches = std::array<std::pair<std::int64_t, std::int64_t>, 2>;
+  [[nodiscard]] Stretches stretches() const {
+    return {{{low_first, low_end}, {high_first, cells}}};
+  }
+  [[nodiscard]] Stretches gaps() const { return {{{0, low_first}, {low_end, high_first}}}; }
 };
 
 /// FFTs along one axis of a matrix, in one direction. The input counts as zero outside one band,

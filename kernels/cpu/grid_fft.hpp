@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "backend/device.hpp"
 #include "plan/grid_plan.hpp"
@@ -35,6 +36,17 @@ class GridFft {
                              std::int64_t /*count*/, int /*threads*/, std::byte* /*scratch*/,
                              const SheetWork& /*work*/) const {
     return false;
+  }
+
+  /// Readies `run_confined` for a footprint. Returns the cells that its analysis then reads, which
+  /// include the footprint's; or nothing, if it reads them all.
+  virtual std::optional<CellRange> confine_to(const CellRange& /*footprint*/) {
+    return std::nullopt;
+  }
+  /// `run`, where synthesis need define no cell outside the footprint.
+  virtual void run_confined(Direction direction, std::complex<Real>* grids, std::int64_t count,
+                            int threads, std::byte* scratch) const {
+    run(direction, grids, count, threads, scratch);
   }
 };
 

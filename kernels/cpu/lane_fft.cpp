@@ -127,8 +127,7 @@ class LaneFft final : public AxisFft<Real> {
 
   template <typename Work>
   static void for_each_stretch(const Band& band, std::int64_t longest, const Work& work) {
-    for (const auto& [start, end] :
-         {std::pair{std::int64_t{0}, band.low_end}, {band.high_first, band.cells}}) {
+    for (const auto& [start, end] : band.stretches()) {
       for (std::int64_t first = start; first < end; first += longest)
         work(first, std::min(longest, end - first));
     }
@@ -141,7 +140,7 @@ class LaneFft final : public AxisFft<Real> {
   void load(const Lines& lines, Complex* buffer) const {
     const auto [start, pitch] = lines.matrix;
     Complex* const staged = spare(buffer);
-    clear(buffer + input_.low_end * lanes_, input_.high_first - input_.low_end);
+    for (const auto& [first, end] : input_.gaps()) clear(buffer + first * lanes_, end - first);
     if (lines.count < lanes_) clear(staged, chunk);
     for_each_stretch(input_, is_direct(lines) ? input_.cells : chunk,
                      [&](std::int64_t first, std::int64_t cells) {

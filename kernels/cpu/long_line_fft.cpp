@@ -26,13 +26,23 @@ Band rows_of(const Band& band, std::int64_t length) {
   return {low_end, std::max(low_end, band.high_first / length), band.cells / length};
 }
 
+/// The same for a range of a line of `cells`.
+Band rows_of(const CellRange& range, std::int64_t cells, std::int64_t length) {
+  const std::int64_t rows = cells / length;
+  const std::int64_t first = range.first / length;
+  const std::int64_t end = divide_up(range.first + range.count, length);
+  return end <= rows ? Band{end, rows, rows, first}
+                     : Band{std::min(end - rows, first), first, rows};
+}
+
 template <typename Real>
 class LongLineFft final : public GridFft<Real> {
  public:
   using Complex = std::complex<Real>;
 
   LongLineFft(Device& device, const GridPlan& plan, const GridLayout& layout, std::int64_t n1)
-      : band_(Band::of_modes(plan.axes[0].modes, plan.axes[0].cells)),
+      : sign_(plan.sign),
+        band_(Band::of_modes(plan.axes[0].modes, plan.axes[0].cells)),
         grid_pitch_(layout.grid_pitch),
         n1_(n1),
         n2_(band_.cells / n1),
@@ -53,9 +63,35 @@ class LongLineFft final : public GridFft<Real> {
 
   void run(Direction direction, Complex* grids, std::int64_t count, int threads,
            std::byte* scratch) const override {
+    const auto& steps = direction == Direction::analysis ? analysis_ : synthesis_;
+    transform(direction, {steps[0].get(), steps[1].get()}, grids, count, threads, scratch);
+  }
+
+  std::optional<CellRange> confine_to(const CellRange& footprint) override {
+    const Band read = rows_of(footprint, band_.cells, n2_);
+    from_footprint_ = make_axis_fft<Real>(sign_, read, Band::whole(n1_));
+    to_footprint_ =
+        make_axis_fft<Real>(-sign_, Band::whole(n2_), rows_of(footprint, band_.cells, n1_));
+    return CellRange{footprint.first / n2_ * n2_, read.size() * n2_};
+  }
+
+  void run_confined(Direction direction, Complex* grids, std::int64_t count, int threads,
+                    std::byte* scratch) const override {
+    transform(direction,
+              direction == Direction::analysis ? Steps{from_footprint_.get(), analysis_[1].get()}
+                                               : Steps{synthesis_[0].get(), to_footprint_.get()},
+              grids, count, threads, scratch);
+  }
+
+ private:
+  using Steps = std::array<const AxisFft<Real>*, 2>;
+  static constexpr std::int64_t block = AxisFft<Real>::block_lines;
+  /// A twist is the product of one for the group of its row, and one for the row within that.
+  static constexpr std::int64_t group = 32;
+
+  void transform(Direction direction, const Steps& steps, Complex* grids, std::int64_t count,
+                 int threads, std::byte* scratch) const {
     const bool is_analysis = direction == Direction::analysis;
-    const std::array<std::unique_ptr<AxisFft<Real>>, 2>& steps =
-        is_analysis ? analysis_ : synthesis_;
     auto* matrix = reinterpret_cast<Complex*>(scratch);  // [j2, k1]
     Complex* buffers = matrix + n2_ * pitch_;
     for (Complex* grid = grids; count > 0; --count, grid += grid_pitch_) {
@@ -78,11 +114,6 @@ class LongLineFft final : public GridFft<Real> {
       });
     }
   }
-
- private:
-  static constexpr std::int64_t block = AxisFft<Real>::block_lines;
-  /// A twist is the product of one for the group of its row, and one for the row within that.
-  static constexpr std::int64_t group = 32;
 
   [[nodiscard]] Buffer<Complex> twists(Device& device, int sign, std::int64_t rows,
                                        std::int64_t step) const {
@@ -114,11 +145,14 @@ class LongLineFft final : public GridFft<Real> {
     });
   }
 
+  int sign_;
   Band band_;
   std::int64_t grid_pitch_, n1_, n2_, pitch_;
   LineKernels<Real> kernels_;
   std::array<std::unique_ptr<AxisFft<Real>>, 2> analysis_;
   std::array<std::unique_ptr<AxisFft<Real>>, 2> synthesis_;
+  std::unique_ptr<AxisFft<Real>> from_footprint_;  ///< In place of the first step of analysis.
+  std::unique_ptr<AxisFft<Real>> to_footprint_;    ///< Of the second step of synthesis.
   std::int64_t buffer_cells_;
   Buffer<Complex> fine_;
   Buffer<Complex> coarse_;

@@ -61,14 +61,28 @@ class CpuSpectrum final : public Spectrum<Real> {
     for_each_stretch(count, padding(coefficients, grids));
   }
 
+  void confine_to(const std::optional<CellRange>& footprint) override {
+    footprint_ = footprint;
+    if (!footprint) return;
+    read_ = fft_->confine_to(*footprint).value_or(CellRange{footprint->first, plan_.cell_count()});
+  }
   void analyse_and_crop(Complex* grids, Complex* coefficients, std::int64_t count,
                         std::byte* scratch) override {
+    if (footprint_ && count > 0) {
+      clear_around(*footprint_, grids, count);
+      fft_->run_confined(Direction::analysis, grids, count, fft_threads(count), scratch);
+      return crop(grids, coefficients, count);
+    }
     if (!run_by_sheets(Direction::analysis, grids, count, scratch, coefficients,
                        cropping(grids, coefficients)))
       Spectrum<Real>::analyse_and_crop(grids, coefficients, count, scratch);
   }
   void pad_and_synthesise(const Complex* coefficients, Complex* grids, std::int64_t count,
                           std::byte* scratch) override {
+    if (footprint_ && count > 0) {
+      pad(coefficients, grids, count);
+      return fft_->run_confined(Direction::synthesis, grids, count, fft_threads(count), scratch);
+    }
     if (!run_by_sheets(Direction::synthesis, grids, count, scratch, coefficients,
                        padding(coefficients, grids)))
       Spectrum<Real>::pad_and_synthesise(coefficients, grids, count, scratch);
@@ -88,6 +102,18 @@ class CpuSpectrum final : public Spectrum<Real> {
 
   [[nodiscard]] int fft_threads(std::int64_t count) const {
     return threads_for(device_, 2e-9 * static_cast<double>(plan_.cell_count() * count));
+  }
+
+  /// Zeroes what the FFT reads beside the footprint. Only 1D grids have one.
+  void clear_around(const CellRange& footprint, Complex* grids, std::int64_t count) const {
+    const std::int64_t cells = plan_.cell_count();
+    const std::int64_t end = footprint.first + footprint.count;
+    for (Complex* grid = grids; count > 0; --count, grid += layout_.grid_pitch) {
+      for (std::int64_t cell = std::max(read_.first, end - cells); cell < footprint.first; ++cell)
+        grid[cell] = 0;
+      for (std::int64_t cell = end; cell < read_.first + read_.count; ++cell)
+        grid[cell < cells ? cell : cell - cells] = 0;
+    }
   }
 
   /// From one coefficient of a stretch to the next.
@@ -216,6 +242,8 @@ class CpuSpectrum final : public Spectrum<Real> {
   std::array<std::int64_t, max_dimensions> coefficient_pitch_{};
   Deconvolution<Real> factors_;
   std::unique_ptr<GridFft<Real>> fft_;
+  std::optional<CellRange> footprint_;
+  CellRange read_;  ///< By analysis, with a footprint.
 };
 
 }  // namespace

@@ -77,6 +77,7 @@ class CpuSpreader final : public Spreader<Real> {
 
   bool set_points(const Points& points) override {
     parts_.clear();
+    footprint_.reset();
     setup_.tiling = choose_cpu_tiling(grid_, is_double, points.count, kernels_.vector_bytes);
     column_table_.upload(tabulate_columns(setup_.windows.back(), tiling(), kernels_.vector_bytes));
     setup_.column_table = column_table_.data();
@@ -86,6 +87,7 @@ class CpuSpreader final : public Spreader<Real> {
     parts_ = list_parts(tiling(), points.sets, [&](std::int64_t set, std::int64_t tile) {
       return points_.segments(set, tile);
     });
+    footprint_ = find_footprint(tiling(), parts_);
     return true;
   }
 
@@ -99,14 +101,15 @@ class CpuSpreader final : public Spreader<Real> {
            worker_count(threads(vectors), items) * group * buffer_bytes();
   }
 
+  [[nodiscard]] std::optional<CellRange> footprint() const override { return footprint_; }
+
   void spread(const Complex* values, Complex* grids, std::int64_t vectors,
               std::byte* scratch) override {
-    if (!points_.has_buckets()) return spread_tiles(values, grids, vectors, scratch);
-    auto* buckets = reinterpret_cast<Complex*>(scratch);
-    for (std::int64_t vector = 0; vector < vectors; ++vector) {
-      points_.fill_buckets(values + vector * points_.points_per_set(), buckets);
-      spread_tiles(buckets, grids + vector * layout_.grid_pitch, 1, scratch + bucket_bytes());
-    }
+    spread_over(std::nullopt, values, grids, vectors, scratch);
+  }
+  void spread_footprint(const Complex* values, Complex* grids, std::int64_t vectors,
+                        std::byte* scratch) override {
+    spread_over(footprint_, values, grids, vectors, scratch);
   }
 
   void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
@@ -207,8 +210,19 @@ class CpuSpreader final : public Spreader<Real> {
     return values + grid * points_.points_per_set() + segment.origin;
   }
 
-  void spread_tiles(const Complex* values, Complex* grids, std::int64_t vectors,
-                    std::byte* scratch) const {
+  void spread_over(const std::optional<CellRange>& cells, const Complex* values, Complex* grids,
+                   std::int64_t vectors, std::byte* scratch) {
+    if (!points_.has_buckets()) return spread_tiles(cells, values, grids, vectors, scratch);
+    auto* buckets = reinterpret_cast<Complex*>(scratch);
+    for (std::int64_t vector = 0; vector < vectors; ++vector) {
+      points_.fill_buckets(values + vector * points_.points_per_set(), buckets);
+      spread_tiles(cells, buckets, grids + vector * layout_.grid_pitch, 1,
+                   scratch + bucket_bytes());
+    }
+  }
+
+  void spread_tiles(const std::optional<CellRange>& cells, const Complex* values, Complex* grids,
+                    std::int64_t vectors, std::byte* scratch) const {
     std::memset(scratch, 0, counter_bytes(vectors));
     const bool takes_turns = threads(vectors) > 1;
     const auto work = [&](const Part& part, std::int64_t first, VectorGroup group,
@@ -222,7 +236,7 @@ class CpuSpreader final : public Spreader<Real> {
       for (int vector = 0; vector < group.count; ++vector) {
         Complex* grid = grids + (first + vector) * layout_.grid_pitch;
         if (part.segments.empty()) {
-          transfer.clear(grid);
+          if (!cells || reaches(tiling(), part.tile, *cells)) transfer.clear(grid);
         } else {
           transfer.deposit(buffers + vector * group.tile_pitch, grid, part.number == 0);
         }
@@ -289,6 +303,7 @@ class CpuSpreader final : public Spreader<Real> {
   SortedPoints<Real> points_;
   Buffer<Real> column_table_;
   std::vector<Part> parts_;
+  std::optional<CellRange> footprint_;
 };
 
 }  // namespace

@@ -62,6 +62,31 @@ std::vector<Part> list_parts(
   return parts;
 }
 
+std::optional<CellRange> find_footprint(const CpuTiling& tiling, std::span<const Part> parts) {
+  const TileAxis& axis = tiling.axes[CpuTiling::column_axis];
+  if (tiling.dimensions > 1 || axis.cells <= 1 << 15) return std::nullopt;
+  std::vector<std::int64_t> occupied;
+  for (const Part& part : parts) {
+    if (!part.segments.empty()) occupied.push_back(part.tile * axis.edge);
+  }
+  if (occupied.empty()) return std::nullopt;
+  std::ranges::sort(occupied);
+  // It starts after the longest gap.
+  CellRange range{occupied.front(), occupied.back() - occupied.front()};
+  for (std::size_t index = 1; index < occupied.size(); ++index) {
+    const std::int64_t count = occupied[index - 1] + axis.cells - occupied[index];
+    if (count < range.count) range = {occupied[index], count};
+  }
+  range.count += axis.extent();
+  return is_worth_confining(range, axis.cells) ? std::optional(range) : std::nullopt;
+}
+
+bool reaches(const CpuTiling& tiling, std::int64_t tile, const CellRange& footprint) {
+  const TileAxis& axis = tiling.axes[CpuTiling::column_axis];
+  const std::int64_t start = (tile * axis.edge + axis.cells - footprint.first) % axis.cells;
+  return start < footprint.count || start + axis.edge + axis.halo > axis.cells;
+}
+
 void await_turn(const CpuTiling& tiling, const Part& part, int* counters) {
   if (part.number > 0) return await(counters[part.tile], part.number);
   const TilePlace place = place_of_tile(tiling, part.tile);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,8 +31,14 @@ std::vector<Part> list_parts(
     const CpuTiling& tiling, std::int64_t sets,
     const std::function<std::span<const Segment>(std::int64_t set, std::int64_t tile)>& segments);
 
-// Threads keep to that order, where parts overlap, through one counter for each tile of a grid.
-// The counters start at zero.
+/// On a long 1D grid, the tiles that hold points and those that their buffers reach into, where
+/// that leaves out enough.
+std::optional<CellRange> find_footprint(const CpuTiling& tiling, std::span<const Part> parts);
+/// Whether a tile of a 1D grid, or its halo, has cells in the footprint.
+bool reaches(const CpuTiling& tiling, std::int64_t tile, const CellRange& footprint);
+
+// Threads keep to the order of the parts, where those overlap, through one counter for each tile of
+// a grid. The counters start at zero.
 
 /// Waits for the part before this one, or else for the neighbouring tiles of lower colours.
 void await_turn(const CpuTiling& tiling, const Part& part, int* counters);

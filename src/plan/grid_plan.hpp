@@ -67,6 +67,11 @@ struct CellRange {
   std::int64_t count = 0;
 };
 
+/// Whether so much of a grid lies outside a range that skipping it pays.
+inline bool is_worth_confining(const CellRange& range, std::int64_t grid_cells) {
+  return 16 * range.count < 15 * grid_cells;
+}
+
 /// Where a line along the last axis starts. Lines count on from one grid to the next.
 NUFFT_HOST_DEVICE std::int64_t row_start(const GridPlan& plan, const GridLayout& layout,
                                          std::int64_t row) {

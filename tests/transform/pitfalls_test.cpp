@@ -30,6 +30,27 @@ std::vector<double> period_ends() {
   return points;
 }
 
+/// The grid keeps what earlier points left in it, and only their footprint is written anew.
+TEST_P(Pitfall, PointsThatMoveAboutALongAxisLeaveNothingBehind) {
+  const Options options{
+      .modes = {30001}, .tolerance = 1e-9, .oversampling = 2, .batch = 2, .compute = compute()};
+  const Exact values = random_input(2 * 40, 1);
+  const Exact coefficients = random_input(2 * 30001, 2);
+  AnyPlan plan(options, true);
+  for (const auto& [first, last] :
+       {std::pair{-pi, pi}, {0.01, 1.2}, {-0.7, 0.5}, {2.0, 3.9}, {-1.0, -1e-4}, {0.1, 5.7}}) {
+    const std::vector<double> points = random_reals<double>(40, 3, first, last);
+    plan.set_points(points);
+    EXPECT_LE(relative_error(plan.type1(values, 2), reference_type1(options, points, values)),
+              options.tolerance)
+        << first;
+    EXPECT_LE(
+        relative_error(plan.type2(coefficients, 2), reference_type2(options, points, coefficients)),
+        options.tolerance)
+        << first;
+  }
+}
+
 TEST_P(Pitfall, PointsAtTheEndsOfThePeriod) {
   for (const std::int64_t modes : {300, 400}) {
     for (const double oversampling : {2.0, 1.5}) {

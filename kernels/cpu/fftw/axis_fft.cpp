@@ -17,14 +17,14 @@ namespace {
 
 template <typename Complex>
 void copy_band(const Complex* from, Complex* to, const Band& band) {
-  std::copy_n(from, band.low_end, to);
-  std::copy(from + band.high_first, from + band.cells, to + band.high_first);
+  for (const auto& [first, end] : band.stretches()) std::copy(from + first, from + end, to + first);
 }
 
 template <typename Complex>
-void clear_gap(Complex* line, const Band& band) {
-  std::memset(static_cast<void*>(line + band.low_end), 0,
-              (band.high_first - band.low_end) * sizeof *line);
+void clear_gaps(Complex* line, const Band& band) {
+  for (const auto& [first, end] : band.gaps()) {
+    if (first < end) std::memset(static_cast<void*>(line + first), 0, (end - first) * sizeof *line);
+  }
 }
 
 template <typename Complex>
@@ -74,7 +74,7 @@ class FftwAxis final : public AxisFft<Real> {
       // The hardware does not follow the order in which FFTW reads a row.
       if (count > 1) prefetch_row(line + matrix.pitch, input_.cells);
       if (input_.size() < input_.cells) {
-        clear_gap(buffer, input_);
+        clear_gaps(buffer, input_);
         copy_band(line, buffer, input_);
         fft_(buffer, line);
       } else {
@@ -117,8 +117,7 @@ class FftwAxis final : public AxisFft<Real> {
   template <typename Work>
   static void for_each_stretch(const Band& band, Matrix columns, const Work& work) {
     const std::int64_t step = shares_cache_sets<Complex>(columns.pitch) ? 8 : band.cells;
-    for (const auto& [start, end] :
-         {std::pair{std::int64_t{0}, band.low_end}, {band.high_first, band.cells}}) {
+    for (const auto& [start, end] : band.stretches()) {
       for (std::int64_t first = start; first < end; first += step) {
         for (std::int64_t row = first + 2 * step; row < std::min(first + 3 * step, end); ++row)
           prefetch_row(columns.first + row * columns.pitch, block_lines);
@@ -138,7 +137,7 @@ class FftwAxis final : public AxisFft<Real> {
     for (int line = 0; line < count; ++line) {
       if (next != nullptr) prefetch_columns(next, from.pitch, input_, line, count);
       prefetch_output(line);
-      clear_gap(buffer + line * pitch_, input_);
+      clear_gaps(buffer + line * pitch_, input_);
       fft_(buffer + line * pitch_, rows + line * pitch_);
     }
   }
