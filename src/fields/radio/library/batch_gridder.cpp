@@ -119,6 +119,8 @@ class BatchGridder final : public PlaneGridder<Real> {
   }
 
   void spread(const std::vector<Batch>& batches, Complex* grid) {
+    const auto spread_first =
+        batches.size() == 1 ? &Spreader<Real>::spread_footprint : &Spreader<Real>::spread;
     bool is_first = true;
     for (const Batch& batch : batches) {
       place(batch);
@@ -127,10 +129,8 @@ class BatchGridder final : public PlaneGridder<Real> {
                     ApplyTap<Real>{taps_.data() + part.point, ordered_.data() + part.place,
                                    point_values_.data() + part.point, part.plane < 0, false});
       }
-      if (batches.size() == 1)
-        return spreader_->spread_footprint(point_values_.data(), grid, 1, scratch_.data());
       if (std::exchange(is_first, false)) {
-        spreader_->spread(point_values_.data(), grid, 1, scratch_.data());
+        ((*spreader_).*spread_first)(point_values_.data(), grid, 1, scratch_.data());
         continue;
       }
       // The padding between rows is added too, so it must hold numbers.

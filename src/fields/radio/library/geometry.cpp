@@ -15,7 +15,7 @@ namespace {
 
 /// Calls `work(worker, coordinates)` for blocks of whole rows.
 template <typename Work>
-void for_each_block(const Coverage& coverage, int threads, const Work& work) {
+void share_out_rows(const Coverage& coverage, int threads, const Work& work) {
   constexpr std::int64_t block = 3 << 15;
   const std::int64_t size = std::ssize(coverage.uvw);
   for_each_item(threads, divide_up(size, block), [&](int worker, std::int64_t item) {
@@ -50,7 +50,7 @@ void validate(const Coverage& coverage, std::int64_t first_row, int threads) {
   }
   std::atomic<bool> all_finite = true;
   const auto is_finite = [](double metres) { return std::isfinite(metres); };
-  for_each_block(coverage, threads, [&](int, std::span<const double> uvw) {
+  share_out_rows(coverage, threads, [&](int, std::span<const double> uvw) {
     if (!std::ranges::all_of(uvw, is_finite)) all_finite = false;
   });
   if (all_finite) return;
@@ -79,7 +79,7 @@ Reach reach_of(const Coverage& coverage, int threads) {
     highest.push_back(std::ranges::max(coverage.frequencies.subspan(first, coverage.channels)));
   if (coverage.windows.empty()) {
     std::vector<Reach> parts(std::min<std::int64_t>(threads, coverage.rows()));
-    for_each_block(coverage, threads, [&](int worker, std::span<const double> uvw) {
+    share_out_rows(coverage, threads, [&](int worker, std::span<const double> uvw) {
       parts[worker].include(uvw, highest[0]);
     });
     for (const Reach& part : parts) {
