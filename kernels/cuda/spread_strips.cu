@@ -29,16 +29,29 @@ struct alignas(most_lane_rows * sizeof(float)) Along {
   float weights[most_lane_rows];
 };
 
-/// Shared memory. Points have a slot each, and all padding spreads them over the banks.
-struct Staged {
-  struct {
-    Across across;
-    Along along[shares];
-    float padding[4];
-  } taps[warp_size];
-  alignas(16) Pair<float> finished[strip_vectors][strip_cells + 2];
-  Pair<float> values[2][warp_size][strip_vectors + 1];  ///< Of the points in hand, and the next.
+/// What is staged of one point. All padding here spreads accesses over the banks.
+struct Slot {
+  Across across;
+  Along along[shares];
+  Pair<float> values[2][strip_vectors];  ///< Of the points in hand, and the next.
+  float padding[4];
 };
+
+/// Shared memory.
+struct Staged {
+  Slot slots[warp_size];
+  alignas(16) float finished[share_lanes][strip_cells + 4];
+};
+
+/// Moves four sums out of the ring, as `take` does.
+__device__ __forceinline__ void take_four(float* to, float* sums) {
+  asm volatile(
+      "st.shared.v4.f32 [%4], {%0, %1, %2, %3}; mov.f32 %0, 0f00000000; mov.f32 %1, 0f00000000;"
+      "mov.f32 %2, 0f00000000; mov.f32 %3, 0f00000000;"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(static_cast<unsigned>(__cvta_generic_to_shared(to)))
+      : "memory");
+}
 
 /// The records of a lane's point.
 struct Point {
@@ -67,7 +80,7 @@ class StripSums {
 
   static __device__ __forceinline__ void stage(const Windows<float>& windows, Point point,
                                                Staged& staged) {
-    auto& taps = staged.taps[threadIdx.x];
+    Slot& taps = staged.slots[threadIdx.x];
     float weights[Width];
     evaluate_window(windows[1], window_offset<float>(point.fast), weights);
 #pragma unroll
@@ -88,16 +101,26 @@ class StripSums {
     const int place = point.row() < run.step                    ? 0
                       : static_cast<int>(threadIdx.x) < run.end ? point.x()
                                                                 : bin;
-    int end = __popc(__ballot_sync(whole_warp, place <= 0));
+    // Counting in bytes leaves the loop no address to work out.
+    const auto bytes_before = [&](int x) {
+      return __popc(__ballot_sync(whole_warp, place < x)) * int{sizeof(Slot)};
+    };
+    const Slot& first = staged.slots[0];
+    const Along& first_along = first.along[threadIdx.x / share_lanes];
+    const float& first_value = (&first.values[buffer][0].real)[threadIdx.x % share_lanes];
+    int bytes = slot * int{sizeof(Slot)};
+    const auto in_slot = [&]<typename Part>(const Part& part) {
+      return *reinterpret_cast<const Part*>(reinterpret_cast<const char*>(&part) + bytes);
+    };
+    int end = bytes_before(1);
 #pragma unroll
     for (int x = 0; x < bin; ++x) {
-      const int next_end = __popc(__ballot_sync(whole_warp, place <= x + 1));
+      const int next_end = bytes_before(x + 2);
 #pragma unroll 1
-      for (; slot < end; ++slot) {
-        const Across across = staged.taps[slot].across;
-        const Along along = staged.taps[slot].along[threadIdx.x / share_lanes];
-        const float value =
-            reinterpret_cast<const float*>(staged.values[buffer][slot])[threadIdx.x % share_lanes];
+      for (; bytes < end; bytes += sizeof(Slot)) {
+        const Across across = in_slot(first.across);
+        const Along along = in_slot(first_along);
+        const float value = in_slot(first_value);
 #pragma unroll
         for (int held = 0; held < lane_rows; ++held) {
           const float line = value * along.weights[held];
@@ -114,16 +137,20 @@ class StripSums {
   __device__ __forceinline__ float4 take_row(unsigned row, Staged& staged) {
     __syncwarp();
     if (row % shares == threadIdx.x / share_lanes) {
-      auto* parts = reinterpret_cast<float*>(staged.finished[threadIdx.x % share_lanes / 2]) +
-                    threadIdx.x % 2;
       at_constant<lane_rows>(row / shares % lane_rows, [&](int held) {
 #pragma unroll
-        for (int x = 0; x < strip_cells; ++x) take(parts[2 * x], sums_[held][x]);
+        for (int x = 0; x < strip_cells; x += 4)
+          take_four(&staged.finished[threadIdx.x % share_lanes][x], &sums_[held][x]);
       });
     }
     __syncwarp();
-    return reinterpret_cast<const float4*>(
-        staged.finished[threadIdx.x / row_lanes])[threadIdx.x % row_lanes];
+    const auto part = [&](int which) {
+      return reinterpret_cast<const float2*>(
+          staged.finished[threadIdx.x / row_lanes * 2 + which])[threadIdx.x % row_lanes];
+    };
+    const float2 real = part(0);
+    const float2 imaginary = part(1);
+    return {real.x, imaginary.x, real.y, imaginary.y};
   }
 
   __device__ __forceinline__ float& number(int index) {
@@ -162,7 +189,7 @@ class StripReader {
     const float weight = records_.weights == nullptr ? 1 : records_.weights[point_at(base)];
 #pragma unroll
     for (int vector = 0; vector < strip_vectors; ++vector) {
-      Pair<float>& value = staged_.values[buffer(base)][threadIdx.x][vector];
+      Pair<float>& value = staged_.slots[threadIdx.x].values[buffer(base)][vector];
       if (vector < vectors_)
         value =
             GridSums<float>::scaled(weighted(value, weight), grids.exponent(work_.vector + vector));
@@ -182,7 +209,7 @@ class StripReader {
 #pragma unroll
     for (int vector = 0; vector < strip_vectors; ++vector) {
       if (vector < vectors_ && base + threadIdx.x < work_.item.end) {
-        __pipeline_memcpy_async(&staged_.values[buffer(base)][threadIdx.x][vector],
+        __pipeline_memcpy_async(&staged_.slots[threadIdx.x].values[buffer(base)][vector],
                                 values_ + vector * records_.points + place_, sizeof *values_);
       }
     }
