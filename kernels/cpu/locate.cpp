@@ -61,7 +61,7 @@ bool find_cells(Lanes& lanes, int count, const CoordinateMap map, const CellMap 
   std::uint16_t failures = 0;
   for (int point = 0; point < count; ++point) {
     failures += is_usable(lanes.cells[point], map) ? 0 : 1;
-    const auto [cell, fraction] = locate_in_doubles<Real>(lanes.cells[point], cell_map);
+    const auto [cell, fraction] = locate<Real, double>(lanes.cells[point], cell_map);
     lanes.cells[point] = cell;
     lanes.fractions[point] = fraction;
   }

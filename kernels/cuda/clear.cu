@@ -11,13 +11,14 @@ namespace {
 
 constexpr int words_per_thread = 4;
 
-/// `range` counts words here.
+/// `range` counts words here. It goes backwards, so that spreading starts on cells in the L2 cache.
 __global__ void __launch_bounds__(plain_block)
     clear_words(uint4* grids, std::int64_t grid_words, CellRange range) {
   await_earlier_kernels();
+  const std::int64_t block = gridDim.x - 1 - blockIdx.x;
 #pragma unroll
   for (int turn = 0; turn < words_per_thread; ++turn) {
-    const std::int64_t index = index_in_turn<words_per_thread>(turn);
+    const std::int64_t index = (block * words_per_thread + turn) * plain_block + threadIdx.x;
     const std::int64_t word = range.first + index;
     if (index < range.count)
       grids[blockIdx.y * grid_words + (word < grid_words ? word : word - grid_words)] = {};

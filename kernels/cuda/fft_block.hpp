@@ -98,6 +98,9 @@ struct FftLaunch {
   const Real* factors;  ///< Of the axis's deconvolution, by the size of the mode.
   bool reads_along;     ///< See `FftPass::runs_along`.
   bool writes_along;
+  /// Whether the blocks start at the last line. Each kernel starts where the one before it ended,
+  /// since the L2 cache still holds those cells.
+  bool backwards;
   Pair<Real>* cells = nullptr;
   Pair<Real>* modes = nullptr;
   unsigned lines = 0;  ///< Of all the grids.

@@ -10,9 +10,9 @@ namespace nufft::cuda {
 template <typename Real, bool TowardsModes>
 __global__ void __launch_bounds__(most_fft_threads(sizeof(Real) == 8), 1)
     transform_lines(const __grid_constant__ FftLaunch<Real> launch) {
-  extern __shared__ uint4 shared_memory[];
-  const FftBlock<Real, TowardsModes> block(launch, reinterpret_cast<std::byte*>(shared_memory),
-                                           blockIdx.x, static_cast<int>(threadIdx.x));
+  const FftBlock<Real, TowardsModes> block(
+      launch, dynamic_shared_memory<std::byte>(),
+      launch.backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x, static_cast<int>(threadIdx.x));
   block.find_lines();
   await_earlier_kernels();
 #pragma unroll 1
@@ -25,11 +25,8 @@ __global__ void __launch_bounds__(most_fft_threads(sizeof(Real) == 8), 1)
 template <typename Real>
 void allow_shared_memory(const Device& device) {
   const DeviceScope scope(device);
-  const int bytes = device.hardware().shared_bytes;
-  for (const auto kernel : {transform_lines<Real, false>, transform_lines<Real, true>}) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
-          "planning an FFT");
-  }
+  for (const auto kernel : {transform_lines<Real, false>, transform_lines<Real, true>})
+    allow_shared_bytes(kernel, device.hardware().shared_bytes);
 }
 
 template <typename Real>

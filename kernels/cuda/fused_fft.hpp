@@ -58,7 +58,8 @@ class FusedFft {
                              .tables = arrays.tables,
                              .factors = arrays.factors[axis],
                              .reads_along = passes_[index].runs_along(!towards_modes),
-                             .writes_along = passes_[index].runs_along(towards_modes)};
+                             .writes_along = passes_[index].runs_along(towards_modes),
+                             .backwards = index % 2 == 0};
       // Once the slowest axis has been through a pass, no plane is empty.
       if (arrays.footprint && (index == 0 || passes_[index - 1].axis > 0))
         confine(launch, *arrays.footprint);

@@ -35,6 +35,7 @@ __device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const
     table.request(sweep.records, point);
   };
   request(item.begin);
+  if (Dimensions < 3) sweep.records.prefetch_pages(values + work.value_offset, item);
   for (unsigned base = item.begin; base < item.end;) {
     const auto words = table.receive();
     const unsigned place = warp == warps - 1 ? places[lane] : 0;

@@ -65,6 +65,7 @@ __global__ void __launch_bounds__(most_patch_threads)
   const Pair<Real>* column =
       grids + work.grid_number(tiling) * tiling.grid_cells + (work.column.x + x) % tiling.cells_x;
   values += work.value_offset;
+  records.prefetch_pages(values, work.item);
   for (int left = sweep.vectors_of(work); left > 0;) {
     int vectors = 0;
     for (; vectors < left && (vectors + 1) * rows <= room_rows; ++vectors) {

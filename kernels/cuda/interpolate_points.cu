@@ -66,6 +66,7 @@ __global__ void __launch_bounds__(most_item_threads)
   const Column& column = work.column;
   const Pair<Real>* grid = grids + work.grid_number(tiling) * tiling.grid_cells;
   values += work.value_offset;
+  records.prefetch_pages(values, item);
   constexpr int last = Dimensions - 1;
   using Index = std::conditional_t<Dimensions == 1, std::int64_t, int>;
 

@@ -48,6 +48,20 @@ struct Launch {
   }
 };
 
+/// Comes before a launch with more than 48 KiB of `shared_bytes`.
+template <typename Kernel>
+void allow_shared_bytes(Kernel kernel, int bytes) {
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+        "granting shared memory");
+}
+
+/// The `shared_bytes` of the launch.
+template <typename Element>
+__device__ __forceinline__ Element* dynamic_shared_memory() {
+  extern __shared__ uint4 shared_memory[];
+  return reinterpret_cast<Element*>(shared_memory);
+}
+
 /// Comes before a kernel touches memory that earlier kernels may use. It lets the next one start.
 __device__ __forceinline__ void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900

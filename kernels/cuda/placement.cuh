@@ -11,26 +11,43 @@ struct Placement {
   Points points;  ///< With its axes in the plan's order.
   CoordinateMap maps[max_dimensions];
   CellMap cell_maps[max_dimensions];
-  double inverse_bins[max_dimensions];  ///< 1 over the cells of a bin.
+  std::uint64_t inverse_bins[max_dimensions];  ///< 2^64 over the cells of a bin, rounded up.
   unsigned total;
-  bool by_cell;
+  bool has_origin;  ///< Other than 0, on any axis.
+  int step_keys;    ///< See `GpuPolicy`.
   StackAxis stack;  ///< Its coordinate is the last of `points`.
+
+  /// Counting on through the columns, from a plane within the slab.
+  template <int Dimensions>
+  [[nodiscard]] __device__ __forceinline__ unsigned step_of(unsigned column, unsigned plane) const {
+    constexpr unsigned step_planes = tile_shape(Dimensions, min_width).step_planes;
+    return column * (tiling.slab_planes / step_planes) + plane / step_planes;
+  }
+  template <int Dimensions>
+  [[nodiscard]] __device__ __forceinline__ unsigned key_of(unsigned column, unsigned plane,
+                                                           unsigned x) const {
+    return Dimensions == 3 || step_keys == 1
+               ? step_of<Dimensions>(column, plane)
+               : (column * tiling.slab_planes + plane) * tiling.bin_x + x;
+  }
 };
 
 inline Placement make_placement(const GridPlan& plan, const Tiling& tiling, const Points& points,
-                                bool by_cell, const StackAxis& stack) {
+                                int step_keys, const StackAxis& stack) {
   Placement placement{.tiling = tiling,
                       .points = points,
                       .total = static_cast<unsigned>(points.count * points.sets),
-                      .by_cell = by_cell,
+                      .has_origin = false,
+                      .step_keys = step_keys,
                       .stack = stack};
   if (stack.partitions > 1) placement.points.axes[2] = points.axes[stack.coordinate];
   for (int axis = 0; axis < plan.dimensions; ++axis) {
     placement.points.axes[axis] = points.axes[plan.axes[axis].coordinate];
     placement.maps[axis] = plan.axes[axis].map;
+    placement.has_origin |= plan.axes[axis].map.origin != 0;
     placement.cell_maps[axis] = plan.cell_map(axis);
     placement.inverse_bins[axis] =
-        1.0 / (axis == plan.dimensions - 1 ? tiling.bin_x : tiling.bin_y);
+        ~std::uint64_t{0} / (axis == plan.dimensions - 1 ? tiling.bin_x : tiling.bin_y) + 1;
   }
   return placement;
 }
@@ -68,6 +85,8 @@ __device__ __forceinline__ void read_points(const Placement& placement,
 
 template <typename Real, int Dimensions>
 struct Placed {
+  unsigned column;
+  unsigned step;
   unsigned key;
   Bits<Real> words[Dimensions];
   std::int64_t cells[Dimensions];
@@ -89,36 +108,43 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(
   }
   unsigned plane = 0;
   unsigned x = 0;
+  // The usual origin saves a third of the arithmetic in double.
+  DoubleDouble offsets[Dimensions];
+  for (int axis = 0; axis < Dimensions; ++axis) offsets[axis] = {point.axes[axis], 0};
+  if (placement.has_origin) {
+    asm volatile("");  // Or the compiler would do both, and then select.
+    for (int axis = 0; axis < Dimensions; ++axis)
+      offsets[axis] = exact_sum(point.axes[axis], -placement.maps[axis].origin);
+  }
   for (int axis = 0; axis < Dimensions; ++axis) {
-    placed.usable = placed.usable && is_usable(point.axes[axis], placement.maps[axis]);
-    const Location<Real> location = locate<Real>(
-        placed.usable ? point.axes[axis] : placement.maps[axis].origin, placement.cell_maps[axis]);
-    placed.cells[axis] = location.cell;
-    std::int64_t bin = placed.cells[axis];
+    const CellMap& map = placement.cell_maps[axis];
+    placed.usable &= is_usable(offsets[axis].high, {0, placement.maps[axis].cycles_per_unit});
+    const auto [cell, fraction] = locate<Real>(offsets[axis], map);
+    // An unusable point still needs a key within range. Only in 1D is an axis longer than 2^32.
+    using Cell = std::conditional_t<Dimensions == 1, unsigned long long, unsigned>;
+    const Cell first = min(static_cast<Cell>(cell), static_cast<Cell>(map.whole_cells - 1));
+    placed.cells[axis] = static_cast<std::int64_t>(first);
+    auto bin = static_cast<unsigned>(first);
     unsigned within = 0;
     if (axis > 0 || Dimensions == 1) {
-      bin = as_integer(nearest_whole(
-          fma(static_cast<double>(location.cell) + 0.5, placement.inverse_bins[axis], -0.5)));
-      within = static_cast<unsigned>(placed.cells[axis] -
-                                     bin * (axis == Dimensions - 1 ? tiling.bin_x : tiling.bin_y));
+      bin = static_cast<unsigned>(__umul64hi(first, placement.inverse_bins[axis]));
+      within = static_cast<unsigned>(first) -
+               bin * (axis == Dimensions - 1 ? tiling.bin_x : tiling.bin_y);
     }
     x = within;
     if (axis == 0) {
-      plane = static_cast<unsigned>(bin & (tiling.slab_planes - 1));
+      plane = bin & (tiling.slab_planes - 1);
       within |= plane << (Dimensions == 1 ? line_bits<Real> : 0);
-      placed.key =
-          set * tiling.slabs + static_cast<unsigned>(bin >> (__ffs(tiling.slab_planes) - 1));
+      placed.column = set * tiling.slabs + (bin >> (__ffs(tiling.slab_planes) - 1));
     } else {
-      placed.key = placed.key * (axis == Dimensions - 1 ? tiling.bins_x : tiling.bins_y) +
-                   static_cast<unsigned>(bin);
+      placed.column =
+          placed.column * (axis == Dimensions - 1 ? tiling.bins_x : tiling.bins_y) + bin;
     }
-    placed.words[axis] = Bits<Real>{within} << fraction_bits<Real> | location.fraction;
+    placed.words[axis] =
+        Bits<Real>{within} << fraction_bits<Real> | static_cast<Bits<Real>>(fraction);
   }
-  const unsigned row = placed.key * tiling.slab_planes + plane;
-  constexpr unsigned step_planes = tile_shape(Dimensions, min_width).step_planes;
-  placed.key = placement.by_cell
-                   ? row * tiling.bin_x + x
-                   : placed.key * (tiling.slab_planes / step_planes) + plane / step_planes;
+  placed.step = placement.step_of<Dimensions>(placed.column, plane);
+  placed.key = placement.key_of<Dimensions>(placed.column, plane, x);
   placed.usable = placed.usable && in_partition;
   return placed;
 }

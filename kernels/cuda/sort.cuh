@@ -5,7 +5,7 @@
 // A radix sort is stable, and passes over all keys three or four times. A counting sort counts the
 // points of each key, and then writes each index straight to its place. That is quicker, and needs
 // fewer arrays, where those writes stay in the cache: for few points, or for points in the order of
-// a trajectory. But the order within a key is then up to the card.
+// a trajectory. But the order within a key is then up to the card. bucket_sort.cu has a third way.
 
 #include <cstdint>
 

@@ -1,37 +1,23 @@
 // Sets points: locates them, sorts them, and cuts them into work items.
 //
-// The first kernel gives each point a key, its column and step, and the points' indices are sorted
-// by those (sort.cuh). The second kernel locates each point again, now in sorted order, and writes
-// its words. Locating twice is cheaper than carrying the words through the sort. The host waits at
-// the end, to learn whether every coordinate was usable. For many points it may also wait at the
-// start, for a sample of their order, which decides how they are sorted.
+// The counting sort and the radix sort (sort.cuh) order the points' indices by a key, their column
+// and step. A last kernel then locates each point again, now in sorted order, and writes its words.
+// Many points in no order take the bucket sort instead, which carries the words along.
+//
+// The host waits at the end, to learn whether every coordinate was usable. For many points it may
+// also wait at the start, for a sample of their order, which decides how they are sorted.
 
 #include <bit>
 #include <string>
 #include <utility>
 
 #include "core/dispatch.hpp"
+#include "cuda/bucket_sort.cuh"
 #include "cuda/cache.hpp"
-#include "cuda/placement.cuh"
-#include "cuda/work_items.cuh"
+#include "cuda/findings.cuh"
 #include "nufft/errors.hpp"
 
 namespace nufft::cuda {
-
-/// Of a sample of neighbouring points.
-struct NeighbourSample {
-  unsigned compared;
-  unsigned different;
-};
-
-struct alignas(16) Findings {
-  PlaneFindings planes;
-  unsigned unusable;
-  unsigned tickets;
-  NeighbourSample jumps;  ///< In the caller's order: points far from the one before.
-  NeighbourSample steps;  ///< In sorted order: points that start a step.
-};
-
 namespace {
 
 constexpr int points_per_thread = 4;
@@ -42,28 +28,6 @@ constexpr unsigned sampling_blocks = 64;
 /// An odd stride keeps out of step with the points of a lattice.
 __host__ __device__ unsigned sampling_stride(unsigned blocks) {
   return blocks / sampling_blocks | 1;
-}
-
-/// The whole warp calls it.
-__device__ void add_to_sample(NeighbourSample& sample, bool has_point, bool differs) {
-  const bool is_first = threadIdx.x % warp_size == 0;
-  const int compared = __popc(__ballot_sync(whole_warp, has_point && !is_first));
-  const int different = __popc(__ballot_sync(whole_warp, has_point && !is_first && differs));
-  if (!is_first) return;
-  atomicAdd(&sample.compared, compared);
-  atomicAdd(&sample.different, different);
-}
-
-template <typename Real, int Dimensions>
-__device__ void note_jumps(const Placed<Real, Dimensions>& placed, bool has_point,
-                           Findings* findings) {
-  constexpr int near = Dimensions == 1 ? 1024 : 16;
-  bool jumps = false;
-  for (const std::int64_t cell : placed.cells) {
-    const std::int64_t distance = cell - __shfl_up_sync(whole_warp, cell, 1);
-    jumps = jumps || distance > near || distance < -near;
-  }
-  add_to_sample(findings->jumps, has_point, jumps);
 }
 
 template <typename Real, int Dimensions>
@@ -107,9 +71,9 @@ __global__ void __launch_bounds__(plain_block)
 /// A thread takes `Turns` points: only one where they are scattered, which is then the quickest.
 template <typename Real, int Dimensions, int Turns>
 __global__ void __launch_bounds__(plain_block)
-    make_records(const __grid_constant__ Placement placement,
-                 const __grid_constant__ Division division, const unsigned* indices,
-                 Bits<Real>* words, std::int64_t pitch, Findings* findings) {
+    make_words(const __grid_constant__ Placement placement,
+               const __grid_constant__ Division division, const SortedArrays<Real> sorted,
+               Findings* findings) {
   const auto skipped =
       static_cast<unsigned>(divide_up<std::int64_t>(division.columns, plain_block));
   if (blockIdx.x < skipped) return divide_columns(division);
@@ -117,7 +81,8 @@ __global__ void __launch_bounds__(plain_block)
   // Streaming the rest leaves the cache to the coordinates, which are read at random.
   unsigned own[Turns];
   for (int turn = 0; turn < Turns; ++turn)
-    own[turn] = load_streaming(indices + min(place_in(turn), std::int64_t{placement.total} - 1));
+    own[turn] =
+        load_streaming(sorted.places + min(place_in(turn), std::int64_t{placement.total} - 1));
   Coordinates<Dimensions> points[Turns];
   read_points(placement, own, points);
 #pragma unroll
@@ -125,13 +90,32 @@ __global__ void __launch_bounds__(plain_block)
     const bool has_point = place_in(turn) < placement.total;
     const auto placed = place_point<Real>(placement, own[turn], points[turn]);
     for (int axis = 0; axis < Dimensions && has_point; ++axis)
-      store_streaming(words + axis * pitch + place_in(turn), placed.words[axis]);
+      store_streaming(sorted.words_of(axis) + place_in(turn), placed.words[axis]);
     if (Dimensions == 3 && turn == 0 &&
         (blockIdx.x - skipped) % sampling_stride(gridDim.x - skipped) == 0) {
       add_to_sample(findings->steps, has_point,
                     placed.key != __shfl_up_sync(whole_warp, placed.key, 1));
     }
   }
+}
+
+__global__ void __launch_bounds__(plain_block)
+    make_all_items(const __grid_constant__ Division division) {
+  divide_columns(division);
+}
+
+std::int64_t pitch_of(const Placement& placement) {
+  return round_up<std::int64_t>(placement.total, 64);
+}
+
+template <typename Real>
+void launch_make_keys(const Placement& placement, cudaStream_t stream, unsigned* keys,
+                      unsigned* counts, unsigned* indices, Findings* findings) {
+  with_constant<1, max_dimensions>(placement.tiling.dimensions, [&](auto dimensions) {
+    launch_over("locating the points", stream,
+                divide_up<std::int64_t>(placement.total, points_per_thread))(
+        make_keys<Real, dimensions>, placement, keys, counts, indices, findings);
+  });
 }
 
 void require_within_limits(const Tiling& tiling, const Points& points) {
@@ -180,11 +164,7 @@ std::optional<CellRange> footprint_of(const Tiling& tiling, Zones occupied) {
   };
   const CellRange range = cells_under_tiles(
       tiling, start_of(first), start_of(first + zones - empty_before(first)) - start_of(first));
-  return 16 * range.count < 15 * tiling.grid_cells ? std::optional(range) : std::nullopt;
-}
-
-bool is_scattered(const Findings& found) {
-  return found.jumps.different > found.jumps.compared / 4;
+  return is_worth_confining(range, tiling.grid_cells) ? std::optional(range) : std::nullopt;
 }
 
 }  // namespace
@@ -202,9 +182,9 @@ SortedPoints<Real>::SortedPoints(Device& device, const GridPlan& plan, const Sta
 }
 
 template <typename Real>
-Findings* SortedPoints<Real>::clear_counters(std::int64_t counts) {
-  counters_.resize(std::int64_t{sizeof(Findings) / sizeof(unsigned)} + counts);
-  device_->zero(counters_.data(), counters_.bytes());
+Findings* SortedPoints<Real>::clear_counters(std::int64_t cleared_bytes, std::int64_t bytes) {
+  counters_.resize(std::max(cleared_bytes, bytes));
+  device_->zero(counters_.data(), cleared_bytes);
   return reinterpret_cast<Findings*>(counters_.data());
 }
 
@@ -221,100 +201,176 @@ bool SortedPoints<Real>::looks_scattered(const Placement& placement) {
   const DeviceScope scope(*device_);
   with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
     Launch{"sampling the points", scope.stream(), sampling_blocks, plain_block}(
-        sample_jumps<Real, dimensions>, placement, clear_counters(0));
+        sample_jumps<Real, dimensions>, placement, clear_counters(sizeof(Findings)));
   });
-  return is_scattered(read_findings());
+  return read_findings().is_scattered();
 }
 
 template <typename Real>
-void SortedPoints<Real>::sort(const Placement& placement, const GpuPolicy& policy,
-                              bool by_counting) {
-  const Tiling& tiling = records_.tiling;
-  const std::int64_t total = placement.total;
-  const std::int64_t columns = tiling.columns() * tiling.partitions * placement.points.sets;
-  const int step_keys = policy.sort_by_cell ? tiling.shape.step_planes * tiling.bin_x : 1;
-  const std::int64_t possible_keys = columns * tiling.slab_steps() * step_keys;
-  const int key_bits =
-      std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(possible_keys - 1))));
+SortedArrays<Real> SortedPoints<Real>::lay_out(const Placement& placement,
+                                               std::int64_t scratch_bytes,
+                                               std::int64_t further_bytes) {
+  const std::int64_t pitch = pitch_of(placement);
+  const std::int64_t word_bytes = std::max(pitch * plan_.dimensions * std::int64_t{sizeof(Real)},
+                                           round_up<std::int64_t>(scratch_bytes, 256));
+  storage_.resize(word_bytes + pitch * std::int64_t{sizeof(unsigned)} + further_bytes);
+  return {.words = reinterpret_cast<Bits<Real>*>(storage_.data()),
+          .pitch = pitch,
+          .places = reinterpret_cast<unsigned*>(storage_.data() + word_bytes),
+          .origins = nullptr};
+}
 
-  // The sort's scratch lies where the words then go, and so do the keys of a counting sort.
-  const std::int64_t pitch = round_up<std::int64_t>(total, 64);
-  const std::int64_t array_bytes = pitch * std::int64_t{sizeof(unsigned)};
-  const std::int64_t scratch_bytes =
-      by_counting ? counting_scratch_bytes(possible_keys) : radix_scratch_bytes(total, key_bits);
-  const std::int64_t word_bytes =
-      std::max(pitch * plan_.dimensions * std::int64_t{sizeof(Real)},
-               round_up<std::int64_t>(scratch_bytes, 256) + (by_counting ? array_bytes : 0));
-  storage_.resize(word_bytes + (by_counting ? 1 : 4) * array_bytes);
-  items_.resize(columns + total / policy.item_points);
-  Findings* const findings = clear_counters(by_counting ? possible_keys : 0);
-  auto* const ends = by_counting ? reinterpret_cast<unsigned*>(findings + 1) : nullptr;
-  auto* const words = reinterpret_cast<Bits<Real>*>(storage_.data());
-  auto* const numbers = reinterpret_cast<unsigned*>(storage_.data() + word_bytes);
-  SortArrays indices{numbers, by_counting ? nullptr : numbers + pitch};
-  SortArrays keys = by_counting ? SortArrays{numbers - pitch, nullptr}
-                                : SortArrays{numbers + 2 * pitch, numbers + 3 * pitch};
+template <typename Real>
+Division SortedPoints<Real>::division(const Placement& placement, const GpuPolicy& policy,
+                                      const SortedKeys& keys, int step_keys) {
+  const std::int64_t columns = policy.steps / placement.tiling.slab_steps();
+  items_.resize(columns + placement.total / policy.item_points);
+  return {.tiling = placement.tiling,
+          .keys = keys,
+          .columns = columns,
+          .step_keys = step_keys,
+          .policy = policy,
+          .items = items_.data(),
+          .findings = &reinterpret_cast<Findings*>(counters_.data())->planes};
+}
 
+template <typename Real>
+void SortedPoints<Real>::make_records(const Placement& placement, const Division& division,
+                                      const SortedArrays<Real>& sorted, bool expects_scatter) {
   const DeviceScope scope(*device_);
-  const std::int64_t threads = divide_up<std::int64_t>(total, points_per_thread);
+  const std::int64_t threads =
+      round_up<std::int64_t>(division.columns, plain_block) +
+      divide_up<std::int64_t>(placement.total, expects_scatter ? 1 : points_per_thread);
   with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
-    launch_over("locating the points", scope.stream(), threads)(
-        make_keys<Real, dimensions>, placement, keys.current, ends, indices.current, findings);
-    if (by_counting) {
-      sort_by_counts(keys.current, {ends, possible_keys}, indices.current, total, words,
-                     scratch_bytes, scope.stream());
-    } else {
-      sort_by_radix(keys, indices, total, key_bits, words, scratch_bytes, scope.stream());
-    }
-    const Division division{.tiling = tiling,
-                            .keys = {by_counting ? nullptr : keys.current, ends, placement.total},
-                            .columns = columns,
-                            .step_keys = step_keys,
-                            .policy = policy,
-                            .items = items_.data(),
-                            .findings = &findings->planes};
-    const bool expects_scatter = !by_counting && policy.counting == GpuCounting::unless_scattered;
-    launch_over("recording the points", scope.stream(),
-                round_up<std::int64_t>(columns, plain_block) + (expects_scatter ? total : threads))(
-        expects_scatter ? make_records<Real, dimensions, 1>
-                        : make_records<Real, dimensions, points_per_thread>,
-        placement, division, indices.current, words, pitch, findings);
+    launch_over("recording the points", scope.stream(), threads)(
+        expects_scatter ? make_words<Real, dimensions, 1>
+                        : make_words<Real, dimensions, points_per_thread>,
+        placement, division, sorted, reinterpret_cast<Findings*>(counters_.data()));
   });
+}
 
-  if (!by_counting) spares_ = {keys.current, keys.spare, indices.spare};
+template <typename Real>
+void SortedPoints<Real>::adopt(const SortedArrays<Real>& sorted) {
   records_.items = items_.data();
   records_.item_count = static_cast<unsigned>(items_.size());
-  records_.tickets = &findings->tickets;
-  records_.places = indices.current;
-  for (int axis = 0; axis < plan_.dimensions; ++axis) records_.words[axis] = words + axis * pitch;
+  records_.tickets = &reinterpret_cast<Findings*>(counters_.data())->tickets;
+  records_.places = sorted.places;
+  records_.origins = sorted.origins;
+  for (int axis = 0; axis < plan_.dimensions; ++axis) records_.words[axis] = sorted.words_of(axis);
+}
+
+template <typename Real>
+Findings SortedPoints<Real>::sort_by_counting(const Placement& placement, const GpuPolicy& policy) {
+  const std::int64_t key_bytes = pitch_of(placement) * std::int64_t{sizeof(unsigned)};
+  const std::int64_t scratch_bytes = counting_scratch_bytes(policy.keys());
+  const SortedArrays<Real> sorted = lay_out(placement, key_bytes + scratch_bytes, 0);
+  auto* const keys = reinterpret_cast<unsigned*>(sorted.words);
+  Findings* const findings = clear_counters(sizeof(Findings) + policy.keys() * sizeof(unsigned));
+  auto* const ends = reinterpret_cast<unsigned*>(findings + 1);
+
+  const DeviceScope scope(*device_);
+  launch_make_keys<Real>(placement, scope.stream(), keys, ends, nullptr, findings);
+  sort_by_counts(keys, {ends, policy.keys()}, sorted.places, placement.total, keys + sorted.pitch,
+                 scratch_bytes, scope.stream());
+  make_records(placement,
+               division(placement, policy, {nullptr, ends, placement.total}, policy.step_keys),
+               sorted, false);
+  adopt(sorted);
+  return read_findings();
+}
+
+template <typename Real>
+Findings SortedPoints<Real>::sort_by_radix(const Placement& placement, const GpuPolicy& policy) {
+  const int key_bits =
+      std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(policy.keys() - 1))));
+  const std::int64_t scratch_bytes = radix_scratch_bytes(placement.total, key_bits);
+  SortedArrays<Real> sorted =
+      lay_out(placement, scratch_bytes, 3 * pitch_of(placement) * sizeof(unsigned));
+  SortArrays indices{sorted.places, sorted.places + sorted.pitch};
+  SortArrays keys{sorted.places + 2 * sorted.pitch, sorted.places + 3 * sorted.pitch};
+
+  const DeviceScope scope(*device_);
+  launch_make_keys<Real>(placement, scope.stream(), keys.current, nullptr, indices.current,
+                         clear_counters(sizeof(Findings)));
+  cuda::sort_by_radix(keys, indices, placement.total, key_bits, sorted.words, scratch_bytes,
+                      scope.stream());
+  sorted.places = indices.current;
+  make_records(
+      placement,
+      division(placement, policy, {keys.current, nullptr, placement.total}, policy.step_keys),
+      sorted, policy.trajectory_sort == GpuSort::counting);
+  const Findings found = read_findings();
+  if (policy.pages_scattered_values && found.is_scattered()) {
+    sorted.origins = reinterpret_cast<Origin*>(indices.spare);
+    assign_places<Real>(*device_, sorted.places, sorted.origins, placement.total, keys.spare);
+  }
+  adopt(sorted);
+  return found;
+}
+
+template <typename Real>
+std::optional<Findings> SortedPoints<Real>::sort_by_buckets(const Placement& placement,
+                                                            const GpuPolicy& policy) {
+  const std::int64_t origin_bytes =
+      policy.pages_scattered_values ? pitch_of(placement) * std::int64_t{sizeof(Origin)} : 0;
+  SortedArrays<Real> sorted = lay_out(placement, 0, policy.steps * sizeof(unsigned) + origin_bytes);
+  unsigned* const ends = sorted.places + sorted.pitch + origin_bytes / sizeof(unsigned);
+  if (origin_bytes > 0) sorted.origins = reinterpret_cast<Origin*>(sorted.places + sorted.pitch);
+  auto* const tables = reinterpret_cast<BucketTables*>(
+      clear_counters(offsetof(BucketTables, buckets), sizeof(BucketTables)));
+  if (!cuda::sort_by_buckets(*device_, placement, policy.ranges, tables, sorted, ends))
+    return std::nullopt;
+
+  const DeviceScope scope(*device_);
+  const Division by_steps = division(placement, policy, {nullptr, ends, placement.total}, 1);
+  launch_over("recording the points", scope.stream(), by_steps.columns)(make_all_items, by_steps);
+  adopt(sorted);
+  return read_findings();
+}
+
+template <typename Real>
+Findings SortedPoints<Real>::sort(const Placement& placement, const GpuPolicy& policy,
+                                  GpuSort how) {
+  if (how == GpuSort::counting) return sort_by_counting(placement, policy);
+  if (how == GpuSort::buckets) {
+    if (const std::optional<Findings> found = sort_by_buckets(placement, policy)) return *found;
+  }
+  return sort_by_radix(placement, policy);
 }
 
 template <typename Real>
 bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   const Tiling& tiling = records_.tiling;
-  total_ = records_.points = 0;
+  const bool had_points = std::exchange(total_, 0) > 0;
+  records_.points = 0;
   const bool were_scattered = std::exchange(scattered_, false);
   crowded_ = {};
   footprint_.reset();
-  spares_ = {};
+  records_.origins = nullptr;
   require_within_limits(tiling, points);
   if (points.count * points.sets == 0) return true;
 
   storage_.leave_to_graphs();
   counters_.leave_to_graphs();
   items_.leave_to_graphs();
-  const Placement placement = make_placement(plan_, tiling, points, policy.sort_by_cell, stack_);
-  // After scattered points the next are likely so too, and the radix sort suits any order.
-  const bool by_counting = policy.counting == GpuCounting::unless_scattered
-                               ? !were_scattered && !looks_scattered(placement)
-                               : policy.counting == GpuCounting::always;
-  sort(placement, policy, by_counting);
-  const Findings found = read_findings();
+  const Placement placement = make_placement(plan_, tiling, points, policy.step_keys, stack_);
+  // The next points are likely to be in the same kind of order as the last.
+  const bool order_matters = policy.scattered_sort != policy.trajectory_sort;
+  const bool expects_scatter =
+      order_matters && (had_points ? were_scattered : looks_scattered(placement));
+  Findings found =
+      sort(placement, policy, expects_scatter ? policy.scattered_sort : policy.trajectory_sort);
+  // Counting leaves values in no pages, which would slow every transform.
+  if (order_matters && !expects_scatter && found.is_scattered() &&
+      policy.trajectory_sort == GpuSort::counting) {
+    found = sort(placement, policy, policy.scattered_sort);
+  }
   if (found.unusable != 0) return false;
 
   total_ = points.count * points.sets;
   records_.points = points.count;
-  scattered_ = is_scattered(found);
+  records_.whole_pages = placement.total / page_points<Real>;
+  scattered_ = found.is_scattered();
   step_points_ = static_cast<double>(found.steps.compared) / std::max(found.steps.different, 1U);
   crowded_ = crowded_cells(tiling, found.planes);
   footprint_ = footprint_of(tiling, found.planes.occupied);

@@ -6,11 +6,12 @@
 // that cell, and a number that says where its value lies. Each of these is an array of its own, so
 // a warp reads it in one piece. The points are sorted by column and step, and cut into work items.
 
-#include <array>
 #include <cstdint>
 #include <optional>
 
 #include "backend/buffer.hpp"
+#include "cuda/cache.hpp"
+#include "cuda/pages.cuh"
 #include "nufft/points.hpp"
 #include "plan/gpu_policy.hpp"
 #include "plan/stack.hpp"
@@ -35,8 +36,45 @@ struct PointRecords {
   unsigned* tickets;  ///< Counts the items handed out in a launch, and is 0 between launches.
   const Bits<Real>* words[max_dimensions];  ///< By the plan's axes; see `line_bits`.
   const unsigned* places;  ///< Of each point's value, counting on through the sets.
+  const Origin* origins;   ///< Null unless the places are in the paged order.
   const Real* weights;     ///< In sorted order, or null.
   std::int64_t points;     ///< Per set.
+  unsigned whole_pages;    ///< At least 1, if there are `origins`.
+
+  /// Asks the L2 cache for an item's share of the paged values that are about to be used: a few
+  /// lines of some pages, as far into each as the item is into the sorted points. Left to the
+  /// points, each would fetch a few bytes at random, even to write them. The whole block calls it.
+  __device__ __forceinline__ void prefetch_pages(const Pair<Real>* values,
+                                                 const WorkItem& item) const {
+    if (origins == nullptr) return;
+    constexpr unsigned line = 128 / sizeof *values;
+    constexpr unsigned run = 4 * line;
+    for (unsigned point = round_up(item.begin, line) + threadIdx.x * line; point < item.end;
+         point += blockDim.x * line) {
+      const unsigned page = point / run % whole_pages;
+      const unsigned slot = point / run / whole_pages * run + point % run;
+      if (slot < page_points<Real>) prefetch(values + page * page_points<Real> + slot);
+    }
+  }
+
+  /// Of a sorted point, in the caller's order.
+  [[nodiscard]] __device__ __forceinline__ unsigned index_of(unsigned point) const {
+    const unsigned place = places[point];
+    return origins == nullptr ? place : place - place % page_points<Real> + origins[place];
+  }
+};
+
+/// The arrays of `PointRecords`, as a sort writes them.
+template <typename Real>
+struct SortedArrays {
+  Bits<Real>* words;
+  std::int64_t pitch;  ///< From one axis's words to the next's.
+  unsigned* places;
+  Origin* origins;
+
+  [[nodiscard]] NUFFT_HOST_DEVICE Bits<Real>* words_of(int axis) const {
+    return words + axis * pitch;
+  }
 };
 
 /// Where a column lies.
@@ -88,8 +126,10 @@ __device__ __forceinline__ std::int64_t first_cell(const Tiling& tiling, const C
                                                               : column.y);
 }
 
+struct Division;
 struct Findings;
 struct Placement;
+struct SortedKeys;
 
 /// Points sorted by column and step, and cut into work items. With `Hardware::deterministic` the
 /// sort is stable, so the same points always give the same items.
@@ -101,7 +141,7 @@ class SortedPoints {
   /// False when a coordinate is not usable, or misses its partition of a stack.
   [[nodiscard]] bool assign(const Points& points, const GpuPolicy& policy);
 
-  /// Without weights, and with places in the caller's order.
+  /// Without weights.
   [[nodiscard]] const PointRecords<Real>& records() const { return records_; }
 
   [[nodiscard]] std::int64_t total() const { return total_; }
@@ -113,14 +153,27 @@ class SortedPoints {
   [[nodiscard]] const CellRange& crowded() const { return crowded_; }
   /// See `Spreader::footprint`.
   [[nodiscard]] const std::optional<CellRange>& footprint() const { return footprint_; }
-  /// Arrays of `total` numbers that a radix sort has finished with. A counting sort leaves none.
-  [[nodiscard]] const std::array<unsigned*, 3>& spares() const { return spares_; }
 
  private:
-  void sort(const Placement& placement, const GpuPolicy& policy, bool by_counting);
   [[nodiscard]] bool looks_scattered(const Placement& placement);
-  /// The findings, and after them this many counts.
-  Findings* clear_counters(std::int64_t counts);
+  [[nodiscard]] Findings sort(const Placement& placement, const GpuPolicy& policy, GpuSort how);
+  [[nodiscard]] Findings sort_by_counting(const Placement& placement, const GpuPolicy& policy);
+  [[nodiscard]] Findings sort_by_radix(const Placement& placement, const GpuPolicy& policy);
+  [[nodiscard]] std::optional<Findings> sort_by_buckets(const Placement& placement,
+                                                        const GpuPolicy& policy);
+
+  /// Makes room for the words, or for `scratch_bytes` where those then go, and for the places.
+  /// `further_bytes` follow them.
+  SortedArrays<Real> lay_out(const Placement& placement, std::int64_t scratch_bytes,
+                             std::int64_t further_bytes);
+  /// Makes room for `bytes` from the findings on, of which the first `cleared_bytes` are zero.
+  Findings* clear_counters(std::int64_t cleared_bytes, std::int64_t bytes = 0);
+  [[nodiscard]] Division division(const Placement& placement, const GpuPolicy& policy,
+                                  const SortedKeys& keys, int step_keys);
+  /// After the places have been sorted: writes the words, and makes the items.
+  void make_records(const Placement& placement, const Division& division,
+                    const SortedArrays<Real>& sorted, bool expects_scatter);
+  void adopt(const SortedArrays<Real>& sorted);
   [[nodiscard]] Findings read_findings() const;
 
   Device* device_;
@@ -132,9 +185,8 @@ class SortedPoints {
   double step_points_ = 0;
   CellRange crowded_;
   std::optional<CellRange> footprint_;
-  std::array<unsigned*, 3> spares_{};
   Buffer<std::byte> storage_;
-  Buffer<unsigned> counters_;
+  Buffer<std::byte> counters_;
   Buffer<WorkItem> items_;
 };
 

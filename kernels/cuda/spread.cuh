@@ -63,6 +63,7 @@ __device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assi
   Sums sums(tiling, work.column);
   const int lane = sums.thread.lane;
   table.request(sweep.records, min(item.begin + lane, item.end - 1));
+  if (Dimensions < 3) sweep.records.prefetch_pages(values + work.value_offset, item);
   const bool reads_values = sums.thread.warp == Table::shape.warps() - 1;
   ValueReader<Real> reader(sweep.records, values + work.value_offset,
                            reads_values ? item.begin + lane : item.end, item.end - 1);

@@ -1,12 +1,12 @@
 // The GPU's Spreader. It holds the sorted points, and picks a kernel for each call as the policy
-// says (plan/gpu_policy.hpp). Its scratch holds one vector of values in buckets, where those are
+// says (plan/gpu_policy.hpp). Its scratch holds one vector of values in pages, where those are
 // used, and then the fixed-point grids or the crowded cells (grid_sums.cuh).
 
 #include "backend/spreader.hpp"
 #include "backend/stack.hpp"
-#include "cuda/buckets.cuh"
 #include "cuda/clear.hpp"
 #include "cuda/gridding.cuh"
+#include "cuda/pages.cuh"
 
 namespace nufft::cuda {
 namespace {
@@ -21,7 +21,7 @@ __global__ void probe_points(const __grid_constant__ Sweep<Real> sweep, std::int
   const WorkItem& item = work.item;
   const Column& column = work.column;
   for (unsigned point = item.begin + threadIdx.x; point < item.end; point += blockDim.x) {
-    const std::int64_t place = sweep.records.places[point];
+    const std::int64_t place = sweep.records.index_of(point);
     for (int axis = 0; axis < tiling.dimensions && place < count; ++axis) {
       const Bits<Real> word = sweep.records.words[axis][point];
       const std::int64_t index = place * tiling.dimensions + axis;
@@ -50,6 +50,13 @@ __global__ void __launch_bounds__(plain_block)
 }
 
 template <typename Real>
+__global__ void __launch_bounds__(plain_block)
+    sort_weights(const __grid_constant__ PointRecords<Real> records, const Real* weights,
+                 Real* sorted, std::int64_t count) {
+  if (thread_index() < count) sorted[thread_index()] = weights[records.index_of(thread_index())];
+}
+
+template <typename Real>
 class GpuSpreader final : public Spreader<Real> {
  public:
   using Complex = std::complex<Real>;
@@ -61,7 +68,6 @@ class GpuSpreader final : public Spreader<Real> {
         windows_(windows),
         partitions_(stack.partitions),
         points_(device, plan, stack),
-        bucket_counters_(device),
         sorted_weights_(device),
         weights_(device) {}
 
@@ -73,7 +79,6 @@ class GpuSpreader final : public Spreader<Real> {
     sorted_weights_.leave_to_graphs();
     weights_.leave_to_graphs();
     set_weights(nullptr);
-    buckets_ = {};
     if (points.count != count_ || points.sets != sets_) {
       policy_ = choose_gpu_policy(plan_,
                                   {.is_double = sizeof(Real) == 8,
@@ -84,15 +89,7 @@ class GpuSpreader final : public Spreader<Real> {
       count_ = points.count;
       sets_ = points.sets;
     }
-    if (!points_.assign(points, policy_)) return false;
-    const auto& spares = points_.spares();
-    if (points_.scattered() && spares[0] != nullptr &&
-        (policy_.spread_through_buckets || policy_.interpolate_through_buckets)) {
-      buckets_ = {spares[0], spares[1], spares[2]};
-      make_buckets(*device_, buckets_, points_.records().places, points_.total(),
-                   policy_.bucket_bits, bucket_counters_);
-    }
-    return true;
+    return points_.assign(points, policy_);
   }
 
   void set_weights(const Real* weights) override {
@@ -100,14 +97,16 @@ class GpuSpreader final : public Spreader<Real> {
     sorted_weights_.resize(count);
     weights_.resize(in_fixed_point() ? count : 0);
     if (count == 0) return;
-    gather(*device_, weights, points_.records().places, sorted_weights_.data(), count);
+    const DeviceScope scope(*device_);
+    launch_over("sorting the weights", scope.stream(), count)(
+        sort_weights<Real>, points_.records(), weights, sorted_weights_.data(), count);
     device_->copy(weights_.data(), weights, weights_.bytes());
   }
 
   std::int64_t prepare(std::int64_t vectors) override {
-    return bucket_bytes() + (in_fixed_point()
-                                 ? FixedPointGrids<Real>::scratch_bytes(fixed_point_sizes(vectors))
-                                 : crowded_bytes(vectors));
+    return paged_bytes() + (in_fixed_point()
+                                ? FixedPointGrids<Real>::scratch_bytes(fixed_point_sizes(vectors))
+                                : crowded_bytes(vectors));
   }
 
   [[nodiscard]] std::optional<CellRange> footprint() const override { return points_.footprint(); }
@@ -125,16 +124,9 @@ class GpuSpreader final : public Spreader<Real> {
                    std::byte* scratch) override {
     if (points_.total() == 0) return;
     const DeviceScope scope(*device_);
-    const auto kernel = interpolation_kernel();
-    if (buckets_.places == nullptr || !policy_.interpolate_through_buckets) {
-      return kernel(launch(vectors, scope), as_pairs(grids), as_pairs(values));
-    }
-    auto* bucketed = reinterpret_cast<Pair<Real>*>(scratch);
-    for (std::int64_t vector = 0; vector < vectors; ++vector) {
-      kernel(launch_on_buckets(vector, scope), as_pairs(grids), bucketed);
-      gather(*device_, bucketed, buckets_.returns, as_pairs(values) + vector * points_.total(),
-             points_.total());
-    }
+    interpolation_kernel()(launch(vectors, scope), as_pairs(grids), as_pairs(values));
+    if (origins() != nullptr)
+      undo_pages(*device_, as_pairs(values), origins(), points_.total(), vectors);
   }
 
   [[nodiscard]] PointProbe<Real> probe(std::int64_t count) const override {
@@ -163,12 +155,12 @@ class GpuSpreader final : public Spreader<Real> {
     const std::int64_t grid_count = sets_ * vectors * partitions_;
     if (fixed) {
       sums.fixed = FixedPointGrids<Real>::place(fixed_point_sizes(vectors), sums.cells,
-                                                scratch + bucket_bytes());
+                                                scratch + paged_bytes());
       sums.fixed.begin(as_pairs(values), weights_.empty() ? nullptr : weights_.data(),
                        points_.records().points, vectors, scope.stream());
     } else {
       if (sums.crowded.count > 0) {
-        sums.crowded_cells = reinterpret_cast<Pair<double>*>(scratch + bucket_bytes());
+        sums.crowded_cells = reinterpret_cast<Pair<double>*>(scratch + paged_bytes());
         device_->zero(sums.crowded_cells, crowded_bytes(vectors));
       }
       clear_cells(*device_, grids, grid_count, sums.grid_cells,
@@ -176,12 +168,12 @@ class GpuSpreader final : public Spreader<Real> {
     }
     if (points_.total() == 0) return;
 
-    if (buckets_.places != nullptr && policy_.spread_through_buckets) {
-      auto* bucketed = reinterpret_cast<Pair<Real>*>(scratch);
+    if (origins() != nullptr) {
+      auto* paged = reinterpret_cast<Pair<Real>*>(scratch);
       for (std::int64_t vector = 0; vector < vectors; ++vector) {
-        gather(*device_, as_pairs(values) + vector * points_.total(), buckets_.sources, bucketed,
-               points_.total());
-        spreading_kernel(1)(launch_on_buckets(vector, scope), bucketed, sums);
+        copy_to_pages(*device_, as_pairs(values) + vector * points_.total(), paged, origins(),
+                      points_.total());
+        spreading_kernel(1)(launch_on_copy(vector, scope), paged, sums);
       }
     } else {
       spreading_kernel(vectors)(launch(vectors, scope), as_pairs(values), sums);
@@ -225,8 +217,10 @@ class GpuSpreader final : public Spreader<Real> {
             policy_.fixed_point_words};
   }
 
-  [[nodiscard]] std::int64_t bucket_bytes() const {
-    return buckets_.places == nullptr
+  [[nodiscard]] const Origin* origins() const { return points_.records().origins; }
+
+  [[nodiscard]] std::int64_t paged_bytes() const {
+    return origins() == nullptr
                ? 0
                : round_up<std::int64_t>(points_.total() * std::int64_t{sizeof(Complex)}, 256);
   }
@@ -238,16 +232,16 @@ class GpuSpreader final : public Spreader<Real> {
                              scope.stream(),
                              policy_};
     if (!sorted_weights_.empty()) result.sweep.records.weights = sorted_weights_.data();
+    // The cache holds the stretches of one vector's pages that are in use, and no more.
+    if (origins() != nullptr) result.policy.shared_vectors = 1;
     return result;
   }
 
-  /// For one vector of the only set, whose values start the bucketed array.
-  [[nodiscard]] SweepLaunch<Real> launch_on_buckets(std::int64_t vector,
-                                                    const DeviceScope& scope) const {
+  /// For one vector of the only set, whose values start the paged copy.
+  [[nodiscard]] SweepLaunch<Real> launch_on_copy(std::int64_t vector,
+                                                 const DeviceScope& scope) const {
     SweepLaunch<Real> result = launch(1, scope);
     result.sweep.first_vector = vector;
-    result.policy.shared_vectors = 1;
-    result.sweep.records.places = buckets_.places;
     result.sweep.records.points = 0;
     return result;
   }
@@ -261,8 +255,6 @@ class GpuSpreader final : public Spreader<Real> {
   std::int64_t count_ = -1;  ///< Of each set, that the policy is for.
   std::int64_t sets_ = 1;
   SortedPoints<Real> points_;
-  Buckets buckets_;
-  Buffer<unsigned> bucket_counters_;
   Buffer<Real> sorted_weights_;
   Buffer<Real> weights_;  ///< In the caller's order, for fixed point only.
 };

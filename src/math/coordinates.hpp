@@ -43,6 +43,7 @@ NUFFT_HOST_DEVICE DoubleDouble to_cycles(double coordinate, const CoordinateMap&
 struct CellMap {
   double origin = 0;
   DoubleDouble cells_per_unit{};
+  std::int64_t whole_cells = 1;
   double cells = 1;
   double inverse_cells = 1;
   double half_width = 0;
@@ -50,7 +51,8 @@ struct CellMap {
 
 inline CellMap make_cell_map(const CoordinateMap& map, std::int64_t cells, int width) {
   const auto length = static_cast<double>(cells);
-  return {map.origin, multiply(map.cycles_per_unit, {length, 0}), length, 1 / length, width / 2.0};
+  return {map.origin, multiply(map.cycles_per_unit, {length, 0}), cells, length, 1 / length,
+          width / 2.0};
 }
 
 /// An unsigned integer as wide as Real. Its low `fraction_bits` hold a point's place within its
@@ -64,39 +66,34 @@ inline constexpr Bits<Real> fraction_mask = (Bits<Real>{1} << fraction_bits<Real
 
 /// A point's window covers `width` cells from `cell` on, wrapping at the end of the axis. Tap i
 /// lies i + f - width/2 cells from the point, where f = fraction / 2^fraction_bits.
-template <typename Real>
+template <typename Whole>
 struct Location {
-  std::int64_t cell;
-  Bits<Real> fraction;
+  Whole cell;
+  Whole fraction;
 };
 
-/// A Location whose whole numbers are still doubles, as vectorised loops want them.
-struct RoundedLocation {
-  double cell;
-  double fraction;
-};
-
-template <typename Real>
-NUFFT_HOST_DEVICE RoundedLocation locate_in_doubles(double coordinate, const CellMap& map) {
-  const DoubleDouble position = multiply(exact_sum(coordinate, -map.origin), map.cells_per_unit);
+/// From a coordinate less `map.origin`. Needs at least 2 `width` cells. Gives the same bits on the
+/// host and the device. `Whole` is std::int64_t, or double for loops that are to be vectorised.
+template <typename Real, typename Whole = std::int64_t>
+NUFFT_HOST_DEVICE Location<Whole> locate(DoubleDouble offset, const CellMap& map) {
+  const DoubleDouble position = multiply(offset, map.cells_per_unit);
   // Whole periods and whole cells come off the high part exactly.
   const double folded =
       std::fma(-nearest_whole(position.high * map.inverse_cells), map.cells, position.high);
   const double whole = nearest_whole(folded);
   const double edge = ((folded - whole) + position.low) - map.half_width;
   const double first = next_whole(edge);
-  const double cell = whole + first;
+  const auto cell = nearest_whole<Whole>(whole + first);
 
-  constexpr auto steps = static_cast<double>(fraction_mask<Real> + 1);
-  const double fraction = nearest_whole((first - edge) * steps, natural_shift);
-  return {cell + (cell < 0 ? map.cells : 0), fraction < steps ? fraction : steps - 1};
+  constexpr auto steps = static_cast<Whole>(fraction_mask<Real> + 1);
+  const auto fraction = nearest_whole<Whole>((first - edge) * steps, natural_shift);
+  return {cell + (cell < 0 ? static_cast<Whole>(map.whole_cells) : 0),
+          fraction < steps ? fraction : steps - 1};
 }
 
-/// Needs at least 2 `width` cells. Gives the same bits on the host and the device.
-template <typename Real>
-NUFFT_HOST_DEVICE Location<Real> locate(double coordinate, const CellMap& map) {
-  const auto [cell, fraction] = locate_in_doubles<Real>(coordinate, map);
-  return {as_integer(cell), static_cast<Bits<Real>>(as_integer(fraction))};
+template <typename Real, typename Whole = std::int64_t>
+NUFFT_HOST_DEVICE Location<Whole> locate(double coordinate, const CellMap& map) {
+  return locate<Real, Whole>(exact_sum(coordinate, -map.origin), map);
 }
 
 /// 2 f - 1, exactly: the argument of the window's polynomials. Bits above the fraction are ignored.

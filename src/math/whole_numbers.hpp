@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "nufft/macros.hpp"
 
@@ -15,12 +16,17 @@ namespace nufft {
 inline constexpr double signed_shift = 0x1.8p52;
 inline constexpr double natural_shift = 0x1p52;
 
-NUFFT_HOST_DEVICE double nearest_whole(double number,
-                                       [[maybe_unused]] double shift = signed_shift) {
+/// `Whole` is double or std::int64_t.
+template <typename Whole = double>
+NUFFT_HOST_DEVICE Whole nearest_whole(double number, [[maybe_unused]] double shift = signed_shift) {
 #ifdef __CUDA_ARCH__
-  return (number + shift) - shift;
+  if constexpr (std::is_integral_v<Whole>) {
+    return __double_as_longlong(number + shift) - __double_as_longlong(shift);
+  } else {
+    return (number + shift) - shift;
+  }
 #else
-  return std::rint(number);
+  return static_cast<Whole>(std::rint(number));
 #endif
 }
 
@@ -29,15 +35,6 @@ NUFFT_HOST_DEVICE double next_whole(double number) {
   return __dadd_ru(number, signed_shift) - signed_shift;
 #else
   return std::ceil(number);
-#endif
-}
-
-/// Of a whole number from 0 to 2^52.
-NUFFT_HOST_DEVICE std::int64_t as_integer(double natural) {
-#ifdef __CUDA_ARCH__
-  return __double_as_longlong(natural + natural_shift) - __double_as_longlong(natural_shift);
-#else
-  return static_cast<std::int64_t>(natural);
 #endif
 }
 

@@ -74,7 +74,7 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   // Strips and patches share each window among vectors, which leaves the work on its cells. But
   // where bits must repeat, the choice of a plan must not depend on the batch.
   const bool shares_windows = plan.dimensions == 2 && !is_double &&
-                              workload.batch >= strip_vectors && step_points > 4 &&
+                              workload.batch >= strip_vectors && is_dense_in_2d(step_points) &&
                               !hardware.deterministic;
   const double base = shares_windows ? 1.2 + 0.055 * plan.width * plan.width : 5.2;
   return base + (is_double ? 0.028 * window : 0) + cells * (cell.busy + idle_slots * cell.idle);
@@ -113,7 +113,7 @@ double direct_seconds(std::int64_t modes, const Workload& workload, const Hardwa
 double point_bytes(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
   const double real_bytes = workload.complex_bytes() / 2.0;
   const auto sets = static_cast<double>(workload.sets);
-  // Words, four arrays of the sort, weights, and the bucketed values.
+  // Words, four arrays of the sort, weights, and the paged values.
   const double per_point = real_bytes * (plan.dimensions + (hardware.deterministic ? 4 : 3)) + 16.5;
   const double items = 12 * static_cast<double>(make_tiling(plan, workload.is_double).columns());
   constexpr double sort_bytes = 1 << 16;

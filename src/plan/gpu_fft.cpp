@@ -62,7 +62,8 @@ void lay_out_block(FftPass& pass, int line_bits, const Limits& limits) {
 bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
   const bool across = !pass.runs_along(false) || !pass.runs_along(true);
   const int line_bytes = pass.length * limits.complex_bytes;
-  const int usual_bytes = across ? std::min(limits.shared_bytes / 2, 112 * 1024) : 28 * 1024;
+  const int usual_bytes =
+      across ? std::min(limits.shared_bytes / 2, 112 * 1024) : 1792 * limits.complex_bytes;
   const std::int64_t lines = pass.lines() * grids;
   int least_lines = across ? 2 * sector_bytes / limits.complex_bytes : 1;
   if (across && lines < least_lines * limits.multiprocessors) least_lines /= 2;

@@ -36,6 +36,45 @@ bool would_split(const GridPlan& plan, bool is_double) {
   return splits_single(plan.dimensions, is_double, tile_capacity(is_double, plan.width));
 }
 
+/// In place of the radix sort, which suits any points but is the slowest and takes the most memory.
+void choose_sorts(GpuPolicy& policy, const Tiling& tiling, const Workload& workload,
+                  const Hardware& hardware, bool outgrows_cache) {
+  const std::int64_t total = workload.points * workload.sets;
+  // The counts must fit in the cache, and may take as much memory as the radix sort's three further
+  // arrays. Cells seldom repeat along a trajectory, so counting by cell is scattered in any order.
+  if (total > most_ranked &&
+      policy.keys() <= std::min(3 * total + (1 << 20), hardware.cache_bytes / 4)) {
+    if (!outgrows_cache) policy.scattered_sort = GpuSort::counting;
+    if (!outgrows_cache || policy.step_keys == 1) policy.trajectory_sort = GpuSort::counting;
+  }
+  const std::optional<Ranges> ranges =
+      choose_ranges(tiling, policy.steps, policy.step_keys, total, workload.is_double, hardware);
+  if (!outgrows_cache || !ranges) return;
+  policy.scattered_sort = GpuSort::buckets;
+  policy.ranges = *ranges;
+}
+
+/// Small problems are cut finer, to reach every multiprocessor.
+int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& workload,
+                       const Hardware& hardware) {
+  const std::int64_t points = workload.points * workload.sets;
+  const int multiprocessors = std::max(hardware.multiprocessors, 1);
+  const auto within = [&](std::int64_t wanted, std::int64_t least) {
+    // The values of all items under way must stay in the L2 cache.
+    const int most = policy.pages_scattered_values && workload.is_double ? 512 : 1024;
+    return static_cast<int>(
+        round_up<std::int64_t>(std::clamp<std::int64_t>(wanted, least, most), 32));
+  };
+  // A strip takes long over each point, so each of a multiprocessor's warps should get a few items.
+  if (policy.spreads_in_strips(workload.batch, false) && !workload.is_double)
+    return within(points * (workload.batch / strip_vectors) / (96 * multiprocessors), 128);
+  const std::int64_t share =
+      points * std::max<std::int64_t>(workload.batch / 64, 1) / (8 * multiprocessors);
+  // A point costs more in 3D, so that long items leave multiprocessors idle at the end.
+  const std::int64_t thirds = share <= 128 ? 3 : dimensions == 3 ? 2 : 4;
+  return within(thirds * share / 3, 32);
+}
+
 }  // namespace
 
 bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& hardware) {
@@ -71,52 +110,30 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
     policy.interpolation = step_points > 3 ? GpuInterpolation::tiles : GpuInterpolation::teams;
   // The kernels round differently, and repeatable bits must not depend on the other sets.
   policy.heeds_clusters = plan.dimensions == 3 && !hardware.deterministic;
-  if (plan.dimensions == 2 && step_points > 4) {
+  if (plan.dimensions == 2 && is_dense_in_2d(step_points)) {
     if (plan.width <= max_patch_width) policy.interpolation = GpuInterpolation::patches;
     if (workload.is_double && policy.tensor_cores) policy.interpolation = GpuInterpolation::tiles;
   }
 
-  const double keys = static_cast<double>(tiling.columns() * workload.sets * partitions) *
-                      tiling.slab_planes * tiling.bin_x;
-  const bool set_outgrows_cache =
-      points * workload.complex_bytes() > static_cast<double>(hardware.cache_bytes);
-  policy.sort_by_cell = plan.dimensions == 2 && policy.interpolation != GpuInterpolation::tiles &&
-                        step_points > 4 && keys < 0x1p32;
-
-  // The counts must fit in the cache, and may take as much memory as the radix sort's three further
-  // arrays. Cells seldom repeat along a trajectory, so counting by cell is scattered in any order.
-  const double total = points * static_cast<double>(workload.sets);
-  const double counts = policy.sort_by_cell ? keys : keys / tiling.bin_x / tiling.shape.step_planes;
-  if (!hardware.deterministic && total > most_ranked &&
-      counts <= std::min(3 * total + 0x1p20, static_cast<double>(hardware.cache_bytes) / 4)) {
-    policy.counting = !set_outgrows_cache   ? GpuCounting::always
-                      : policy.sort_by_cell ? GpuCounting::never
-                                            : GpuCounting::unless_scattered;
+  policy.steps = tiling.columns() * workload.sets * partitions * tiling.slab_steps();
+  const int step_cells = tiling.shape.step_planes * tiling.bin_x;
+  if (plan.dimensions == 2 && policy.interpolation != GpuInterpolation::tiles &&
+      is_dense_in_2d(step_points) && policy.steps < (std::int64_t{1} << 32) / step_cells) {
+    policy.step_keys = step_cells;
   }
+  const bool outgrows_cache =
+      points * workload.complex_bytes() > static_cast<double>(hardware.cache_bytes);
+  if (!hardware.deterministic) choose_sorts(policy, tiling, workload, hardware, outgrows_cache);
   // On a smaller grid the look would cost more than it could save.
   policy.finds_footprint = partitions == 1 && tiling.grid_cells >= 1 << 20;
 
-  // Small problems are cut finer, to reach every multiprocessor.
+  // In 3D the wait for scattered values hides behind the work on each point.
+  policy.pages_scattered_values = workload.sets == 1 && outgrows_cache && plan.dimensions <= 2;
   policy.shared_vectors = static_cast<int>(std::min<std::int64_t>(workload.batch, 4));
-  const std::int64_t share = workload.points * workload.sets *
-                             std::max<std::int64_t>(workload.batch / 64, 1) /
-                             (8 * std::max(hardware.multiprocessors, 1));
-  // A point costs more in 3D, so that long items leave multiprocessors idle at the end.
-  const std::int64_t thirds = share <= 128 ? 3 : plan.dimensions == 3 ? 2 : 4;
-  policy.item_points = static_cast<int>(
-      round_up<std::int64_t>(std::clamp<std::int64_t>(thirds * share / 3, 32, 1024), 32));
-
-  // With more work to each point, the wait for scattered values hides behind it.
-  const bool outgrows_cache = workload.sets == 1 && set_outgrows_cache;
-  policy.spread_through_buckets = outgrows_cache && plan.dimensions <= (workload.is_double ? 1 : 2);
-  policy.interpolate_through_buckets = outgrows_cache && plan.dimensions <= 2;
+  policy.item_points = choose_item_points(policy, plan.dimensions, workload, hardware);
   policy.cached_vectors =
       hardware.cache_bytes / 2 /
       std::max<std::int64_t>(workload.points * workload.sets * workload.complex_bytes(), 1);
-  const auto bucket = static_cast<std::uint64_t>(
-      std::max(hardware.cache_bytes / 96, workload.points / max_buckets));
-  policy.bucket_bits =
-      std::clamp(static_cast<int>(std::bit_width(bucket)), min_bucket_bits, max_bucket_bits);
 
   // Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
   const double rounding = workload.is_double ? 0x1p-53 : 0x1p-24;

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "plan/cost_model.hpp"
+#include "plan/gpu_buckets.hpp"
 #include "plan/gpu_tiling.hpp"
 
 namespace nufft {
@@ -14,16 +15,10 @@ enum class GpuInterpolation {
   tiles,    ///< A block holds the cells in registers.
 };
 
-/// When points are sorted by counting their keys, in place of a radix sort.
-enum class GpuCounting { never, unless_scattered, always };
+enum class GpuSort { counting, radix, buckets };
 
 /// Up to this many points, comparing every pair of keys is quicker than the launches of a sort.
 inline constexpr int most_ranked = 11 * 1024;
-
-/// A bucket holds 2^12 to 2^21 values, and a plan has fewer than 2^31.
-inline constexpr int min_bucket_bits = 12;
-inline constexpr int max_bucket_bits = 21;
-inline constexpr int max_buckets = 1 << (31 - max_bucket_bits);
 
 /// The most error that products of two-part bfloat16 numbers leave on the fine grid.
 inline constexpr double coarse_product_error = 6e-6;
@@ -34,18 +29,20 @@ struct GpuPolicy {
   /// Whether the tolerance leaves room for the tensor cores' quicker and coarser products.
   bool coarse_products = false;
   GpuInterpolation interpolation = GpuInterpolation::points;
-  /// Within each step too, so that neighbouring threads read neighbouring cells.
-  bool sort_by_cell = false;
-  GpuCounting counting = GpuCounting::never;
+  std::int64_t steps = 0;  ///< Of all the columns of all the sets.
+  /// The sort's keys to a step: 1, or one for each cell, so that neighbouring threads read
+  /// neighbouring cells.
+  int step_keys = 1;
+  GpuSort trajectory_sort = GpuSort::radix;  ///< For points that lie near the one before.
+  GpuSort scattered_sort = GpuSort::radix;
+  Ranges ranges{};               ///< For the bucket sort.
   bool finds_footprint = false;  ///< Whether to look for planes that no window reaches.
   int item_points = 0;           ///< The most points that one block takes.
   /// The most vectors that a block of `patches` or `teams` interpolates with the same windows.
   int shared_vectors = 1;
 
-  /// Values in scattered order pass through buckets, each of which stays in the L2 cache.
-  bool spread_through_buckets = false;
-  bool interpolate_through_buckets = false;
-  int bucket_bits = 0;
+  /// Whether values in no order are gridded in pages, so that they stay in the L2 cache.
+  bool pages_scattered_values = false;
 
   /// How many equal terms a floating-point sum may take before its drift matters.
   int safe_terms = 0;
@@ -58,6 +55,8 @@ struct GpuPolicy {
   /// Whether `interpolation` may change once the points are sorted.
   bool heeds_clusters = false;
 
+  [[nodiscard]] std::int64_t keys() const { return steps * step_keys; }
+
   /// Points that are sparse on average may be dense where they are, as the targets of type 3 are.
   /// `step_points` is the mean over the steps that have any, so the limit is that of
   /// `choose_gpu_policy` for points at random.
@@ -68,11 +67,14 @@ struct GpuPolicy {
   /// Whether to spread this many vectors in strips, which share the work on each window. They read
   /// several vectors at once, so scattered values must be in the cache.
   [[nodiscard]] bool spreads_in_strips(std::int64_t vectors, bool scattered) const {
-    return interpolation == GpuInterpolation::patches && sort_by_cell &&
+    return interpolation == GpuInterpolation::patches && step_keys > 1 &&
            (vectors == strip_vectors || vectors >= 2 * strip_vectors) &&
            (!scattered || vectors <= cached_vectors);
   }
 };
+
+/// Whether a step of a 2D grid has so many points that its cells repay a copy in shared memory.
+constexpr bool is_dense_in_2d(double step_points) { return step_points > 4; }
 
 bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& hardware);
 bool uses_coarse_products(const GridPlan& plan, bool is_double, const Hardware& hardware);

@@ -1,14 +1,16 @@
-// The GPU's sort and its buckets, at sizes on both sides of their pages and limits.
+// The GPU's radix sort and its pages of values, at sizes on both sides of their limits.
 
 #include <algorithm>
 #include <numeric>
 #include <random>
 #include <vector>
 
-#include "cuda/buckets.cuh"
+#include "backend/buffer.hpp"
+#include "cuda/pages.cuh"
 #include "cuda/sort.cuh"
 #include "plan/gpu_policy.hpp"
 #include "support/backends.hpp"
+#include "support/data.hpp"
 
 namespace nufft::cuda {
 namespace {
@@ -48,40 +50,38 @@ TEST(GpuReordering, TheSortIsStable) {
   }
 }
 
-void expect_both_legs(Device& device, unsigned count, int bits) {
+template <typename Real>
+void expect_both_legs(Device& device, unsigned count) {
+  using Complex = std::complex<Real>;
   std::vector<unsigned> indices = counting(count);
   std::ranges::shuffle(indices, std::mt19937(count));
-  const Buffer<unsigned> given(device, indices);
-  const Buffer<unsigned> places(device, count);
-  const Buffer<unsigned> sources(device, count);
-  const Buffer<unsigned> returns(device, count);
-  Buffer<unsigned> counters(device);
-  make_buckets(device, {places.data(), sources.data(), returns.data()}, given.data(), count, bits,
-               counters);
+  const Buffer<unsigned> places(device, indices);
+  const Buffer<Origin> origins(device, count);
+  const Buffer<unsigned> scratch(device, count);
+  assign_places<Real>(device, places.data(), origins.data(), count, scratch.data());
+
+  const std::vector<Complex> given = testing::random_complex<Real>(2 * count, 1);
+  const Buffer<Complex> values(device, given);
+  const Buffer<Complex> paged(device, values.size());
+  for (const unsigned first : {0U, count}) {
+    copy_to_pages(device, as_pairs(values.data()) + first, as_pairs(paged.data()) + first,
+                  origins.data(), count);
+  }
   const std::vector<unsigned> place_of = places.download();
-  const std::vector<unsigned> source_of = sources.download();
-  const std::vector<unsigned> return_of = returns.download();
-  for (unsigned point = 0; point < count; ++point) {
-    const unsigned place = place_of[point];
-    ASSERT_TRUE(place >> bits == indices[point] >> bits && source_of.at(place) == indices[point] &&
-                return_of[indices[point]] == place)
-        << "point " << point << " of " << count << ", in buckets of 2^" << bits;
-  }
+  const std::vector<Complex> found = paged.download();
+  for (unsigned point = 0; point < count; ++point)
+    ASSERT_EQ(found.at(place_of[point]), given[indices[point]]) << point << " of " << count;
+  undo_pages(device, as_pairs(paged.data()), origins.data(), count, 2);
+  EXPECT_TRUE(paged.download() == given) << count;
 }
 
-TEST(GpuReordering, BucketsLeadThereAndBack) {
+TEST(GpuReordering, PagesLeadThereAndBack) {
   NUFFT_REQUIRE_GPU();
   const auto device = nufft::open_device({.backend = Backend::gpu});
-  for (const unsigned count : {1U, 4096U, 4097U, 70001U}) {
-    for (const int bits : {12, 14, 20, 21}) expect_both_legs(*device, count, bits);
+  for (const unsigned count : {1U, page_points<double>, page_points<float> + 1, 70001U}) {
+    expect_both_legs<float>(*device, count);
+    expect_both_legs<double>(*device, count);
   }
-}
-
-TEST(GpuReordering, BucketsReachTheirLimitsOfNumberAndSize) {
-  NUFFT_REQUIRE_GPU();
-  const auto device = nufft::open_device({.backend = Backend::gpu});
-  expect_both_legs(*device, (max_buckets << min_bucket_bits) - 5, min_bucket_bits);
-  expect_both_legs(*device, (2U << max_bucket_bits) + 5, max_bucket_bits);
 }
 
 }  // namespace

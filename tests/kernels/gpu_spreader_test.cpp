@@ -180,34 +180,77 @@ TEST(GpuSpreader, ACrowdOfEqualValuesKeepsTheTolerance) {
   }
 }
 
-TEST(GpuSpreader, MatchesTheCpuThroughBuckets) {
-  NUFFT_REQUIRE_GPU();
+/// With `deterministic` the same points take the radix sort, and pages made after it.
+template <typename Real>
+void expect_like_cpu_through_buckets(const Shape& cells, std::int64_t vectors, double reach) {
   const Hardware hardware = open_device({.backend = Backend::gpu})->hardware();
-  const std::int64_t count = hardware.cache_bytes / 8 + 12345;
-  const Shape cells{1 << 22};
-  const GpuPolicy policy = choose_gpu_policy(plan_for(cells, 3), {.points = count}, hardware);
-  ASSERT_TRUE(policy.spread_through_buckets && policy.interpolate_through_buckets);
-  expect_like_cpu<float>(cells, 3, count, 2);
+  const std::int64_t count = hardware.cache_bytes / sizeof(std::complex<Real>) + 12345;
+  const GpuPolicy policy = choose_gpu_policy(
+      plan_for(cells, 3), {.is_double = sizeof(Real) == 8, .points = count}, hardware);
+  ASSERT_EQ(policy.pages_scattered_values, cells.size() < 3);
+  ASSERT_EQ(policy.scattered_sort == GpuSort::buckets, hardware.shared_bytes > dealing_bytes);
+  expect_like_cpu<Real>(cells, 3, count, vectors, reach);
 }
 
-TEST(GpuSpreader, SortsALongTrajectoryByCounting) {
+using GpuBuckets = ::testing::TestWithParam<Shape>;
+INSTANTIATE_TEST_SUITE_P(Every, GpuBuckets,
+                         ::testing::Values(Shape{1 << 21}, Shape{1500, 1402},
+                                           Shape{150, 142, 130}));
+
+TEST_P(GpuBuckets, MatchTheCpu) {
   NUFFT_REQUIRE_GPU();
+  expect_like_cpu_through_buckets<float>(GetParam(), 2, 4);
+  expect_like_cpu_through_buckets<double>(GetParam(), 1, 4);
+}
+
+TEST_P(GpuBuckets, FollowTheDensityOrGiveWayToTheRadixSort) {
+  NUFFT_REQUIRE_GPU();
+  expect_like_cpu_through_buckets<double>(GetParam(), 1, 2);
+  expect_like_cpu_through_buckets<double>(GetParam(), 1, GetParam().size() == 1 ? 0.05 : 0.4);
+}
+
+/// A plan expects the order of its last points, and must notice another.
+TEST(GpuSpreader, SortsLongTrajectoriesAndScatteredPointsInTurn) {
+  NUFFT_REQUIRE_GPU();
+  using Complex = std::complex<double>;
   const auto gpu = open_device({.backend = Backend::gpu});
-  const std::int64_t count = gpu->hardware().cache_bytes / 8 + 12345;
-  const GridPlan plan = plan_for({136, 150, 140}, 3);
-  ASSERT_EQ(choose_gpu_policy(plan, {.points = count}, gpu->hardware()).counting,
-            GpuCounting::unless_scattered);
-  std::vector<float> points;
-  for (std::int64_t index = 0; index < count; ++index) {
-    const auto time = static_cast<double>(index);
-    for (const double rate : {1.1e-3, 1.7113e-3, 0.6471e-3})
-      points.push_back(static_cast<float>(3.1 * std::sin(rate * time)));
+  const auto cpu = open_device({.backend = Backend::cpu});
+  const std::int64_t count = gpu->hardware().cache_bytes / 16 + 12345;
+  const std::vector<Complex> values = random_complex<double>(2 * count, 1);
+  for (const auto& [cells, sets] : {std::pair{Shape{1500, 1402}, 1}, {Shape{136, 150, 140}, 2}}) {
+    const GridPlan plan = plan_for(cells, 3);
+    const std::vector<double> scattered = random_reals<double>(sets * count * plan.dimensions, 2);
+    std::vector<double> trajectory(scattered.size());
+    for (std::size_t index = 0; index < trajectory.size(); ++index) {
+      const std::size_t time = index / cells.size();
+      const double rate = std::array{1.1e-3, 1.7113e-3, 0.6471e-3}[index % cells.size()];
+      trajectory[index] = 3.1 * std::sin(rate * static_cast<double>(time));
+    }
+    const auto there_and_back = [&](Device& device, Transform<double>& transform,
+                                    const std::vector<double>& points) {
+      transform.set_points(Points::interleaved(points.data(), count, plan.dimensions, sets));
+      const Buffer<Complex> at_points(device, std::span(values).first(sets * count));
+      const Buffer<Complex> grids(device, sets * plan.cell_count());
+      transform.spread(at_points.data(), grids.data(), 1);
+      transform.interpolate(grids.data(), at_points.data(), 1);
+      return at_points.download();
+    };
+    const Options options{.modes = Shape(cells.size(), 2)};
+    Transform<double> on_cpu(*cpu, options, plan);
+    Transform<double> on_gpu(*gpu, options, plan);
+    const std::array expected{there_and_back(*cpu, on_cpu, trajectory),
+                              there_and_back(*cpu, on_cpu, scattered)};
+    for (const int turn : {0, 0, 1, 1, 0}) {
+      EXPECT_LE(relative_error(there_and_back(*gpu, on_gpu, turn == 0 ? trajectory : scattered),
+                               expected[turn]),
+                1e-14)
+          << format_shape(cells) << ", order " << turn;
+    }
+    std::vector<double> faulty = scattered;
+    faulty[faulty.size() / 3] = NAN;
+    there_and_back(*gpu, on_gpu, scattered);
+    EXPECT_THROW(there_and_back(*gpu, on_gpu, faulty), InputError);
   }
-  const Gridded<float> expected =
-      grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, 1);
-  const Gridded<float> actual = grid_both_ways(*gpu, plan, points, 1);
-  EXPECT_LE(relative_error(actual.grids, expected.grids), 1e-6);
-  EXPECT_LE(relative_error(actual.values, expected.values), 1e-6);
 }
 
 /// Cells outside the footprint hold NaN, which any use of them would pass on.

@@ -15,7 +15,8 @@ constexpr Hardware hopper{.is_gpu = true,
                           .compute_capability = 90,
                           .multiprocessors = 132,
                           .double_tensor_cores = true,
-                          .cache_bytes = 50 << 20};
+                          .cache_bytes = 50 << 20,
+                          .shared_bytes = 227 << 10};
 constexpr Hardware turing{.is_gpu = true,
                           .compute_capability = 75,
                           .multiprocessors = 40,
@@ -167,34 +168,72 @@ TEST(GpuPolicy, TheToleranceDecidesOnCoarseProductsToo) {
   }
 }
 
-TEST(GpuPolicy, CountsKeysOnlyWhereTheirOrderMayVaryAndTheWritesStayInTheCache) {
-  const auto counting = [](const Shape& modes, std::int64_t points, bool deterministic) {
-    Hardware hardware = hopper;
-    hardware.deterministic = deterministic;
+TEST(GpuPolicy, LeavesTheRadixSortWhereTheOrderMayVaryAndTheWritesStayInTheCache) {
+  using enum GpuSort;
+  const auto sorts = [](const Shape& modes, std::int64_t points, Hardware hardware = hopper) {
     const Workload workload{.points = points};
     const GridPlan plan = choose_design({.modes = modes}, workload, hardware, plenty).grid;
-    return choose_gpu_policy(plan, workload, hardware).counting;
+    const GpuPolicy policy = choose_gpu_policy(plan, workload, hardware);
+    return std::pair(policy.trajectory_sort, policy.scattered_sort);
   };
-  EXPECT_EQ(counting({256, 256}, 100000, false), GpuCounting::always);
-  EXPECT_EQ(counting({4096, 4096}, 6000000, false), GpuCounting::never);  // Beyond the cache.
-  EXPECT_EQ(counting({256, 256}, 100000, true), GpuCounting::never);
-  EXPECT_EQ(counting({128, 128, 128}, 1 << 24, false), GpuCounting::unless_scattered);
-  EXPECT_EQ(counting({2048, 2048}, 1 << 24, false), GpuCounting::never);   // Sorted by cell.
-  EXPECT_EQ(counting({512, 512, 512}, 20000, false), GpuCounting::never);  // Too many counts.
+  EXPECT_EQ(sorts({256, 256}, 100000), std::pair(counting, counting));
+  EXPECT_EQ(sorts({4096, 4096}, 6000000), std::pair(radix, radix));  // Counts beyond the cache.
+  EXPECT_EQ(sorts({128, 128, 128}, 1 << 24), std::pair(counting, buckets));
+  EXPECT_EQ(sorts({2048, 2048}, 1 << 24), std::pair(radix, buckets));  // Sorted by cell.
+  EXPECT_EQ(sorts({2048, 2048}, 1 << 27), std::pair(radix, radix));    // Too many buckets.
+  EXPECT_EQ(sorts({512, 512, 512}, 20000), std::pair(radix, radix));   // Too many counts.
+  EXPECT_EQ(sorts({2048, 2048}, 1 << 24, turing).second, radix);       // Too little shared memory.
+  Hardware repeatable = hopper;
+  repeatable.deterministic = true;
+  EXPECT_EQ(sorts({256, 256}, 100000, repeatable), std::pair(radix, radix));
+  EXPECT_EQ(sorts({2048, 2048}, 1 << 24, repeatable), std::pair(radix, radix));
 }
 
-TEST(GpuPolicy, BucketsStayWithinTheirLimits) {
-  for (const Hardware& hardware : {hopper, turing}) {
-    for (const std::int64_t points : {1LL, (1LL << 30) + 1, (1LL << 31) - 1}) {
-      const Workload workload{.points = points};
-      const GridPlan plan =
-          choose_design({.modes = {4096}, .width = 7}, workload, hardware, plenty).grid;
-      const int bits = choose_gpu_policy(plan, workload, hardware).bucket_bits;
-      EXPECT_THAT(bits,
-                  ::testing::AllOf(::testing::Ge(min_bucket_bits), ::testing::Le(max_bucket_bits)));
-      EXPECT_LT((points - 1) >> bits, max_buckets);
+Ranges ranges_for(std::int64_t steps, int step_keys) {
+  const Tiling tiling{.shape = {.step_planes = 4}, .slab_planes = 128};
+  return choose_ranges(tiling, steps, step_keys, 1 << 24, false, hopper).value_or(Ranges{});
+}
+
+TEST(BucketPlan, CoversEveryStepAndKeepsItsLimits) {
+  constexpr int slab_steps = 32;
+  for (const int step_keys : {1, 48}) {
+    const Ranges ranges = ranges_for(300001, step_keys);
+    const int bucket_points = ranges.bucket_points;
+    ASSERT_LE(ranges.count(), max_ranges);
+    std::vector<unsigned> points(ranges.count());
+    for (int range = 1000; range < 3000; ++range) points[range] = range * 7919 % bucket_points + 1;
+    Buckets buckets{};
+    ASSERT_TRUE(merge_ranges(ranges, points, buckets));
+
+    std::vector<unsigned> held(buckets.count);
+    for (int range = 0; range < ranges.count(); ++range) {
+      const unsigned bucket = buckets.of_range[range];
+      held.at(bucket) += points[range];
+      EXPECT_GE(range << ranges.bits, buckets.starts[bucket].step);
+      EXPECT_LT(range << ranges.bits, buckets.starts[bucket + 1].step);
+    }
+    EXPECT_EQ(buckets.starts[buckets.count].step, 300001);
+    for (unsigned bucket = 0; bucket < buckets.count; ++bucket) {
+      const BucketStart first = buckets.starts[bucket];
+      const BucketStart next = buckets.starts[bucket + 1];
+      EXPECT_EQ(next.point - first.point, held[bucket]);
+      EXPECT_LE(held[bucket], bucket_points);
+      EXPECT_LT((next.step - first.step) * step_keys, bucket_points / 2);
+      EXPECT_LT((next.step - 1) / slab_steps - first.step / slab_steps, 1 << column_tag_bits);
     }
   }
+}
+
+TEST(BucketPlan, RefusesACrowdedRangeAndTooManyPoints) {
+  const Ranges ranges = ranges_for(max_ranges, 1);
+  const int bucket_points = ranges.bucket_points;
+  Buckets buckets{};
+  std::vector<unsigned> points(max_ranges, bucket_points / 3);
+  EXPECT_TRUE(merge_ranges(ranges, points, buckets));
+  points[17] = bucket_points + 1;
+  EXPECT_FALSE(merge_ranges(ranges, points, buckets));
+  points.assign(max_ranges, bucket_points / 2);
+  EXPECT_FALSE(merge_ranges(ranges, points, buckets));
 }
 
 TEST(GpuPolicy, OnlyHopperUsesTheTensorCores) {

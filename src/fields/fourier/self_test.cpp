@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "core/noise.hpp"
 #include "fields/fourier/ragged_task.hpp"
@@ -43,6 +44,26 @@ void check_real_and_ragged(const SeededProblem& problem, const check::CheckCase&
   inputs.batch_shape = {};
   check_case("type1", problem.title("type1, real values"),
              RealTask(inputs, options, RealEnd::values, Direction::adjoint, false));
+}
+
+/// The values outgrow the caches of CPUs and GPUs, which then sort and grid them in other ways.
+void check_many_scattered_points(const check::CheckCase& check_case) {
+  constexpr std::int64_t count = 4000037;
+  constexpr std::int64_t modes = 200003;
+  Noise noise(12);
+  std::vector<double> points(count);
+  for (double& point : points) point = std::numbers::pi * noise.real();
+  const std::vector<std::complex<float>> values = white_noise<float>(count, 13);
+  for (const bool is_type2 : {false, true}) {
+    const char* name = is_type2 ? "type2" : "type1";
+    const io::Inputs inputs{
+        .points = io::array_over(std::span(std::as_const(points)), {1, count, 1}),
+        .values = io::array_over(std::span(values), {1, is_type2 ? modes : count}),
+        .point_shape = {count}};
+    check_case(name, fmt::format("1D {}, many points", name),
+               TransformTask(inputs, {.modes = {modes}, .tolerance = 1e-6},
+                             is_type2 ? Direction::forward : Direction::adjoint, true));
+  }
 }
 
 }  // namespace
@@ -115,6 +136,7 @@ void self_test(const check::CheckCase& check_case) {
                                   {tolerance, is_double ? double_precision : single}));
     }
   }
+  check_many_scattered_points(check_case);
 }
 
 }  // namespace nufft::fourier

@@ -1,0 +1,326 @@
+// Sorts many points that come in no order, with no access to memory at random.
+//
+// The first pass counts the points in ranges of steps, which the host merges into buckets
+// (plan/gpu_buckets.hpp). In the second, a block locates a page of the caller's points, orders them
+// by bucket in shared memory, and appends each run of them to its bucket's stretch of the sorted
+// arrays. In the third, a block sorts one bucket where it lies. So the words are carried along,
+// where the other sorts gather coordinates, and no array is needed beside the result.
+//
+// The second pass also finds the paged order of the values (pages.cuh), at no further cost. The
+// order of points within a key is up to the card.
+
+#include <cuda_pipeline_primitives.h>
+
+#include <cstddef>
+#include <cub/block/block_scan.cuh>
+#include <memory>
+
+#include "core/dispatch.hpp"
+#include "cuda/bucket_sort.cuh"
+#include "cuda/cache.hpp"
+
+namespace nufft::cuda {
+namespace {
+
+constexpr int block_threads = 1024;
+
+__device__ __forceinline__ unsigned slot_in(int turn) { return turn * block_threads + threadIdx.x; }
+
+/// Calls `work(turn, has_point, placed)` for the thread's turns of the points from `start` on.
+template <typename Real, int Dimensions, int Turns, typename Work>
+__device__ __forceinline__ void place_in_turns(const Placement& placement, unsigned start,
+                                               Work work) {
+  constexpr int together = Dimensions == 1 ? Turns : 4;
+#pragma unroll
+  for (int first = 0; first < Turns; first += together) {
+    unsigned own[together];
+    for (int turn = 0; turn < together; ++turn)
+      own[turn] = min(start + slot_in(first + turn), placement.total - 1);
+    Coordinates<Dimensions> points[together];
+    read_points(placement, own, points);
+#pragma unroll
+    for (int turn = 0; turn < together; ++turn) {
+      work(first + turn, own[turn] == start + slot_in(first + turn),
+           place_point<Real>(placement, own[turn], points[turn]));
+    }
+  }
+}
+
+/// Counters in shared memory, with one more after the last. The whole block calls each function.
+class Counters {
+ public:
+  __device__ Counters(unsigned* memory, unsigned size) : counts_(memory), size_(size) {
+    for (unsigned four = threadIdx.x; 4 * four <= size; four += block_threads)
+      reinterpret_cast<uint4*>(counts_)[four] = {};
+    __syncthreads();
+  }
+
+  __device__ __forceinline__ unsigned& operator[](unsigned index) const { return counts_[index]; }
+
+  /// Replaces each count by the sum of those before it.
+  __device__ __forceinline__ void scan() const {
+    using Scan = cub::BlockScan<unsigned, block_threads, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ typename Scan::TempStorage storage;
+    __syncthreads();
+    unsigned total = 0;
+    for (unsigned first = 0; first <= size_; first += 4 * block_threads) {
+      const bool has_counts = first + 4 * threadIdx.x <= size_;
+      uint4* const four = reinterpret_cast<uint4*>(counts_ + first) + threadIdx.x;
+      const uint4 own = has_counts ? *four : uint4{};
+      unsigned before = 0;
+      unsigned sum = 0;
+      Scan(storage).ExclusiveSum(own.x + own.y + own.z + own.w, before, sum);
+      before += total;
+      total += sum;
+      if (has_counts)
+        *four = {before, before + own.x, before + own.x + own.y, before + own.x + own.y + own.z};
+      __syncthreads();
+    }
+  }
+
+ private:
+  unsigned* counts_;
+  unsigned size_;
+};
+
+template <typename Real, int Dimensions>
+__global__ void __launch_bounds__(block_threads)
+    count_ranges(const __grid_constant__ Placement placement, int range_bits, RangeCounts* counts) {
+  constexpr int turns = Dimensions == 1 ? 8 : 4;
+  constexpr unsigned stretch = turns * block_threads;
+  __shared__ alignas(16) unsigned memory[max_ranges + 4];
+  const Counters points(memory, max_ranges);
+  // Each block takes a part of the points, and samples the order at its start.
+  const unsigned part = round_up(divide_up(placement.total, gridDim.x), unsigned{warp_size});
+  const unsigned begin = blockIdx.x * part;
+  const unsigned end = min(begin + part, placement.total);
+  for (unsigned start = begin; start < end; start += stretch) {
+    place_in_turns<Real, Dimensions, turns>(
+        placement, start, [&](int turn, bool has_point, const Placed<Real, Dimensions>& placed) {
+          if (start + slot_in(turn) < end) atomicAdd(&points[placed.step >> range_bits], 1);
+          if (!placed.usable) atomicOr(&counts->findings.unusable, 1);
+          if (turn == 0 && start == begin && threadIdx.x < 4 * warp_size)
+            note_jumps(placed, has_point, &counts->findings);
+        });
+  }
+  __syncthreads();
+  for (unsigned range = threadIdx.x; range < max_ranges; range += block_threads) {
+    if (points[range] > 0) atomicAdd(&counts->points[range], points[range]);
+  }
+}
+
+/// What a block knows of one point of its page. Until its bucket is sorted, the point's place has
+/// the tag above it.
+struct Label {
+  unsigned tag : column_tag_bits;
+  /// First its rank among the page's points of the same bucket, and then its `Origin`.
+  unsigned number : place_bits - bucket_bits;
+  unsigned bucket : bucket_bits;
+};
+
+template <typename Real>
+struct alignas(16) DealingMemory {
+  union {
+    Label labels[page_points<Real>];
+    Bits<Real> words[page_points<Real>];
+  };
+  unsigned starts[max_buckets + 1];  ///< Of each bucket's run, in the page.
+  unsigned shifts[max_buckets + 1];  ///< From there to the sorted arrays.
+  std::uint16_t bucket_of_range[max_ranges];
+};
+
+template <typename Real, int Dimensions>
+__global__ void __launch_bounds__(block_threads)
+    deal_to_buckets(const __grid_constant__ Placement placement, int range_bits,
+                    BucketTables* tables, const SortedArrays<Real> sorted) {
+  constexpr int turns = page_points<Real> / block_threads;
+  static_assert(sizeof(DealingMemory<Real>::bucket_of_range) == block_threads * sizeof(uint4));
+  DealingMemory<Real>& shared = *dynamic_shared_memory<DealingMemory<Real>>();
+  const Buckets& buckets = tables->buckets;
+  const unsigned bucket_count = buckets.count;
+  reinterpret_cast<uint4*>(shared.bucket_of_range)[threadIdx.x] =
+      reinterpret_cast<const uint4*>(buckets.of_range.data())[threadIdx.x];
+  const Counters starts(shared.starts, bucket_count);
+
+  const unsigned start = blockIdx.x * page_points<Real>;
+  const unsigned size = min(placement.total - start, page_points<Real>);
+  Label labels[turns];
+  Bits<Real> words[turns][Dimensions];
+  place_in_turns<Real, Dimensions, turns>(
+      placement, start, [&](int turn, bool has_point, const Placed<Real, Dimensions>& placed) {
+        const unsigned bucket = shared.bucket_of_range[placed.step >> range_bits];
+        labels[turn] = {placed.column, has_point ? atomicAdd(&starts[bucket], 1) : 0, bucket};
+        for (int axis = 0; axis < Dimensions; ++axis) words[turn][axis] = placed.words[axis];
+      });
+  starts.scan();
+  for (unsigned bucket = threadIdx.x; bucket < bucket_count; bucket += block_threads) {
+    const unsigned run = starts[bucket + 1] - starts[bucket];
+    if (run == 0) continue;
+    shared.shifts[bucket] =
+        buckets.starts[bucket].point + atomicAdd(&tables->taken[bucket], run) - starts[bucket];
+  }
+
+  unsigned slots[turns];
+#pragma unroll
+  for (int turn = 0; turn < turns; ++turn) {
+    Label label = labels[turn];
+    slots[turn] = slot_in(turn) < size ? starts[label.bucket] + label.number : slot_in(turn);
+    label.number = slot_in(turn);
+    shared.labels[slots[turn]] = label;
+  }
+  __syncthreads();
+  unsigned targets[turns];
+#pragma unroll
+  for (int turn = 0; turn < turns; ++turn) {
+    const unsigned slot = slot_in(turn);
+    if (slot >= size) continue;
+    const Label label = shared.labels[slot];
+    targets[turn] = shared.shifts[label.bucket] + slot;
+    const bool is_paged = sorted.origins != nullptr;
+    sorted.places[targets[turn]] =
+        unsigned{label.tag} << place_bits | (start + (is_paged ? slot : label.number));
+    if (is_paged) sorted.origins[start + slot] = label.number;
+  }
+#pragma unroll
+  for (int axis = 0; axis < Dimensions; ++axis) {
+    __syncthreads();
+#pragma unroll
+    for (int turn = 0; turn < turns; ++turn) shared.words[slots[turn]] = words[turn][axis];
+    __syncthreads();
+#pragma unroll
+    for (int turn = 0; turn < turns; ++turn) {
+      if (slot_in(turn) < size) sorted.words_of(axis)[targets[turn]] = shared.words[slot_in(turn)];
+    }
+  }
+}
+
+/// Calls `work(index, load(index))` for each index below `size`. Several loads wait together.
+template <typename Load, typename Work>
+__device__ __forceinline__ void in_turns(unsigned size, Load load, Work work) {
+  constexpr int together = 8;
+  for (unsigned first = 0; first < size; first += together * block_threads) {
+    decltype(load(0)) loaded[together];
+#pragma unroll
+    for (int turn = 0; turn < together; ++turn)
+      loaded[turn] = load(min(first + slot_in(turn), size - 1));
+#pragma unroll
+    for (int turn = 0; turn < together; ++turn) {
+      if (first + slot_in(turn) < size) work(first + slot_in(turn), loaded[turn]);
+    }
+  }
+}
+
+/// Replaces element i of `array` by the bits of `mask` in element `sources[i]`.
+template <typename Element>
+__device__ __forceinline__ void rearrange(Element* array, unsigned size,
+                                          const std::uint16_t* sources, Element mask) {
+  Element* const staged = dynamic_shared_memory<Element>();
+  __syncthreads();
+#pragma unroll 4
+  for (unsigned index = threadIdx.x; index < size; index += block_threads)
+    __pipeline_memcpy_async(staged + index, array + index, sizeof(Element));
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  __syncthreads();
+#pragma unroll 4
+  for (unsigned index = threadIdx.x; index < size; index += block_threads)
+    store_streaming(array + index, staged[sources[index]] & mask);
+}
+
+template <typename Real, int Dimensions>
+__global__ void __launch_bounds__(block_threads)
+    sort_each_bucket(const __grid_constant__ Placement placement, int room, BucketTables* tables,
+                     const SortedArrays<Real> sorted, unsigned* ends) {
+  const BucketStart first = tables->buckets.starts[blockIdx.x];
+  const BucketStart next = tables->buckets.starts[blockIdx.x + 1];
+  const unsigned size = next.point - first.point;
+  const unsigned steps = next.step - first.step;
+  const unsigned step_keys = placement.step_keys;
+  const unsigned first_column = first.step / placement.tiling.slab_steps();
+  unsigned* const places = sorted.places + first.point;
+  const auto words = [&](int axis) { return sorted.words_of(axis) + first.point; };
+  auto* const sources = reinterpret_cast<std::uint16_t*>(dynamic_shared_memory<Real>() + room);
+  std::uint16_t* const keys = sources - room;
+
+  const Counters next_slots(dynamic_shared_memory<unsigned>(), steps * step_keys);
+  in_turns(
+      size,
+      [&](unsigned point) {
+        const unsigned tag = places[point] >> place_bits;
+        const unsigned column = first_column + (tag - first_column) % (1U << column_tag_bits);
+        const int plane = plane_of_word<Real>(words(0)[point], Dimensions);
+        const int x = x_of_word<Real>(words(Dimensions - 1)[point], Dimensions);
+        return placement.key_of<Dimensions>(column, plane, x) - first.step * step_keys;
+      },
+      [&](unsigned point, unsigned key) {
+        keys[point] = key;
+        atomicAdd(&next_slots[key], 1);
+      });
+  next_slots.scan();
+
+  unsigned occupied = 0;
+  for (unsigned turn = 0; turn * block_threads < steps; ++turn) {
+    const unsigned step = min(slot_in(turn), steps - 1);
+    const unsigned end = next_slots[(step + 1) * step_keys];
+    if (step == slot_in(turn)) ends[first.step + step] = first.point + end;
+    occupied += __syncthreads_count(step == slot_in(turn) && end > next_slots[step * step_keys]);
+  }
+  if (threadIdx.x == 0) {
+    atomicAdd(&tables->counts.findings.steps.compared, size);
+    atomicAdd(&tables->counts.findings.steps.different, occupied);
+  }
+  in_turns(
+      size, [&](unsigned point) { return unsigned{keys[point]}; },
+      [&](unsigned point, unsigned key) { sources[atomicAdd(&next_slots[key], 1)] = point; });
+
+  rearrange(places, size, sources, (1U << place_bits) - 1);
+  for (int axis = 0; axis < Dimensions; ++axis)
+    rearrange(words(axis), size, sources, ~Bits<Real>{0});
+}
+
+}  // namespace
+
+template <typename Real>
+bool sort_by_buckets(Device& device, const Placement& placement, const Ranges& ranges,
+                     BucketTables* tables, const SortedArrays<Real>& sorted, unsigned* ends) {
+  static_assert(sizeof(DealingMemory<Real>) == dealing_bytes);
+  const DeviceScope scope(device);
+  const auto launch = [&](unsigned blocks, int shared_bytes, auto kernel,
+                          const auto&... arguments) {
+    if (shared_bytes > 0) allow_shared_bytes(kernel, shared_bytes);
+    Launch{"sorting the points", scope.stream(), blocks, block_threads, shared_bytes}(
+        kernel, placement, arguments...);
+  };
+  const int dimensions = placement.tiling.dimensions;
+  with_constant<1, max_dimensions>(dimensions, [&](auto axes) {
+    launch(device.hardware().multiprocessors, 0, count_ranges<Real, axes>, ranges.bits,
+           &tables->counts);
+  });
+
+  const auto on_host = std::make_unique<BucketTables>();
+  RangeCounts& counts = on_host->counts;
+  Buckets& buckets = on_host->buckets;
+  device.copy(&counts, &tables->counts, sizeof counts);
+  device.wait();
+  if (counts.findings.unusable != 0 || !counts.findings.is_scattered() ||
+      !merge_ranges(ranges, counts.points, buckets)) {
+    return false;
+  }
+  device.copy(&tables->buckets, &buckets,
+              offsetof(Buckets, starts) + (buckets.count + 1) * sizeof(BucketStart));
+
+  with_constant<1, max_dimensions>(dimensions, [&](auto axes) {
+    launch(divide_up(placement.total, page_points<Real>), dealing_bytes,
+           deal_to_buckets<Real, axes>, ranges.bits, tables, sorted);
+    launch(buckets.count, ranges.bucket_points * int{sizeof(Real) + 2},
+           sort_each_bucket<Real, axes>, ranges.bucket_points, tables, sorted, ends);
+  });
+  return true;
+}
+
+template bool sort_by_buckets(Device&, const Placement&, const Ranges&, BucketTables*,
+                              const SortedArrays<float>&, unsigned*);
+template bool sort_by_buckets(Device&, const Placement&, const Ranges&, BucketTables*,
+                              const SortedArrays<double>&, unsigned*);
+
+}  // namespace nufft::cuda

@@ -1,0 +1,49 @@
+#pragma once
+
+// What the kernels that sort points notice on the way, for the host to read when they are done.
+
+#include "cuda/placement.cuh"
+#include "cuda/work_items.cuh"
+
+namespace nufft::cuda {
+
+/// Of a sample of neighbouring points.
+struct NeighbourSample {
+  unsigned compared;
+  unsigned different;
+};
+
+struct alignas(16) Findings {
+  PlaneFindings planes;
+  unsigned unusable;
+  unsigned tickets;
+  NeighbourSample jumps;  ///< In the caller's order: points far from the one before.
+  NeighbourSample steps;  ///< In sorted order: points that start a step.
+
+  [[nodiscard]] bool is_scattered() const { return jumps.different > jumps.compared / 4; }
+};
+
+/// The whole warp calls it.
+__device__ inline void add_to_sample(NeighbourSample& sample, bool has_point, bool differs) {
+  const bool is_first = threadIdx.x % warp_size == 0;
+  const int compared = __popc(__ballot_sync(whole_warp, has_point && !is_first));
+  const int different = __popc(__ballot_sync(whole_warp, has_point && !is_first && differs));
+  if (!is_first) return;
+  atomicAdd(&sample.compared, compared);
+  atomicAdd(&sample.different, different);
+}
+
+/// The whole warp calls it.
+template <typename Real, int Dimensions>
+__device__ void note_jumps(const Placed<Real, Dimensions>& placed, bool has_point,
+                           Findings* findings) {
+  constexpr int near = Dimensions == 1 ? 1024 : 16;
+  bool jumps = false;
+  for (const std::int64_t cell : placed.cells) {
+    const std::int64_t distance = cell - __shfl_up_sync(whole_warp, cell, 1);
+    jumps = jumps || distance > near || distance < -near;
+  }
+  add_to_sample(findings->jumps, has_point, jumps);
+}
+
+}  // namespace nufft::cuda
