@@ -96,6 +96,14 @@ def make_problem(
     modes: Shape, from_points: bool, fits_single: bool, options: Mapping[str, Any], solves: bool
 ) -> Problem:
     """Checks the options of a call, whose `sign` is that of its own exponent."""
+    is_plain = all(type(value) in (str, int, float) for value in options.values())
+    make = _remembered_problem if is_plain else _new_problem
+    return make(modes, from_points, fits_single, solves, **options)
+
+
+def _new_problem(
+    modes: Shape, from_points: bool, fits_single: bool, solves: bool, /, **options: Any
+) -> Problem:
     settings = Settings(options)
     given = {key: _frozen(value) for key, value in settings.native.items() if value is not None}
     sign = given.pop("sign", 1 if from_points else -1)
@@ -104,6 +112,9 @@ def make_problem(
     frozen = tuple(sorted(given.items()))
     is_double = _needs_double(modes, frozen, settings.precision, fits_single, solves)
     return Problem(modes, from_points, int(sign if from_points else -sign), is_double, frozen)
+
+
+_remembered_problem = lru_cache(maxsize=256, typed=True)(_new_problem)
 
 
 @lru_cache(maxsize=256)

@@ -87,7 +87,8 @@ def _make_plan(problem: Problem, solves: bool, batch: int) -> Any:
 def _find(problem: Problem, solves: bool, points: Tensor, batch: int, capturing: bool) -> _Entry:
     storage = points.untyped_storage()
     place = (points.storage_offset(), points.shape, points.stride())
-    key = (id(storage), place, problem.modes, problem.sign, problem.is_double, problem.options, solves)
+    either_direction = (problem.modes, problem.sign, problem.is_double, problem.options)
+    key = (id(storage), place, either_direction, solves)
     with _lock:
         entry = _entries.get(key)
         if entry and (capturing or not entry.is_captured):
