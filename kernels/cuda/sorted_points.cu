@@ -314,7 +314,8 @@ std::optional<Findings> SortedPoints<Real>::sort_by_buckets(const Placement& pla
   const std::int64_t origin_bytes =
       policy.pages_scattered_values ? pitch_of(placement) * std::int64_t{sizeof(Origin)} : 0;
   SortedArrays<Real> sorted = lay_out(placement, 0, policy.steps * sizeof(unsigned) + origin_bytes);
-  unsigned* const ends = sorted.places + sorted.pitch + origin_bytes / sizeof(unsigned);
+  const std::size_t origin_words = origin_bytes / sizeof(unsigned);
+  unsigned* const ends = sorted.places + sorted.pitch + origin_words;
   if (origin_bytes > 0) sorted.origins = reinterpret_cast<Origin*>(sorted.places + sorted.pitch);
   auto* const tables = reinterpret_cast<BucketTables*>(
       clear_counters(offsetof(BucketTables, buckets), sizeof(BucketTables)));

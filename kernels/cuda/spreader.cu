@@ -121,7 +121,7 @@ class GpuSpreader final : public Spreader<Real> {
   }
 
   void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
-                   std::byte* scratch) override {
+                   std::byte* /*scratch*/) override {
     if (points_.total() == 0) return;
     const DeviceScope scope(*device_);
     interpolation_kernel()(launch(vectors, scope), as_pairs(grids), as_pairs(values));

@@ -85,7 +85,7 @@ NUFFT_HOST_DEVICE Location<Whole> locate(DoubleDouble offset, const CellMap& map
   const double first = next_whole(edge);
   const auto cell = nearest_whole<Whole>(whole + first);
 
-  constexpr auto steps = static_cast<Whole>(fraction_mask<Real> + 1);
+  constexpr auto steps = static_cast<Whole>(fraction_mask<Real>) + 1;
   const auto fraction = nearest_whole<Whole>((first - edge) * steps, natural_shift);
   return {cell + (cell < 0 ? static_cast<Whole>(map.whole_cells) : 0),
           fraction < steps ? fraction : steps - 1};
