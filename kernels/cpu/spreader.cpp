@@ -103,13 +103,14 @@ class CpuSpreader final : public Spreader<Real> {
 
   [[nodiscard]] std::optional<CellRange> footprint() const override { return footprint_; }
 
-  void spread(const Complex* values, Complex* grids, std::int64_t vectors,
-              std::byte* scratch) override {
-    spread_over(std::nullopt, values, grids, vectors, scratch);
-  }
-  void spread_footprint(const Complex* values, Complex* grids, std::int64_t vectors,
-                        std::byte* scratch) override {
-    spread_over(footprint_, values, grids, vectors, scratch);
+  void spread_over(const std::optional<CellRange>& part, const Complex* values, Complex* grids,
+                   std::int64_t vectors, std::byte* scratch) override {
+    if (!points_.has_buckets()) return spread_tiles(part, values, grids, vectors, scratch);
+    auto* buckets = reinterpret_cast<Complex*>(scratch);
+    for (std::int64_t vector = 0; vector < vectors; ++vector) {
+      points_.fill_buckets(values + vector * points_.points_per_set(), buckets);
+      spread_tiles(part, buckets, grids + vector * layout_.grid_pitch, 1, scratch + bucket_bytes());
+    }
   }
 
   void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
@@ -208,17 +209,6 @@ class CpuSpreader final : public Spreader<Real> {
       }
     }
     return values + grid * points_.points_per_set() + segment.origin;
-  }
-
-  void spread_over(const std::optional<CellRange>& cells, const Complex* values, Complex* grids,
-                   std::int64_t vectors, std::byte* scratch) {
-    if (!points_.has_buckets()) return spread_tiles(cells, values, grids, vectors, scratch);
-    auto* buckets = reinterpret_cast<Complex*>(scratch);
-    for (std::int64_t vector = 0; vector < vectors; ++vector) {
-      points_.fill_buckets(values + vector * points_.points_per_set(), buckets);
-      spread_tiles(cells, buckets, grids + vector * layout_.grid_pitch, 1,
-                   scratch + bucket_bytes());
-    }
   }
 
   void spread_tiles(const std::optional<CellRange>& cells, const Complex* values, Complex* grids,

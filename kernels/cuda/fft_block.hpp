@@ -128,15 +128,43 @@ class FftBlock {
   NUFFT_HOST_DEVICE void find_lines() const {
     const int stage = TowardsModes ? pass_.stages - 1 : 0;
     const int entries = (pass_.rotation_period > 0 ? pass_.radices[stage] : 1) << pass_.line_bits;
-    for (int entry = thread_; entry < entries; entry += pass_.threads) {
+    const int ahead = launch_.backwards ? -pass_.blocks_ahead : pass_.blocks_ahead;
+    for (int entry = thread_; entry < (ahead != 0 ? 2 * entries : entries);
+         entry += pass_.threads) {
       const int line = entry & ((1 << pass_.line_bits) - 1);
-      const LineStart start = find_line((block_ << pass_.line_bits) + line);
-      if (entry == line) starts_[line] = start;
+      const unsigned block = entry < entries ? block_ : block_ + ahead;
+      const LineStart start = find_line((block << pass_.line_bits) + line);
+      if (entry == line || entry >= entries) starts_[entry] = start;
       if (pass_.rotation_period == 0) continue;
       const int element = (entry >> pass_.line_bits) * launch_.offsets.stages[stage].butterflies;
       rotations_[entry] = rotation(static_cast<int>(start.position) * element);
     }
   }
+
+#ifdef __CUDACC__
+  /// See `FftPass::blocks_ahead`. It asks once for each cache line. Where that is wider than a
+  /// block's lines, the neighbouring blocks share out the elements.
+  __device__ __forceinline__ void prefetch_later_lines() const {
+    constexpr int cache_line_bits = sizeof(Real) == 4 ? 4 : 3;
+    const int line_bits = launch_.reads_along ? 0 : min(cache_line_bits, pass_.line_bits);
+    const int element_bits = cache_line_bits - line_bits;
+    const int group_bits = pass_.line_bits - line_bits;
+    const LineStart start =
+        starts_[(1 << pass_.line_bits) + ((thread_ & ((1 << group_bits) - 1)) << line_bits)];
+    if (start.cells < 0) return;
+    const Pair<Real>* const origin =
+        TowardsModes ? launch_.cells + start.cells : launch_.modes + start.modes;
+    const auto stride_bytes = static_cast<unsigned>(
+        (TowardsModes ? pass_.cell_end : pass_.mode_end).element_stride * sizeof *origin);
+    const unsigned count = TowardsModes ? pass_.length : launch_.range.frequencies.count;
+    const unsigned own = launch_.reads_along ? 0 : block_ & ((1U << element_bits) - 1);
+#pragma unroll 1
+    for (unsigned element = own + (thread_ >> group_bits << element_bits); element < count;
+         element += pass_.threads >> group_bits << element_bits) {
+      prefetch(advanced(origin, element, stride_bytes));
+    }
+  }
+#endif
 
   NUFFT_HOST_DEVICE void run_stage(int stage) const {
     const int radix = pass_.radices[stage];
@@ -327,7 +355,7 @@ class FftBlock {
   const FftPass& pass_;
   Pair<Real>* numbers_;    ///< [line][part][place], with the pass's pitches.
   Pair<Real>* rotations_;  ///< [number of a butterfly][line]
-  LineStart* starts_;
+  LineStart* starts_;      ///< Of its own lines, and then of those that it prefetches.
   unsigned block_;
   int thread_;
 };

@@ -18,6 +18,7 @@ __global__ void __launch_bounds__(most_fft_threads(sizeof(Real) == 8), 1)
 #pragma unroll 1
   for (int stage = 0; stage < launch.pass.stages; ++stage) {
     __syncthreads();
+    if (stage == 1 && launch.pass.blocks_ahead > 0) block.prefetch_later_lines();
     block.run_stage(stage);
   }
 }

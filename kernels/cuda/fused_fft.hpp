@@ -86,6 +86,7 @@ class FusedFft {
     FftPass& pass = launch.pass;
     if (pass.axis == 0) {
       launch.plane_step = static_cast<int>(planes / pass.length);
+      pass.blocks_ahead = 0;
       return;
     }
     launch.plane_index = pass.indices - 2;

@@ -48,6 +48,8 @@ struct GridSums {
   CellRange crowded;
   std::int64_t grid_cells;
   int safe_terms;
+  /// Whether tiles in 2D have the L2 cache fetch their cells, two steps before they add to them.
+  bool prefetches;
 
   /// For the assignment's first vector, or one of those after it.
   [[nodiscard]] __device__ __forceinline__ Destination destination(const Tiling& tiling,

@@ -21,24 +21,25 @@ void with_capacity(const Tiling& tiling, Function function) {
   });
 }
 
-/// Calls `function` with the way that a tile kernel multiplies, as a constant.
-template <typename Real, int Dimensions, int Capacity, bool Tensor, typename Function>
-void with_arithmetic(const GpuPolicy& policy, Function function) {
-  using enum Arithmetic;
-  if constexpr (!Tensor) {
-    function(std::integral_constant<Arithmetic, portable>{});
-  } else if constexpr (!splits_single(Dimensions, sizeof(Real) == 8, Capacity)) {
-    function(std::integral_constant<Arithmetic, double_tensor>{});
-  } else if (policy.coarse_products) {
-    function(std::integral_constant<Arithmetic, coarse_tensor>{});
-  } else {
-    function(std::integral_constant<Arithmetic, split_tensor>{});
-  }
+/// The same for the kernels that take floats as two halves. Widths above 5 have one each.
+template <typename Function>
+void with_half_capacity(const Tiling& tiling, Function function) {
+  with_constant<2, max_dimensions>(tiling.dimensions, [&](auto dimensions) {
+    with_constant<min_width, widest_for_halves(decltype(dimensions)::value)>(
+        tiling.width, [&](auto width) {
+          function(dimensions, std::integral_constant<int, (width > 5 ? width : width | 1)>{});
+        });
+  });
 }
 
+/// With `Tensor`, only where `has_double_tensor_tiles`.
 template <typename Real, bool Tensor>
 void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values,
                      const GridSums<Real>& grids);
+
+/// In 3D; or in 2D, for four vectors at once.
+void spread_by_halves(const SweepLaunch<float>& launch, const Pair<float>* values,
+                      const GridSums<float>& grids);
 
 /// In 2D, with points sorted by cell; for many vectors at once.
 void spread_by_strips(const SweepLaunch<float>& launch, const Pair<float>* values,
@@ -48,6 +49,10 @@ void spread_by_strips(const SweepLaunch<float>& launch, const Pair<float>* value
 template <typename Real, bool Tensor>
 void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
                           Pair<Real>* values);
+
+/// In 2D and 3D.
+void interpolate_by_halves(const SweepLaunch<float>& launch, const Pair<float>* grids,
+                           Pair<float>* values);
 
 /// In 2D, up to `max_patch_width`.
 template <typename Real>

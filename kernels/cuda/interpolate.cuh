@@ -12,85 +12,87 @@
 
 namespace nufft::cuda {
 
-template <typename Real, int Dimensions, int Capacity, Arithmetic Kind>
+/// `Cells` is a `TileCells` or a `HalfCells`.
+template <typename Cells, typename Real>
 __device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const Assignment& work,
-                                                 TapTable<Real, Dimensions, Capacity>& table,
+                                                 typename Cells::Table& table,
                                                  const Pair<Real>* grids, Pair<Real>* values) {
-  using Cells = TileCells<Real, Dimensions, Capacity, Kind>;
   using Table = typename Cells::Table;
   constexpr int warps = Table::shape.warps();
-  __shared__ Pair<Real> other_results[warps > 1 ? warps - 1 : 1][chunk_points];
+  static_assert(warps == 1 || Cells::vectors == 1);
+  __shared__ Pair<Real> results[warps * Cells::vectors][result_pitch];
   __shared__ unsigned places[chunk_points];
-  __shared__ alignas(16) typename Cells::Arrivals arrivals;
 
   const Tiling& tiling = sweep.records.tiling;
   const WorkItem& item = work.item;
-  Cells cells(tiling, work.column, grids + work.grid_number(tiling) * tiling.grid_cells, arrivals);
-  const int warp = cells.thread.warp;
-  const int lane = cells.thread.lane;
+  const int vectors = Cells::vectors == 1 ? 1 : sweep.vectors_of(work);
+  Cells cells(tiling, work.column, grids + work.grid_number(tiling) * tiling.grid_cells, vectors);
+  const auto lane = static_cast<int>(threadIdx.x % warp_size);
   const auto request = [&](unsigned first) {
     const unsigned point = min(first + lane, item.end - 1);
-    if (warp == warps - 1)
+    if (Table::is_last_warp())
       __pipeline_memcpy_async(&places[lane], sweep.records.places + point, sizeof(unsigned));
     table.request(sweep.records, point);
   };
   request(item.begin);
-  if (Dimensions < 3) sweep.records.prefetch_pages(values + work.value_offset, item);
+  values += work.value_offset;
+  sweep.records.prefetch_pages(values, item);
   for (unsigned base = item.begin; base < item.end;) {
     const auto words = table.receive();
-    const unsigned place = warp == warps - 1 ? places[lane] : 0;
+    const unsigned place = Table::is_last_warp() ? places[lane] : 0;
     const int lane_step = Table::step_of(words);
     int count = static_cast<int>(min(item.end - base, unsigned{chunk_points}));
-    if (Kind != Arithmetic::portable && base + chunk_points < item.end) {
+    if (Cells::group_points > 2 && base + chunk_points < item.end) {
       // Points that would not fill the last group wait for the next chunk.
       const int last_step = __shfl_sync(whole_warp, lane_step, chunk_points - 1);
       count -=
           __popc(__ballot_sync(whole_warp, lane_step == last_step)) & (Cells::group_points - 1);
     }
     if (base + count < item.end) request(base + count);
-    table.stage(sweep.windows, words);
+    table.stage(sweep.windows, sweep.has_one_window, words);
 
     Table::synchronise();
 
     for (int first = 0; first < count;) {
       const Run run = find_run(lane_step, first, count);
       cells.move_to(run.step);
-      cells.read(table, first, run.end, warp == 0 ? table.values() : other_results[warp - 1]);
+      cells.read(table, first, run.end, results);
       first = run.end;
     }
     Table::synchronise();
-    if (warp == warps - 1 && lane < count) {
-      Pair<Real> total = table.values()[lane];
-      for (int other = 1; other < warps; ++other) total = total + other_results[other - 1][lane];
-      values[work.value_offset + place] = total;
+#pragma unroll
+    for (int vector = 0; vector < Cells::vectors; ++vector) {
+      if (!Table::is_last_warp() || lane >= count || vector >= vectors) continue;
+      Pair<Real> total = results[vector][lane];
+      for (int other = 1; other < warps; ++other) total = total + results[other][lane];
+      values[vector * sweep.records.points + place] = total;
     }
     base += count;
   }
 }
 
-template <typename Real, int Dimensions, int Capacity, Arithmetic Kind>
-__global__ void __launch_bounds__(tile_shape(Dimensions, Capacity).warps() * warp_size,
-                                  resident_blocks(tile_shape(Dimensions, Capacity),
-                                                  Kind == Arithmetic::split_tensor ||
-                                                          Kind == Arithmetic::double_tensor
-                                                      ? 8
-                                                      : sizeof(Real),
-                                                  Kind == Arithmetic::split_tensor    ? 40
-                                                  : Kind == Arithmetic::coarse_tensor ? 48
-                                                  : Dimensions == 3                   ? 72
-                                                                                      : 64))
+template <typename Cells, typename Real>
+__global__ void __launch_bounds__(Cells::Table::threads, Cells::blocks)
     interpolate_tiles(const __grid_constant__ Sweep<Real> sweep,
                       const Pair<Real>* __restrict__ grids, Pair<Real>* __restrict__ values) {
-  if constexpr (has_tensor_cores || Kind == Arithmetic::portable) {
-    using Table = TapTable<Real, Dimensions, Capacity>;
+  if constexpr (Cells::can_run) {
+    using Table = typename Cells::Table;
     __shared__ typename Table::Storage storage;
     Table table(storage, sweep.records.tiling.width);
     sweep.template for_each_assignment<Table::shape.warps()>([&](const Assignment& work) {
-      interpolate_item<Real, Dimensions, Capacity, Kind>(sweep, work, table, grids, values);
+      interpolate_item<Cells>(sweep, work, table, grids, values);
     });
   } else {
     __trap();
   }
+}
+
+template <typename Cells, typename Real>
+void launch_interpolation(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
+                          Pair<Real>* values) {
+  launch.in_groups(Cells::vectors)
+      .resident(interpolate_tiles<Cells, Real>, Cells::Table::threads, Cells::blocks, grids,
+                values);
 }
 
 template <typename Real, bool Tensor>
@@ -98,12 +100,12 @@ void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* gri
                           Pair<Real>* values) {
   with_capacity<Real, Tensor && sizeof(Real) == 8 ? 2 : 3>(
       launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
-        constexpr int axes = decltype(dimensions)::value;
-        constexpr int widest = decltype(capacity)::value;
-        with_arithmetic<Real, axes, widest, Tensor>(launch.policy, [&](auto kind) {
-          launch.resident(interpolate_tiles<Real, axes, widest, kind>,
-                          tile_shape(axes, widest).warps() * warp_size, grids, values);
-        });
+        if constexpr (!Tensor || has_double_tensor_tiles(dimensions, sizeof(Real) == 8, capacity)) {
+          launch_interpolation<TileCells<Real, dimensions, capacity, Tensor>>(launch, grids,
+                                                                              values);
+        } else {
+          throw std::logic_error("no kernel was compiled for this window");
+        }
       });
 }
 

@@ -62,6 +62,18 @@ __device__ __forceinline__ Element* dynamic_shared_memory() {
   return reinterpret_cast<Element*>(shared_memory);
 }
 
+/// The same number, which then stays in a register. Left alone, the compiler derives a thread's
+/// index or an address in shared memory anew at each use. The whole warp calls it.
+template <typename Integer>
+__device__ __forceinline__ Integer kept(Integer number) {
+  return __shfl_sync(whole_warp, number, static_cast<int>(threadIdx.x));
+}
+template <typename Element>
+__device__ __forceinline__ Element* kept_shared(Element* address) {
+  return static_cast<Element*>(
+      __cvta_shared_to_generic(kept(static_cast<unsigned>(__cvta_generic_to_shared(address)))));
+}
+
 /// Comes before a kernel touches memory that earlier kernels may use. It lets the next one start.
 __device__ __forceinline__ void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900

@@ -4,17 +4,15 @@
 namespace nufft::cuda {
 namespace {
 
-/// Between the counters of two pages. Atomic additions to one cache line take turns.
-constexpr unsigned counter_pitch = 32;
-
 /// Threads take their places in whatever order they run. No result depends on that.
 template <typename Real>
 __global__ void __launch_bounds__(plain_block)
-    take_places(unsigned* places, Origin* origins, unsigned count, unsigned* counters) {
+    take_paged_places(unsigned* places, Origin* origins, unsigned count, unsigned* counters) {
   if (thread_index() >= count) return;
   const unsigned index = load_streaming(places + thread_index());
   const unsigned page = index / page_points<Real>;
-  const unsigned place = page * page_points<Real> + atomicAdd(counters + page * counter_pitch, 1);
+  const unsigned place =
+      page * page_points<Real> + atomicAdd(counters + page * page_counter_pitch, 1);
   origins[place] = index % page_points<Real>;
   store_streaming(places + thread_index(), place);
 }
@@ -70,10 +68,9 @@ template <typename Real>
 void assign_places(Device& device, unsigned* places, Origin* origins, unsigned count,
                    unsigned* scratch) {
   const DeviceScope scope(device);
-  const std::int64_t counters = (count - 1) / page_points<Real> * counter_pitch + 1;
-  device.zero(scratch, counters * std::int64_t{sizeof(unsigned)});
-  launch_over("forming pages", scope.stream(), count)(take_places<Real>, places, origins, count,
-                                                      scratch);
+  device.zero(scratch, paging_scratch_bytes<Real>(count));
+  launch_over("forming pages", scope.stream(), count)(take_paged_places<Real>, places, origins,
+                                                      count, scratch);
 }
 
 template <typename Real>

@@ -22,8 +22,14 @@ inline constexpr unsigned page_points = page_bytes / sizeof(Pair<Real>);
 /// For a place in the paged order: where in the same page the caller has that value.
 using Origin = std::uint16_t;
 
-/// Turns the caller's index of each sorted point into its place, and fills `origins`. It overwrites
-/// `count` numbers of `scratch`.
+/// A counter for each page, in a cache line of its own, since atomic additions to one take turns.
+inline constexpr unsigned page_counter_pitch = 32;
+template <typename Real>
+constexpr std::int64_t paging_scratch_bytes(unsigned count) {
+  return std::int64_t{divide_up(count, page_points<Real>)} * page_counter_pitch * sizeof(unsigned);
+}
+
+/// Turns the caller's index of each sorted point into its place, and fills `origins`.
 template <typename Real>
 void assign_places(Device& device, unsigned* places, Origin* origins, unsigned count,
                    unsigned* scratch);

@@ -14,14 +14,6 @@
 
 namespace nufft::cuda {
 
-/// How a kernel multiplies.
-enum class Arithmetic {
-  portable,       ///< Plain multiply-adds in the plan's precision.
-  double_tensor,  ///< On the tensor cores, in double.
-  split_tensor,   ///< On the tensor cores, with each float as two TF32 numbers.
-  coarse_tensor,  ///< The same with two bfloat16 numbers, which takes half the time.
-};
-
 template <typename To, typename From>
 __device__ __forceinline__ Pair<To> convert(Pair<From> value) {
   return {static_cast<To>(value.real), static_cast<To>(value.imaginary)};
@@ -32,6 +24,19 @@ __device__ __forceinline__ Pair<To> convert(Pair<From> value) {
 template <typename Index>
 __device__ __forceinline__ Index wrap_once(Index index, Index length, Index from_end) {
   return index < length ? index : min(index - length, length - from_end);
+}
+
+/// Where a plane of a tile starts in a grid of two or three dimensions.
+__device__ __forceinline__ std::uint64_t plane_start(const Tiling& tiling, unsigned plane) {
+  return std::uint64_t{wrap_once<unsigned>(plane, tiling.planes, 1)} *
+         static_cast<unsigned>(tiling.plane_pitch);
+}
+
+/// Adds lanes `distance` apart. The lower of the two gets the sum of `low`, the other of `high`.
+template <typename Real>
+__device__ __forceinline__ Real fold(Real low, Real high, int distance) {
+  const bool upper = (threadIdx.x & distance) != 0;
+  return (upper ? high : low) + __shfl_xor_sync(whole_warp, upper ? low : high, distance);
 }
 
 /// Calls `function` with an index below `Count` as a constant, which can then name a register.
@@ -45,6 +50,9 @@ __device__ __forceinline__ void at_constant(unsigned index, Function function) {
 
 /// Moves a sum out of a ring, and clears it. As plain assignments these make the compiler copy the
 /// whole ring at each step.
+__device__ __forceinline__ void take(float& to, float& sum, float factor) {
+  asm volatile("mul.f32 %0, %1, %2; mov.f32 %1, 0f00000000;" : "=&f"(to), "+f"(sum) : "f"(factor));
+}
 __device__ __forceinline__ void take(float& to, float& sum) {
   asm volatile("add.f32 %0, %1, 0f00000000; mov.f32 %1, 0f00000000;" : "=f"(to), "+f"(sum));
 }
@@ -52,9 +60,15 @@ __device__ __forceinline__ void take(double& to, double& sum) {
   asm volatile("mov.f64 %0, %1; mov.f64 %1, 0d0000000000000000;" : "=d"(to), "+d"(sum));
 }
 
+/// In single precision, the first of the two cells along x that a row of the tensor cores' lanes
+/// holds. Rows 2 k and 2 k + 1 reach memory together, so their cells are to fill one sector.
+__device__ __forceinline__ int paired_x(const Column& column, unsigned row) {
+  return static_cast<int>((2 * row + (column.x & 2)) % 16);
+}
+
 /// Which cells of a tile a thread holds, in the pattern of the tensor cores' operands: two along x
 /// for each of its quads and layers. The portable kernels use the same pattern.
-template <typename Real, int Dimensions, int Capacity>
+template <typename Real, int Dimensions, int Capacity, bool Spreading>
 struct TileThread {
   static constexpr TileShape shape = tile_shape(Dimensions, Capacity);
   static constexpr int quads = shape.quads;
@@ -71,7 +85,8 @@ struct TileThread {
                         unsigned as_lane = threadIdx.x % warp_size)
       : warp(shape.warps() == 1 ? 0 : static_cast<int>(threadIdx.x / warp_size)),
         lane(static_cast<int>(as_lane)),
-        x(warp % shape.warps_x * 16 + lane / 4 * (x_gap == 1 ? 2 : 1)),
+        x(warp % shape.warps_x * 16 + (Spreading && x_gap == 1 ? paired_x(column, as_lane / 4)
+                                                               : lane / 4 * (x_gap == 1 ? 2 : 1))),
         first_y(warp / shape.warps_x * 4 * quads),
         first_plane_(static_cast<unsigned>(column.plane) + (Dimensions == 3 ? 0 : lane % 4)) {
     for (int quad = 0; quad < quads; ++quad) {
@@ -87,22 +102,17 @@ struct TileThread {
 
   /// Where in the grid the thread's plane of a layer starts, with the tile at `step`.
   [[nodiscard]] __device__ __forceinline__ std::uint64_t plane(const Tiling& tiling, int step,
-                                                               int layer) const {
-    const unsigned index = first_plane_ + step * shape.step_planes + layer * shape.layer_planes;
-    return std::uint64_t{Dimensions == 1 ? index : wrap_once<unsigned>(index, tiling.planes, 1)} *
-           static_cast<unsigned>(tiling.plane_pitch);
+                                                               int layer, int further = 0) const {
+    const unsigned index =
+        first_plane_ + step * shape.step_planes + layer * shape.layer_planes + further;
+    return Dimensions == 1 ? std::uint64_t{index} * static_cast<unsigned>(tiling.plane_pitch)
+                           : plane_start(tiling, index);
   }
   [[nodiscard]] __device__ __forceinline__ std::uint64_t cell(const Tiling& tiling,
                                                               std::uint64_t plane, int quad,
                                                               int x_index) const {
     const std::uint64_t index = plane + offsets_[quad][x_index];
     return Dimensions == 1 ? wrap_once<std::uint64_t>(index, tiling.grid_cells, 2) : index;
-  }
-
-  /// Adds lanes `distance` apart. The lower of the two gets the sum of `low`, the other of `high`.
-  [[nodiscard]] __device__ __forceinline__ Real fold(Real low, Real high, int distance) const {
-    const bool upper = (lane & distance) != 0;
-    return (upper ? high : low) + __shfl_xor_sync(whole_warp, upper ? low : high, distance);
   }
 
   /// Calls `function` with the first layer of the ring that holds a step's planes, as a constant.
@@ -135,10 +145,10 @@ __device__ __forceinline__ Run find_run(int lane_step, int first, int count) {
   return {step, min(__popc(__ballot_sync(whole_warp, lane_step <= step)), count)};
 }
 
-/// Blocks to keep on a multiprocessor, given the registers that the tile alone takes.
-constexpr int resident_blocks(const TileShape& shape, int sum_bytes, int spare_registers) {
-  const int registers = round_up(shape.layers * shape.quads * sum_bytes + spare_registers, 8);
-  return std::clamp(16384 / (registers * warp_size) * 4 / shape.warps(), 1, most_resident_blocks);
+/// Blocks to keep on a multiprocessor, if each thread is to have this many registers.
+constexpr int resident_blocks(int warps, int registers) {
+  return std::clamp(16384 / (round_up(registers, 8) * warp_size) * 4 / warps, 1,
+                    most_resident_blocks);
 }
 
 }  // namespace nufft::cuda

@@ -182,16 +182,21 @@ SortedPoints<Real>::SortedPoints(Device& device, const GridPlan& plan, const Sta
 }
 
 template <typename Real>
+Findings* SortedPoints<Real>::findings() const {
+  return reinterpret_cast<Findings*>(counters_.data());
+}
+
+template <typename Real>
 Findings* SortedPoints<Real>::clear_counters(std::int64_t cleared_bytes, std::int64_t bytes) {
   counters_.resize(std::max(cleared_bytes, bytes));
   device_->zero(counters_.data(), cleared_bytes);
-  return reinterpret_cast<Findings*>(counters_.data());
+  return findings();
 }
 
 template <typename Real>
 Findings SortedPoints<Real>::read_findings() const {
   Findings found{};
-  device_->copy(&found, counters_.data(), sizeof found);
+  device_->copy(&found, findings(), sizeof found);
   device_->wait();
   return found;
 }
@@ -231,7 +236,7 @@ Division SortedPoints<Real>::division(const Placement& placement, const GpuPolic
           .step_keys = step_keys,
           .policy = policy,
           .items = items_.data(),
-          .findings = &reinterpret_cast<Findings*>(counters_.data())->planes};
+          .findings = &findings()->planes};
 }
 
 template <typename Real>
@@ -245,7 +250,7 @@ void SortedPoints<Real>::make_records(const Placement& placement, const Division
     launch_over("recording the points", scope.stream(), threads)(
         expects_scatter ? make_words<Real, dimensions, 1>
                         : make_words<Real, dimensions, points_per_thread>,
-        placement, division, sorted, reinterpret_cast<Findings*>(counters_.data()));
+        placement, division, sorted, findings());
   });
 }
 
@@ -253,7 +258,7 @@ template <typename Real>
 void SortedPoints<Real>::adopt(const SortedArrays<Real>& sorted) {
   records_.items = items_.data();
   records_.item_count = static_cast<unsigned>(items_.size());
-  records_.tickets = &reinterpret_cast<Findings*>(counters_.data())->tickets;
+  records_.tickets = &findings()->tickets;
   records_.places = sorted.places;
   records_.origins = sorted.origins;
   for (int axis = 0; axis < plan_.dimensions; ++axis) records_.words[axis] = sorted.words_of(axis);
@@ -265,11 +270,11 @@ Findings SortedPoints<Real>::sort_by_counting(const Placement& placement, const 
   const std::int64_t scratch_bytes = counting_scratch_bytes(policy.keys());
   const SortedArrays<Real> sorted = lay_out(placement, key_bytes + scratch_bytes, 0);
   auto* const keys = reinterpret_cast<unsigned*>(sorted.words);
-  Findings* const findings = clear_counters(sizeof(Findings) + policy.keys() * sizeof(unsigned));
-  auto* const ends = reinterpret_cast<unsigned*>(findings + 1);
+  clear_counters(sizeof(Findings) + policy.keys() * sizeof(unsigned));
+  auto* const ends = reinterpret_cast<unsigned*>(findings() + 1);
 
   const DeviceScope scope(*device_);
-  launch_make_keys<Real>(placement, scope.stream(), keys, ends, nullptr, findings);
+  launch_make_keys<Real>(placement, scope.stream(), keys, ends, nullptr, findings());
   sort_by_counts(keys, {ends, policy.keys()}, sorted.places, placement.total, keys + sorted.pitch,
                  scratch_bytes, scope.stream());
   make_records(placement,
@@ -280,29 +285,37 @@ Findings SortedPoints<Real>::sort_by_counting(const Placement& placement, const 
 }
 
 template <typename Real>
-Findings SortedPoints<Real>::sort_by_radix(const Placement& placement, const GpuPolicy& policy) {
+Findings SortedPoints<Real>::sort_by_radix(const Placement& placement, const GpuPolicy& policy,
+                                           bool expects_scatter) {
   const int key_bits =
       std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(policy.keys() - 1))));
-  const std::int64_t scratch_bytes = radix_scratch_bytes(placement.total, key_bits);
-  SortedArrays<Real> sorted =
-      lay_out(placement, scratch_bytes, 3 * pitch_of(placement) * sizeof(unsigned));
-  SortArrays indices{sorted.places, sorted.places + sorted.pitch};
-  SortArrays keys{sorted.places + 2 * sorted.pitch, sorted.places + 3 * sorted.pitch};
+  const std::int64_t scratch_bytes = std::max(radix_scratch_bytes(placement.total, key_bits),
+                                              paging_scratch_bytes<Real>(placement.total));
+  // The sort moves between a pair of arrays at each end. The words then take the spare pair, and
+  // what lies between the two.
+  const std::int64_t pitch = pitch_of(placement);
+  const std::int64_t array_bytes = pitch * std::int64_t{sizeof(unsigned)};
+  SortedArrays<Real> sorted = lay_out(placement, 2 * array_bytes, array_bytes + scratch_bytes);
+  auto* const front = reinterpret_cast<unsigned*>(sorted.words);
+  SortArrays indices{front, sorted.places};
+  SortArrays keys{front + pitch, sorted.places + pitch};
+  unsigned* const scratch = sorted.places + 2 * pitch;
 
   const DeviceScope scope(*device_);
   launch_make_keys<Real>(placement, scope.stream(), keys.current, nullptr, indices.current,
                          clear_counters(sizeof(Findings)));
-  cuda::sort_by_radix(keys, indices, placement.total, key_bits, sorted.words, scratch_bytes,
+  cuda::sort_by_radix(keys, indices, placement.total, key_bits, scratch, scratch_bytes,
                       scope.stream());
   sorted.places = indices.current;
+  if (sorted.places == front) sorted.words = reinterpret_cast<Bits<Real>*>(front + 2 * pitch);
   make_records(
       placement,
       division(placement, policy, {keys.current, nullptr, placement.total}, policy.step_keys),
-      sorted, policy.trajectory_sort == GpuSort::counting);
+      sorted, expects_scatter);
   const Findings found = read_findings();
   if (policy.pages_scattered_values && found.is_scattered()) {
-    sorted.origins = reinterpret_cast<Origin*>(indices.spare);
-    assign_places<Real>(*device_, sorted.places, sorted.origins, placement.total, keys.spare);
+    sorted.origins = reinterpret_cast<Origin*>(keys.current);
+    assign_places<Real>(*device_, sorted.places, sorted.origins, placement.total, scratch);
   }
   adopt(sorted);
   return found;
@@ -331,12 +344,13 @@ std::optional<Findings> SortedPoints<Real>::sort_by_buckets(const Placement& pla
 
 template <typename Real>
 Findings SortedPoints<Real>::sort(const Placement& placement, const GpuPolicy& policy,
-                                  GpuSort how) {
+                                  bool expects_scatter) {
+  const GpuSort how = expects_scatter ? policy.scattered_sort : policy.trajectory_sort;
   if (how == GpuSort::counting) return sort_by_counting(placement, policy);
   if (how == GpuSort::buckets) {
     if (const std::optional<Findings> found = sort_by_buckets(placement, policy)) return *found;
   }
-  return sort_by_radix(placement, policy);
+  return sort_by_radix(placement, policy, expects_scatter);
 }
 
 template <typename Real>
@@ -359,12 +373,11 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   const bool order_matters = policy.scattered_sort != policy.trajectory_sort;
   const bool expects_scatter =
       order_matters && (had_points ? were_scattered : looks_scattered(placement));
-  Findings found =
-      sort(placement, policy, expects_scatter ? policy.scattered_sort : policy.trajectory_sort);
+  Findings found = sort(placement, policy, expects_scatter);
   // Counting leaves values in no pages, which would slow every transform.
   if (order_matters && !expects_scatter && found.is_scattered() &&
       policy.trajectory_sort == GpuSort::counting) {
-    found = sort(placement, policy, policy.scattered_sort);
+    found = sort(placement, policy, true);
   }
   if (found.unusable != 0) return false;
 

@@ -156,9 +156,11 @@ class SortedPoints {
 
  private:
   [[nodiscard]] bool looks_scattered(const Placement& placement);
-  [[nodiscard]] Findings sort(const Placement& placement, const GpuPolicy& policy, GpuSort how);
+  [[nodiscard]] Findings sort(const Placement& placement, const GpuPolicy& policy,
+                              bool expects_scatter);
   [[nodiscard]] Findings sort_by_counting(const Placement& placement, const GpuPolicy& policy);
-  [[nodiscard]] Findings sort_by_radix(const Placement& placement, const GpuPolicy& policy);
+  [[nodiscard]] Findings sort_by_radix(const Placement& placement, const GpuPolicy& policy,
+                                       bool expects_scatter);
   [[nodiscard]] std::optional<Findings> sort_by_buckets(const Placement& placement,
                                                         const GpuPolicy& policy);
 
@@ -174,6 +176,7 @@ class SortedPoints {
   void make_records(const Placement& placement, const Division& division,
                     const SortedArrays<Real>& sorted, bool expects_scatter);
   void adopt(const SortedArrays<Real>& sorted);
+  [[nodiscard]] Findings* findings() const;
   [[nodiscard]] Findings read_findings() const;
 
   Device* device_;

@@ -13,68 +13,104 @@
 
 namespace nufft::cuda {
 
-/// Reads the values of a work item, each one chunk before it is needed, and its place two chunks
-/// before.
-template <typename Real>
+/// Reads the values of a work item, each one chunk before it is needed, and its place a chunk
+/// before that. In a short group, the missing vectors are zero. With `FindsOrigins` the values are
+/// in the caller's order even where the places are paged, which takes one more chunk to follow.
+template <typename Real, int Vectors, bool FindsOrigins>
 class ValueReader {
  public:
-  __device__ ValueReader(const PointRecords<Real>& records, const Pair<Real>* values,
+  __device__ ValueReader(const PointRecords<Real>& records, const Pair<Real>* values, int vectors,
                          unsigned point, unsigned last)
       : records_(records),
         values_(values),
+        vectors_(vectors),
         last_(last),
-        place_(load_streaming(records.places + min(point, last))) {
+        place_(place_of(point)) {
+    if (FindsOrigins) next_index(point - chunk_points);
     fetch(point);
   }
 
-  /// The weighted value of the lane's `point`. Each call moves on by a chunk.
-  __device__ __forceinline__ Pair<Real> take(unsigned point) {
-    const Pair<Real> value = weighted(value_, weight_);
+  /// The weighted values of the lane's `point`. Each call moves on by a chunk.
+  __device__ __forceinline__ void take(unsigned point, Pair<Real> (&values)[Vectors]) {
+    for (int vector = 0; vector < Vectors; ++vector)
+      values[vector] = weighted(next_[vector], weight_);
     fetch(point + chunk_points);
-    return value;
   }
 
  private:
+  [[nodiscard]] __device__ __forceinline__ unsigned place_of(unsigned point) const {
+    return load_streaming(records_.places + min(point, last_));
+  }
+
+  /// Where the value of `point` lies. It uses what earlier loads brought before it starts new ones,
+  /// since a thread can only wait for several loads together.
+  __device__ __forceinline__ unsigned next_index(unsigned point) {
+    const unsigned index = FindsOrigins ? page_start_ + origin_ : place_;
+    if constexpr (FindsOrigins) {
+      const bool is_paged = records_.origins != nullptr;
+      page_start_ = is_paged ? place_ - place_ % page_points<Real> : place_;
+      if (is_paged) origin_ = records_.origins[place_];
+    }
+    place_ = place_of(point + (FindsOrigins ? 2 : 1) * chunk_points);
+    return index;
+  }
+
   __device__ __forceinline__ void fetch(unsigned point) {
     if (point > last_) return;
-    value_ = values_[place_];
+    const unsigned index = next_index(point);
+#pragma unroll
+    for (int vector = 0; vector < Vectors; ++vector) {
+      if (vector == 0 || vector < vectors_)
+        next_[vector] = values_[vector * records_.points + index];
+    }
     if (records_.weights != nullptr) weight_ = load_streaming(records_.weights + point);
-    place_ = load_streaming(records_.places + min(point + chunk_points, last_));
   }
 
   const PointRecords<Real>& records_;
   const Pair<Real>* values_;
+  int vectors_;
   unsigned last_;
   unsigned place_;
-  Pair<Real> value_{};
+  unsigned page_start_ = 0;
+  unsigned origin_ = 0;
+  Pair<Real> next_[Vectors] = {};
   Real weight_ = 1;
 };
 
-template <typename Real, int Dimensions, int Capacity, Arithmetic Kind>
+/// `Sums` is a `TileSums` or a `HalfSums`.
+template <typename Sums, typename Real>
 __device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assignment& work,
-                                            TapTable<Real, Dimensions, Capacity>& table,
-                                            const Pair<Real>* values, const GridSums<Real>& grids) {
-  using Sums = TileSums<Real, Dimensions, Capacity, Kind>;
+                                            typename Sums::Table& table, const Pair<Real>* values,
+                                            const GridSums<Real>& grids) {
   using Table = typename Sums::Table;
   const Tiling& tiling = sweep.records.tiling;
   const WorkItem& item = work.item;
-  const Destination destination = grids.destination(tiling, work);
-  const int exponent = grids.exponent(work.vector);
+  const int vectors = Sums::vectors == 1 ? 1 : sweep.vectors_of(work);
+  const Destination destination = grids.destination(tiling, work, min(Sums::vector(), vectors - 1));
+  // Where bits must repeat, a tile has one vector.
+  const int exponent = Sums::vectors == 1 ? grids.exponent(work.vector) : 0;
   Sums sums(tiling, work.column);
-  const int lane = sums.thread.lane;
+  const unsigned lane = threadIdx.x % warp_size;
   table.request(sweep.records, min(item.begin + lane, item.end - 1));
-  if (Dimensions < 3) sweep.records.prefetch_pages(values + work.value_offset, item);
-  const bool reads_values = sums.thread.warp == Table::shape.warps() - 1;
-  ValueReader<Real> reader(sweep.records, values + work.value_offset,
-                           reads_values ? item.begin + lane : item.end, item.end - 1);
+  if (spreads_from_pages(Table::dimensions))
+    sweep.records.prefetch_pages(values + work.value_offset, item);
+  const bool reads_values = Table::is_last_warp();
+  ValueReader<Real, Sums::vectors, Sums::finds_origins> reader(
+      sweep.records, values + work.value_offset, vectors,
+      reads_values ? item.begin + lane : item.end, item.end - 1);
 
-  const auto stage = [&](unsigned base) {
+  const auto stage = [&](unsigned base, auto rescale) {
     const auto words = table.receive();
     if (base + chunk_points < item.end)
       table.request(sweep.records, min(base + chunk_points + lane, item.end - 1));
     Table::synchronise();
-    table.stage(sweep.windows, words);
-    if (reads_values) table.values()[lane] = grids.scaled(reader.take(base + lane), exponent);
+    table.stage(sweep.windows, sweep.has_one_window, words);
+    if (reads_values) {
+      Pair<Real> own[Sums::vectors];
+      reader.take(base + lane, own);
+      own[0] = grids.scaled(own[0], exponent);
+      sums.stage(table, own, rescale);
+    }
     const int lane_step = Table::step_of(words);
     Table::synchronise();
     return lane_step;
@@ -85,36 +121,37 @@ __device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assi
       [&](int step) { sums.advance(tiling, step, grids, destination); });
 }
 
-template <typename Real, int Dimensions, int Capacity, Arithmetic Kind>
-__global__ void __launch_bounds__(tile_shape(Dimensions, Capacity).warps() * warp_size,
-                                  resident_blocks(tile_shape(Dimensions, Capacity),
-                                                  Kind == Arithmetic::double_tensor ? 8
-                                                                                    : sizeof(Real),
-                                                  sizeof(Real) == 4 && Dimensions < 3 ? 48 : 72))
+template <typename Sums, typename Real>
+__global__ void __launch_bounds__(Sums::Table::threads, Sums::blocks)
     spread_tiles(const __grid_constant__ Sweep<Real> sweep, const Pair<Real>* values,
                  const __grid_constant__ GridSums<Real> grids) {
-  if constexpr (has_tensor_cores || Kind == Arithmetic::portable) {
-    using Table = TapTable<Real, Dimensions, Capacity>;
+  if constexpr (Sums::can_run) {
+    using Table = typename Sums::Table;
     __shared__ typename Table::Storage storage;
     Table table(storage, sweep.records.tiling.width);
-    sweep.template for_each_assignment<Table::shape.warps()>([&](const Assignment& work) {
-      spread_tile<Real, Dimensions, Capacity, Kind>(sweep, work, table, values, grids);
-    });
+    sweep.template for_each_assignment<Table::shape.warps()>(
+        [&](const Assignment& work) { spread_tile<Sums>(sweep, work, table, values, grids); });
   } else {
     __trap();
   }
+}
+
+template <typename Sums, typename Real>
+void launch_spreading(const SweepLaunch<Real>& launch, const Pair<Real>* values,
+                      const GridSums<Real>& grids) {
+  launch.in_groups(Sums::vectors)
+      .resident(spread_tiles<Sums, Real>, Sums::Table::threads, Sums::blocks, values, grids);
 }
 
 template <typename Real, bool Tensor>
 void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values,
                      const GridSums<Real>& grids) {
   with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
-    constexpr int axes = decltype(dimensions)::value;
-    constexpr int widest = decltype(capacity)::value;
-    with_arithmetic<Real, axes, widest, Tensor>(launch.policy, [&](auto kind) {
-      launch.resident(spread_tiles<Real, axes, widest, kind>,
-                      tile_shape(axes, widest).warps() * warp_size, values, grids);
-    });
+    if constexpr (!Tensor || has_double_tensor_tiles(dimensions, sizeof(Real) == 8, capacity)) {
+      launch_spreading<TileSums<Real, dimensions, capacity, Tensor>>(launch, values, grids);
+    } else {
+      throw std::logic_error("no kernel was compiled for this window");
+    }
   });
 }
 

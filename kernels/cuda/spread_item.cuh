@@ -23,9 +23,14 @@ __device__ __forceinline__ void move_to_total(Sum& sum, Sum& total, bool first_t
   total = after;
 }
 
-/// `stage(first point)` readies the next 32 points, and returns the step of the lane's own.
-/// `add(first slot, run)` adds a run of them to `sums`, and `advance(step)` empties a step's planes
-/// into the grid.
+/// As plain products these make the compiler copy all the sums for each chunk.
+__device__ __forceinline__ void scale_in_place(float& sum, float factor) {
+  asm volatile("mul.f32 %0, %0, %1;" : "+f"(sum) : "f"(factor));
+}
+
+/// `stage(first point, rescale)` readies the next 32 points, and returns the step of the lane's
+/// own. It may have the sums so far multiplied by a factor. `add(first slot, run)` adds a run of
+/// them to `sums`, and `advance(step)` empties a step's planes into the grid.
 template <typename Sums, typename Stage, typename Add, typename Advance>
 __device__ __forceinline__ void spread_item(const WorkItem& item, int safe_terms, Sums& sums,
                                             Stage stage, Add add, Advance advance) {
@@ -35,13 +40,19 @@ __device__ __forceinline__ void spread_item(const WorkItem& item, int safe_terms
   bool has_totals = false;
   int terms = 0;
   int step = 0;
+  const auto rescale = [&](auto factor) {
+#pragma unroll
+    for (int index = 0; index < Sums::numbers; ++index) scale_in_place(sums.number(index), factor);
+#pragma unroll 1
+    for (int index = 0; index < Sums::numbers && has_totals; ++index) totals[index] *= factor;
+  };
   // The turn after the last points only empties the sums.
   for (unsigned base = item.begin;; base += warp_size) {
     const bool finished = base >= item.end;
     const int count = finished ? 1 : static_cast<int>(min(item.end - base, unsigned{warp_size}));
     int lane_step = step + Sums::depth;
     if (!finished) {
-      lane_step = stage(base);
+      lane_step = stage(base, rescale);
       if (base == item.begin) step = __shfl_sync(whole_warp, lane_step, 0);
     }
     for (int first = 0; first < count;) {

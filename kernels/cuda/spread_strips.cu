@@ -14,13 +14,14 @@ namespace nufft::cuda {
 namespace {
 
 constexpr int strip_cells = tile_shape(2, max_width<float>).cells_x();
+constexpr int strip_blocks = most_resident_blocks > 16 ? 24 : 16;
 /// Lanes that hold the same rows.
-constexpr int share_lanes = 2 * strip_vectors;
+constexpr int share_lanes = 2 * group_vectors;
 constexpr int shares = warp_size / share_lanes;
 constexpr int most_lane_rows = max_width<float> / shares;
 /// Lanes that add one vector's finished row to its grid, two cells each.
 constexpr int row_lanes = strip_cells / 2;
-static_assert(row_lanes * strip_vectors == warp_size);
+static_assert(row_lanes * group_vectors == warp_size);
 
 struct alignas(16) Across {
   float weights[max_width<float>];
@@ -33,7 +34,7 @@ struct alignas(most_lane_rows * sizeof(float)) Along {
 struct Slot {
   Across across;
   Along along[shares];
-  Pair<float> values[2][strip_vectors];  ///< Of the points in hand, and the next.
+  Pair<float> values[2][group_vectors];  ///< Of the points in hand, and the next.
   float padding[4];
 };
 
@@ -188,7 +189,7 @@ class StripReader {
     if (records_.weights == nullptr && grids.fixed.words == nullptr) return;
     const float weight = records_.weights == nullptr ? 1 : records_.weights[point_at(base)];
 #pragma unroll
-    for (int vector = 0; vector < strip_vectors; ++vector) {
+    for (int vector = 0; vector < group_vectors; ++vector) {
       Pair<float>& value = staged_.slots[threadIdx.x].values[buffer(base)][vector];
       if (vector < vectors_)
         value =
@@ -207,7 +208,7 @@ class StripReader {
 
   __device__ __forceinline__ void request(unsigned base) {
 #pragma unroll
-    for (int vector = 0; vector < strip_vectors; ++vector) {
+    for (int vector = 0; vector < group_vectors; ++vector) {
       if (vector < vectors_ && base + threadIdx.x < work_.item.end) {
         __pipeline_memcpy_async(&staged_.slots[threadIdx.x].values[buffer(base)][vector],
                                 values_ + vector * records_.points + place_, sizeof *values_);
@@ -241,9 +242,7 @@ __device__ __forceinline__ void spread_strip(const Sweep<float>& sweep, const As
     if (vector >= reader.vectors()) return;
     const float parts[4] = {both.x, both.y, both.z, both.w};
     const std::uint64_t cell =
-        x + std::uint64_t{wrap_once<unsigned>(static_cast<unsigned>(work.column.plane) + row,
-                                              tiling.planes, 1)} *
-                static_cast<unsigned>(tiling.cells_x);
+        x + plane_start(tiling, static_cast<unsigned>(work.column.plane) + row);
     if (to.precise) {
       grids.add_cells<true>(to.start, cell, cell + 1, parts);
     } else {
@@ -252,7 +251,7 @@ __device__ __forceinline__ void spread_strip(const Sweep<float>& sweep, const As
   };
   Point point = reader.next();
   int buffer = 0;
-  const auto stage = [&](unsigned base) {
+  const auto stage = [&](unsigned base, auto /*rescale*/) {
     point = reader.next();
     buffer = StripReader::buffer(base);
     __syncwarp();
@@ -267,7 +266,7 @@ __device__ __forceinline__ void spread_strip(const Sweep<float>& sweep, const As
 }
 
 template <int Width>
-__global__ void __launch_bounds__(warp_size, most_resident_blocks > 16 ? 24 : 16)
+__global__ void __launch_bounds__(warp_size, strip_blocks)
     spread_strips(const __grid_constant__ Sweep<float> sweep, const Pair<float>* values,
                   const __grid_constant__ GridSums<float> grids) {
   __shared__ Staged staged;
@@ -280,7 +279,8 @@ __global__ void __launch_bounds__(warp_size, most_resident_blocks > 16 ? 24 : 16
 void spread_by_strips(const SweepLaunch<float>& launch, const Pair<float>* values,
                       const GridSums<float>& grids) {
   with_constant<min_width, max_width<float>>(launch.sweep.records.tiling.width, [&](auto width) {
-    launch.in_groups(strip_vectors).resident(spread_strips<width>, warp_size, values, grids);
+    launch.in_groups(group_vectors)
+        .resident(spread_strips<width>, warp_size, strip_blocks, values, grids);
   });
 }
 

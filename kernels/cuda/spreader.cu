@@ -3,6 +3,9 @@
 // used, and then the fixed-point grids or the crowded cells (grid_sums.cuh).
 
 #include "backend/spreader.hpp"
+
+#include <algorithm>
+
 #include "backend/stack.hpp"
 #include "cuda/clear.hpp"
 #include "cuda/gridding.cuh"
@@ -66,6 +69,8 @@ class GpuSpreader final : public Spreader<Real> {
       : device_(&device),
         plan_(plan),
         windows_(windows),
+        has_one_window_(std::count(windows.begin(), windows.begin() + plan.dimensions,
+                                   windows[0]) == plan.dimensions),
         partitions_(stack.partitions),
         points_(device, plan, stack),
         sorted_weights_(device),
@@ -111,39 +116,8 @@ class GpuSpreader final : public Spreader<Real> {
 
   [[nodiscard]] std::optional<CellRange> footprint() const override { return points_.footprint(); }
 
-  void spread(const Complex* values, Complex* grids, std::int64_t vectors,
-              std::byte* scratch) override {
-    spread_over(std::nullopt, values, grids, vectors, scratch);
-  }
-  void spread_footprint(const Complex* values, Complex* grids, std::int64_t vectors,
-                        std::byte* scratch) override {
-    spread_over(footprint(), values, grids, vectors, scratch);
-  }
-
-  void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
-                   std::byte* /*scratch*/) override {
-    if (points_.total() == 0) return;
-    const DeviceScope scope(*device_);
-    interpolation_kernel()(launch(vectors, scope), as_pairs(grids), as_pairs(values));
-    if (origins() != nullptr)
-      undo_pages(*device_, as_pairs(values), origins(), points_.total(), vectors);
-  }
-
-  [[nodiscard]] PointProbe<Real> probe(std::int64_t count) const override {
-    count = std::min(count, points_.total());
-    if (count == 0) return {};
-    const DeviceScope scope(*device_);
-    const Buffer<std::int64_t> cells(*device_, count * plan_.dimensions);
-    const Buffer<Real> offsets(*device_, cells.size());
-    const Buffer<Real> taps(*device_, cells.size() * plan_.width);
-    launch(1, scope)(probe_points<Real>, warp_size, count, cells.data(), offsets.data(),
-                     taps.data());
-    return {cells.download(), offsets.download(), taps.download()};
-  }
-
- private:
   void spread_over(const std::optional<CellRange>& part, const Complex* values, Complex* grids,
-                   std::int64_t vectors, std::byte* scratch) {
+                   std::int64_t vectors, std::byte* scratch) override {
     const DeviceScope scope(*device_);
     const bool fixed = in_fixed_point() && points_.total() > 0;
     GridSums<Real> sums{.cells = as_pairs(grids),
@@ -151,7 +125,8 @@ class GpuSpreader final : public Spreader<Real> {
                         .crowded_cells = nullptr,
                         .crowded = points_.crowded(),
                         .grid_cells = plan_.cell_count(),
-                        .safe_terms = policy_.safe_terms};
+                        .safe_terms = policy_.safe_terms,
+                        .prefetches = policy_.prefetches_sums && origins() == nullptr};
     const std::int64_t grid_count = sets_ * vectors * partitions_;
     if (fixed) {
       sums.fixed = FixedPointGrids<Real>::place(fixed_point_sizes(vectors), sums.cells,
@@ -168,7 +143,7 @@ class GpuSpreader final : public Spreader<Real> {
     }
     if (points_.total() == 0) return;
 
-    if (origins() != nullptr) {
+    if (paged_bytes() > 0) {
       auto* paged = reinterpret_cast<Pair<Real>*>(scratch);
       for (std::int64_t vector = 0; vector < vectors; ++vector) {
         copy_to_pages(*device_, as_pairs(values) + vector * points_.total(), paged, origins(),
@@ -186,19 +161,48 @@ class GpuSpreader final : public Spreader<Real> {
     }
   }
 
-  [[nodiscard]] auto spreading_kernel(std::int64_t vectors) const {
-    if constexpr (sizeof(Real) == 4) {
-      if (policy_.spreads_in_strips(vectors, points_.scattered())) return spread_by_strips;
-    }
-    return policy_.tensor_cores ? spread_by_tiles<Real, true> : spread_by_tiles<Real, false>;
+  void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
+                   std::byte* /*scratch*/) override {
+    if (points_.total() == 0) return;
+    const DeviceScope scope(*device_);
+    const SweepLaunch<Real> sweep = launch(vectors, scope);
+    interpolation_kernel(sweep)(sweep, as_pairs(grids), as_pairs(values));
+    if (origins() != nullptr)
+      undo_pages(*device_, as_pairs(values), origins(), points_.total(), vectors);
   }
 
-  [[nodiscard]] auto interpolation_kernel() const {
-    const GpuInterpolation kind = policy_.interpolation_for(points_.step_points());
+  [[nodiscard]] PointProbe<Real> probe(std::int64_t count) const override {
+    count = std::min(count, points_.total());
+    if (count == 0) return {};
+    const DeviceScope scope(*device_);
+    const Buffer<std::int64_t> cells(*device_, count * plan_.dimensions);
+    const Buffer<Real> offsets(*device_, cells.size());
+    const Buffer<Real> taps(*device_, cells.size() * plan_.width);
+    launch(1, scope)(probe_points<Real>, warp_size, count, cells.data(), offsets.data(),
+                     taps.data());
+    return {cells.download(), offsets.download(), taps.download()};
+  }
+
+ private:
+  [[nodiscard]] auto spreading_kernel(std::int64_t vectors) const {
+    if constexpr (sizeof(Real) == 4) {
+      const GpuSpreading kind = policy_.spreading_for(vectors, points_.scattered());
+      if (kind == GpuSpreading::halves) return spread_by_halves;
+      if (kind == GpuSpreading::strips) return spread_by_strips;
+    }
+    return policy_.tensor_tiles ? spread_by_tiles<Real, true> : spread_by_tiles<Real, false>;
+  }
+
+  [[nodiscard]] auto interpolation_kernel(const SweepLaunch<Real>& sweep) const {
+    const GpuInterpolation kind =
+        sweep.policy.interpolation_for(sweep.sweep.vectors, points_.step_points());
+    if constexpr (sizeof(Real) == 4) {
+      if (kind == GpuInterpolation::halves) return interpolate_by_halves;
+    }
     if (kind == GpuInterpolation::patches) return interpolate_by_patches<Real>;
     if (kind == GpuInterpolation::points) return interpolate_by_points<Real>;
     if (kind == GpuInterpolation::teams) return interpolate_by_teams<Real>;
-    return policy_.tensor_cores ? interpolate_by_tiles<Real, true>
+    return policy_.tensor_tiles ? interpolate_by_tiles<Real, true>
                                 : interpolate_by_tiles<Real, false>;
   }
 
@@ -220,13 +224,13 @@ class GpuSpreader final : public Spreader<Real> {
   [[nodiscard]] const Origin* origins() const { return points_.records().origins; }
 
   [[nodiscard]] std::int64_t paged_bytes() const {
-    return origins() == nullptr
+    return origins() == nullptr || !spreads_from_pages(plan_.dimensions)
                ? 0
                : round_up<std::int64_t>(points_.total() * std::int64_t{sizeof(Complex)}, 256);
   }
 
   [[nodiscard]] SweepLaunch<Real> launch(std::int64_t vectors, const DeviceScope& scope) const {
-    SweepLaunch<Real> result{{points_.records(), windows_, vectors, 0},
+    SweepLaunch<Real> result{{points_.records(), windows_, has_one_window_, vectors, 0},
                              points_.total(),
                              device_->hardware(),
                              scope.stream(),
@@ -249,6 +253,7 @@ class GpuSpreader final : public Spreader<Real> {
   Device* device_;
   GridPlan plan_;
   Windows<Real> windows_;
+  bool has_one_window_;
   int partitions_;
   GpuPolicy policy_;
   std::int64_t expected_vectors_ = 1;

@@ -31,6 +31,7 @@ template <typename Real>
 struct Sweep {
   PointRecords<Real> records;
   Windows<Real> windows;
+  bool has_one_window;        ///< Whether those of all axes are equal.
   std::int64_t vectors;       ///< Per set.
   std::int64_t first_vector;  ///< Of this launch.
   unsigned assignments = 0;   ///< Of this launch: its items, group after group.
@@ -56,29 +57,26 @@ struct Sweep {
         min(std::int64_t{group}, (work.column.set + 1) * vectors - work.vector));
   }
 
-  /// Blocks stay resident and draw tickets, since the card's own scheduler leaves a third of the
-  /// room for small blocks of uneven length empty. Each draws one ticket too many, and the last of
-  /// those winds the counter back to 0.
+  /// Blocks stay resident, since the card's own scheduler leaves a third of the room for small
+  /// blocks of uneven length empty. After its first assignment a block draws a ticket for the next,
+  /// and the last draw of all winds the counter back to 0.
   template <int Warps, typename Work>
   __device__ __forceinline__ void for_each_assignment(Work work) const {
     __shared__ unsigned shared_ticket;
-    const bool one_each = gridDim.x == assignments;
     await_earlier_kernels();
-    do {
-      unsigned ticket = blockIdx.x;
-      if (!one_each && threadIdx.x == 0)
-        ticket = atomicInc(records.tickets, assignments + gridDim.x - 1);
+    for (unsigned index = blockIdx.x; index < assignments;) {
+      const Assignment next = assignment(index);
+      if (next.item.begin < next.item.end) work(next);
+      if (gridDim.x == assignments) return;
+      unsigned ticket = threadIdx.x == 0 ? atomicInc(records.tickets, assignments - 1) : 0;
       if constexpr (Warps > 1) {
         __syncthreads();
         if (threadIdx.x == 0) shared_ticket = ticket;
         __syncthreads();
         ticket = shared_ticket;
       }
-      ticket = __shfl_sync(whole_warp, ticket, 0);
-      if (ticket >= assignments) return;
-      const Assignment next = assignment(ticket);
-      if (next.item.begin < next.item.end) work(next);
-    } while (!one_each);
+      index = gridDim.x + __shfl_sync(whole_warp, ticket, 0);
+    }
   }
 };
 
@@ -112,10 +110,10 @@ struct SweepLaunch {
     launch(kernel, ~0U, threads, arguments...);
   }
 
-  /// For a kernel that calls `for_each_assignment`.
+  /// For a kernel that calls `for_each_assignment`, and has `blocks` on each multiprocessor.
   template <typename Kernel, typename... Arguments>
-  void resident(Kernel kernel, unsigned threads, const Arguments&... arguments) const {
-    launch(kernel, hardware.multiprocessors * divide_up(1024U, threads), threads, arguments...);
+  void resident(Kernel kernel, unsigned threads, int blocks, const Arguments&... arguments) const {
+    launch(kernel, hardware.multiprocessors * blocks, threads, arguments...);
   }
 
  private:

@@ -17,6 +17,9 @@ namespace nufft::cuda {
 /// Points are staged a warp's worth at a time, each in a slot of its own.
 inline constexpr int chunk_points = warp_size;
 
+/// Of the rows of interpolated values. The padding keeps four vectors in different banks.
+inline constexpr int result_pitch = chunk_points + 8;
+
 /// The windows of a chunk of points, in shared memory: a row per tap and a column per slot.
 ///
 /// Rows of zeros lie around each axis's taps. So a reader finds the weight of any cell of the tile
@@ -28,6 +31,8 @@ template <typename Real, int Dimensions, int Capacity>
 class TapTable {
  public:
   static constexpr TileShape shape = tile_shape(Dimensions, Capacity);
+  static constexpr int dimensions = Dimensions;
+  static constexpr int threads = shape.warps() * warp_size;
   static constexpr int pitch = chunk_points + 4;
   static constexpr int row_bytes = pitch * sizeof(Real);
 
@@ -46,10 +51,11 @@ class TapTable {
   };
 
  private:
-  static constexpr int narrowest = Capacity <= 5    ? min_width
-                                   : Capacity == 16 ? 14
-                                   : Capacity == 8  ? 8
-                                                    : Capacity - 1;
+  static constexpr int last = Dimensions - 1;
+  static constexpr int narrowest = Capacity <= 5       ? min_width
+                                   : Capacity == 16    ? 14
+                                   : Capacity % 2 == 0 ? Capacity
+                                                       : Capacity - 1;
   static constexpr int x_row = shape.cells_x() - narrowest;
   static constexpr int y_row = x_row + shape.cells_x();
   static constexpr int z_row = y_row + (Dimensions == 3 ? shape.cells_y() : 0);
@@ -59,26 +65,25 @@ class TapTable {
   struct alignas(16) Storage {
     Real taps[rows][pitch];
     unsigned short starts[chunk_points + 8][2];  ///< x, and y in 3D or else z.
-    Pair<Real> values[chunk_points + 8];
-    Bits<Real> words[Dimensions == 1                         ? 1
-                     : Dimensions == 2 || shape.warps() >= 3 ? 2
-                                                             : 3][shape.warps() * warp_size];
+    Pair<Real> values[chunk_points];
+    Bits<Real> words[Dimensions == 1 ? 1 : Dimensions == 2 || shape.warps() >= 3 ? 2 : 3][threads];
   };
 
   __device__ TapTable(Storage& storage, int width)
-      : width_(width),
+      : storage_(kept_shared(&storage)),
+        width_(width),
         warp_(static_cast<int>(threadIdx.x / warp_size)),
         lane_(static_cast<int>(threadIdx.x % warp_size)) {
-    // The shuffle keeps the address in a register. Left alone, the compiler derives it at each use.
-    storage_ = static_cast<Storage*>(__cvta_shared_to_generic(
-        __shfl_sync(whole_warp, static_cast<unsigned>(__cvta_generic_to_shared(&storage)), 0)));
-    constexpr int threads = shape.warps() * warp_size;
 #pragma unroll
     for (unsigned first = 0; first < sizeof(Storage) / 16; first += threads) {
       if (first + threadIdx.x % threads < sizeof(Storage) / 16)
         reinterpret_cast<uint4*>(storage_)[first + threadIdx.x] = uint4{};
     }
     synchronise();
+  }
+
+  static __device__ __forceinline__ bool is_last_warp() {
+    return shape.warps() == 1 || threadIdx.x >= threads - warp_size;
   }
 
   static __device__ __forceinline__ void synchronise() {
@@ -116,28 +121,49 @@ class TapTable {
   }
 
   /// Every lane fills its own slot. Synchronise before and after.
-  __device__ __forceinline__ void stage(const Windows<Real>& windows, const Words& words) {
-    constexpr int last = Dimensions - 1;
-    if (stages(last)) {
-      const Bits<Real> word = Dimensions == 1 ? words.slowest : words.others[other(last)];
-      stage_taps(windows[last], word, x_row);
-      set_start(0, x_row - x_of_word<Real>(word, Dimensions));
+  __device__ __forceinline__ void stage(const Windows<Real>& windows, bool has_one_window,
+                                        const Words& words) {
+    const int plane = plane_of_word<Real>(words.slowest, Dimensions);
+    const auto word_of = [&](int axis) {
+      return axis == 0 ? words.slowest : words.others[other(axis)];
+    };
+    if (stages(last)) set_start(0, x_row - x_of_word<Real>(word_of(last), Dimensions));
+    if (Dimensions == 3 && stages(1)) set_start(1, y_row - cell_of_word<Real>(word_of(1)));
+    if (Dimensions < 3 && stages(0)) set_start(1, z_row - (plane & (shape.step_planes - 1)));
+    if (Dimensions == 1 && stages(0)) storage_->taps[z_row][lane_] = 1;
+
+    const int ring_start = static_cast<int>(static_cast<unsigned>(plane) % shape.layers);
+    const auto store_pair = [&](const WindowPolynomial<Real>& window, int axis, int tap,
+                                int width) {
+      const TapPair<Real> pair = evaluate_tap_pair<window_degree(Capacity)>(
+          window, window_offset<Real>(word_of(axis)), tap);
+      if (2 * tap + 1 < width) place(axis, width - 1 - tap, ring_start) = pair.mirror;
+      place(axis, tap, ring_start) = pair.tap;
+    };
+    const bool is_full = narrowest == Capacity || width_ == Capacity;
+    // Loading the coefficients takes up to half of the instructions, and the axes can share that.
+    const bool together = Dimensions > 1 && shape.warps() == 1 && is_full && has_one_window;
+    if (together) {
+#pragma unroll
+      for (int index = 0; index < (Capacity + 1) / 2 * Dimensions; ++index)
+        store_pair(windows[0], index % Dimensions, index / Dimensions, Capacity);
     }
-    if constexpr (Dimensions == 3) {
-      if (stages(1)) {
-        stage_taps(windows[1], words.others[0], y_row);
-        set_start(1, y_row - cell_of_word<Real>(words.others[0]));
+#pragma unroll
+    for (int axis = last; axis >= 0; --axis) {
+      if (together || !stages(axis)) continue;
+      if (is_full) {
+#pragma unroll
+        for (int tap = 0; 2 * tap < Capacity; ++tap) store_pair(windows[axis], axis, tap, Capacity);
+      } else {
+#pragma unroll 1
+        for (int tap = 0; 2 * tap < width_; ++tap) store_pair(windows[axis], axis, tap, width_);
       }
     }
-    if (!stages(0)) return;
-    const int plane = plane_of_word<Real>(words.slowest, Dimensions);
-    if (Dimensions < 3) set_start(1, z_row - (plane & (shape.step_planes - 1)));
-    if constexpr (Dimensions == 1) {
-      storage_->taps[z_row][lane_] = 1;
-    } else if constexpr (Dimensions == 2) {
-      stage_taps(windows[0], words.slowest, z_row);
-    } else {
-      stage_ring(windows[0], words.slowest, static_cast<unsigned>(plane) % shape.layers);
+    if (Dimensions == 3 && stages(0)) {
+#pragma unroll
+      for (int tap = narrowest; tap < shape.layers; ++tap) {
+        if (tap >= Capacity || tap >= width_) place(0, tap, ring_start) = 0;
+      }
     }
   }
 
@@ -172,41 +198,13 @@ class TapTable {
     storage_->starts[lane_][which] = row * row_bytes + lane_ * sizeof(Real);
   }
 
-  /// `place(tap)` gives where a tap goes. Those from the width up to `Length` are zero.
-  template <int Length, typename Place>
-  __device__ __forceinline__ void evaluate(const WindowPolynomial<Real>& window, Bits<Real> word,
-                                           Place place) {
-    const Real offset = window_offset<Real>(word);
-    const auto store_pair = [&](int tap, int width) {
-      const TapPair<Real> pair = evaluate_tap_pair<window_degree(Capacity)>(window, offset, tap);
-      if (2 * tap + 1 < width) place(width - 1 - tap) = pair.mirror;
-      place(tap) = pair.tap;
-    };
-    if (narrowest == Capacity || width_ == Capacity) {
-#pragma unroll
-      for (int tap = 0; 2 * tap < Capacity; ++tap) store_pair(tap, Capacity);
-#pragma unroll
-      for (int tap = Capacity; tap < Length; ++tap) place(tap) = 0;
-    } else {
-#pragma unroll 1
-      for (int tap = 0; 2 * tap < width_; ++tap) store_pair(tap, width_);
-#pragma unroll 1
-      for (int tap = width_; tap < Length; ++tap) place(tap) = 0;
-    }
-  }
-
-  __device__ __forceinline__ void stage_taps(const WindowPolynomial<Real>& window, Bits<Real> word,
-                                             int row) {
-    evaluate<0>(window, word, [&](int tap) -> Real& { return storage_->taps[row + tap][lane_]; });
-  }
-
-  __device__ __forceinline__ void stage_ring(const WindowPolynomial<Real>& window, Bits<Real> word,
-                                             int first) {
-    Real* const before_end = &storage_->taps[z_row + first][lane_];
-    Real* const wrapped = &storage_->taps[z_row + first - shape.layers][lane_];
-    evaluate<shape.layers>(window, word, [&](int tap) -> Real& {
-      return (first < shape.layers - tap ? before_end : wrapped)[tap * pitch];
-    });
+  /// Where a tap of the lane's point goes. In 3D the ring's first is at `ring_start`.
+  __device__ __forceinline__ Real& place(int axis, int tap, int ring_start) {
+    if (Dimensions < 3 || axis > 0)
+      return storage_->taps[(axis == last ? x_row : axis == 0 ? z_row : y_row) + tap][lane_];
+    Real* const before_end = &storage_->taps[z_row + ring_start][lane_];
+    Real* const wrapped = &storage_->taps[z_row + ring_start - shape.layers][lane_];
+    return (ring_start < shape.layers - tap ? before_end : wrapped)[tap * pitch];
   }
 
   Storage* storage_;

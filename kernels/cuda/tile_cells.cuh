@@ -3,9 +3,9 @@
 // The cells of a tile, for interpolation, and the ways to read points from them.
 //
 // The sum over the slower axes is a matrix product: (cells along x by the other cells) times (the
-// other cells by points). The tensor cores do that for eight points at once, and shuffles then sum
-// along x. While one step's points are read, the next step's planes are on their way to shared
-// memory.
+// other cells by points). The tensor cores do that in double for eight points at once, and shuffles
+// then sum along x. While one step's points are read, the next step's planes are on their way to
+// shared memory.
 
 #include <cuda_pipeline_primitives.h>
 
@@ -16,21 +16,21 @@
 namespace nufft::cuda {
 
 /// A thread's share of the cells of a tile. The tensor cores take eight points at a time.
-template <typename Real, int Dimensions, int Capacity, Arithmetic Kind>
+template <typename Real, int Dimensions, int Capacity, bool Tensor>
 class TileCells {
  public:
-  using Thread = TileThread<Real, Dimensions, Capacity>;
+  using Thread = TileThread<Real, Dimensions, Capacity, false>;
   using Table = TapTable<Real, Dimensions, Capacity>;
-  using Sum = std::conditional_t<Kind == Arithmetic::double_tensor, double, Real>;
-  using Operand =
-      std::conditional_t<Kind == Arithmetic::split_tensor, Split,
-                         std::conditional_t<Kind == Arithmetic::coarse_tensor, Halves, Sum>>;
-  static constexpr int operand_slices = Kind == Arithmetic::coarse_tensor ? 2 : 1;
+  using Sum = std::conditional_t<Tensor, double, Real>;
+  static constexpr bool can_run = has_tensor_cores || !Tensor;
+  static constexpr int vectors = 1;
   static constexpr int quads = Thread::quads;
   static constexpr int layers = Thread::layers;
   static constexpr int slices = layers * quads;
   static constexpr int step_slices = Thread::step_layers * quads;
-  static constexpr int group_points = Kind == Arithmetic::portable ? 2 : 8;
+  static constexpr int group_points = Tensor ? 8 : 2;
+  static constexpr int blocks =
+      resident_blocks(Thread::shape.warps(), slices * sizeof(Sum) + (Dimensions == 3 ? 72 : 96));
 
   /// The largest tile has no room to load ahead, and asks the cache for its next planes instead.
   static constexpr bool loads_ahead = Thread::shape.warps() <= 4;
@@ -38,17 +38,13 @@ class TileCells {
   /// is four rows of eight, and the padding keeps its reads in different banks.
   static constexpr int word_cells = 16 / sizeof(Pair<Real>);
   static constexpr int row_words = 10;
-  using Arrivals =
-      Pair<Real>[step_slices][2 / word_cells]
-                [(loads_ahead ? Thread::shape.warps() : 1) * 4 * row_words][word_cells];
 
   __device__ TileCells(const Tiling& tiling, const Column& column, const Pair<Real>* grid,
-                       Arrivals& arrivals)
+                       int /*grids*/)
       : thread(tiling, column),
         fetcher_(tiling, column, loads_ahead ? thread.lane % 8 * 4 + thread.lane / 8 : thread.lane),
         tiling_(tiling),
         grid_(grid),
-        arrivals_(arrivals),
         own_word_(word_of(thread.lane)),
         fetched_word_(word_of(fetcher_.lane)) {}
   TileCells(const TileCells&) = delete;
@@ -80,15 +76,16 @@ class TileCells {
     }
   }
 
-  /// Writes this warp's part of each point's value to its slot.
+  /// Writes this warp's part of each point's value to its slot, in a row of its own.
   __device__ __forceinline__ void read(const Table& table, int first, int end,
-                                       Pair<Real>* results) const {
+                                       Pair<Real> (*results)[result_pitch]) const {
+    Real* const own = kept_shared(&results[thread.warp]->real);
 #pragma unroll 1
     for (int slot = first; slot < end; slot += group_points) {
-      if constexpr (Kind != Arithmetic::portable) {
-        read_eight(table, slot, end, reinterpret_cast<Real*>(results));
+      if constexpr (Tensor) {
+        read_eight(table, slot, end, own);
       } else {
-        read_two(table, slot, end, reinterpret_cast<Real*>(results));
+        read_two(table, slot, end, own);
       }
     }
   }
@@ -102,9 +99,10 @@ class TileCells {
                        (4 * thread.warp + thread.lane % 4) * row_words + thread.lane / 4, lane);
   }
 
-  [[nodiscard]] __device__ __forceinline__ Pair<Real>* arrival(int word, int slice,
-                                                               int x_index) const {
-    return arrivals_[slice][x_index / word_cells][word] + x_index % word_cells;
+  static __device__ __forceinline__ Pair<Real>* arrival(int word, int slice, int x_index) {
+    constexpr int words = (loads_ahead ? Thread::shape.warps() : 1) * 4 * row_words;
+    __shared__ alignas(16) Pair<Real> memory[step_slices][2 / word_cells][words][word_cells];
+    return memory[slice][x_index / word_cells][word] + x_index % word_cells;
   }
 
   /// A cell that the next step brings in.
@@ -132,20 +130,13 @@ class TileCells {
 
   __device__ __forceinline__ void receive(int first_slice) {
 #pragma unroll
-    for (int index = 0; index < 2 * step_slices / operand_slices; ++index) {
-      const int slice = index / 2 * operand_slices;
+    for (int index = 0; index < 2 * step_slices; ++index) {
+      const int slice = index / 2;
       const int x_index = index % 2;
-      Operand(&parts)[2] = cells_[(first_slice + slice) / operand_slices][x_index];
       const Pair<Real> cell =
           *(loads_ahead ? arrival(own_word_, slice, x_index) : source(slice, x_index));
-      if constexpr (Kind == Arithmetic::coarse_tensor) {
-        const Pair<Real> next = *arrival(own_word_, slice + 1, x_index);
-        parts[0] = {cell.real, next.real};
-        parts[1] = {cell.imaginary, next.imaginary};
-      } else {
-        parts[0] = cell.real;
-        parts[1] = cell.imaginary;
-      }
+      cells_[first_slice + slice][x_index][0] = cell.real;
+      cells_[first_slice + slice][x_index][1] = cell.imaginary;
     }
   }
 
@@ -168,42 +159,18 @@ class TileCells {
     };
     Sum sums[2][4] = {};  // For each of the thread's two x: the real parts of two points, then
                           // their imaginary parts.
-    if constexpr (Kind == Arithmetic::coarse_tensor) {
+    constexpr int together = slices % 2 == 0 ? 2 : 1;
 #pragma unroll
-      for (int slice = 0; slice < slices; slice += 4) {
-        const Halves weights[2] = {{weight(slice), weight(slice + 1)},
-                                   {weight(slice + 2), weight(slice + 3)}};
-        for (int x_index = 0; x_index < 2; ++x_index) {
-          multiply_add(sums[x_index], cells_[slice / 2][x_index], cells_[slice / 2 + 1][x_index],
-                       weights[0], weights[1]);
-        }
+    for (int first = 0; first < slices; first += together) {
+      double weights[together];
+      double rows[2][together][2];
+      for (int slice = 0; slice < together; ++slice) {
+        weights[slice] = weight(first + slice);
+        for (int index = 0; index < 4; ++index)
+          rows[index / 2][slice][index % 2] = cells_[first + slice][index / 2][index % 2];
       }
-    } else if constexpr (Kind == Arithmetic::split_tensor) {
-      Sum small_sums[2][4] = {};
-#pragma unroll
-      for (int slice = 0; slice < slices; slice += 2) {
-        const Operand weights[2] = {weight(slice), weight(slice + 1)};
-        for (int x_index = 0; x_index < 2; ++x_index) {
-          multiply_add(sums[x_index], small_sums[x_index], cells_[slice][x_index],
-                       cells_[slice + 1][x_index], weights[0], weights[1]);
-        }
-      }
-      for (int index = 0; index < 8; ++index)
-        sums[index / 4][index % 4] += small_sums[index / 4][index % 4];
-    } else {
-      constexpr int together = slices % 2 == 0 ? 2 : 1;
-#pragma unroll
-      for (int first = 0; first < slices; first += together) {
-        double weights[together];
-        double rows[2][together][2];
-        for (int slice = 0; slice < together; ++slice) {
-          weights[slice] = weight(first + slice);
-          for (int index = 0; index < 4; ++index)
-            rows[index / 2][slice][index % 2] = cells_[first + slice][index / 2][index % 2];
-        }
-        for (int x_index = 0; x_index < 2; ++x_index)
-          multiply_add(sums[x_index], rows[x_index], weights);
-      }
+      for (int x_index = 0; x_index < 2; ++x_index)
+        multiply_add(sums[x_index], rows[x_index], weights);
     }
 
     Real parts[2];
@@ -216,9 +183,9 @@ class TileCells {
       };
       Pair<Real> sum = sum_of(0) * across[0];
       add_scaled(sum, sum_of(1), across[Thread::x_gap]);
-      parts[which] = thread.fold(sum.real, sum.imaginary, 16);
+      parts[which] = fold(sum.real, sum.imaginary, 16);
     }
-    Real total = thread.fold(parts[0], parts[1], 8);
+    Real total = fold(parts[0], parts[1], 8);
     total += __shfl_xor_sync(whole_warp, total, 4);
     const int point = group + point_of_column(2 * quarter + thread.lane / 8 % 2);
     if ((thread.lane & 4) == 0 && point < end) results[2 * point + thread.lane / 16] = total;
@@ -255,8 +222,8 @@ class TileCells {
                                            Real* results) const {
     const Pair<Real> first = share_of(table, slot);
     const Pair<Real> second = share_of(table, slot + 1);
-    Real total = thread.fold(thread.fold(first.real, first.imaginary, 16),
-                             thread.fold(second.real, second.imaginary, 16), 8);
+    Real total =
+        fold(fold(first.real, first.imaginary, 16), fold(second.real, second.imaginary, 16), 8);
 #pragma unroll
     for (int distance = 4; distance > 0; distance /= 2)
       total += __shfl_xor_sync(whole_warp, total, distance);
@@ -269,12 +236,10 @@ class TileCells {
   Thread fetcher_;
   const Tiling& tiling_;
   const Pair<Real>* grid_;
-  Arrivals& arrivals_;
   int own_word_;
   int fetched_word_;
   int step_ = -2 * Thread::depth;
-  Operand cells_[slices / operand_slices][2][2] =
-      {};  ///< [layer and quad][x_index][real, imaginary]
+  Sum cells_[slices][2][2] = {};  ///< [layer and quad][x_index][real, imaginary]
 };
 
 }  // namespace nufft::cuda

@@ -3,8 +3,9 @@
 // The running sums of a tile, for spreading, and the ways to add points to them.
 //
 // A window is a product of one factor for each axis. So adding several points is a matrix product:
-// (cells along x by points) times (points by the other cells). The tensor cores do that for four or
-// eight points at once. Without them, each thread multiplies out its own cells, point by point.
+// (cells along x by points) times (points by the other cells). The tensor cores do that in double,
+// for four or eight points at once. Without them, each thread multiplies out its own cells, point
+// by point.
 
 #include "cuda/gridding.cuh"
 #include "cuda/tap_table.cuh"
@@ -12,25 +13,28 @@
 namespace nufft::cuda {
 
 /// A thread's share of the sums of a tile.
-template <typename Real, int Dimensions, int Capacity, Arithmetic Kind>
+template <typename Real, int Dimensions, int Capacity, bool Tensor>
 class TileSums {
  public:
-  using Thread = TileThread<Real, Dimensions, Capacity>;
+  using Thread = TileThread<Real, Dimensions, Capacity, true>;
   using Table = TapTable<Real, Dimensions, Capacity>;
-  using Sum = std::conditional_t<Kind == Arithmetic::double_tensor, double, Real>;
+  using Sum = std::conditional_t<Tensor, double, Real>;
+  static constexpr bool can_run = has_tensor_cores || !Tensor;
+  static constexpr bool finds_origins = false;  ///< See `ValueReader`.
+  static constexpr int vectors = 1;
   static constexpr int quads = Thread::quads;
   static constexpr int layers = Thread::layers;
   static constexpr int depth = Thread::depth;
   static constexpr int numbers = 4 * quads * layers;
+  static constexpr int blocks =
+      resident_blocks(Thread::shape.warps(),
+                      numbers * sizeof(Sum) / 4 + (sizeof(Real) == 4 && Dimensions < 3 ? 48 : 72));
   /// Whether a long run of points could make the sums drift.
   static constexpr bool can_drift = std::is_same_v<Sum, Real>;
 
-  /// How many times each sum is rounded as a run of points is added. A rounding towards zero
-  /// counts as eight.
-  static __device__ __forceinline__ int terms_in(int points) {
-    if (Kind == Arithmetic::coarse_tensor) return 2 * ((points + 7) & ~7);
-    return Kind == Arithmetic::split_tensor ? (points + 7) >> 3 : points;
-  }
+  /// How many times each sum is rounded as a run of points is added.
+  static __device__ __forceinline__ int terms_in(int points) { return points; }
+  static __device__ __forceinline__ int vector() { return 0; }
 
   __device__ TileSums(const Tiling& tiling, const Column& column) : thread(tiling, column) {
     if constexpr (by_numbers) {
@@ -44,23 +48,26 @@ class TileSums {
     }
   }
 
+  template <typename Rescale>
+  __device__ __forceinline__ void stage(const Table& table, const Pair<Real> (&given)[1],
+                                        Rescale /*rescale*/) const {
+    table.values()[thread.lane] = given[0];
+  }
+
   __device__ __forceinline__ void add(const Table& table, int first, int end) {
     const int quarter = thread.lane % 4;
-    if constexpr (Kind == Arithmetic::portable && Dimensions == 1) {
+    if constexpr (!Tensor && Dimensions == 1) {
       add_by_quarters(table, first + quarter, end);
-    } else if constexpr (Kind == Arithmetic::portable) {
+    } else if constexpr (!Tensor) {
 #pragma unroll(Dimensions == 2 ? 4 : 2)
       for (int slot = first; slot < end; ++slot) add_one(table, slot);
-    } else if constexpr (Kind == Arithmetic::double_tensor) {
+    } else {
       // In 3D the tile leaves no registers for the operands of eight points.
       int slot = first;
 #pragma unroll 1
       for (; Dimensions < 3 && slot + 4 < end; slot += 8) add_fours<2>(table, slot + quarter, end);
 #pragma unroll 1
       for (; slot < end; slot += 4) add_fours<1>(table, slot + quarter, end);
-    } else {
-#pragma unroll 1
-      for (int slot = first; slot < end; slot += 8) add_eight(table, slot + quarter, end);
     }
   }
 
@@ -85,6 +92,11 @@ class TileSums {
     }
     if (!to.precise) {
       flush<false>(tiling, step, finished, grids, to.start);
+      if (Dimensions == 2 && grids.prefetches) {
+        prefetch(grids.cells + to.start +
+                 thread.cell(tiling, thread.plane(tiling, step + 2, 0), 0, 0) +
+                 (sizeof(Real) == 8 ? thread.lane / 4 : 0));
+      }
     } else {
       flush<true>(tiling, step, finished, grids, to.start);
     }
@@ -102,8 +114,11 @@ class TileSums {
   /// In 3D double, eight lanes hold the eight numbers of four cells along x, and so add 64 bytes
   /// to the grid in one request. A step's two layers are then its two halves along x, and the last
   /// index of the sums is 2 (a quarter along x) + (the plane).
-  static constexpr bool by_numbers =
-      Kind == Arithmetic::double_tensor && sizeof(Real) == 8 && Dimensions == 3;
+  static constexpr bool by_numbers = Tensor && sizeof(Real) == 8 && Dimensions == 3;
+
+  /// In 1D and 2D double, neighbouring lanes hold the two parts of a cell, for the same reason. The
+  /// last index of the sums is then 2 x_index + (0 or 1, for planes 0 and 1 or for planes 2 and 3).
+  static constexpr bool by_parts = Tensor && sizeof(Real) == 8 && Dimensions < 3;
 
   [[nodiscard]] __device__ __forceinline__ int first_x() const {
     return thread.x - thread.lane / 4 + thread.lane / 8;
@@ -124,6 +139,15 @@ class TileSums {
                 2 * (grid_start + plane) + (rows_[quad] + columns_[part]),
                 finished[part / 2][quad][part % 2 * 2 + layer]);
           }
+        } else if constexpr (by_parts) {
+          const int quarter = thread.lane % 4;
+          for (int index = 0; index < 4; ++index) {
+            const std::uint64_t own =
+                thread.plane(tiling, step, 0, quarter / 2 + index / 2 * 2 - quarter);
+            grids.template add_number<Precise>(
+                2 * (grid_start + thread.cell(tiling, own, 0, index % 2)) + quarter % 2,
+                finished[0][0][index % 2 * 2 + index / 2]);
+          }
         } else {
           grids.template add_cells<Precise>(grid_start, thread.cell(tiling, plane, quad, 0),
                                             thread.cell(tiling, plane, quad, 1),
@@ -139,8 +163,8 @@ class TileSums {
   template <int Fours>
   __device__ __forceinline__ void add_fours(const Table& table, int slot, int end) {
     constexpr int halves = by_numbers ? 2 : 1;
-    const int odd = thread.lane / 4 % 2;
-    const int within_quad = thread.lane / 8;
+    const int odd = thread.lane / (by_parts ? 8 : 4) % 2;
+    const int within_quad = by_parts ? thread.lane / 16 + thread.lane / 4 % 2 * 2 : thread.lane / 8;
     double rows[halves][Fours][2];
     Real parts[quads][Fours];
     typename Table::Weights along[Fours];
@@ -176,50 +200,6 @@ class TileSums {
     }
   }
 
-  /// The fewest operands need splitting where the rows are x, real and then imaginary, and the
-  /// columns are the eight y of one plane.
-  __device__ __forceinline__ void add_eight(const Table& table, int slot, int end) {
-    float rows[2][2][2];  // [point][x_index][real, imaginary]
-    float between[2];
-    typename Table::Weights along[2];
-#pragma unroll
-    for (int point = 0; point < 2; ++point) {
-      const typename Table::Starts starts = table.starts(slot + 4 * point);
-      const Pair<float> value =
-          slot + 4 * point < end ? table.values()[slot + 4 * point] : Pair<float>{};
-      for (int x_index = 0; x_index < 2; ++x_index) {
-        const Pair<float> weighted = value * table.weights(starts.x, thread.x)[x_index];
-        rows[point][x_index][0] = weighted.real;
-        rows[point][x_index][1] = weighted.imaginary;
-      }
-      between[point] = table.weights(starts.y, thread.lane / 8 + thread.lane / 4 % 2 * 4)[0];
-      along[point] = table.weights(starts.z, 0);
-    }
-#pragma unroll
-    for (int layer = 0; layer < layers; ++layer) {
-      const float columns[2] = {between[0] * along[0][layer], between[1] * along[1][layer]};
-#pragma unroll
-      for (int x_index = 0; x_index < 2; ++x_index) {
-        const auto sum = [&](int part) -> float& {
-          return sums_[layer][part % 2][2 * x_index + part / 2];
-        };
-        const float (&first)[2] = rows[0][x_index];
-        const float (&second)[2] = rows[1][x_index];
-        if constexpr (Kind == Arithmetic::coarse_tensor) {
-          float totals[4] = {sum(0), sum(1), sum(2), sum(3)};
-          multiply_add(totals, {Halves(first[0], second[0]), Halves(first[1], second[1])},
-                       Halves(columns[0], columns[1]));
-          for (int part = 0; part < 4; ++part) sum(part) = totals[part];
-        } else {
-          float product[4] = {};
-          multiply_add(product, product, {first[0], first[1]}, {second[0], second[1]}, columns[0],
-                       columns[1]);
-          for (int part = 0; part < 4; ++part) sum(part) += product[part];
-        }
-      }
-    }
-  }
-
   /// In 1D a point lies in one plane, so three lanes in four would multiply by zero. Here each of
   /// the four takes points of its own, for all planes, and they exchange their sums at the end.
   __device__ __forceinline__ void add_by_quarters(const Table& table, int slot, int end) {
@@ -241,8 +221,8 @@ class TileSums {
     __syncwarp();
 #pragma unroll
     for (int part = 0; part < 4; ++part) {
-      sums_[0][0][part] += thread.fold(thread.fold(own[0][part], own[2][part], 2),
-                                       thread.fold(own[1][part], own[3][part], 2), 1);
+      sums_[0][0][part] +=
+          fold(fold(own[0][part], own[2][part], 2), fold(own[1][part], own[3][part], 2), 1);
     }
   }
 

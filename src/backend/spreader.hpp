@@ -42,18 +42,17 @@ class Spreader {
   /// Returns the bytes of scratch that they need.
   virtual std::int64_t prepare(std::int64_t vectors) = 0;
   /// Overwrites every cell of the grids.
-  virtual void spread(const Complex* values, Complex* grids, std::int64_t vectors,
-                      std::byte* scratch) = 0;
+  void spread(const Complex* values, Complex* grids, std::int64_t vectors, std::byte* scratch) {
+    spread_over(std::nullopt, values, grids, vectors, scratch);
+  }
+  /// Given the `footprint`, it leaves the other cells undefined.
+  virtual void spread_over(const std::optional<CellRange>& part, const Complex* values,
+                           Complex* grids, std::int64_t vectors, std::byte* scratch) = 0;
   virtual void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
                            std::byte* scratch) = 0;
 
   /// Where the points lie in a part of the slowest axis, the cells that it reads and adds to.
   [[nodiscard]] virtual std::optional<CellRange> footprint() const { return std::nullopt; }
-  /// As `spread`, but the cells outside `footprint` are left undefined.
-  virtual void spread_footprint(const Complex* values, Complex* grids, std::int64_t vectors,
-                                std::byte* scratch) {
-    spread(values, grids, vectors, scratch);
-  }
 
   [[nodiscard]] virtual PointProbe<Real> probe(std::int64_t points) const = 0;
 };

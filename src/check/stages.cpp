@@ -52,8 +52,7 @@ class StageComparison {
       modes_.push_back(plan_.axes[axis].modes);
     }
     if (!backends.has_gpu()) return;
-    products_ = split_product_error(plan_, {sizeof(Real) == 8, points_.count},
-                                    backends.gpu.device->hardware());
+    products_ = tensor_core_error(plan_, sizeof(Real) == 8, backends.gpu.device->hardware());
     const Windows<Real> windows = fit_windows<Real>(plan_);
     const auto factors =
         gridding.has_fft ? deconvolution_factors<Real>(plan_) : Deconvolution<Real>{};

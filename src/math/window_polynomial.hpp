@@ -22,6 +22,8 @@ NUFFT_HOST_DEVICE constexpr int window_degree(int width) {
 template <typename Real>
 struct WindowPolynomial {
   Real coefficients[window_degree(max_width<Real>) + 1][max_width<Real> / 2];  ///< [power][tap]
+
+  bool operator==(const WindowPolynomial&) const = default;
 };
 
 template <typename Real>

@@ -68,11 +68,8 @@ double TransformOperator<Real>::normal_error() const {
     gain *= rounding_gain(axis.modes, axis.cells, grid.width, axis.beta);
   }
   double rounding = Operator::normal_error();
-  if (const Hardware& hardware = device().hardware(); design_.gridding && hardware.is_gpu) {
-    const Workload workload{is_double(), points_.count, points_.sets, 1};
-    if (choose_gpu_policy(grid, workload, hardware, 1).coarse_products)
-      rounding += 2 * coarse_product_error;
-  }
+  if (design_.gridding && uses_coarse_sums(grid, is_double(), device().hardware()))
+    rounding += 2 * coarse_sum_error;
   return (1 + gain / 8) * rounding;
 }
 

@@ -53,7 +53,8 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   const double window =
       plan.dimensions * plan.width * tiling.capacity * (plan.width == tiling.capacity ? 1 : 1.5);
   const double cells = tiling.shape.cells_x() * tiling.shape.cells_y() * tiling.shape.planes();
-  if (!uses_tensor_cores(plan, is_double, hardware)) {
+  const bool halves = uses_halves(plan, is_double, hardware);
+  if (!halves && !uses_tensor_tiles(plan, is_double, hardware)) {
     return 6 + (is_double ? double_penalty(hardware) * (0.017 * window + 0.062 * cells)
                           : 0.009 * window + 0.034 * cells);
   }
@@ -65,18 +66,21 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
       plan.dimensions == 2 && is_double ? CellCycles{0.0099, 0.021} : CellCycles{0, 0.063};
   if (plan.dimensions == 3) {
     // The largest tile leaves too few registers for the rest.
-    cell = splits_single(plan.dimensions, is_double, tiling.capacity) ? CellCycles{0.0150, 0.030}
-           : tiling.capacity == max_width<double>                     ? CellCycles{0.0427, 0.038}
-                                                                      : CellCycles{0.0197, 0.044};
-    if (uses_coarse_products(plan, is_double, hardware)) cell.busy = 0.0100;
+    cell = halves                                 ? CellCycles{0.0115, 0.030}
+           : tiling.capacity == max_width<double> ? CellCycles{0.0427, 0.038}
+                                                  : CellCycles{0.0197, 0.044};
+    if (uses_coarse_sums(plan, is_double, hardware)) cell.busy = 0.0085;
   }
   const double idle_slots = std::min(4.2 / std::max(step_points, 1e-9), 2.2);
   // Strips and patches share each window among vectors, which leaves the work on its cells. But
   // where bits must repeat, the choice of a plan must not depend on the batch.
   const bool shares_windows = plan.dimensions == 2 && !is_double &&
-                              workload.batch >= strip_vectors && is_dense_in_2d(step_points) &&
+                              workload.batch >= group_vectors && is_dense_in_2d(step_points) &&
                               !hardware.deterministic;
-  const double base = shares_windows ? 1.2 + 0.055 * plan.width * plan.width : 5.2;
+  const double base = !shares_windows ? 5.2
+                      : halves        ? 3.2 + 0.15 * plan.width
+                                      : 1.2 + 0.055 * plan.width * plan.width;
+  if (shares_windows && halves) cell.idle /= 2;
   return base + (is_double ? 0.028 * window : 0) + cells * (cell.busy + idle_slots * cell.idle);
 }
 
@@ -124,10 +128,10 @@ double point_bytes(const GridPlan& plan, const Workload& workload, const Hardwar
 /// on each window, while those take little of its memory.
 std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& /*workload*/,
                               const Hardware& /*hardware*/) {
-  const std::int64_t groups = (std::int64_t{1} << 24) / plan.cell_count() / strip_vectors;
-  return groups > 0 ? groups * strip_vectors
+  const std::int64_t groups = (std::int64_t{1} << 24) / plan.cell_count() / group_vectors;
+  return groups > 0 ? groups * group_vectors
                     : std::clamp<std::int64_t>((std::int64_t{1} << 26) / plan.cell_count(), 1,
-                                               strip_vectors);
+                                               group_vectors);
 }
 
 GridLayout layout(const GridPlan& plan, bool /*is_double*/) { return dense_layout(plan); }

@@ -43,7 +43,13 @@ struct Limits {
   int complex_bytes;
   int shared_bytes;
   int multiprocessors;
+  std::int64_t cache_bytes;
 };
+
+Limits limits_of(bool is_double, const Hardware& hardware) {
+  return {is_double ? 16 : 8, hardware.shared_bytes, hardware.multiprocessors,
+          hardware.cache_bytes};
+}
 
 void lay_out_block(FftPass& pass, int line_bits, const Limits& limits) {
   const int lines = 1 << line_bits;
@@ -54,7 +60,7 @@ void lay_out_block(FftPass& pass, int line_bits, const Limits& limits) {
   pass.line_pitch = (divide_up(pass.part_pitch * pass.radices[0], gap) | 1) * gap;
   const int rotations = pass.rotation_period > 0 ? max_radix : 0;
   pass.shared_bytes =
-      lines * ((pass.line_pitch + rotations) * limits.complex_bytes + int{sizeof(LineStart)});
+      lines * ((pass.line_pitch + rotations) * limits.complex_bytes + 2 * int{sizeof(LineStart)});
 }
 
 /// Several blocks should share a multiprocessor, so that some compute while others wait for memory.
@@ -91,6 +97,13 @@ bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
       std::min<std::int64_t>(limits.shared_bytes / (pass.shared_bytes + 1024), share), 1, 8));
   const int rounds = divide_up(butterflies, std::max(most_threads / blocks / 32 * 32, 32));
   pass.threads = round_up(divide_up(butterflies, rounds), 32);
+
+  // The passes of a split axis gain nothing. Much further ahead, lines leave the cache unread.
+  const bool prefetches = pass.rotation_period == 0 && pass.frequency_step == 1 &&
+                          lines * line_bytes > limits.cache_bytes;
+  const int resident = limits.multiprocessors * std::min(limits.shared_bytes / pass.shared_bytes,
+                                                         most_threads / pass.threads);
+  pass.blocks_ahead = prefetches ? resident * (across ? 4 : 3) / 6 : 0;
   return true;
 }
 
@@ -188,7 +201,7 @@ int count_fft_stages(std::int64_t length) {
 }
 
 int count_slowest_passes(const GridPlan& plan, bool is_double, const Hardware& hardware) {
-  const Limits limits{is_double ? 16 : 8, hardware.shared_bytes, hardware.multiprocessors};
+  const Limits limits = limits_of(is_double, hardware);
   const std::int64_t cells = plan.axes[0].cells;
   if (cells <= longest_single_pass(plan, limits)) return 1;
   const std::int64_t longest = line_room(limits) / sector_bytes;
@@ -196,13 +209,13 @@ int count_slowest_passes(const GridPlan& plan, bool is_double, const Hardware& h
 }
 
 void shape_fft_blocks(FftPass& pass, std::int64_t grids, bool is_double, const Hardware& hardware) {
-  shape_block(pass, grids, {is_double ? 16 : 8, hardware.shared_bytes, hardware.multiprocessors});
+  shape_block(pass, grids, limits_of(is_double, hardware));
 }
 
 std::vector<FftPass> plan_fft_passes(const GridPlan& plan, bool is_double,
                                      const Hardware& hardware) {
   constexpr std::int64_t limit = std::numeric_limits<int>::max();
-  const Limits limits{is_double ? 16 : 8, hardware.shared_bytes, hardware.multiprocessors};
+  const Limits limits = limits_of(is_double, hardware);
   std::vector<FftPass> passes;
   for (int axis = plan.dimensions - 1; axis >= 0; --axis) {
     const std::int64_t cells = plan.axes[axis].cells;

@@ -67,6 +67,9 @@ struct FftPass {
   int part_pitch = 0;
   int line_pitch = 0;
   int shared_bytes = 0;
+  /// If not 0, each block has the L2 cache fetch the lines of the one that starts this much later.
+  /// Memory then stays busy while blocks compute.
+  int blocks_ahead = 0;
 
   /// Whether a line's neighbouring elements are neighbours in memory at that end.
   [[nodiscard]] bool runs_along(bool at_modes) const {

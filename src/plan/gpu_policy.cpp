@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "math/kaiser_bessel.hpp"
 
@@ -24,24 +25,53 @@ double summation_share(const GridPlan& plan) {
   return 0.25 / std::max(gain, 1.0);
 }
 
-/// The least error of a plan that leaves room for coarse products.
-double tightest_coarse(const GridPlan& plan) {
-  return coarse_product_error / summation_share(plan);
+/// Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
+constexpr double terms_per_rounding = 5;
+
+/// In 2D a batch has other kernels than a single vector, and repeatable bits must not depend on it.
+bool has_halves(const GridPlan& plan, bool is_double, const Hardware& hardware) {
+  return hardware.double_tensor_cores && !is_double &&
+         plan.width <= widest_for_halves(plan.dimensions) &&
+         (plan.dimensions == 3 || !hardware.deterministic);
 }
 
-/// Split floats leave about 3e-7, mostly as a common factor, which deconvolution does not magnify.
-constexpr double tightest_split = 3e-6;
+/// The least error of a plan that leaves room for halves. In 3D the error model already allows
+/// twice the rounding of 2D, so that deconvolution may magnify theirs.
+double tightest_halves(const GridPlan& plan) {
+  return std::max(3e-6, plan.dimensions == 2 ? half_product_error / summation_share(plan) : 0);
+}
 
-bool would_split(const GridPlan& plan, bool is_double) {
-  return splits_single(plan.dimensions, is_double, tile_capacity(is_double, plan.width));
+/// The same for coarse sums. With fewer safe terms they would be compensated too often to gain. In
+/// 2D they would gain 2%, and solvers would have to allow for them.
+double tightest_coarse(const GridPlan& plan) {
+  if (plan.dimensions == 2) return std::numeric_limits<double>::infinity();
+  constexpr double least_safe_terms = 256;
+  return least_safe_terms / terms_per_rounding * 0x1p-24 / summation_share(plan);
+}
+
+void choose_kernels(GpuPolicy& policy, const GridPlan& plan, double step_points, bool is_double,
+                    const Hardware& hardware) {
+  const bool halves = uses_halves(plan, is_double, hardware);
+  const GpuInterpolation by_tiles = halves ? GpuInterpolation::halves : GpuInterpolation::tiles;
+  if (halves) policy.batch_spreading = GpuSpreading::halves;
+  if (plan.dimensions == 3) {
+    policy.spreading = policy.batch_spreading;
+    policy.interpolation = step_points > 3 ? by_tiles : GpuInterpolation::teams;
+    // The kernels round differently, and repeatable bits must not depend on the other sets.
+    if (!hardware.deterministic) policy.cluster_interpolation = by_tiles;
+  } else if (plan.dimensions == 2 && is_dense_in_2d(step_points)) {
+    if (plan.width <= max_patch_width) policy.interpolation = GpuInterpolation::patches;
+    if (is_double && policy.tensor_tiles) policy.interpolation = GpuInterpolation::tiles;
+    if (halves) policy.batch_interpolation = GpuInterpolation::halves;
+  }
 }
 
 /// In place of the radix sort, which suits any points but is the slowest and takes the most memory.
 void choose_sorts(GpuPolicy& policy, const Tiling& tiling, const Workload& workload,
                   const Hardware& hardware, bool outgrows_cache) {
   const std::int64_t total = workload.points * workload.sets;
-  // The counts must fit in the cache, and may take as much memory as the radix sort's three further
-  // arrays. Cells seldom repeat along a trajectory, so counting by cell is scattered in any order.
+  // The counts must fit in the cache, and may take 12 bytes a point. Cells seldom repeat along a
+  // trajectory, so counting by cell is scattered in any order.
   if (total > most_ranked &&
       policy.keys() <= std::min(3 * total + (1 << 20), hardware.cache_bytes / 4)) {
     if (!outgrows_cache) policy.scattered_sort = GpuSort::counting;
@@ -61,13 +91,17 @@ int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& 
   const int multiprocessors = std::max(hardware.multiprocessors, 1);
   const auto within = [&](std::int64_t wanted, std::int64_t least) {
     // The values of all items under way must stay in the L2 cache.
-    const int most = policy.pages_scattered_values && workload.is_double ? 512 : 1024;
+    const int most = policy.pages_scattered_values && workload.is_double ? 512
+                     : dimensions == 1                                   ? 2048
+                                                                         : 1024;
     return static_cast<int>(
         round_up<std::int64_t>(std::clamp<std::int64_t>(wanted, least, most), 32));
   };
-  // A strip takes long over each point, so each of a multiprocessor's warps should get a few items.
-  if (policy.spreads_in_strips(workload.batch, false) && !workload.is_double)
-    return within(points * (workload.batch / strip_vectors) / (96 * multiprocessors), 128);
+  // A group takes long over each point, so each of a multiprocessor's warps should get a few items.
+  if (policy.spreading_for(workload.batch, false) != policy.spreading)
+    return within(
+        points * divide_up<std::int64_t>(workload.batch, group_vectors) / (96 * multiprocessors),
+        32);
   const std::int64_t share =
       points * std::max<std::int64_t>(workload.batch / 64, 1) / (8 * multiprocessors);
   // A point costs more in 3D, so that long items leave multiprocessors idle at the end.
@@ -77,22 +111,26 @@ int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& 
 
 }  // namespace
 
-bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& hardware) {
+bool uses_tensor_tiles(const GridPlan& plan, bool is_double, const Hardware& hardware) {
   return hardware.double_tensor_cores &&
-         (!would_split(plan, is_double) || plan.predicted_error >= tightest_split);
+         has_double_tensor_tiles(plan.dimensions, is_double, plan.width);
 }
 
-bool uses_coarse_products(const GridPlan& plan, bool is_double, const Hardware& hardware) {
-  return hardware.double_tensor_cores && would_split(plan, is_double) &&
-         plan.predicted_error >= tightest_coarse(plan);
+bool uses_halves(const GridPlan& plan, bool is_double, const Hardware& hardware) {
+  return has_halves(plan, is_double, hardware) && plan.predicted_error >= tightest_halves(plan);
+}
+
+bool uses_coarse_sums(const GridPlan& plan, bool is_double, const Hardware& hardware) {
+  return uses_halves(plan, is_double, hardware) && plan.predicted_error >= tightest_coarse(plan);
 }
 
 double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_double,
                              const Hardware& hardware) {
-  if (!hardware.double_tensor_cores || !would_split(plan, is_double) || tolerance < tightest_split)
-    return 0;
-  const double coarse = tightest_coarse(plan);
-  return tolerance >= coarse ? coarse : tightest_split;
+  if (!has_halves(plan, is_double, hardware)) return 0;
+  for (const double error : {tightest_coarse(plan), tightest_halves(plan)}) {
+    if (error <= tolerance) return error;
+  }
+  return 0;
 }
 
 GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
@@ -101,25 +139,21 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   const auto points = static_cast<double>(workload.points);
   const auto cells = static_cast<double>(tiling.grid_cells) * partitions;
   const double budget = summation_share(plan) * plan.predicted_error;
-  GpuPolicy policy{.tensor_cores = uses_tensor_cores(plan, workload.is_double, hardware)};
-
-  policy.coarse_products = uses_coarse_products(plan, workload.is_double, hardware);
-
+  GpuPolicy policy{.tensor_tiles = uses_tensor_tiles(plan, workload.is_double, hardware),
+                   .coarse_sums = uses_coarse_sums(plan, workload.is_double, hardware)};
   const double step_points = tiling.points_per_step(points / partitions);
-  if (plan.dimensions == 3)
-    policy.interpolation = step_points > 3 ? GpuInterpolation::tiles : GpuInterpolation::teams;
-  // The kernels round differently, and repeatable bits must not depend on the other sets.
-  policy.heeds_clusters = plan.dimensions == 3 && !hardware.deterministic;
-  if (plan.dimensions == 2 && is_dense_in_2d(step_points)) {
-    if (plan.width <= max_patch_width) policy.interpolation = GpuInterpolation::patches;
-    if (workload.is_double && policy.tensor_cores) policy.interpolation = GpuInterpolation::tiles;
-  }
+  choose_kernels(policy, plan, step_points, workload.is_double, hardware);
 
   policy.steps = tiling.columns() * workload.sets * partitions * tiling.slab_steps();
   const int step_cells = tiling.shape.step_planes * tiling.bin_x;
-  if (plan.dimensions == 2 && policy.interpolation != GpuInterpolation::tiles &&
-      is_dense_in_2d(step_points) && policy.steps < (std::int64_t{1} << 32) / step_cells) {
+  policy.shared_vectors = static_cast<int>(std::min<std::int64_t>(workload.batch, group_vectors));
+  const GpuInterpolation usual = policy.interpolation_for(workload.batch, 0);
+  if (plan.dimensions == 2 && is_dense_in_2d(step_points) &&
+      (usual == GpuInterpolation::patches || usual == GpuInterpolation::points) &&
+      policy.steps < (std::int64_t{1} << 32) / step_cells) {
     policy.step_keys = step_cells;
+    if (!workload.is_double && policy.batch_spreading != GpuSpreading::halves)
+      policy.batch_spreading = GpuSpreading::strips;
   }
   const bool outgrows_cache =
       points * workload.complex_bytes() > static_cast<double>(hardware.cache_bytes);
@@ -127,17 +161,20 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   // On a smaller grid the look would cost more than it could save.
   policy.finds_footprint = partitions == 1 && tiling.grid_cells >= 1 << 20;
 
-  // In 3D the wait for scattered values hides behind the work on each point.
-  policy.pages_scattered_values = workload.sets == 1 && outgrows_cache && plan.dimensions <= 2;
-  policy.shared_vectors = static_cast<int>(std::min<std::int64_t>(workload.batch, 4));
+  // In 3D, only halves are quick enough to wait for scattered writes.
+  policy.pages_scattered_values = workload.sets == 1 && outgrows_cache &&
+                                  (plan.dimensions < 3 || policy.spreading == GpuSpreading::halves);
+  policy.prefetches_sums = plan.dimensions == 2 && points < cells && is_dense_in_2d(step_points) &&
+                           cells * policy.shared_vectors * workload.complex_bytes() >
+                               static_cast<double>(hardware.cache_bytes);
   policy.item_points = choose_item_points(policy, plan.dimensions, workload, hardware);
   policy.cached_vectors =
       hardware.cache_bytes / 2 /
       std::max<std::int64_t>(workload.points * workload.sets * workload.complex_bytes(), 1);
 
-  // Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
   const double rounding = workload.is_double ? 0x1p-53 : 0x1p-24;
-  policy.safe_terms = static_cast<int>(std::clamp(5 * budget / rounding, 8.0, 1e6));
+  policy.safe_terms =
+      static_cast<int>(std::clamp(terms_per_rounding * budget / rounding, 8.0, 1e6));
 
   // The quantum is 2^-60 of the sum of magnitudes, itself at most sqrt(points) times the norm.
   const double tile_cells = tiling.shape.cells_x() * tiling.shape.cells_y();

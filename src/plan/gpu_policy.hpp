@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 
 #include "plan/cost_model.hpp"
 #include "plan/gpu_buckets.hpp"
@@ -8,11 +10,18 @@
 
 namespace nufft {
 
+enum class GpuSpreading {
+  tiles,   ///< A block holds the sums of a tile in registers.
+  halves,  ///< The same on the half-precision tensor cores; in 2D, for a group of vectors.
+  strips,  ///< A warp holds only the window's rows, for a group of vectors.
+};
+
 enum class GpuInterpolation {
   points,   ///< A thread takes each point, and reads its cells through the cache.
   patches,  ///< The same, from a copy of the block's cells in shared memory.
   teams,    ///< A few threads take each point, and read its rows through the cache.
   tiles,    ///< A block holds the cells in registers.
+  halves,   ///< The same on the half-precision tensor cores; in 2D, for a group of vectors.
 };
 
 enum class GpuSort { counting, radix, buckets };
@@ -20,14 +29,19 @@ enum class GpuSort { counting, radix, buckets };
 /// Up to this many points, comparing every pair of keys is quicker than the launches of a sort.
 inline constexpr int most_ranked = 11 * 1024;
 
-/// The most error that products of two-part bfloat16 numbers leave on the fine grid.
-inline constexpr double coarse_product_error = 6e-6;
+/// The errors that the half-precision tensor cores leave on the fine grid: by their products, and
+/// at most by `GpuPolicy::coarse_sums`.
+inline constexpr double half_product_error = 3e-7;
+inline constexpr double coarse_sum_error = 6e-6;
 
 /// How the GPU spreads and interpolates one set of points. A pure function of sizes and hardware.
 struct GpuPolicy {
-  bool tensor_cores = false;
-  /// Whether the tolerance leaves room for the tensor cores' quicker and coarser products.
-  bool coarse_products = false;
+  bool tensor_tiles = false;  ///< Whether the `tiles` kernels multiply on the tensor cores.
+  /// Whether the tolerance lets the tensor cores keep the sums of `GpuSpreading::halves`, which is
+  /// quicker, but rounds towards zero.
+  bool coarse_sums = false;
+  GpuSpreading spreading = GpuSpreading::tiles;
+  GpuSpreading batch_spreading = GpuSpreading::tiles;
   GpuInterpolation interpolation = GpuInterpolation::points;
   std::int64_t steps = 0;  ///< Of all the columns of all the sets.
   /// The sort's keys to a step: 1, or one for each cell, so that neighbouring threads read
@@ -38,11 +52,14 @@ struct GpuPolicy {
   Ranges ranges{};               ///< For the bucket sort.
   bool finds_footprint = false;  ///< Whether to look for planes that no window reaches.
   int item_points = 0;           ///< The most points that one block takes.
-  /// The most vectors that a block of `patches` or `teams` interpolates with the same windows.
+  /// The most vectors that a block interpolates with the same windows.
   int shared_vectors = 1;
 
   /// Whether values in no order are gridded in pages, so that they stay in the L2 cache.
   bool pages_scattered_values = false;
+
+  /// Whether spreading mostly waits for the grids' cells to reach the L2 cache.
+  bool prefetches_sums = false;
 
   /// How many equal terms a floating-point sum may take before its drift matters.
   int safe_terms = 0;
@@ -52,32 +69,41 @@ struct GpuPolicy {
   /// How many vectors of values the L2 cache holds with room to spare.
   std::int64_t cached_vectors = 0;
 
-  /// Whether `interpolation` may change once the points are sorted.
-  bool heeds_clusters = false;
+  /// What takes the place of `interpolation` for a group of vectors, and where the sorted points
+  /// prove dense.
+  std::optional<GpuInterpolation> batch_interpolation{};
+  std::optional<GpuInterpolation> cluster_interpolation{};
 
   [[nodiscard]] std::int64_t keys() const { return steps * step_keys; }
 
   /// Points that are sparse on average may be dense where they are, as the targets of type 3 are.
   /// `step_points` is the mean over the steps that have any, so the limit is that of
   /// `choose_gpu_policy` for points at random.
-  [[nodiscard]] GpuInterpolation interpolation_for(double step_points) const {
-    return heeds_clusters && step_points > 3.2 ? GpuInterpolation::tiles : interpolation;
+  [[nodiscard]] GpuInterpolation interpolation_for(std::int64_t vectors, double step_points) const {
+    if (batch_interpolation && fills_group(std::min<std::int64_t>(vectors, shared_vectors)))
+      return *batch_interpolation;
+    return step_points > 3.2 ? cluster_interpolation.value_or(interpolation) : interpolation;
   }
 
-  /// Whether to spread this many vectors in strips, which share the work on each window. They read
-  /// several vectors at once, so scattered values must be in the cache.
-  [[nodiscard]] bool spreads_in_strips(std::int64_t vectors, bool scattered) const {
-    return interpolation == GpuInterpolation::patches && step_keys > 1 &&
-           (vectors == strip_vectors || vectors >= 2 * strip_vectors) &&
-           (!scattered || vectors <= cached_vectors);
+  /// The kernels for a batch share the work on each window. They read several vectors at once, so
+  /// scattered values must be in the cache.
+  [[nodiscard]] GpuSpreading spreading_for(std::int64_t vectors, bool scattered) const {
+    const bool fills = batch_spreading == GpuSpreading::strips
+                           ? vectors == group_vectors || vectors >= 2 * group_vectors
+                           : fills_group(vectors);
+    return fills && (!scattered || vectors <= cached_vectors) ? batch_spreading : spreading;
   }
 };
+
+/// In 3D the work on each point hides the wait to read a scattered value, which saves the copy.
+NUFFT_HOST_DEVICE constexpr bool spreads_from_pages(int dimensions) { return dimensions < 3; }
 
 /// Whether a step of a 2D grid has so many points that its cells repay a copy in shared memory.
 constexpr bool is_dense_in_2d(double step_points) { return step_points > 4; }
 
-bool uses_tensor_cores(const GridPlan& plan, bool is_double, const Hardware& hardware);
-bool uses_coarse_products(const GridPlan& plan, bool is_double, const Hardware& hardware);
+bool uses_tensor_tiles(const GridPlan& plan, bool is_double, const Hardware& hardware);
+bool uses_halves(const GridPlan& plan, bool is_double, const Hardware& hardware);
+bool uses_coarse_sums(const GridPlan& plan, bool is_double, const Hardware& hardware);
 
 /// The error that a plan must predict to use the tensor cores' quickest products that `tolerance`
 /// allows; or 0.

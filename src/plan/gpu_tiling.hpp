@@ -20,10 +20,16 @@ NUFFT_HOST_DEVICE constexpr int tile_capacity(bool is_double, int width) {
   return width > 13 ? 16 : width < 5 ? 5 : width | 1;
 }
 
-/// Whether the tensor cores take floats in two TF32 parts, or else work in double. Splitting pays
-/// only in 3D, and is too coarse for the tolerances that the widest window serves.
-NUFFT_HOST_DEVICE constexpr bool splits_single(int dimensions, bool is_double, int capacity) {
-  return dimensions == 3 && !is_double && capacity < max_width<float>;
+/// The widest window for which the tensor cores can take floats as two halves: one warp must hold
+/// the tile. In 1D that would gain nothing.
+NUFFT_HOST_DEVICE constexpr int widest_for_halves(int dimensions) {
+  return dimensions == 1 ? 0 : dimensions == 2 ? max_width<float> : max_width<float> - 1;
+}
+
+/// Whether they can work in double. In 3D single, the sums of one warp would not fit its registers.
+NUFFT_HOST_DEVICE constexpr bool has_double_tensor_tiles(int dimensions, bool is_double,
+                                                         int width) {
+  return is_double || dimensions < 3 || width > widest_for_halves(3);
 }
 
 /// A warp holds 16 cells along x by `quads` groups of 4 along y by `layers` planes. With no y axis
@@ -68,7 +74,10 @@ inline constexpr int line_bits = sizeof(Real) == 4 ? 4 : 5;
 inline constexpr int max_patch_width = 13;
 
 /// Vectors of a batch that can share each evaluation of a window.
-inline constexpr int strip_vectors = 4;
+inline constexpr int group_vectors = 4;
+
+/// Whether so many vectors repay the tensor cores' work on whole groups.
+constexpr bool fills_group(std::int64_t vectors) { return vectors >= group_vectors - 1; }
 
 inline constexpr int max_slab_planes = 128;
 

@@ -304,8 +304,8 @@ void Transform<Real>::type1(const Complex* values, Complex* coefficients, std::i
   const std::int64_t points = workload().points;
   if (!design_.gridding) return sum_every_term(false, values, coefficients, batch);
   for_each_pass(batch, [&](const Pass& pass) {
-    spreader_->spread_footprint(values + pass.first * points, pass.grids, pass.vectors,
-                                pass.scratch);
+    spreader_->spread_over(spreader_->footprint(), values + pass.first * points, pass.grids,
+                           pass.vectors, pass.scratch);
     spectrum_->analyse_and_crop(pass.grids, coefficients + pass.first * design_.grid.mode_count(),
                                 pass.grid_count, pass.scratch);
   });

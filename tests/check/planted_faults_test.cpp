@@ -34,11 +34,11 @@ class DroppingSpreader : public Spreader<float> {
     return sound_->probe(points);
   }
 
-  void spread(const Complex* values, Complex* grids, std::int64_t vectors,
-              std::byte* scratch) override {
+  void spread_over(const std::optional<CellRange>& part, const Complex* values, Complex* grids,
+                   std::int64_t vectors, std::byte* scratch) override {
     std::vector<Complex> kept(values, values + point_count);
     if (when_spreading_) kept[lost_point] = 0;
-    sound_->spread(kept.data(), grids, vectors, scratch);
+    sound_->spread_over(part, kept.data(), grids, vectors, scratch);
   }
   void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
                    std::byte* scratch) override {

@@ -57,7 +57,7 @@ void expect_both_legs(Device& device, unsigned count) {
   std::ranges::shuffle(indices, std::mt19937(count));
   const Buffer<unsigned> places(device, indices);
   const Buffer<Origin> origins(device, count);
-  const Buffer<unsigned> scratch(device, count);
+  const Buffer<unsigned> scratch(device, paging_scratch_bytes<Real>(count) / sizeof(unsigned));
   assign_places<Real>(device, places.data(), origins.data(), count, scratch.data());
 
   const std::vector<Complex> given = testing::random_complex<Real>(2 * count, 1);

@@ -12,13 +12,17 @@
 namespace nufft::testing {
 namespace {
 
+/// The tensor cores take floats as halves only where the plan's own error leaves room.
+constexpr double room_for_halves = 3e-6;
+
+/// Where the first axis is a multiple of 4, all axes have one window, which kernels make use of.
 GridPlan plan_for(const Shape& cells, int width) {
   GridPlan plan{.dimensions = static_cast<int>(cells.size()), .width = width};
   for (int axis = 0; axis < plan.dimensions; ++axis) {
     plan.axes[axis] = {.coordinate = axis,
                        .modes = cells[axis] / 2,
                        .cells = cells[axis],
-                       .beta = choose_beta(width, 2 + 0.1 * axis, false),
+                       .beta = choose_beta(width, cells[0] % 4 == 0 ? 2 : 2 + 0.1 * axis, false),
                        .map = {0, cycles_per_radian}};
   }
   return plan;
@@ -57,8 +61,7 @@ void expect_like_cpu(const Shape& cells, int width, std::int64_t count, std::int
       grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, vectors);
   const double bound = 8 * std::numeric_limits<Real>::epsilon();
   for (const bool portable : {false, true}) {
-    // The tensor cores take floats in two parts only where the plan's own error leaves room.
-    plan.predicted_error = sizeof(Real) == 4 && !portable ? 3e-6 : 0;
+    plan.predicted_error = sizeof(Real) == 4 && !portable ? room_for_halves : 0;
     for (const bool deterministic : {false, true}) {
       SCOPED_TRACE(
           fmt::format("{} bytes, cells {}, width {}, {} points, portable {}, deterministic {}",
@@ -102,8 +105,12 @@ TEST_P(GpuWidth, SharesItsWindowsAcrossABatch) {
   const double reach = GetParam() % 2 == 0 || GetParam() < max_width<float> ? 4 : 0.05;
   const Shape cells = GetParam() % 3 == 0 ? Shape{2 * width, 2 * width + 2} : Shape{134, 38};
   const Hardware hardware = open_device({.backend = Backend::gpu})->hardware();
-  ASSERT_TRUE(choose_gpu_policy(plan_for(cells, width), {.points = 2500}, hardware)
-                  .spreads_in_strips(vectors, true));
+  GridPlan plan = plan_for(cells, width);
+  ASSERT_EQ(choose_gpu_policy(plan, {.points = 2500}, hardware).spreading_for(vectors, true),
+            GpuSpreading::strips);
+  plan.predicted_error = room_for_halves;
+  ASSERT_EQ(choose_gpu_policy(plan, {.points = 2500}, hardware).spreading_for(vectors, true),
+            hardware.double_tensor_cores ? GpuSpreading::halves : GpuSpreading::strips);
   expect_like_cpu<float>(cells, width, 2500, vectors, reach);
 }
 
@@ -130,30 +137,85 @@ TEST(GpuSpreader, MatchesTheCpuInLongWorkItems) {
 TEST(GpuSpreader, InterpolatesADenseClusterOnASparseGridByTiles) {
   const Shape cells{136, 60, 72};
   const GpuPolicy policy = choose_gpu_policy(plan_for(cells, 7), {.points = 3000}, {});
-  EXPECT_EQ(policy.interpolation_for(1.1), GpuInterpolation::teams);
-  EXPECT_EQ(policy.interpolation_for(30), GpuInterpolation::tiles);
+  EXPECT_EQ(policy.interpolation_for(1, 1.1), GpuInterpolation::teams);
+  EXPECT_EQ(policy.interpolation_for(1, 30), GpuInterpolation::tiles);
   EXPECT_EQ(choose_gpu_policy(plan_for(cells, 7), {.points = 3000}, {.deterministic = true})
-                .interpolation_for(30),
+                .interpolation_for(1, 30),
             GpuInterpolation::teams);
   NUFFT_REQUIRE_GPU();
   expect_like_cpu<float>(cells, 7, 3000, 3, 0.3);
   expect_like_cpu<double>(cells, 13, 3000, 3, 0.3);
 }
 
-TEST(GpuSpreader, CoarseProductsStayWithinTheirError) {
+TEST(GpuSpreader, CoarseSumsStayWithinTheirError) {
   NUFFT_REQUIRE_GPU();
   const auto gpu = open_device({.backend = Backend::gpu});
-  for (int width = min_width; width < max_width<float>; ++width) {
-    GridPlan plan = plan_for({136, 30, 36}, width);
-    plan.predicted_error = 1e-4;
-    ASSERT_EQ(choose_gpu_policy(plan, {.points = 50000}, gpu->hardware()).coarse_products,
-              gpu->hardware().double_tensor_cores);
-    const std::vector<float> points = random_reals<float>(150000, 1);
-    const Gridded<float> expected =
-        grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, 2);
-    const Gridded<float> actual = grid_both_ways(*gpu, plan, points, 2);
-    EXPECT_LE(relative_error(actual.grids, expected.grids), coarse_product_error) << width;
-    EXPECT_LE(relative_error(actual.values, expected.values), coarse_product_error) << width;
+  for (const Shape& cells : {Shape{136, 30, 36}, Shape{136, 70}}) {
+    for (int width = min_width; width <= widest_for_halves(std::ssize(cells)); ++width) {
+      GridPlan plan = plan_for(cells, width);
+      plan.predicted_error = 1e-4;
+      ASSERT_EQ(choose_gpu_policy(plan, {.points = 50000}, gpu->hardware()).coarse_sums,
+                gpu->hardware().double_tensor_cores && plan.dimensions == 3);
+      const std::vector<float> points = random_reals<float>(150000, 1);
+      const Gridded<float> expected =
+          grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, 3);
+      const Gridded<float> actual = grid_both_ways(*gpu, plan, points, 3);
+      EXPECT_LE(relative_error(actual.grids, expected.grids), coarse_sum_error) << width;
+      EXPECT_LE(relative_error(actual.values, expected.values), half_product_error) << width;
+    }
+  }
+}
+
+/// Halves span 12 orders of magnitude, and floats 80. Here each vector has a size of its own, and
+/// grows by 15 orders along the slowest axis, so that every work item must change its scale.
+TEST(GpuSpreader, HalvesKeepTheirPrecisionAtAnySize) {
+  NUFFT_REQUIRE_GPU();
+  using Complex = std::complex<float>;
+  constexpr std::int64_t count = 600000;
+  const std::array sizes{1e-32, 1.0, 0.0, 1e30, 1e-12};
+  for (const auto& [cells, vectors] : {std::pair{Shape{100, 40, 44}, 5}, {Shape{100, 1500}, 5}}) {
+    GridPlan plan = plan_for(cells, 7);
+    plan.predicted_error = room_for_halves;
+    const std::int64_t size = plan.cell_count();
+    const std::vector<float> points = random_reals<float>(count * plan.dimensions, 1, 0.3, 6);
+    std::vector<Complex> values = random_complex<float>(vectors * count, 2);
+    std::vector<Complex> grids = random_complex<float>(vectors * size, 3);
+    const auto grown = [&](std::int64_t vector, double part) {
+      return static_cast<float>(sizes[vector] * std::pow(1e15, part - 0.8));
+    };
+    for (std::int64_t index = 0; index < vectors * count; ++index)
+      values[index] *= grown(index / count, points[index % count * plan.dimensions] / 6);
+    for (std::int64_t index = 0; index < vectors * size; ++index)
+      grids[index] *=
+          grown(index / size, static_cast<double>(index % size) / static_cast<double>(size));
+
+    const auto both_ways = [&, vectors = vectors](Backend backend) {
+      const auto device = open_device({.backend = backend});
+      Transform<float> transform(*device, {.modes = Shape(plan.dimensions, 2), .batch = vectors},
+                                 plan);
+      transform.set_points(Points::interleaved(points.data(), count, plan.dimensions));
+      const Buffer<Complex> at_points(*device, values);
+      const Buffer<Complex> given(*device, grids);
+      const Buffer<Complex> spread(*device, vectors * size);
+      transform.spread(at_points.data(), spread.data(), vectors);
+      transform.interpolate(given.data(), at_points.data(), vectors);
+      return std::array{spread.download(), at_points.download()};
+    };
+    const auto expected = both_ways(Backend::cpu);
+    const auto actual = both_ways(Backend::gpu);
+    for (int index = 0; index < 2 * vectors; ++index) {
+      const auto one_of = [&, vectors = vectors](const std::vector<Complex>& all) {
+        const std::int64_t length = std::ssize(all) / vectors;
+        return Exact(all.begin() + index / 2 * length, all.begin() + (index / 2 + 1) * length);
+      };
+      if (sizes[index / 2] == 0) {
+        EXPECT_EQ(one_of(actual[index % 2]), one_of(expected[index % 2]));
+      } else {
+        EXPECT_LE(relative_error(one_of(actual[index % 2]), one_of(expected[index % 2])),
+                  2 * half_product_error)
+            << format_shape(cells) << ", vector " << index / 2 << ", direction " << index % 2;
+      }
+    }
   }
 }
 
@@ -188,6 +250,10 @@ void expect_like_cpu_through_buckets(const Shape& cells, std::int64_t vectors, d
   const GpuPolicy policy = choose_gpu_policy(
       plan_for(cells, 3), {.is_double = sizeof(Real) == 8, .points = count}, hardware);
   ASSERT_EQ(policy.pages_scattered_values, cells.size() < 3);
+  GridPlan roomy = plan_for(cells, 3);
+  roomy.predicted_error = room_for_halves;
+  ASSERT_EQ(choose_gpu_policy(roomy, {.points = 2 * count}, hardware).pages_scattered_values,
+            cells.size() < 3 || hardware.double_tensor_cores);
   ASSERT_EQ(policy.scattered_sort == GpuSort::buckets, hardware.shared_bytes > dealing_bytes);
   expect_like_cpu<Real>(cells, 3, count, vectors, reach);
 }
@@ -210,24 +276,25 @@ TEST_P(GpuBuckets, FollowTheDensityOrGiveWayToTheRadixSort) {
 }
 
 /// A plan expects the order of its last points, and must notice another.
-TEST(GpuSpreader, SortsLongTrajectoriesAndScatteredPointsInTurn) {
-  NUFFT_REQUIRE_GPU();
-  using Complex = std::complex<double>;
+template <typename Real>
+void expect_each_order_in_turn(double bound) {
+  using Complex = std::complex<Real>;
   const auto gpu = open_device({.backend = Backend::gpu});
   const auto cpu = open_device({.backend = Backend::cpu});
-  const std::int64_t count = gpu->hardware().cache_bytes / 16 + 12345;
-  const std::vector<Complex> values = random_complex<double>(2 * count, 1);
+  const std::int64_t count = gpu->hardware().cache_bytes / sizeof(Complex) + 12345;
+  const std::vector<Complex> values = random_complex<Real>(2 * count, 1);
   for (const auto& [cells, sets] : {std::pair{Shape{1500, 1402}, 1}, {Shape{136, 150, 140}, 2}}) {
-    const GridPlan plan = plan_for(cells, 3);
-    const std::vector<double> scattered = random_reals<double>(sets * count * plan.dimensions, 2);
-    std::vector<double> trajectory(scattered.size());
+    GridPlan plan = plan_for(cells, 3);
+    plan.predicted_error = sizeof(Real) == 4 ? room_for_halves : 0;
+    const std::vector<Real> scattered = random_reals<Real>(sets * count * plan.dimensions, 2);
+    std::vector<Real> trajectory(scattered.size());
     for (std::size_t index = 0; index < trajectory.size(); ++index) {
       const std::size_t time = index / cells.size();
       const double rate = std::array{1.1e-3, 1.7113e-3, 0.6471e-3}[index % cells.size()];
-      trajectory[index] = 3.1 * std::sin(rate * static_cast<double>(time));
+      trajectory[index] = static_cast<Real>(3.1 * std::sin(rate * static_cast<double>(time)));
     }
-    const auto there_and_back = [&](Device& device, Transform<double>& transform,
-                                    const std::vector<double>& points) {
+    const auto there_and_back = [&](Device& device, Transform<Real>& transform,
+                                    const std::vector<Real>& points) {
       transform.set_points(Points::interleaved(points.data(), count, plan.dimensions, sets));
       const Buffer<Complex> at_points(device, std::span(values).first(sets * count));
       const Buffer<Complex> grids(device, sets * plan.cell_count());
@@ -236,21 +303,27 @@ TEST(GpuSpreader, SortsLongTrajectoriesAndScatteredPointsInTurn) {
       return at_points.download();
     };
     const Options options{.modes = Shape(cells.size(), 2)};
-    Transform<double> on_cpu(*cpu, options, plan);
-    Transform<double> on_gpu(*gpu, options, plan);
+    Transform<Real> on_cpu(*cpu, options, plan);
+    Transform<Real> on_gpu(*gpu, options, plan);
     const std::array expected{there_and_back(*cpu, on_cpu, trajectory),
                               there_and_back(*cpu, on_cpu, scattered)};
     for (const int turn : {0, 0, 1, 1, 0}) {
       EXPECT_LE(relative_error(there_and_back(*gpu, on_gpu, turn == 0 ? trajectory : scattered),
                                expected[turn]),
-                1e-14)
+                bound)
           << format_shape(cells) << ", order " << turn;
     }
-    std::vector<double> faulty = scattered;
+    std::vector<Real> faulty = scattered;
     faulty[faulty.size() / 3] = NAN;
     there_and_back(*gpu, on_gpu, scattered);
     EXPECT_THROW(there_and_back(*gpu, on_gpu, faulty), InputError);
   }
+}
+
+TEST(GpuSpreader, SortsLongTrajectoriesAndScatteredPointsInTurn) {
+  NUFFT_REQUIRE_GPU();
+  expect_each_order_in_turn<double>(1e-14);
+  expect_each_order_in_turn<float>(1e-6);
 }
 
 /// Cells outside the footprint hold NaN, which any use of them would pass on.
@@ -260,7 +333,8 @@ void expect_within_footprint(const Shape& cells, int width, std::int64_t count, 
   constexpr std::int64_t vectors = 4;
   SCOPED_TRACE(fmt::format("cells {}, width {}, {} points", format_shape(cells), width, count));
   const auto gpu = open_device({.backend = Backend::gpu});
-  const GridPlan plan = plan_for(cells, width);
+  GridPlan plan = plan_for(cells, width);
+  plan.predicted_error = sizeof(Real) == 4 ? room_for_halves : 0;
   const auto spreader = make_spreader<Real>(*gpu, plan, fit_windows<Real>(plan));
   const Buffer<Real> points(
       *gpu, random_reals<Real>(count * plan.dimensions, 1, centre - 0.6, centre + 0.7));
@@ -274,7 +348,7 @@ void expect_within_footprint(const Shape& cells, int width, std::int64_t count, 
   const Buffer<Complex> whole(*gpu, vectors * size);
   const Buffer<Complex> part(*gpu, std::vector<Complex>(whole.size(), NAN));
   spreader->spread(values.data(), whole.data(), vectors, scratch.data());
-  spreader->spread_footprint(values.data(), part.data(), vectors, scratch.data());
+  spreader->spread_over(footprint, values.data(), part.data(), vectors, scratch.data());
   std::vector<Complex> padded = part.download();
   for (std::int64_t index = 0; index < whole.size(); ++index) {
     if ((index + size - footprint.first) % size >= footprint.count) padded[index] = 0;

@@ -153,17 +153,17 @@ TEST(GpuPolicy, TheToleranceDecidesOnTheTensorCoresAndNotAGenerousGrid) {
     const Options options{
         .modes = {64, 64, 64}, .tolerance = tolerance, .width = 7, .oversampling = 2};
     const GridPlan plan = choose_design(options, workload, hopper, plenty).grid;
-    EXPECT_EQ(uses_tensor_cores(plan, false, hopper), tolerance == 1e-5);
+    EXPECT_EQ(uses_halves(plan, false, hopper), tolerance == 1e-5);
     EXPECT_LE(plan.predicted_error, tolerance);
   }
 }
 
-TEST(GpuPolicy, TheToleranceDecidesOnCoarseProductsToo) {
+TEST(GpuPolicy, TheToleranceDecidesOnCoarseSumsToo) {
   for (const double tolerance : {1e-4, 1e-5}) {
     const Options options{
         .modes = {64, 64, 64}, .tolerance = tolerance, .width = 7, .oversampling = 2};
     const GridPlan plan = choose_design(options, {.points = 1 << 24}, hopper, plenty).grid;
-    EXPECT_EQ(uses_coarse_products(plan, false, hopper), tolerance == 1e-4);
+    EXPECT_EQ(uses_coarse_sums(plan, false, hopper), tolerance == 1e-4);
     EXPECT_LE(plan.predicted_error, tolerance);
   }
 }
@@ -236,11 +236,42 @@ TEST(BucketPlan, RefusesACrowdedRangeAndTooManyPoints) {
   EXPECT_FALSE(merge_ranges(ranges, points, buckets));
 }
 
-TEST(GpuPolicy, OnlyHopperUsesTheTensorCores) {
-  const Workload workload{.points = 1 << 24};
-  const GridPlan plan = choose_design({.modes = {64, 64, 64}}, workload, turing, plenty).grid;
-  EXPECT_TRUE(choose_gpu_policy(plan, workload, hopper).tensor_cores);
-  EXPECT_FALSE(choose_gpu_policy(plan, workload, turing).tensor_cores);
+TEST(GpuPolicy, OnlyCardsWithFastDoublesUseTheTensorCores) {
+  for (const bool is_double : {false, true}) {
+    const Workload workload{.is_double = is_double, .points = 1 << 24};
+    const GridPlan plan = choose_design({.modes = {64, 64, 64}}, workload, hopper, plenty).grid;
+    for (const Hardware& hardware : {hopper, turing}) {
+      const GpuPolicy policy = choose_gpu_policy(plan, workload, hardware);
+      EXPECT_EQ(policy.tensor_tiles, is_double && hardware.double_tensor_cores);
+      EXPECT_EQ(policy.spreading == GpuSpreading::halves,
+                !is_double && hardware.double_tensor_cores);
+    }
+  }
+}
+
+TEST(GpuPolicy, ABatchIn2dSharesItsWindowsWhereItsValuesStayInTheCache) {
+  using enum GpuSpreading;
+  const Workload workload{.points = 1 << 18, .batch = 8};
+  const auto policy_on = [&](const Hardware& hardware) {
+    const Options options{.modes = {256, 256}, .tolerance = 1e-4, .batch = 8};
+    return choose_gpu_policy(choose_design(options, workload, hardware, plenty).grid, workload,
+                             hardware);
+  };
+  const GpuPolicy policy = policy_on(hopper);
+  EXPECT_EQ(policy.interpolation_for(3, 0), GpuInterpolation::halves);
+  EXPECT_EQ(policy.interpolation_for(2, 0), GpuInterpolation::patches);
+  EXPECT_EQ(policy.step_keys, 1);
+  EXPECT_EQ(policy.spreading_for(2, false), tiles);
+  EXPECT_EQ(policy.spreading_for(3, true), halves);
+  EXPECT_EQ(policy.spreading_for(64, false), halves);
+  EXPECT_EQ(policy.spreading_for(64, true), tiles);
+  Hardware repeatable = hopper;
+  repeatable.deterministic = true;
+  for (const Hardware& hardware : {turing, repeatable}) {
+    EXPECT_EQ(policy_on(hardware).interpolation_for(8, 0), GpuInterpolation::patches);
+    EXPECT_EQ(policy_on(hardware).spreading_for(5, false), tiles);
+    EXPECT_EQ(policy_on(hardware).spreading_for(8, false), strips);
+  }
 }
 
 }  // namespace

@@ -111,16 +111,18 @@ class BatchGridder final : public PlaneGridder<Real> {
   }
 
   /// Where one batch holds all of a plane's samples, the FFT keeps to their footprint.
+  [[nodiscard]] std::optional<CellRange> footprint_of(const std::vector<Batch>& batches) const {
+    return batches.size() == 1 ? spreader_->footprint() : std::nullopt;
+  }
+
   std::vector<Batch> begin_plane(int plane) {
     std::vector<Batch> batches = batches_of(plane);
     place(batches[0]);
-    spectrum_->confine_to(batches.size() == 1 ? spreader_->footprint() : std::nullopt);
+    spectrum_->confine_to(footprint_of(batches));
     return batches;
   }
 
   void spread(const std::vector<Batch>& batches, Complex* grid) {
-    const auto spread_first =
-        batches.size() == 1 ? &Spreader<Real>::spread_footprint : &Spreader<Real>::spread;
     bool is_first = true;
     for (const Batch& batch : batches) {
       place(batch);
@@ -130,7 +132,8 @@ class BatchGridder final : public PlaneGridder<Real> {
                                    point_values_.data() + part.point, part.plane < 0, false});
       }
       if (std::exchange(is_first, false)) {
-        ((*spreader_).*spread_first)(point_values_.data(), grid, 1, scratch_.data());
+        spreader_->spread_over(footprint_of(batches), point_values_.data(), grid, 1,
+                               scratch_.data());
         continue;
       }
       // The padding between rows is added too, so it must hold numbers.

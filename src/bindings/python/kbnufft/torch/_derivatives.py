@@ -28,14 +28,12 @@ def call_operator(operator: Any, *arguments: Any) -> Tensor:
 def apply_function(function: Any, *arguments: Any) -> Tensor:
     """`function.apply`, less its search for default arguments, which outlasts a small transform."""
     if torch._C._are_functorch_transforms_active():
-        apply = function.apply
-    elif not torch.is_grad_enabled() and torch.autograd.forward_ad._current_level < 0:
-        apply = function.forward  # Nothing is recorded, as in most backward passes.
-        arguments = unwrap_dead_wrappers(arguments)
-    else:
-        apply = super(torch.autograd.Function, function).apply
-        arguments = unwrap_dead_wrappers(arguments)
-    result: Tensor = apply(*arguments)
+        result: Tensor = function.apply(*arguments)
+        return result
+    # Nothing is recorded in most backward passes.
+    records = torch.is_grad_enabled() or torch.autograd.forward_ad._current_level >= 0
+    apply = super(torch.autograd.Function, function).apply if records else function.forward
+    result = apply(*unwrap_dead_wrappers(arguments))
     return result
 
 
