@@ -22,6 +22,7 @@ class HalfCells {
   using Table = TapTable<float, Dimensions, Capacity>;
   static constexpr bool can_run = has_tensor_cores;
   static constexpr int vectors = Dimensions == 3 ? 1 : group_vectors;
+  static constexpr int shares = 1;
   static constexpr int group_points = 8;
   static constexpr int vector_lines = 8 / vectors;
   static constexpr int layer_planes = Dimensions == 3 ? 1 : vector_lines;

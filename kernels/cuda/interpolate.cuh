@@ -18,9 +18,8 @@ __device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const
                                                  typename Cells::Table& table,
                                                  const Pair<Real>* grids, Pair<Real>* values) {
   using Table = typename Cells::Table;
-  constexpr int warps = Table::shape.warps();
-  static_assert(warps == 1 || Cells::vectors == 1);
-  __shared__ Pair<Real> results[warps * Cells::vectors][result_pitch];
+  static_assert(Cells::shares == 1 || Cells::vectors == 1);
+  __shared__ Pair<Real> results[Cells::shares * Cells::vectors][result_pitch];
   __shared__ unsigned places[chunk_points];
 
   const Tiling& tiling = sweep.records.tiling;
@@ -64,7 +63,7 @@ __device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const
     for (int vector = 0; vector < Cells::vectors; ++vector) {
       if (!Table::is_last_warp() || lane >= count || vector >= vectors) continue;
       Pair<Real> total = results[vector][lane];
-      for (int other = 1; other < warps; ++other) total = total + results[other][lane];
+      for (int other = 1; other < Cells::shares; ++other) total = total + results[other][lane];
       values[vector * sweep.records.points + place] = total;
     }
     base += count;

@@ -10,72 +10,14 @@
 #include "cuda/gridding.cuh"
 #include "cuda/spread_item.cuh"
 #include "cuda/tile_sums.cuh"
+#include "cuda/value_reader.cuh"
 
 namespace nufft::cuda {
 
-/// Reads the values of a work item, each one chunk before it is needed, and its place a chunk
-/// before that. In a short group, the missing vectors are zero. With `FindsOrigins` the values are
-/// in the caller's order even where the places are paged, which takes one more chunk to follow.
-template <typename Real, int Vectors, bool FindsOrigins>
-class ValueReader {
- public:
-  __device__ ValueReader(const PointRecords<Real>& records, const Pair<Real>* values, int vectors,
-                         unsigned point, unsigned last)
-      : records_(records),
-        values_(values),
-        vectors_(vectors),
-        last_(last),
-        place_(place_of(point)) {
-    if (FindsOrigins) next_index(point - chunk_points);
-    fetch(point);
-  }
-
-  /// The weighted values of the lane's `point`. Each call moves on by a chunk.
-  __device__ __forceinline__ void take(unsigned point, Pair<Real> (&values)[Vectors]) {
-    for (int vector = 0; vector < Vectors; ++vector)
-      values[vector] = weighted(next_[vector], weight_);
-    fetch(point + chunk_points);
-  }
-
- private:
-  [[nodiscard]] __device__ __forceinline__ unsigned place_of(unsigned point) const {
-    return load_streaming(records_.places + min(point, last_));
-  }
-
-  /// Where the value of `point` lies. It uses what earlier loads brought before it starts new ones,
-  /// since a thread can only wait for several loads together.
-  __device__ __forceinline__ unsigned next_index(unsigned point) {
-    const unsigned index = FindsOrigins ? page_start_ + origin_ : place_;
-    if constexpr (FindsOrigins) {
-      const bool is_paged = records_.origins != nullptr;
-      page_start_ = is_paged ? place_ - place_ % page_points<Real> : place_;
-      if (is_paged) origin_ = records_.origins[place_];
-    }
-    place_ = place_of(point + (FindsOrigins ? 2 : 1) * chunk_points);
-    return index;
-  }
-
-  __device__ __forceinline__ void fetch(unsigned point) {
-    if (point > last_) return;
-    const unsigned index = next_index(point);
-#pragma unroll
-    for (int vector = 0; vector < Vectors; ++vector) {
-      if (vector == 0 || vector < vectors_)
-        next_[vector] = values_[vector * records_.points + index];
-    }
-    if (records_.weights != nullptr) weight_ = load_streaming(records_.weights + point);
-  }
-
-  const PointRecords<Real>& records_;
-  const Pair<Real>* values_;
-  int vectors_;
-  unsigned last_;
-  unsigned place_;
-  unsigned page_start_ = 0;
-  unsigned origin_ = 0;
-  Pair<Real> next_[Vectors] = {};
-  Real weight_ = 1;
-};
+/// See `GpuPolicy::cuts_items`. Other kernels would pay for the choice in registers.
+template <typename Sums, typename Real>
+inline constexpr bool may_cut_items =
+    sizeof(Real) == 4 && Sums::Table::dimensions == 2 && Sums::vectors == 1;
 
 /// `Sums` is a `TileSums` or a `HalfSums`.
 template <typename Sums, typename Real>
@@ -95,9 +37,10 @@ __device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assi
   if (spreads_from_pages(Table::dimensions))
     sweep.records.prefetch_pages(values + work.value_offset, item);
   const bool reads_values = Table::is_last_warp();
-  ValueReader<Real, Sums::vectors, Sums::finds_origins> reader(
-      sweep.records, values + work.value_offset, vectors,
-      reads_values ? item.begin + lane : item.end, item.end - 1);
+  constexpr bool is_small = sizeof(Real) == 4 && Table::dimensions < 3 && Sums::vectors == 1;
+  ValueReader<Real, Sums::vectors, Sums::finds_origins, is_small> reader(
+      sweep.records, values + work.value_offset, vectors, item);
+  if (reads_values) reader.start();
 
   const auto stage = [&](unsigned base, auto rescale) {
     const auto words = table.receive();
@@ -107,7 +50,7 @@ __device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assi
     table.stage(sweep.windows, sweep.has_one_window, words);
     if (reads_values) {
       Pair<Real> own[Sums::vectors];
-      reader.take(base + lane, own);
+      reader.take(base, own);
       own[0] = grids.scaled(own[0], exponent);
       sums.stage(table, own, rescale);
     }
@@ -129,7 +72,7 @@ __global__ void __launch_bounds__(Sums::Table::threads, Sums::blocks)
     using Table = typename Sums::Table;
     __shared__ typename Table::Storage storage;
     Table table(storage, sweep.records.tiling.width);
-    sweep.template for_each_assignment<Table::shape.warps()>(
+    sweep.template for_each_assignment<Table::shape.warps(), may_cut_items<Sums, Real>>(
         [&](const Assignment& work) { spread_tile<Sums>(sweep, work, table, values, grids); });
   } else {
     __trap();
@@ -139,8 +82,9 @@ __global__ void __launch_bounds__(Sums::Table::threads, Sums::blocks)
 template <typename Sums, typename Real>
 void launch_spreading(const SweepLaunch<Real>& launch, const Pair<Real>* values,
                       const GridSums<Real>& grids) {
-  launch.in_groups(Sums::vectors)
-      .resident(spread_tiles<Sums, Real>, Sums::Table::threads, Sums::blocks, values, grids);
+  SweepLaunch<Real> own = launch.in_groups(Sums::vectors);
+  own.sweep.cuts = may_cut_items<Sums, Real> && launch.policy.cuts_items ? 1 : 0;
+  own.resident(spread_tiles<Sums, Real>, Sums::Table::threads, Sums::blocks, values, grids);
 }
 
 template <typename Real, bool Tensor>

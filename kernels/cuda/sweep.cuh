@@ -35,6 +35,7 @@ struct Sweep {
   std::int64_t vectors;       ///< Per set.
   std::int64_t first_vector;  ///< Of this launch.
   unsigned assignments = 0;   ///< Of this launch: its items, group after group.
+  unsigned cuts = 0;          ///< 1 where each item makes two assignments.
   unsigned group = 1;         ///< Vectors to an assignment.
 
   [[nodiscard]] __device__ __forceinline__ Assignment assignment(unsigned index) const {
@@ -43,6 +44,19 @@ struct Sweep {
     const std::int64_t vector =
         column.set * vectors + first_vector + std::int64_t{index / records.item_count} * group;
     return {item, column, vector, (vector - column.set) * records.points};
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Assignment cut_assignment(unsigned index) const {
+    Assignment work = assignment(index >> cuts);
+    WorkItem& item = work.item;
+    const unsigned middle =
+        min(item.begin + round_up((item.end - item.begin) >> cuts, unsigned{warp_size}), item.end);
+    if ((index & cuts) == 0) {
+      item.end = middle;
+    } else {
+      item.begin = middle;
+    }
+    return work;
   }
 
   /// For a kernel with a block to each assignment.
@@ -60,12 +74,12 @@ struct Sweep {
   /// Blocks stay resident, since the card's own scheduler leaves a third of the room for small
   /// blocks of uneven length empty. After its first assignment a block draws a ticket for the next,
   /// and the last draw of all winds the counter back to 0.
-  template <int Warps, typename Work>
+  template <int Warps, bool MayCut = false, typename Work>
   __device__ __forceinline__ void for_each_assignment(Work work) const {
     __shared__ unsigned shared_ticket;
     await_earlier_kernels();
     for (unsigned index = blockIdx.x; index < assignments;) {
-      const Assignment next = assignment(index);
+      const Assignment next = MayCut ? cut_assignment(index) : assignment(index);
       if (next.item.begin < next.item.end) work(next);
       if (gridDim.x == assignments) return;
       unsigned ticket = threadIdx.x == 0 ? atomicInc(records.tickets, assignments - 1) : 0;
@@ -127,7 +141,8 @@ struct SweepLaunch {
       part.first_vector = sweep.first_vector + first;
       part.assignments = static_cast<unsigned>(divide_up<std::int64_t>(
                              std::min(most_vectors, sweep.vectors - first), sweep.group)) *
-                         sweep.records.item_count;
+                             sweep.records.item_count
+                         << sweep.cuts;
       Launch{"gridding", stream, std::min(part.assignments, most_blocks), threads}.overlapping(
           hardware, total_points * sweep.vectors)(kernel, part, arguments...);
     }

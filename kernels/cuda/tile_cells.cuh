@@ -24,13 +24,18 @@ class TileCells {
   using Sum = std::conditional_t<Tensor, double, Real>;
   static constexpr bool can_run = has_tensor_cores || !Tensor;
   static constexpr int vectors = 1;
+  /// Parts of each result, which the caller adds. In 3D that beats a last shuffle within the warp.
+  static constexpr int warp_shares = Tensor && Dimensions == 3 ? 2 : 1;
+  static constexpr int shares = warp_shares * Thread::shape.warps();
   static constexpr int quads = Thread::quads;
   static constexpr int layers = Thread::layers;
   static constexpr int slices = layers * quads;
   static constexpr int step_slices = Thread::step_layers * quads;
   static constexpr int group_points = Tensor ? 8 : 2;
   static constexpr int blocks =
-      resident_blocks(Thread::shape.warps(), slices * sizeof(Sum) + (Dimensions == 3 ? 72 : 96));
+      resident_blocks(Thread::shape.warps(), slices * sizeof(Sum) + (Dimensions == 2    ? 96
+                                                                     : sizeof(Sum) == 4 ? 64
+                                                                                        : 72));
 
   /// The largest tile has no room to load ahead, and asks the cache for its next planes instead.
   static constexpr bool loads_ahead = Thread::shape.warps() <= 4;
@@ -76,17 +81,26 @@ class TileCells {
     }
   }
 
-  /// Writes this warp's part of each point's value to its slot, in a row of its own.
+  /// Writes this warp's part of each point's value to its slot, in rows of its own.
   __device__ __forceinline__ void read(const Table& table, int first, int end,
                                        Pair<Real> (*results)[result_pitch]) const {
-    Real* const own = kept_shared(&results[thread.warp]->real);
+    Real* const own =
+        kept_shared(&results[warp_shares * thread.warp + thread.lane / 4 % warp_shares]->real +
+                    thread.lane / 16);
+    int slot = first;
+    if constexpr (Tensor) {
+      // In 2D there are registers for two groups, whose waits then overlap.
 #pragma unroll 1
-    for (int slot = first; slot < end; slot += group_points) {
-      if constexpr (Tensor) {
-        read_eight(table, slot, end, own);
-      } else {
-        read_two(table, slot, end, own);
+      for (; Dimensions == 2 && slot + 8 < end; slot += 16) {
+        const Real totals[2] = {read_eight(table, slot), read_eight(table, slot + 8)};
+        keep(totals[0], slot, slot + 8, own);
+        keep(totals[1], slot + 8, end, own);
       }
+#pragma unroll 1
+      for (; slot < end; slot += 8) keep(read_eight(table, slot), slot, end, own);
+    } else {
+#pragma unroll 1
+      for (; slot < end; slot += 2) read_two(table, slot, end, own);
     }
   }
 
@@ -146,8 +160,7 @@ class TileCells {
   }
 
   /// Rows of the product are x, real and then imaginary; its columns are the points.
-  __device__ __forceinline__ void read_eight(const Table& table, int group, int end,
-                                             Real* results) const {
+  [[nodiscard]] __device__ __forceinline__ Real read_eight(const Table& table, int group) const {
     const int quarter = thread.lane % 4;
     const int slot = (group + point_of_column(thread.lane / 4)) & (chunk_points - 1);
     const typename Table::Starts starts = table.starts(slot);
@@ -185,10 +198,14 @@ class TileCells {
       add_scaled(sum, sum_of(1), across[Thread::x_gap]);
       parts[which] = fold(sum.real, sum.imaginary, 16);
     }
-    Real total = fold(parts[0], parts[1], 8);
-    total += __shfl_xor_sync(whole_warp, total, 4);
-    const int point = group + point_of_column(2 * quarter + thread.lane / 8 % 2);
-    if ((thread.lane & 4) == 0 && point < end) results[2 * point + thread.lane / 16] = total;
+    const Real total = fold(parts[0], parts[1], 8);
+    return warp_shares == 2 ? total : total + __shfl_xor_sync(whole_warp, total, 4);
+  }
+
+  /// What `read_eight` gives a lane is the real or the imaginary part of one point.
+  __device__ __forceinline__ void keep(Real total, int group, int end, Real* results) const {
+    const int point = group + point_of_column(2 * (thread.lane % 4) + thread.lane / 8 % 2);
+    if (thread.lane / 4 % 2 < warp_shares && point < end) results[2 * point] = total;
   }
 
   /// This thread's part of a point's value.
@@ -228,7 +245,7 @@ class TileCells {
     for (int distance = 4; distance > 0; distance /= 2)
       total += __shfl_xor_sync(whole_warp, total, distance);
     const int point = slot + thread.lane / 8 % 2;
-    if (thread.lane % 8 == 0 && point < end) results[2 * point + thread.lane / 16] = total;
+    if (thread.lane % 8 == 0 && point < end) results[2 * point] = total;
   }
 
   /// The thread whose cells this one fetches. Neighbouring lanes must fetch neighbouring words, or

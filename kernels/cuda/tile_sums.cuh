@@ -26,9 +26,10 @@ class TileSums {
   static constexpr int layers = Thread::layers;
   static constexpr int depth = Thread::depth;
   static constexpr int numbers = 4 * quads * layers;
-  static constexpr int blocks =
-      resident_blocks(Thread::shape.warps(),
-                      numbers * sizeof(Sum) / 4 + (sizeof(Real) == 4 && Dimensions < 3 ? 48 : 72));
+  static constexpr int blocks = resident_blocks(
+      Thread::shape.warps(), numbers * sizeof(Sum) / 4 + (sizeof(Real) == 8 || Dimensions == 3 ? 72
+                                                          : Tensor ? 56
+                                                                   : 48));
   /// Whether a long run of points could make the sums drift.
   static constexpr bool can_drift = std::is_same_v<Sum, Real>;
 
@@ -59,11 +60,17 @@ class TileSums {
     if constexpr (!Tensor && Dimensions == 1) {
       add_by_quarters(table, first + quarter, end);
     } else if constexpr (!Tensor) {
-#pragma unroll(Dimensions == 2 ? 4 : 2)
+#pragma unroll(Dimensions == 2 ? 8 : sizeof(Real) / 4)
       for (int slot = first; slot < end; ++slot) add_one(table, slot);
     } else {
       // In 3D the tile leaves no registers for the operands of eight points.
       int slot = first;
+#pragma unroll 1
+      for (; Dimensions == 2 && sizeof(Real) == 4 && slot + 12 < end; slot += 16) {
+        // The conversions to double of one half overlap the products of the other.
+        add_fours<2>(table, slot + quarter, end);
+        add_fours<2>(table, slot + 8 + quarter, end);
+      }
 #pragma unroll 1
       for (; Dimensions < 3 && slot + 4 < end; slot += 8) add_fours<2>(table, slot + quarter, end);
 #pragma unroll 1

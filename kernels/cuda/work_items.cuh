@@ -48,7 +48,8 @@ __device__ inline void make_items(const Division& division, unsigned column, uin
   const unsigned most = division.policy.item_points;
   const unsigned size =
       round_up<unsigned>(divide_up(end - begin, max(divide_up(end - begin, most), 1U)), warp_size);
-  const std::int64_t half_crowd = std::int64_t{division.policy.safe_terms} * size / 2;
+  const std::int64_t half_crowd =
+      std::int64_t{division.policy.safe_terms} * size / (division.policy.cuts_items ? 4 : 2);
   for (unsigned item = skipped; item <= end / most - begin / most; item += stride) {
     const unsigned first = min(begin + item * size, end);
     const unsigned last = min(first + size, end);
@@ -83,10 +84,13 @@ __device__ inline void note_zones(const Division& division, unsigned column, uin
     atomicOr(&division.findings->occupied, occupied);
 }
 
-/// A thread takes each column, but the whole warp shares one that has many items.
+/// A thread takes each column, but the whole warp shares one that has many items. Those are often
+/// neighbours, so a warp's columns lie far apart.
 __device__ inline void divide_columns(const Division& division) {
   constexpr unsigned many_items = 32;
-  const auto column = static_cast<unsigned>(thread_index());
+  const unsigned warps = round_up<unsigned>(division.columns, plain_block) / warp_size;
+  const auto column =
+      static_cast<unsigned>(threadIdx.x % warp_size * warps + thread_index() / warp_size);
   const std::int64_t column_keys = std::int64_t{division.tiling.slab_steps()} * division.step_keys;
   const uint2 points =
       division.keys.count_below(min(std::int64_t{column}, division.columns) * column_keys,

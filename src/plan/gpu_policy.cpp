@@ -168,6 +168,10 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
                            cells * policy.shared_vectors * workload.complex_bytes() >
                                static_cast<double>(hardware.cache_bytes);
   policy.item_points = choose_item_points(policy, plan.dimensions, workload, hardware);
+  policy.cuts_items = usual == GpuInterpolation::patches && !workload.is_double &&
+                      policy.item_points == 1024 && step_points > 32 &&
+                      points > 32768.0 * hardware.multiprocessors;
+  if (policy.cuts_items) policy.item_points *= 2;
   policy.cached_vectors =
       hardware.cache_bytes / 2 /
       std::max<std::int64_t>(workload.points * workload.sets * workload.complex_bytes(), 1);

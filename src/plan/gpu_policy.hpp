@@ -52,6 +52,9 @@ struct GpuPolicy {
   Ranges ranges{};               ///< For the bucket sort.
   bool finds_footprint = false;  ///< Whether to look for planes that no window reaches.
   int item_points = 0;           ///< The most points that one block takes.
+  /// Whether spreading by `tiles` cuts each item in two. Long items save `patches` their loads, but
+  /// in spreading they would keep too many cells and values under way.
+  bool cuts_items = false;
   /// The most vectors that a block interpolates with the same windows.
   int shared_vectors = 1;
 
