@@ -30,7 +30,7 @@ class HalfSums {
   /// Products to a plane, and lines along x of which a lane holds two cells.
   static constexpr int lines = Dimensions == 3 ? 2 : 1;
   static constexpr int numbers = 4 * lines * planes;
-  static constexpr int blocks = resident_blocks(1, numbers + 96);
+  static constexpr int blocks = resident_blocks(1, numbers + 104);
 
   /// A rounding towards zero counts as eight.
   static __device__ __forceinline__ int terms_in(int points) {
@@ -243,6 +243,7 @@ class HalfSums {
     }
   }
 
+  /// [plane][part][2 x + line] in 3D, and [plane][0][2 x + part] in 2D.
   float sums_[planes][lines][4] = {};
   HalfScale scales_[vectors];
   float to_grid_ = HalfScale().inverse() / along_scale;  ///< For the lane's own sums.

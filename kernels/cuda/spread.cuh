@@ -29,7 +29,7 @@ __device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assi
   const WorkItem& item = work.item;
   const int vectors = Sums::vectors == 1 ? 1 : sweep.vectors_of(work);
   const Destination destination = grids.destination(tiling, work, min(Sums::vector(), vectors - 1));
-  // Where bits must repeat, a tile has one vector.
+  // Groups are never summed in fixed point, since that is only for bits that must repeat.
   const int exponent = Sums::vectors == 1 ? grids.exponent(work.vector) : 0;
   Sums sums(tiling, work.column);
   const unsigned lane = threadIdx.x % warp_size;
@@ -37,8 +37,7 @@ __device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assi
   if (spreads_from_pages(Table::dimensions))
     sweep.records.prefetch_pages(values + work.value_offset, item);
   const bool reads_values = Table::is_last_warp();
-  constexpr bool is_small = sizeof(Real) == 4 && Table::dimensions < 3 && Sums::vectors == 1;
-  ValueReader<Real, Sums::vectors, Sums::finds_origins, is_small> reader(
+  ValueReader<Real, Sums::vectors, Sums::finds_origins> reader(
       sweep.records, values + work.value_offset, vectors, item);
   if (reads_values) reader.start();
 

@@ -46,6 +46,7 @@ struct Sweep {
     return {item, column, vector, (vector - column.set) * records.points};
   }
 
+  /// Half of an assignment, if there are `cuts`.
   [[nodiscard]] __device__ __forceinline__ Assignment cut_assignment(unsigned index) const {
     Assignment work = assignment(index >> cuts);
     WorkItem& item = work.item;

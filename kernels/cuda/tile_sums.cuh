@@ -124,7 +124,7 @@ class TileSums {
   static constexpr bool by_numbers = Tensor && sizeof(Real) == 8 && Dimensions == 3;
 
   /// In 1D and 2D double, neighbouring lanes hold the two parts of a cell, for the same reason. The
-  /// last index of the sums is then 2 x_index + (0 or 1, for planes 0 and 1 or for planes 2 and 3).
+  /// last index of the sums is then 2 x_index + (1 if the plane is one of the later two).
   static constexpr bool by_parts = Tensor && sizeof(Real) == 8 && Dimensions < 3;
 
   [[nodiscard]] __device__ __forceinline__ int first_x() const {

@@ -4,8 +4,8 @@
 //
 // The numbers are fitted on an H100, to the mean time of types 1 and 2 in `nufft bench --suite
 // plans`: about a dozen pairs of width and grid for each of 25 problems. Other cards scale by their
-// multiprocessors and their speed in double precision. The costs of shared windows and of the two
-// kinds of split products are fitted on an H200.
+// multiprocessors and their speed in double precision. The costs of halves are fitted to the
+// widths of eight rows of the suites `gpu` and `jobs`, and those of strips on an H200.
 
 #include <algorithm>
 #include <cmath>
@@ -72,8 +72,8 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
     if (uses_coarse_sums(plan, is_double, hardware)) cell.busy = 0.0085;
   }
   const double idle_slots = std::min(4.2 / std::max(step_points, 1e-9), 2.2);
-  // Strips and patches share each window among vectors, which leaves the work on its cells. But
-  // where bits must repeat, the choice of a plan must not depend on the batch.
+  // The kernels for a batch share each window among vectors, which leaves the work on its cells.
+  // But where bits must repeat, the choice of a plan must not depend on the batch.
   const bool shares_windows = plan.dimensions == 2 && !is_double &&
                               workload.batch >= group_vectors && is_dense_in_2d(step_points) &&
                               !hardware.deterministic;

@@ -28,6 +28,12 @@ double summation_share(const GridPlan& plan) {
 /// Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
 constexpr double terms_per_rounding = 5;
 
+/// The least errors that a plan must predict to leave room for each.
+struct RoomForHalves {
+  double products = std::numeric_limits<double>::infinity();
+  double coarse_sums = std::numeric_limits<double>::infinity();
+};
+
 /// In 2D a batch has other kernels than a single vector, and repeatable bits must not depend on it.
 bool has_halves(const GridPlan& plan, bool is_double, const Hardware& hardware) {
   return hardware.double_tensor_cores && !is_double &&
@@ -35,23 +41,30 @@ bool has_halves(const GridPlan& plan, bool is_double, const Hardware& hardware) 
          (plan.dimensions == 3 || !hardware.deterministic);
 }
 
-/// The least error of a plan that leaves room for halves. In 3D the error model already allows
-/// twice the rounding of 2D, so that deconvolution may magnify theirs.
-double tightest_halves(const GridPlan& plan) {
-  return std::max(3e-6, plan.dimensions == 2 ? half_product_error / summation_share(plan) : 0);
-}
-
-/// The same for coarse sums. With fewer safe terms they would be compensated too often to gain. In
-/// 2D they would gain 2%, and solvers would have to allow for them.
-double tightest_coarse(const GridPlan& plan) {
-  if (plan.dimensions == 2) return std::numeric_limits<double>::infinity();
+RoomForHalves room_for_halves(int dimensions, double share) {
+  constexpr double tightest = 3e-6;
+  // In 2D coarse sums would gain 2%, and solvers would have to allow for them.
+  if (dimensions == 2) return {.products = std::max(tightest, half_product_error / share)};
+  // In 3D the error model allows twice the rounding, which covers the products. With fewer safe
+  // terms than these, coarse sums would be compensated too often to gain.
   constexpr double least_safe_terms = 256;
-  return least_safe_terms / terms_per_rounding * 0x1p-24 / summation_share(plan);
+  return {tightest, least_safe_terms / terms_per_rounding * 0x1p-24 / share};
 }
 
-void choose_kernels(GpuPolicy& policy, const GridPlan& plan, double step_points, bool is_double,
-                    const Hardware& hardware) {
-  const bool halves = uses_halves(plan, is_double, hardware);
+RoomForHalves room_for_halves(const GridPlan& plan, bool is_double, const Hardware& hardware) {
+  return has_halves(plan, is_double, hardware)
+             ? room_for_halves(plan.dimensions, summation_share(plan))
+             : RoomForHalves{};
+}
+
+void choose_kernels(GpuPolicy& policy, const GridPlan& plan, double step_points, double share,
+                    bool is_double, const Hardware& hardware) {
+  const RoomForHalves room = has_halves(plan, is_double, hardware)
+                                 ? room_for_halves(plan.dimensions, share)
+                                 : RoomForHalves{};
+  const bool halves = plan.predicted_error >= room.products;
+  policy.coarse_sums = plan.predicted_error >= room.coarse_sums;
+  policy.tensor_tiles = uses_tensor_tiles(plan, is_double, hardware);
   const GpuInterpolation by_tiles = halves ? GpuInterpolation::halves : GpuInterpolation::tiles;
   if (halves) policy.batch_spreading = GpuSpreading::halves;
   if (plan.dimensions == 3) {
@@ -64,6 +77,22 @@ void choose_kernels(GpuPolicy& policy, const GridPlan& plan, double step_points,
     if (is_double && policy.tensor_tiles) policy.interpolation = GpuInterpolation::tiles;
     if (halves) policy.batch_interpolation = GpuInterpolation::halves;
   }
+}
+
+/// Dense points in 2D are sorted by cell where a thread will interpolate each. Strips need that
+/// too.
+void choose_keys(GpuPolicy& policy, const Tiling& tiling, double step_points,
+                 const Workload& workload) {
+  const GpuInterpolation usual = policy.interpolation_for(workload.batch, 0);
+  const int step_cells = tiling.shape.step_planes * tiling.bin_x;
+  if (tiling.dimensions != 2 || !is_dense_in_2d(step_points) ||
+      (usual != GpuInterpolation::patches && usual != GpuInterpolation::points) ||
+      policy.steps >= (std::int64_t{1} << 32) / step_cells) {
+    return;
+  }
+  policy.step_keys = step_cells;
+  if (!workload.is_double && policy.batch_spreading != GpuSpreading::halves)
+    policy.batch_spreading = GpuSpreading::strips;
 }
 
 /// In place of the radix sort, which suits any points but is the slowest and takes the most memory.
@@ -90,7 +119,8 @@ int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& 
   const std::int64_t points = workload.points * workload.sets;
   const int multiprocessors = std::max(hardware.multiprocessors, 1);
   const auto within = [&](std::int64_t wanted, std::int64_t least) {
-    // The values of all items under way must stay in the L2 cache.
+    // The values of all items under way must stay in the L2 cache. In 1D columns are short, and a
+    // higher limit only leaves fewer empty items.
     const int most = policy.pages_scattered_values && workload.is_double ? 512
                      : dimensions == 1                                   ? 2048
                                                                          : 1024;
@@ -117,17 +147,17 @@ bool uses_tensor_tiles(const GridPlan& plan, bool is_double, const Hardware& har
 }
 
 bool uses_halves(const GridPlan& plan, bool is_double, const Hardware& hardware) {
-  return has_halves(plan, is_double, hardware) && plan.predicted_error >= tightest_halves(plan);
+  return plan.predicted_error >= room_for_halves(plan, is_double, hardware).products;
 }
 
 bool uses_coarse_sums(const GridPlan& plan, bool is_double, const Hardware& hardware) {
-  return uses_halves(plan, is_double, hardware) && plan.predicted_error >= tightest_coarse(plan);
+  return plan.predicted_error >= room_for_halves(plan, is_double, hardware).coarse_sums;
 }
 
 double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_double,
                              const Hardware& hardware) {
-  if (!has_halves(plan, is_double, hardware)) return 0;
-  for (const double error : {tightest_coarse(plan), tightest_halves(plan)}) {
+  const RoomForHalves room = room_for_halves(plan, is_double, hardware);
+  for (const double error : {room.coarse_sums, room.products}) {
     if (error <= tolerance) return error;
   }
   return 0;
@@ -138,23 +168,14 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   const Tiling tiling = make_tiling(plan, workload.is_double);
   const auto points = static_cast<double>(workload.points);
   const auto cells = static_cast<double>(tiling.grid_cells) * partitions;
-  const double budget = summation_share(plan) * plan.predicted_error;
-  GpuPolicy policy{.tensor_tiles = uses_tensor_tiles(plan, workload.is_double, hardware),
-                   .coarse_sums = uses_coarse_sums(plan, workload.is_double, hardware)};
+  const double share = summation_share(plan);
+  const double budget = share * plan.predicted_error;
   const double step_points = tiling.points_per_step(points / partitions);
-  choose_kernels(policy, plan, step_points, workload.is_double, hardware);
-
-  policy.steps = tiling.columns() * workload.sets * partitions * tiling.slab_steps();
-  const int step_cells = tiling.shape.step_planes * tiling.bin_x;
-  policy.shared_vectors = static_cast<int>(std::min<std::int64_t>(workload.batch, group_vectors));
-  const GpuInterpolation usual = policy.interpolation_for(workload.batch, 0);
-  if (plan.dimensions == 2 && is_dense_in_2d(step_points) &&
-      (usual == GpuInterpolation::patches || usual == GpuInterpolation::points) &&
-      policy.steps < (std::int64_t{1} << 32) / step_cells) {
-    policy.step_keys = step_cells;
-    if (!workload.is_double && policy.batch_spreading != GpuSpreading::halves)
-      policy.batch_spreading = GpuSpreading::strips;
-  }
+  GpuPolicy policy{
+      .steps = tiling.columns() * workload.sets * partitions * tiling.slab_steps(),
+      .shared_vectors = static_cast<int>(std::min<std::int64_t>(workload.batch, group_vectors))};
+  choose_kernels(policy, plan, step_points, share, workload.is_double, hardware);
+  choose_keys(policy, tiling, step_points, workload);
   const bool outgrows_cache =
       points * workload.complex_bytes() > static_cast<double>(hardware.cache_bytes);
   if (!hardware.deterministic) choose_sorts(policy, tiling, workload, hardware, outgrows_cache);
@@ -168,9 +189,12 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
                            cells * policy.shared_vectors * workload.complex_bytes() >
                                static_cast<double>(hardware.cache_bytes);
   policy.item_points = choose_item_points(policy, plan.dimensions, workload, hardware);
-  policy.cuts_items = usual == GpuInterpolation::patches && !workload.is_double &&
-                      policy.item_points == 1024 && step_points > 32 &&
-                      points > 32768.0 * hardware.multiprocessors;
+  // Only where columns hold more than one item, and there are many for each multiprocessor.
+  policy.cuts_items = policy.interpolation_for(workload.batch, 0) == GpuInterpolation::patches &&
+                      !workload.is_double &&
+                      policy.spreading_for(workload.batch, false) == policy.spreading &&
+                      step_points * tiling.slab_steps() > policy.item_points &&
+                      points > 32768.0 * std::max(hardware.multiprocessors, 1);
   if (policy.cuts_items) policy.item_points *= 2;
   policy.cached_vectors =
       hardware.cache_bytes / 2 /

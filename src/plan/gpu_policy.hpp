@@ -108,7 +108,7 @@ bool uses_tensor_tiles(const GridPlan& plan, bool is_double, const Hardware& har
 bool uses_halves(const GridPlan& plan, bool is_double, const Hardware& hardware);
 bool uses_coarse_sums(const GridPlan& plan, bool is_double, const Hardware& hardware);
 
-/// The error that a plan must predict to use the tensor cores' quickest products that `tolerance`
+/// The error that a plan must predict to use the tensor cores in the quickest way that `tolerance`
 /// allows; or 0.
 double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_double,
                              const Hardware& hardware);

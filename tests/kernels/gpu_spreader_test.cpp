@@ -5,6 +5,7 @@
 #include "backend/buffer.hpp"
 #include "math/kaiser_bessel.hpp"
 #include "plan/gpu_policy.hpp"
+#include "plan/planner.hpp"
 #include "support/backends.hpp"
 #include "support/transforms.hpp"
 #include "transform/transform.hpp"
@@ -164,6 +165,29 @@ TEST(GpuSpreader, CoarseSumsStayWithinTheirError) {
       EXPECT_LE(relative_error(actual.values, expected.values), half_product_error) << width;
     }
   }
+}
+
+/// Sums that round towards zero err most with positive values, and with just too few to a step to
+/// be compensated.
+TEST(GpuSpreader, CoarseSumsOfPositiveValuesKeepTheirTightestTolerance) {
+  NUFFT_REQUIRE_GPU();
+  const Options options{.modes = {32, 32, 32},
+                        .tolerance = 1.3e-5,
+                        .width = 7,
+                        .oversampling = 2,
+                        .compute = {.backend = Backend::gpu}};
+  constexpr std::int64_t count = 700000;
+  const Hardware hardware = open_device(options.compute)->hardware();
+  ASSERT_EQ(uses_coarse_sums(choose_design(options, {.points = count}, hardware, 1e9).grid, false,
+                             hardware),
+            hardware.double_tensor_cores);
+  const std::vector<double> points = random_reals<double>(3 * count, 1);
+  AnyPlan plan(options, false);
+  AnyPlan exact({.modes = options.modes, .tolerance = 1e-9, .compute = options.compute}, true);
+  plan.set_points(points);
+  exact.set_points(points);
+  const Exact values(count, 0.7F);
+  EXPECT_LE(relative_error(plan.type1(values), exact.type1(values)), options.tolerance);
 }
 
 /// Halves span 12 orders of magnitude, and floats 80. Here each vector has a size of its own, and

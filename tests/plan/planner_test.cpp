@@ -159,11 +159,11 @@ TEST(GpuPolicy, TheToleranceDecidesOnTheTensorCoresAndNotAGenerousGrid) {
 }
 
 TEST(GpuPolicy, TheToleranceDecidesOnCoarseSumsToo) {
-  for (const double tolerance : {1e-4, 1e-5}) {
+  for (const double tolerance : {1.3e-5, 1e-5}) {
     const Options options{
-        .modes = {64, 64, 64}, .tolerance = tolerance, .width = 7, .oversampling = 2};
+        .modes = {32, 32, 32}, .tolerance = tolerance, .width = 7, .oversampling = 2};
     const GridPlan plan = choose_design(options, {.points = 1 << 24}, hopper, plenty).grid;
-    EXPECT_EQ(uses_coarse_sums(plan, false, hopper), tolerance == 1e-4);
+    EXPECT_EQ(uses_coarse_sums(plan, false, hopper), tolerance > 1e-5);
     EXPECT_LE(plan.predicted_error, tolerance);
   }
 }
