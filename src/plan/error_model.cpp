@@ -21,20 +21,6 @@ constexpr double aliasing_margin = 2;
 /// the energy in the outer modes.
 constexpr double extra_line_margin = 1.5;
 
-/// Calls `visit(value)` for each axis, and `compute(axis)` only where it differs from the one
-/// before.
-template <typename Compute, typename Visit>
-void for_each_axis(const GridPlan& plan, const Compute& compute, const Visit& visit) {
-  auto value = compute(plan.axes[0]);
-  visit(value);
-  for (int index = 1; index < plan.dimensions; ++index) {
-    const GridAxis& axis = plan.axes[index];
-    const GridAxis& before = plan.axes[index - 1];
-    if (axis.modes != before.modes || axis.cells != before.cells) value = compute(axis);
-    visit(value);
-  }
-}
-
 /// Each axis multiplies a term by 1 plus its own error. Where the points lie on a lattice, those
 /// errors have the same phase at every point, and so add up in full.
 double aliasing_bound(const GridPlan& plan) {

@@ -15,6 +15,20 @@
 
 namespace nufft {
 
+/// Calls `visit(value)` for each axis, and `compute(axis)` only where it differs from the one
+/// before.
+template <typename Compute, typename Visit>
+void for_each_axis(const GridPlan& plan, const Compute& compute, const Visit& visit) {
+  auto value = compute(plan.axes[0]);
+  visit(value);
+  for (int index = 1; index < plan.dimensions; ++index) {
+    const GridAxis& axis = plan.axes[index];
+    const GridAxis& before = plan.axes[index - 1];
+    if (axis.modes != before.modes || axis.cells != before.cells) value = compute(axis);
+    visit(value);
+  }
+}
+
 /// Aliasing, with its safety margin, and rounding that deconvolution magnifies, as one error.
 double combined_error(double aliasing, double magnification, int dimensions, bool is_double);
 

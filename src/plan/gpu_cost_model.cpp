@@ -53,8 +53,8 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   const double window =
       plan.dimensions * plan.width * tiling.capacity * (plan.width == tiling.capacity ? 1 : 1.5);
   const double cells = tiling.shape.cells_x() * tiling.shape.cells_y() * tiling.shape.planes();
-  const bool halves = uses_halves(plan, is_double, hardware);
-  if (!halves && !uses_tensor_tiles(plan, is_double, hardware)) {
+  const bool tensor_tiles = uses_tensor_tiles(plan, is_double, hardware);
+  if (!tensor_tiles && !uses_halves(plan, is_double, hardware)) {
     return 6 + (is_double ? double_penalty(hardware) * (0.017 * window + 0.062 * cells)
                           : 0.009 * window + 0.034 * cells);
   }
@@ -66,7 +66,7 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
       plan.dimensions == 2 && is_double ? CellCycles{0.0099, 0.021} : CellCycles{0, 0.063};
   if (plan.dimensions == 3) {
     // The largest tile leaves too few registers for the rest.
-    cell = halves                                 ? CellCycles{0.0115, 0.030}
+    cell = !tensor_tiles                          ? CellCycles{0.0115, 0.030}
            : tiling.capacity == max_width<double> ? CellCycles{0.0427, 0.038}
                                                   : CellCycles{0.0197, 0.044};
     if (uses_coarse_sums(plan, is_double, hardware)) cell.busy = 0.0085;
@@ -77,10 +77,11 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   const bool shares_windows = plan.dimensions == 2 && !is_double &&
                               workload.batch >= group_vectors && is_dense_in_2d(step_points) &&
                               !hardware.deterministic;
-  const double base = !shares_windows ? 5.2
-                      : halves        ? 3.2 + 0.15 * plan.width
-                                      : 1.2 + 0.055 * plan.width * plan.width;
-  if (shares_windows && halves) cell.idle /= 2;
+  const bool shares_halves = shares_windows && uses_halves(plan, is_double, hardware);
+  const double base = shares_halves    ? 3.2 + 0.15 * plan.width
+                      : shares_windows ? 1.2 + 0.055 * plan.width * plan.width
+                                       : 5.2;
+  if (shares_halves) cell.idle /= 2;
   return base + (is_double ? 0.028 * window : 0) + cells * (cell.busy + idle_slots * cell.idle);
 }
 

@@ -10,29 +10,26 @@
 #include <limits>
 
 #include "math/kaiser_bessel.hpp"
+#include "plan/error_model.hpp"
 
 namespace nufft {
 namespace {
 
 /// The part of a plan's error that sums may leave on the fine grid: a quarter, over the gain of
-/// deconvolution.
+/// deconvolution. It takes microseconds, which count where a planner tries many plans.
 double summation_share(const GridPlan& plan) {
   double gain = 1;
-  for (int index = 0; index < plan.dimensions; ++index) {
-    const GridAxis& axis = plan.axes[index];
-    gain *= rounding_gain(axis.modes, axis.cells, plan.width, axis.beta);
-  }
+  for_each_axis(
+      plan,
+      [&](const GridAxis& axis) {
+        return rounding_gain(axis.modes, axis.cells, plan.width, axis.beta);
+      },
+      [&](double axis_gain) { gain *= axis_gain; });
   return 0.25 / std::max(gain, 1.0);
 }
 
 /// Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
 constexpr double terms_per_rounding = 5;
-
-/// The least errors that a plan must predict to leave room for each.
-struct RoomForHalves {
-  double products = std::numeric_limits<double>::infinity();
-  double coarse_sums = std::numeric_limits<double>::infinity();
-};
 
 /// In 2D a batch has other kernels than a single vector, and repeatable bits must not depend on it.
 bool has_halves(const GridPlan& plan, bool is_double, const Hardware& hardware) {
@@ -41,29 +38,24 @@ bool has_halves(const GridPlan& plan, bool is_double, const Hardware& hardware) 
          (plan.dimensions == 3 || !hardware.deterministic);
 }
 
-RoomForHalves room_for_halves(int dimensions, double share) {
-  constexpr double tightest = 3e-6;
-  // In 2D coarse sums would gain 2%, and solvers would have to allow for them.
-  if (dimensions == 2) return {.products = std::max(tightest, half_product_error / share)};
-  // In 3D the error model allows twice the rounding, which covers the products. With fewer safe
-  // terms than these, coarse sums would be compensated too often to gain.
+/// The least error that a plan must predict to leave room for halves. In 3D the error model allows
+/// twice the rounding, which covers theirs.
+double tightest_halves(const GridPlan& plan) {
+  return std::max(3e-6, plan.dimensions == 2 ? half_product_error / summation_share(plan) : 0);
+}
+
+/// The same for coarse sums. With fewer safe terms they would be compensated too often to gain. In
+/// 2D they would gain 2%, and solvers would have to allow for them.
+double tightest_coarse(const GridPlan& plan) {
+  if (plan.dimensions == 2) return std::numeric_limits<double>::infinity();
   constexpr double least_safe_terms = 256;
-  return {tightest, least_safe_terms / terms_per_rounding * 0x1p-24 / share};
+  return least_safe_terms / terms_per_rounding * 0x1p-24 / summation_share(plan);
 }
 
-RoomForHalves room_for_halves(const GridPlan& plan, bool is_double, const Hardware& hardware) {
-  return has_halves(plan, is_double, hardware)
-             ? room_for_halves(plan.dimensions, summation_share(plan))
-             : RoomForHalves{};
-}
-
-void choose_kernels(GpuPolicy& policy, const GridPlan& plan, double step_points, double share,
-                    bool is_double, const Hardware& hardware) {
-  const RoomForHalves room = has_halves(plan, is_double, hardware)
-                                 ? room_for_halves(plan.dimensions, share)
-                                 : RoomForHalves{};
-  const bool halves = plan.predicted_error >= room.products;
-  policy.coarse_sums = plan.predicted_error >= room.coarse_sums;
+void choose_kernels(GpuPolicy& policy, const GridPlan& plan, double step_points, bool is_double,
+                    const Hardware& hardware) {
+  const bool halves = uses_halves(plan, is_double, hardware);
+  policy.coarse_sums = uses_coarse_sums(plan, is_double, hardware);
   policy.tensor_tiles = uses_tensor_tiles(plan, is_double, hardware);
   const GpuInterpolation by_tiles = halves ? GpuInterpolation::halves : GpuInterpolation::tiles;
   if (halves) policy.batch_spreading = GpuSpreading::halves;
@@ -147,17 +139,17 @@ bool uses_tensor_tiles(const GridPlan& plan, bool is_double, const Hardware& har
 }
 
 bool uses_halves(const GridPlan& plan, bool is_double, const Hardware& hardware) {
-  return plan.predicted_error >= room_for_halves(plan, is_double, hardware).products;
+  return has_halves(plan, is_double, hardware) && plan.predicted_error >= tightest_halves(plan);
 }
 
 bool uses_coarse_sums(const GridPlan& plan, bool is_double, const Hardware& hardware) {
-  return plan.predicted_error >= room_for_halves(plan, is_double, hardware).coarse_sums;
+  return has_halves(plan, is_double, hardware) && plan.predicted_error >= tightest_coarse(plan);
 }
 
 double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_double,
                              const Hardware& hardware) {
-  const RoomForHalves room = room_for_halves(plan, is_double, hardware);
-  for (const double error : {room.coarse_sums, room.products}) {
+  if (!has_halves(plan, is_double, hardware)) return 0;
+  for (const double error : {tightest_coarse(plan), tightest_halves(plan)}) {
     if (error <= tolerance) return error;
   }
   return 0;
@@ -168,13 +160,12 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   const Tiling tiling = make_tiling(plan, workload.is_double);
   const auto points = static_cast<double>(workload.points);
   const auto cells = static_cast<double>(tiling.grid_cells) * partitions;
-  const double share = summation_share(plan);
-  const double budget = share * plan.predicted_error;
+  const double budget = summation_share(plan) * plan.predicted_error;
   const double step_points = tiling.points_per_step(points / partitions);
   GpuPolicy policy{
       .steps = tiling.columns() * workload.sets * partitions * tiling.slab_steps(),
       .shared_vectors = static_cast<int>(std::min<std::int64_t>(workload.batch, group_vectors))};
-  choose_kernels(policy, plan, step_points, share, workload.is_double, hardware);
+  choose_kernels(policy, plan, step_points, workload.is_double, hardware);
   choose_keys(policy, tiling, step_points, workload);
   const bool outgrows_cache =
       points * workload.complex_bytes() > static_cast<double>(hardware.cache_bytes);
