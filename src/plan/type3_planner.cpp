@@ -210,13 +210,22 @@ double pair_error(const Problem& problem, const WindowChoice& first, const Windo
                              problem.spreading_work.is_double);
 }
 
+/// The `predicted_error` of both stages, by which a GPU chooses its arithmetic in single precision.
+/// Dividing by the first window's transform magnifies their errors. The limit rules out coarse
+/// sums.
+double stage_error(const Problem& problem, const WindowChoice& first) {
+  if (problem.spreading_work.is_double) return 0;
+  return std::min(problem.options.tolerance / std::max(first.spreading.magnification, 1.0), 1e-5);
+}
+
 PairSearch search_designs(const Problem& problem, const Hardware& hardware, double available_bytes,
                           Effort effort) {
   const double tolerance = std::min(problem.options.tolerance, loosest_tolerance);
   const std::vector<WindowChoice> windows = windows_for(problem, effort);
   PairSearch search;
   for (const WindowChoice& first : windows) {
-    const GridPlan spreading = spreading_plan(problem, first);
+    GridPlan spreading = spreading_plan(problem, first);
+    spreading.predicted_error = stage_error(problem, first);
     const double first_seconds = spreading_seconds(spreading, problem, hardware);
     int narrowest = max_width<double> + 1;
     for (const WindowChoice& second : windows) {
@@ -232,6 +241,7 @@ PairSearch search_designs(const Problem& problem, const Hardware& hardware, doub
                          .target_centre = problem.targets.centre,
                          .predicted_error = error};
       design.evaluation = evaluation_plan(problem, design.spreading, first, second);
+      design.evaluation.predicted_error = spreading.predicted_error;
       const double seconds = first_seconds + evaluation_seconds(design, problem, hardware);
       if (seconds >= search.seconds) continue;
       budget_memory(design, problem, hardware, available_bytes);

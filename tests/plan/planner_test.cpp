@@ -4,6 +4,7 @@
 
 #include "math/kaiser_bessel.hpp"
 #include "plan/gpu_policy.hpp"
+#include "plan/type3_planner.hpp"
 
 namespace nufft::testing {
 namespace {
@@ -165,6 +166,27 @@ TEST(GpuPolicy, TheToleranceDecidesOnCoarseSumsToo) {
     const GridPlan plan = choose_design(options, {.points = 1 << 24}, hopper, plenty).grid;
     EXPECT_EQ(uses_coarse_sums(plan, false, hopper), tolerance > 1e-5);
     EXPECT_LE(plan.predicted_error, tolerance);
+  }
+}
+
+TEST(GpuPolicy, BothStagesOfType3UseHalvesWhereTheToleranceLeavesRoom) {
+  Cloud sources{.dimensions = 3, .count = 1 << 22};
+  Cloud targets = sources;
+  for (int axis = 0; axis < 3; ++axis) {
+    sources.enclose(axis, -3, 3);
+    targets.enclose(axis, -30, 30);
+    for (int point = -15; point <= 15; ++point) {
+      sources.sample[axis].push_back(0.2 * point);
+      targets.sample[axis].push_back(2.0 * point);
+    }
+  }
+  for (const double tolerance : {1e-3, 2.5e-6}) {
+    const Type3Design design = choose_type3_design({.tolerance = tolerance}, sources, targets,
+                                                   {false, 1 << 22, 1 << 22}, hopper, plenty);
+    for (const GridPlan& stage : {design.spreading, design.evaluation}) {
+      EXPECT_EQ(uses_halves(stage, false, hopper), tolerance == 1e-3);
+      EXPECT_FALSE(uses_coarse_sums(stage, false, hopper));
+    }
   }
 }
 
