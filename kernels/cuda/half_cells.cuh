@@ -147,14 +147,16 @@ class HalfCells {
   /// The smallest half is 2^-24, so a smaller change takes two turns. After those nothing is left.
   __device__ __forceinline__ void rescale(float change) {
     constexpr float smallest = 0x1p-24F;
+    change = fmaxf(change, smallest * smallest);
 #pragma unroll 1
-    for (change = fmaxf(change, smallest * smallest); change < 1; change /= smallest) {
+    while (change < 1) {
       const __half2 factor = __float2half2_rn(fmaxf(change, smallest));
 #pragma unroll
       for (int index = 0; index < 4 * layers; ++index) {
         operand(index).high *= factor;
         operand(index).low *= factor;
       }
+      change /= smallest;
     }
     __syncwarp();
   }

@@ -27,7 +27,7 @@ struct alignas(8) Halves {
 };
 
 /// It takes half as many instructions as multiplying the floats and splitting the products.
-__device__ __forceinline__ Halves operator*(Halves left, Halves right) {
+__device__ __forceinline__ Halves operator*(const Halves& left, const Halves& right) {
   Halves product;
   product.high = __hmul2_rn(left.high, right.high);
   product.low = __hfma2(left.high, right.high, __hneg2(product.high));
@@ -35,9 +35,10 @@ __device__ __forceinline__ Halves operator*(Halves left, Halves right) {
   return product;
 }
 
-__device__ __forceinline__ unsigned bits_of(__half2 halves) {
+__device__ __forceinline__ unsigned bits_of(const __half2& halves) {
+  const __half2_raw raw = halves;
   unsigned bits;
-  std::memcpy(&bits, &halves, sizeof bits);
+  std::memcpy(&bits, &raw, sizeof bits);
   return bits;
 }
 
@@ -47,7 +48,8 @@ __device__ __forceinline__ unsigned bits_of(__half2 halves) {
 template <int Slices>
 __device__ __forceinline__ void multiply_add(float (&sums)[4], const Halves (&a)[Slices][2],
                                              const Halves (&b)[Slices]) {
-  const auto add = [&](__half2 a0, __half2 a1, __half2 a2, __half2 a3, __half2 b0, __half2 b1) {
+  const auto add = [&](const __half2& a0, const __half2& a1, const __half2& a2, const __half2& a3,
+                       const __half2& b0, const __half2& b1) {
     asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
         "{%0,%1,%2,%3},{%4,%5,%6,%7},{%8,%9},{%0,%1,%2,%3};"
         : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
