@@ -37,7 +37,7 @@ class Problem(NamedTuple):
     options: tuple[tuple[str, Any], ...]
 
     def adjoint(self) -> "Problem":
-        return self._replace(from_points=not self.from_points)
+        return Problem(self.modes, not self.from_points, *self[2:])
 
     def transpose(self) -> "Problem":
         return self._replace(from_points=not self.from_points, sign=-self.sign)
@@ -92,12 +92,16 @@ def _frozen(value: Any) -> Any:
     return float(value) if hasattr(value, "__float__") else repr(value)
 
 
+def are_plain(options: Mapping[str, Any]) -> bool:
+    """Whether their values can be the key of a cache."""
+    return {str, int, float, bool}.issuperset(map(type, options.values()))
+
+
 def make_problem(
     modes: Shape, from_points: bool, fits_single: bool, options: Mapping[str, Any], solves: bool
 ) -> Problem:
     """Checks the options of a call, whose `sign` is that of its own exponent."""
-    is_plain = all(type(value) in (str, int, float) for value in options.values())
-    make = _remembered_problem if is_plain else _new_problem
+    make = _remembered_problem if are_plain(options) else _new_problem
     return make(modes, from_points, fits_single, solves, **options)
 
 

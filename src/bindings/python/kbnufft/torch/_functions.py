@@ -4,6 +4,7 @@ torch.compile keeps each as one node (`allow_in_graph`), and traces it down to t
 """
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import torch
@@ -12,8 +13,9 @@ from torch import Tensor
 from .._arrays import Shape
 from .._options import Density, InverseOptions, Modes, Options, Unpack, check_density, read_modes
 from .._points import coil_axis, modes_of, require_weight_shape
-from .._problem import Layout, Problem, make_problem
+from .._problem import Layout, Problem, are_plain, make_problem
 from ._derivatives import Transform, estimate_density
+from ._eager import Call, is_eager, transform
 from ._model import Model
 
 Function = TypeVar("Function", bound=Callable[..., Tensor])
@@ -44,8 +46,43 @@ def _coordinates(
 ) -> tuple[Layout, Tensor]:
     given = _tensor(argument, name, is_real=True)
     layout = Layout(tuple(given.shape), name, dimensions, bool(options.get("points_per_item")))
-    dtype = torch.float32 if _fits_single(given) else torch.float64
-    return layout, given.to(dtype).reshape(layout.flat)
+    return layout, _flat_coordinates(given, layout)
+
+
+def _flat_coordinates(given: Tensor, layout: Layout) -> Tensor:
+    if given.dtype not in (torch.float32, torch.float64):
+        given = given.to(torch.float32 if _fits_single(given) else torch.float64)
+    return given.reshape(layout.flat)
+
+
+def _new_call(
+    from_points: bool, points: Shape, source: Shape, single: bool, sizes: Shape, /, **options: Any
+) -> Call:
+    """Without `sizes`, the modes are the last axes of the source."""
+    source = tuple(source)
+    per_item = bool(options.get("points_per_item"))
+    layout = Layout(tuple(points), "points", len(sizes) or None, per_item)
+    sizes = sizes or read_modes(modes_of(source, layout.dimensions))
+    problem = make_problem(sizes, from_points, single, options, False)
+    if from_points:
+        batch, lead = layout.batch_of(source, "values", layout.item, "the points do")
+    else:
+        batch, lead = layout.batch_of(source, "coefficients", sizes, "the modes do")
+    return Call(problem, layout, lead, source, batch + (sizes if from_points else layout.item))
+
+
+_remembered_call = lru_cache(maxsize=256, typed=True)(_new_call)
+
+
+def _prepare(
+    from_points: bool, points: object, source: Tensor, sizes: Shape, options: Mapping[str, Any]
+) -> tuple[Call, Tensor]:
+    """Checks a call of type 1 or 2, and gives its points in the operators' layout."""
+    given = _tensor(points, "points", is_real=True)
+    # A traced shape may be symbolic.
+    make = _remembered_call if is_eager(source, given) and are_plain(options) else _new_call
+    call = make(from_points, given.shape, source.shape, _fits_single(source), sizes, **options)
+    return call, _flat_coordinates(given, call.layout)
 
 
 def _types(problem: Problem) -> tuple[torch.dtype, torch.dtype]:
@@ -89,13 +126,12 @@ def type1(
     **options: Unpack[Options],
 ) -> Tensor:
     """`kbnufft.type1`, with derivatives for the points, the values and the weights."""
-    source, sizes = _tensor(values, "values"), read_modes(modes)
-    layout, flat = _coordinates(points, "points", len(sizes), options)
-    problem = make_problem(sizes, True, _fits_single(source), options, False)
-    batch, lead = layout.batch_of(tuple(source.shape), "values", layout.item, "the points do")
-    factors = _weights(weights, density, layout, flat, problem, source)
-    result = Transform(problem, flat)(_weighted(source.reshape(*lead, layout.count), factors))
-    return result.reshape(batch + sizes)
+    source = _tensor(values, "values")
+    call, flat = _prepare(True, points, source, read_modes(modes), options)
+    factors = _weights(weights, density, call.layout, flat, call.problem, source)
+    if factors is not None:
+        source = _weighted(call.flatten(source), factors).reshape(call.source)
+    return transform(call, source, flat)
 
 
 @_in_graph
@@ -104,12 +140,9 @@ def type2(
 ) -> Tensor:
     """`kbnufft.type2`, with derivatives for the points and the coefficients."""
     source = _tensor(coefficients, "coefficients")
-    sizes = None if modes is None else read_modes(modes)
-    layout, flat = _coordinates(points, "points", len(sizes) if sizes else None, options)
-    sizes = sizes or read_modes(modes_of(tuple(source.shape), layout.dimensions))
-    problem = make_problem(sizes, False, _fits_single(source), options, False)
-    batch, lead = layout.batch_of(tuple(source.shape), "coefficients", sizes, "the modes do")
-    return Transform(problem, flat)(source.reshape(lead + sizes)).reshape(batch + layout.item)
+    sizes = () if modes is None else read_modes(modes)
+    call, flat = _prepare(False, points, source, sizes, options)
+    return transform(call, source, flat)
 
 
 @_in_graph

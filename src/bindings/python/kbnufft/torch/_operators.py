@@ -4,6 +4,7 @@ Each takes its `Problem` as text. Their derivatives are in `_derivatives`.
 """
 
 from collections.abc import Callable
+from operator import methodcaller
 from typing import Any
 
 import torch
@@ -30,27 +31,15 @@ def _register(schema: str, run: Callable[..., Tensor], describe: Callable[..., T
     torch.library.register_fake(f"kbnufft::{name}", describe, lib=library)
 
 
-def _like(result: Tensor, source: Tensor) -> Tensor:
-    """Where single precision cannot keep the tolerance the plan works in double."""
-    return result if result.dtype == source.dtype else result.to(source.dtype)
-
-
 def _type1_or_2(source: Tensor, points: Tensor, text: str) -> Tensor:
     problem = decode(text)
-
-    def work(plan: Any) -> Tensor:
-        return _like((plan.type1 if problem.from_points else plan.type2)(source), source)
-
-    return with_plan(problem, False, (points,), source, work)
+    work = methodcaller("type1" if problem.from_points else "type2", source)
+    return with_plan(problem, False, (points,), source, source.shape[1], work)
 
 
 def _type3_of_one_set(problem: Problem, source: Tensor, points: Tensor, targets: Tensor) -> Tensor:
-    def work(plan: Any) -> Tensor:
-        return _like(
-            (plan.execute if problem.from_points else plan.execute_adjoint)(source), source
-        )
-
-    return with_plan(problem, False, (points, targets), source, work)
+    work = methodcaller("execute" if problem.from_points else "execute_adjoint", source)
+    return with_plan(problem, False, (points, targets), source, source.shape[0], work)
 
 
 def _type3(source: Tensor, points: Tensor, targets: Tensor, text: str) -> Tensor:
@@ -71,8 +60,8 @@ def _describe_transform(
 def _normal(
     image: Tensor, points: Tensor, weights: Tensor | None, maps: Tensor | None, text: str
 ) -> Tensor:
-    geometry = (points, weights, maps)
-    return with_plan(decode(text), True, geometry, image, lambda p: _like(p.normal(image), image))
+    work = methodcaller("normal", image)
+    return with_plan(decode(text), True, (points, weights, maps), image, image.shape[1], work)
 
 
 def _solve_normal(
@@ -88,9 +77,9 @@ def _solve_normal(
 
     def work(plan: Any) -> Tensor:
         plan.set_regularization(regularization.item())
-        return _like(plan.solve_normal(source), source)
+        return plan.solve_normal(source)  # type: ignore[no-any-return]
 
-    return with_plan(decode(text), True, (points, weights, maps), source, work)
+    return with_plan(decode(text), True, (points, weights, maps), source, source.shape[1], work)
 
 
 def _describe_density(points: Tensor, text: str) -> Tensor:

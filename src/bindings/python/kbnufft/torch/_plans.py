@@ -155,24 +155,27 @@ def with_plan(
     solves: bool,
     geometry: Geometry,
     source: Tensor,
+    batch: int,
     work: Callable[[Any], Tensor],
 ) -> Tensor:
-    """Calls `work` on a plan that holds the geometry."""
+    """Calls `work` on a plan that holds the geometry, and gives its result in the source's type."""
     capturing = source.is_cuda and torch.cuda.is_current_stream_capturing()
     points = geometry[0]
     assert points is not None
 
     def attempt() -> Tensor:
-        batch = source.shape[1 if problem.modes else 0]
         entry = _find(problem, solves, points, batch, capturing)
         with entry.lock:
             if capturing:
                 stamps.latest = None
-                return _run_captured(entry, geometry, work)
-            if entry.stamp is not stamps.trusted:
-                _update(entry, geometry)
-            stamps.latest = entry.stamp
-            return work(entry.plan)
+                result = _run_captured(entry, geometry, work)
+            else:
+                if entry.stamp is not stamps.trusted:
+                    _update(entry, geometry)
+                stamps.latest = entry.stamp
+                result = work(entry.plan)
+        # Where single precision cannot keep the tolerance the plan works in double.
+        return result if result.dtype == source.dtype else result.to(source.dtype)
 
     try:
         return attempt()
