@@ -23,39 +23,6 @@
 namespace nufft::cpu {
 namespace {
 
-/// See `TileSetup::column_table`. Interleaving a vector with itself works within 128 bits, and the
-/// taps are placed so that the lower and upper results each hold successive cells. Those of
-/// a last half vector are in order.
-template <typename Real>
-std::vector<Real> tabulate_columns(const WindowPolynomial<Real>& window, const CpuTiling& tiling,
-                                   int vector_bytes) {
-  constexpr int half_group = 8 / sizeof(Real);
-  const int lanes = vector_bytes / static_cast<int>(sizeof(Real));
-  const int width = tiling.width;
-  const TileAxis& axis = tiling.axes[CpuTiling::column_axis];
-  std::vector<Real> table;
-  for (int start = 0; start < axis.block; ++start) {
-    for (int first = 0; first < axis.footprint; first += lanes) {
-      for (int power = 0; power <= window_degree(width); ++power) {
-        for (int lane = 0; lane < lanes; ++lane) {
-          const int half = lane / half_group;
-          const bool is_last_half = axis.footprint - first < lanes;
-          const int cell = is_last_half
-                               ? lane
-                               : half % 2 * lanes / 2 + half / 2 * half_group + lane % half_group;
-          const int tap = first + cell - start;
-          const int mirror = width - 1 - tap;
-          const bool is_odd = power % 2 != 0;
-          const bool is_zero = tap < 0 || mirror < 0 || (is_odd && tap == mirror);
-          const Real value = is_zero ? 0 : window.coefficients[power][std::min(tap, mirror)];
-          table.push_back(is_odd && tap > mirror ? -value : value);
-        }
-      }
-    }
-  }
-  return table;
-}
-
 template <typename Real>
 class CpuSpreader final : public Spreader<Real> {
  public:
@@ -79,7 +46,7 @@ class CpuSpreader final : public Spreader<Real> {
     parts_.clear();
     footprint_.reset();
     setup_.tiling = choose_cpu_tiling(grid_, is_double, points.count, kernels_.vector_bytes);
-    column_table_.upload(tabulate_columns(setup_.windows.back(), tiling(), kernels_.vector_bytes));
+    column_table_.upload(kernels_.tabulate_columns(setup_));
     setup_.column_table = column_table_.data();
     if (!points_.assign(points, plan_, tiling(), stack_)) return false;
     setup_.prefetches_values =

@@ -47,8 +47,8 @@ struct Stage {
       64) Real sums[stage_capacity * lanes<Real>];  ///< Interpolated, still to add across lanes.
   alignas(64) Real values[2 * stage_capacity];      ///< To spread, times their weights.
   alignas(64) Real offsets[stage_capacity];         ///< Along rows.
-  alignas(64) Real squares[stage_capacity];
-  alignas(64) std::int32_t table_starts[stage_capacity];  ///< Within `TileSetup::column_table`.
+  alignas(64) std::int32_t
+      table_starts[stage_capacity + 16];  ///< Within `TileSetup::column_table`.
   /// Where `row_taps` has a point's weight for the first row of its block's footprint.
   alignas(64) std::int32_t row_starts[stage_capacity];
   /// Where `plane_taps` would have its weight for the first plane of the tile.
@@ -134,40 +134,45 @@ HWY_INLINE Vector<double> broadcast(const double* value) {
   return hn::LoadDup128(Tag<double>(), value);
 }
 
-/// Horner's rule in `square` over the powers Top, Top - 2, ..., as in `evaluate_window`. A power's
-/// coefficients are a whole vector, or with `Broadcast` one number.
-template <int Top, bool Broadcast, typename Real, typename AnyVector>
-HWY_INLINE AnyVector half_polynomial(const Real* coefficients, AnyVector square) {
-  constexpr int pitch = Broadcast ? max_width<Real> / 2 : lanes<Real>;
-  const hn::DFromV<AnyVector> tag;
-  AnyVector sum = hn::Zero(tag);
-#pragma GCC unroll 8
-  for (int power = Top; power >= 0; power -= 2) {
-    const Real* term = coefficients + power * pitch;
-    const AnyVector coefficient = Broadcast ? hn::Set(tag, *term) : hn::Load(tag, term);
-    sum = power == Top ? coefficient : hn::MulAdd(sum, square, coefficient);
-  }
-  return sum;
-}
+/// A window's coefficients, in registers, for the tap that each lane evaluates.
+template <int Degree, typename AnyVector>
+struct TapPolynomial {
+  AnyVector coefficients[Degree + 1];
 
-constexpr int top_even(int degree) { return degree / 2 * 2; }
-constexpr int top_odd(int degree) { return (degree - 1) / 2 * 2 + 1; }
+  /// From `load(power)`.
+  template <typename Load>
+  HWY_INLINE explicit TapPolynomial(Load load) {
+#pragma GCC unroll 16
+    for (int power = 0; power <= Degree; ++power) coefficients[power] = load(power);
+  }
+
+  /// Horner's rule over the even powers and over the odd ones, as in `evaluate_tap_pair`.
+  [[nodiscard]] HWY_INLINE auto evaluate(AnyVector offset) const {
+    const AnyVector square = hn::Mul(offset, offset);
+    AnyVector halves[2];
+#pragma GCC unroll 16
+    for (int power = Degree; power >= 0; --power) {
+      AnyVector& half = halves[power % 2];
+      half =
+          power >= Degree - 1 ? coefficients[power] : hn::MulAdd(half, square, coefficients[power]);
+    }
+    return TapPair<AnyVector>{hn::MulAdd(offset, halves[1], halves[0]),
+                              hn::NegMulAdd(offset, halves[1], halves[0])};
+  }
+};
 
 /// The windows across rows or planes, one point to a lane: taps[tap, point].
 template <int Degree, typename Real>
 HWY_NOINLINE void stage_taps(const WindowPolynomial<Real>& window, int width,
                              const Bits<Real>* coordinates, int count, Real* HWY_RESTRICT taps) {
   const Tag<Real> tag;
-  for (int point = 0; point < count; point += lanes<Real>) {
-    const Vector<Real> offset = load_offsets<Real>(coordinates + point);
-    const Vector<Real> square = hn::Mul(offset, offset);
-    for (int tap = 0; 2 * tap < width; ++tap) {
-      const Real* coefficients = &window.coefficients[0][0] + tap;
-      const auto even = half_polynomial<top_even(Degree), true>(coefficients, square);
-      const auto odd = half_polynomial<top_odd(Degree), true>(coefficients, square);
-      hn::Store(hn::MulAdd(offset, odd, even), tag, taps + tap * tap_pitch + point);
-      hn::Store(hn::NegMulAdd(offset, odd, even), tag,
-                taps + (width - 1 - tap) * tap_pitch + point);
+  for (int tap = 0; 2 * tap < width; ++tap) {
+    const TapPolynomial<Degree, Vector<Real>> polynomial(
+        [&](int power) HWY_ATTR { return hn::Set(tag, window.coefficients[power][tap]); });
+    for (int point = 0; point < count; point += lanes<Real>) {
+      const auto pair = polynomial.evaluate(load_offsets<Real>(coordinates + point));
+      hn::Store(pair.tap, tag, taps + tap * tap_pitch + point);
+      hn::Store(pair.mirror, tag, taps + (width - 1 - tap) * tap_pitch + point);
     }
   }
 }
@@ -209,76 +214,6 @@ HWY_NOINLINE void stage_products(const CpuTiling& tiling, Stage<Real>& stage) {
       hn::Store(hn::Mul(hn::Load(tag, stage.columns + at), value), tag, stage.products + at);
     }
   }
-}
-
-/// The windows along rows, one tap to a lane. A whole vector of taps fills two of complex cells,
-/// and half of one fills any that is left.
-template <int Degree, typename Real>
-HWY_INLINE void stage_vectors(const Real* table, int vectors, Stage<Real>& stage) {
-  const Tag<Real> tag;
-  const Tag<Bits<Real>> bits;
-  const auto each_twice = hn::IndicesFromVec(tag, hn::ShiftRight<1>(hn::Iota(bits, 0)));
-  Real* out = stage.columns;
-  for (std::ptrdiff_t point = 0, count = stage.count; point < count; ++point) {
-    const Real* coefficients = table + stage.table_starts[point];
-    const auto evaluate = [&](auto part) HWY_ATTR {
-      const auto square = hn::Set(part, stage.squares[point]);
-      return hn::MulAdd(hn::Set(part, stage.offsets[point]),
-                        half_polynomial<top_odd(Degree), false>(coefficients, square),
-                        half_polynomial<top_even(Degree), false>(coefficients, square));
-    };
-    for (int left = vectors; left > 1; left -= 2, coefficients += (Degree + 1) * lanes<Real>) {
-      const auto taps = evaluate(tag);
-      hn::Store(hn::InterleaveLower(tag, taps, taps), tag, out);
-      hn::Store(hn::InterleaveUpper(tag, taps, taps), tag, out + lanes<Real>);
-      out += 2 * lanes<Real>;
-    }
-    if (vectors % 2 == 0) continue;
-    const auto taps = hn::ZeroExtendVector(tag, evaluate(hn::Half<Tag<Real>>()));
-    hn::Store(hn::TableLookupLanes(taps, each_twice), tag, out);
-    out += lanes<Real>;
-  }
-}
-
-template <int Degree, typename Real>
-HWY_NOINLINE void stage_columns(const TileSetup<Real>& setup, const Bits<Real>* coordinates,
-                                Stage<Real>& stage) {
-  constexpr int polynomial = (Degree + 1) * lanes<Real>;
-  const Tag<Real> tag;
-  const int vectors = 2 * setup.tiling.axes[CpuTiling::column_axis].footprint / lanes<Real>;
-  const int table_pitch = divide_up(vectors, 2) * polynomial;
-  for (int point = 0, count = stage.count; point < count; point += lanes<Real>) {
-    const Vector<Real> offset = load_offsets<Real>(coordinates + point);
-    hn::Store(offset, tag, stage.offsets + point);
-    hn::Store(hn::Mul(offset, offset), tag, stage.squares + point);
-  }
-  scale_cells<Real>(coordinates, stage.count, table_pitch, 0, 0, stage.table_starts);
-  // The usual count of single precision as a constant, since its polynomials are so short.
-  constexpr int usual = 16 / lanes<Real>;
-  if (sizeof(Real) == 4 && vectors == usual) {
-    stage_vectors<Degree>(setup.column_table, usual, stage);
-  } else {
-    stage_vectors<Degree>(setup.column_table, vectors, stage);
-  }
-}
-
-template <int Degree, typename Real>
-void stage_windows(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
-                   Stage<Real>& stage) {
-  const CpuTiling& tiling = setup.tiling;
-  stage_columns<Degree>(setup, segment.coordinates[CpuTiling::column_axis] + stage.first, stage);
-  if (tiling.dimensions == 1) return;
-
-  const Bits<Real>* rows = segment.coordinates[CpuTiling::row_axis] + stage.first;
-  stage_taps<Degree>(setup.windows[CpuTiling::row_axis], tiling.width, rows, stage.count,
-                     stage.row_taps + tap_margin * tap_pitch);
-  scale_cells<Real>(rows, stage.count, -tap_pitch, 1, tap_margin * tap_pitch, stage.row_starts);
-  if (tiling.dimensions == 2) return;
-
-  const Bits<Real>* planes = segment.coordinates[CpuTiling::plane_axis] + stage.first;
-  stage_taps<Degree>(setup.windows[CpuTiling::plane_axis], tiling.width, planes, stage.count,
-                     stage.plane_taps);
-  scale_cells<Real>(planes, stage.count, -tap_pitch, 1, 0, stage.plane_starts);
 }
 
 }  // namespace nufft::cpu::HWY_NAMESPACE

@@ -1,9 +1,9 @@
 // Grids the points of one segment into the buffer of their tile, or reads them from it.
 //
-// It goes a few dozen points at a time: staging-inl.hpp evaluates their windows, and blocks-inl.hpp
-// applies them with the cells held in registers. Dense points in 1D take cell_polynomials-inl.hpp
-// instead. This file picks the loops that were compiled for the plan's width and register shape.
-// Highway compiles it once for each instruction set.
+// It goes a few dozen points at a time: staging-inl.hpp and columns-inl.hpp evaluate their windows,
+// and blocks-inl.hpp applies them with the cells held in registers. Dense points in 1D take
+// cell_polynomials-inl.hpp instead. This file picks the loops that were compiled for the plan's
+// width and register shape. Highway compiles it once for each instruction set.
 
 #include "cpu/tile_kernels.hpp"
 
@@ -19,6 +19,7 @@
 
 #include "cpu/blocks-inl.hpp"
 #include "cpu/cell_polynomials-inl.hpp"
+#include "cpu/columns-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace nufft::cpu::HWY_NAMESPACE {
@@ -32,6 +33,25 @@ template <typename Real>
 using StageKernel = void (*)(const TileSetup<Real>&, const SegmentView<Real>&, Stage<Real>&);
 template <typename Real>
 using BlockKernel = void (*)(const CpuTiling&, const VisitList<Real>&, Stage<Real>&, Real*, Real*);
+
+template <int Degree, typename Real>
+void stage_windows(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
+                   Stage<Real>& stage) {
+  const CpuTiling& tiling = setup.tiling;
+  stage_columns<Degree>(setup, segment.coordinates[CpuTiling::column_axis] + stage.first, stage);
+  if (tiling.dimensions == 1) return;
+
+  const Bits<Real>* rows = segment.coordinates[CpuTiling::row_axis] + stage.first;
+  stage_taps<Degree>(setup.windows[CpuTiling::row_axis], tiling.width, rows, stage.count,
+                     stage.row_taps + tap_margin * tap_pitch);
+  scale_cells<Real>(rows, stage.count, -tap_pitch, 1, tap_margin * tap_pitch, stage.row_starts);
+  if (tiling.dimensions == 2) return;
+
+  const Bits<Real>* planes = segment.coordinates[CpuTiling::plane_axis] + stage.first;
+  stage_taps<Degree>(setup.windows[CpuTiling::plane_axis], tiling.width, planes, stage.count,
+                     stage.plane_taps);
+  scale_cells<Real>(planes, stage.count, -tap_pitch, 1, 0, stage.plane_starts);
+}
 
 template <typename Real, int Width = min_width>
 StageKernel<Real> stage_kernel(int width) {
@@ -168,10 +188,11 @@ void probe(const TileSetup<Real>& setup, const SegmentView<Real>& segment, int p
 }  // namespace
 
 TileKernels<float> single_kernels() {
-  return {spread<float>, interpolate<float>, probe<float>, vector_bytes};
+  return {spread<float>, interpolate<float>, probe<float>, Columns<float>::tabulate, vector_bytes};
 }
 TileKernels<double> double_kernels() {
-  return {spread<double>, interpolate<double>, probe<double>, vector_bytes};
+  return {spread<double>, interpolate<double>, probe<double>, Columns<double>::tabulate,
+          vector_bytes};
 }
 SimdTarget this_target() {
   return {hwy::TargetName(HWY_TARGET), vector_bytes, {HWY_MAJOR, HWY_MINOR, HWY_PATCH}};

@@ -3,6 +3,7 @@
 #include <array>
 #include <complex>
 #include <cstdint>
+#include <vector>
 
 #include "cpu/segment.hpp"
 #include "plan/cpu_tiling.hpp"
@@ -23,8 +24,7 @@ template <typename Real>
 struct TileSetup {
   CpuTiling tiling{};
   Windows<Real> windows{};  ///< On the tiling's axes.
-  /// The last axis's polynomials, one tap to a lane, shifted for each cell of a block:
-  /// [block, pairs of vectors, power, lane].
+  /// What `TileKernels::tabulate_columns` gives, aligned to a vector.
   const Real* column_table = nullptr;
   bool prefetches_values = false;  ///< Where they are too many for the cache.
 };
@@ -48,6 +48,8 @@ struct TileKernels {
                       const Complex* tiles, Complex* values);
   /// The taps [dimensions, width] of one point, as the two others evaluate them.
   void (*probe)(const TileSetup<Real>&, const SegmentView<Real>&, int point, Real* taps);
+  /// From the tiling and the windows: what the kernels need to evaluate those along rows.
+  std::vector<Real> (*tabulate_columns)(const TileSetup<Real>&);
   int vector_bytes;
 };
 
