@@ -49,7 +49,7 @@ class Row:
     name: str
     threads: int
     ours: Timing
-    with_own_fft: Timing
+    with_fftw: Timing
     peers: list[Timing]
 
     def best(self, library: str = "") -> Timing:
@@ -61,8 +61,8 @@ class Row:
         return self.best().execute_seconds / self.ours.execute_seconds
 
     @property
-    def own_fft_ratio(self) -> float:
-        return self.best().execute_seconds / self.with_own_fft.execute_seconds
+    def fftw_ratio(self) -> float:
+        return self.best().execute_seconds / self.with_fftw.execute_seconds
 
     @property
     def total_ratio(self) -> float:
@@ -203,14 +203,14 @@ def compare(problem: Path, threads: int, arguments: argparse.Namespace) -> Row:
     # The libraries take turns, so that a slow spell of the machine does not fall on one alone.
     rounds = [
         [
-            *(time_ours(problem, threads, fft, arguments) for fft in ("fftw", "own")),
+            *(time_ours(problem, threads, fft, arguments) for fft in ("", "fftw")),
             trial.ducc0(),
             *(trial.finufft(factor, measured) for factor in arguments.upsampling),
         ]
         for _ in range(arguments.rounds)
     ]
-    ours, with_own_fft, *peers = map(best_of, zip(*rounds, strict=True))
-    return Row(problem.stem, threads, ours, with_own_fft, peers)
+    ours, with_fftw, *peers = map(best_of, zip(*rounds, strict=True))
+    return Row(problem.stem, threads, ours, with_fftw, peers)
 
 
 def compare_all(problems: list[Path], threads: int, arguments: argparse.Namespace) -> list[Row]:
@@ -221,11 +221,11 @@ def compare_all(problems: list[Path], threads: int, arguments: argparse.Namespac
 
 def table(rows: list[Row]) -> Iterator[str]:
     yield (
-        "| Transform | nufft | FINUFFT | ducc0 | Ratio | With points | Own FFT | Error "
+        "| Transform | nufft | FINUFFT | ducc0 | Ratio | With points | With FFTW | Error "
         "| Peer's error |"
     )
     yield "| --- |" + " ---: |" * 8
-    ratios = [(row.execute_ratio, row.total_ratio, row.own_fft_ratio) for row in rows]
+    ratios = [(row.execute_ratio, row.total_ratio, row.fftw_ratio) for row in rows]
     for row, own in zip(rows, ratios, strict=True):
         timings = (row.ours, row.best("FINUFFT"), row.best("ducc0"))
         cells = [f"{1e3 * timing.execute_seconds:.0f}" for timing in timings]
@@ -276,7 +276,7 @@ def main() -> None:
     arguments = parse_arguments()
     everything: list[Row] = []
     with tempfile.TemporaryDirectory() as folder:
-        saved = bench(arguments, arguments.only, 0, "own", "--save-problems", folder)
+        saved = bench(arguments, arguments.only, 0, "", "--save-problems", folder)
         problems = [Path(folder, row["name"] + ".h5") for row in saved]
         for threads in arguments.threads:
             rows = compare_all(problems, threads, arguments)

@@ -13,19 +13,20 @@
 
 namespace nufft::cpu {
 
-FftLibrary fft_library() {
+CpuFft choose_cpu_fft(int vector_bytes, bool prefers_fftw) {
   const char* variable = std::getenv("NUFFT_CPU_FFT");
   const std::string_view name = variable == nullptr ? "" : variable;
-  if (name == "own") return FftLibrary::own;
-  if (name.empty() || (name == "fftw" && NUFFT_FFTW != 0))
-    return NUFFT_FFTW != 0 ? FftLibrary::fftw : FftLibrary::own;
+  if (name == "own" || (name.empty() && NUFFT_FFTW == 0)) return CpuFft::own;
+  if (name == "fftw" && NUFFT_FFTW != 0) return CpuFft::fftw;
+  if (name.empty()) return prefers_fftw || vector_bytes < 32 ? CpuFft::fftw : CpuFft::either;
   throw InputError(fmt::format("NUFFT_CPU_FFT is \"{}\", but this build has only {}", name,
                                NUFFT_FFTW != 0 ? R"("fftw" and "own")" : R"("own")"));
 }
 
-std::string describe_fft_library() {
+std::string describe_cpu_fft([[maybe_unused]] CpuFft choice) {
 #if NUFFT_FFTW
-  if (fft_library() == FftLibrary::fftw) return "FFTW " + fftw_release();
+  if (choice != CpuFft::own)
+    return (choice == CpuFft::either ? "its own FFT and FFTW " : "FFTW ") + fftw_release();
 #endif
   return "its own FFT";
 }

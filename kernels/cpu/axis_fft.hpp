@@ -7,6 +7,8 @@
 #include <string>
 #include <utility>
 
+#include "plan/cpu_fft.hpp"
+
 namespace nufft::cpu {
 
 /// The cells of a line that count: from `low_first` to before `low_end`, and from `high_first` on.
@@ -75,13 +77,16 @@ class AxisFft {
 
 enum class FftLibrary { fftw, own };
 
-/// FFTW, unless the build lacks it or the environment has NUFFT_CPU_FFT=own.
-FftLibrary fft_library();
+inline FftLibrary fft_library(const GridPlan& plan, const Hardware& hardware) {
+  return uses_own_cpu_fft(plan, hardware) ? FftLibrary::own : FftLibrary::fftw;
+}
+
+/// NUFFT_CPU_FFT, in the environment, overrides it. Our own FFT gains only with wide vectors.
+CpuFft choose_cpu_fft(int vector_bytes, bool prefers_fftw);
 /// Such as "FFTW 3.3.10".
-std::string describe_fft_library();
+std::string describe_cpu_fft(CpuFft choice);
 
 template <typename Real>
-std::unique_ptr<AxisFft<Real>> make_axis_fft(int sign, Band input, Band output,
-                                             FftLibrary library = fft_library());
+std::unique_ptr<AxisFft<Real>> make_axis_fft(int sign, Band input, Band output, FftLibrary library);
 
 }  // namespace nufft::cpu

@@ -21,13 +21,15 @@ class AxiswiseFft final : public GridFft<Real> {
  public:
   using Complex = std::complex<Real>;
 
-  AxiswiseFft(const GridPlan& plan, const GridLayout& layout)
+  AxiswiseFft(const GridPlan& plan, const GridLayout& layout, FftLibrary library)
       : dimensions_(plan.dimensions), layout_(layout) {
     for (int axis = 0; axis < dimensions_; ++axis) {
       const std::int64_t cells = plan.axes[axis].cells;
       bands_.push_back(Band::of_modes(plan.axes[axis].modes, cells));
-      analysis_.push_back(make_axis_fft<Real>(plan.sign, Band::whole(cells), bands_[axis]));
-      synthesis_.push_back(make_axis_fft<Real>(-plan.sign, bands_[axis], Band::whole(cells)));
+      analysis_.push_back(
+          make_axis_fft<Real>(plan.sign, Band::whole(cells), bands_[axis], library));
+      synthesis_.push_back(
+          make_axis_fft<Real>(-plan.sign, bands_[axis], Band::whole(cells), library));
       buffer_cells_ =
           std::max(buffer_cells_, axis + 1 == dimensions_ ? analysis_[axis]->row_buffer_cells()
                                                           : analysis_[axis]->column_buffer_cells());
@@ -214,11 +216,14 @@ class AxiswiseFft final : public GridFft<Real> {
 }  // namespace
 
 template <typename Real>
-std::unique_ptr<GridFft<Real>> make_axiswise_fft(const GridPlan& plan, const GridLayout& layout) {
-  return std::make_unique<AxiswiseFft<Real>>(plan, layout);
+std::unique_ptr<GridFft<Real>> make_axiswise_fft(const GridPlan& plan, const GridLayout& layout,
+                                                 FftLibrary library) {
+  return std::make_unique<AxiswiseFft<Real>>(plan, layout, library);
 }
 
-template std::unique_ptr<GridFft<float>> make_axiswise_fft(const GridPlan&, const GridLayout&);
-template std::unique_ptr<GridFft<double>> make_axiswise_fft(const GridPlan&, const GridLayout&);
+template std::unique_ptr<GridFft<float>> make_axiswise_fft(const GridPlan&, const GridLayout&,
+                                                           FftLibrary);
+template std::unique_ptr<GridFft<double>> make_axiswise_fft(const GridPlan&, const GridLayout&,
+                                                            FftLibrary);
 
 }  // namespace nufft::cpu

@@ -118,22 +118,23 @@ int all_cores() {
 
 }  // namespace
 
-std::unique_ptr<Device> open_device(const Compute& compute) {
+std::unique_ptr<Device> open_device(const Compute& compute, bool prefers_fftw) {
   if (compute.threads > max_threads) {
     throw InputError(fmt::format("threads is {}; give at most {}, or 0 for all cores",
                                  compute.threads, max_threads));
   }
   return std::make_unique<HostDevice>(
-      Hardware{.own_cpu_fft = fft_library() == FftLibrary::own,
+      Hardware{.cpu_fft = choose_cpu_fft(simd_target().vector_bytes, prefers_fftw),
                .threads = compute.threads > 0 ? compute.threads : all_cores(),
                .vector_bytes = simd_target().vector_bytes,
                .deterministic = compute.deterministic});
 }
 
-std::string library_versions() {
+std::string library_versions(bool prefers_fftw) {
   const SimdTarget target = simd_target();
-  return fmt::format("{}, Highway {}.{}.{} ({})", describe_fft_library(), target.version[0],
-                     target.version[1], target.version[2], target.name);
+  return fmt::format("{}, Highway {}.{}.{} ({})",
+                     describe_cpu_fft(choose_cpu_fft(target.vector_bytes, prefers_fftw)),
+                     target.version[0], target.version[1], target.version[2], target.name);
 }
 
 }  // namespace nufft::cpu

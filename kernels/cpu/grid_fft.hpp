@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "backend/device.hpp"
+#include "cpu/axis_fft.hpp"
 #include "plan/grid_plan.hpp"
 
 namespace nufft::cpu {
@@ -52,7 +53,8 @@ class GridFft {
 
 /// Axis by axis, skipping the lines that hold no mode.
 template <typename Real>
-std::unique_ptr<GridFft<Real>> make_axiswise_fft(const GridPlan& plan, const GridLayout& layout);
+std::unique_ptr<GridFft<Real>> make_axiswise_fft(const GridPlan& plan, const GridLayout& layout,
+                                                 FftLibrary library);
 
 /// A line that overflows the cache, as a matrix. Null where the line is short, or nearly prime.
 template <typename Real>

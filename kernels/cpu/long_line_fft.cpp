@@ -15,9 +15,10 @@
 namespace nufft::cpu {
 namespace {
 
-/// FFTW does well on any line that fits in the cache. Our own FFT needs many lines to fill its
-/// lanes.
-std::int64_t shortest_line() { return fft_library() == FftLibrary::fftw ? 1 << 15 : 1 << 9; }
+/// Our own FFT needs many lines to fill its lanes.
+std::int64_t shortest_line(FftLibrary library) {
+  return library == FftLibrary::fftw ? longest_cached_line : 1 << 9;
+}
 constexpr std::int64_t fewest_rows = 16;
 
 /// The rows of `length` cells that hold any cell of a band.
@@ -42,16 +43,17 @@ class LongLineFft final : public GridFft<Real> {
 
   LongLineFft(Device& device, const GridPlan& plan, const GridLayout& layout, std::int64_t n1)
       : sign_(plan.sign),
+        library_(fft_library(plan, device.hardware())),
         band_(Band::of_modes(plan.axes[0].modes, plan.axes[0].cells)),
         grid_pitch_(layout.grid_pitch),
         n1_(n1),
         n2_(band_.cells / n1),
         pitch_(AxisFft<Real>::line_pitch(n1)),
         kernels_(line_kernels<Real>()),
-        analysis_{{make_axis_fft<Real>(plan.sign, Band::whole(n1_), Band::whole(n1_)),
-                   make_axis_fft<Real>(plan.sign, Band::whole(n2_), rows_of(band_, n1_))}},
-        synthesis_{{make_axis_fft<Real>(-plan.sign, rows_of(band_, n2_), Band::whole(n1_)),
-                    make_axis_fft<Real>(-plan.sign, Band::whole(n2_), Band::whole(n2_))}},
+        analysis_{{make_step(plan.sign, Band::whole(n1_), Band::whole(n1_)),
+                   make_step(plan.sign, Band::whole(n2_), rows_of(band_, n1_))}},
+        synthesis_{{make_step(-plan.sign, rows_of(band_, n2_), Band::whole(n1_)),
+                    make_step(-plan.sign, Band::whole(n2_), Band::whole(n2_))}},
         buffer_cells_(
             std::max(analysis_[0]->column_buffer_cells(), analysis_[1]->column_buffer_cells())),
         fine_(twists(device, plan.sign, group, 1)),
@@ -69,9 +71,8 @@ class LongLineFft final : public GridFft<Real> {
 
   std::optional<CellRange> confine_to(const CellRange& footprint) override {
     const Band read = rows_of(footprint, band_.cells, n2_);
-    from_footprint_ = make_axis_fft<Real>(sign_, read, Band::whole(n1_));
-    to_footprint_ =
-        make_axis_fft<Real>(-sign_, Band::whole(n2_), rows_of(footprint, band_.cells, n1_));
+    from_footprint_ = make_step(sign_, read, Band::whole(n1_));
+    to_footprint_ = make_step(-sign_, Band::whole(n2_), rows_of(footprint, band_.cells, n1_));
     return CellRange{footprint.first / n2_ * n2_, read.size() * n2_};
   }
 
@@ -88,6 +89,10 @@ class LongLineFft final : public GridFft<Real> {
   static constexpr std::int64_t block = AxisFft<Real>::block_lines;
   /// A twist is the product of one for the group of its row, and one for the row within that.
   static constexpr std::int64_t group = 32;
+
+  [[nodiscard]] std::unique_ptr<AxisFft<Real>> make_step(int sign, Band input, Band output) const {
+    return make_axis_fft<Real>(sign, input, output, library_);
+  }
 
   void transform(Direction direction, const Steps& steps, Complex* grids, std::int64_t count,
                  int threads, std::byte* scratch) const {
@@ -146,6 +151,7 @@ class LongLineFft final : public GridFft<Real> {
   }
 
   int sign_;
+  FftLibrary library_;
   Band band_;
   std::int64_t grid_pitch_, n1_, n2_, pitch_;
   LineKernels<Real> kernels_;
@@ -164,7 +170,8 @@ template <typename Real>
 std::unique_ptr<GridFft<Real>> make_long_line_fft(Device& device, const GridPlan& plan,
                                                   const GridLayout& layout) {
   const std::int64_t cells = plan.axes[0].cells;
-  if (plan.dimensions != 1 || cells <= shortest_line()) return nullptr;
+  if (plan.dimensions != 1 || cells <= shortest_line(fft_library(plan, device.hardware())))
+    return nullptr;
   auto rows = static_cast<std::int64_t>(std::sqrt(static_cast<double>(cells)));
   while (cells % rows != 0) --rows;
   if (rows < fewest_rows) return nullptr;

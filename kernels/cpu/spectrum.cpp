@@ -31,7 +31,7 @@ class CpuSpectrum final : public Spectrum<Real> {
         layout_(cpu_cost_model.layout(plan, std::is_same_v<Real, double>)),
         factors_(factors),
         fft_(make_long_line_fft<Real>(device, plan, layout_)) {
-    if (!fft_) fft_ = make_axiswise_fft<Real>(plan, layout_);
+    if (!fft_) fft_ = make_axiswise_fft<Real>(plan, layout_, fft_library(plan, device.hardware()));
     // Coefficients lie in the order of the coordinates, which a stack's grid does not follow.
     std::iota(order_.begin(), order_.end(), 0);
     std::ranges::stable_sort(std::span(order_).first(plan.dimensions), {},

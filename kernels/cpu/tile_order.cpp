@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "plan/cpu_fft.hpp"
+
 namespace nufft::cpu {
 namespace {
 
@@ -64,7 +66,7 @@ std::vector<Part> list_parts(
 
 std::optional<CellRange> find_footprint(const CpuTiling& tiling, std::span<const Part> parts) {
   const TileAxis& axis = tiling.axes[CpuTiling::column_axis];
-  if (tiling.dimensions > 1 || axis.cells <= 1 << 15) return std::nullopt;
+  if (tiling.dimensions > 1 || axis.cells <= longest_cached_line) return std::nullopt;
   std::vector<std::int64_t> occupied;
   for (const Part& part : parts) {
     if (!part.segments.empty()) occupied.push_back(part.tile * axis.edge);

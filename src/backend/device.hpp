@@ -97,9 +97,10 @@ struct GpuSettings {
 std::unique_ptr<Device> open_device(const Compute& compute, const GpuSettings& settings = {});
 
 namespace cpu {
-std::unique_ptr<Device> open_device(const Compute& compute);
+/// With `prefers_fftw`, our own FFT serves only where the build or the environment says so.
+std::unique_ptr<Device> open_device(const Compute& compute, bool prefers_fftw = false);
 /// Such as "FFTW 3.3.10, Highway 1.0.3 (AVX3)".
-std::string library_versions();
+std::string library_versions(bool prefers_fftw = false);
 }  // namespace cpu
 
 namespace cuda {

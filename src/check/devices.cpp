@@ -23,12 +23,14 @@ Devices::Devices(const Compute& compute, const std::vector<int>& listed, bool re
         may_use_gpu ? devices.gpu_obstacle : fmt::format("the backend is \"{}\"", devices.backend);
   }
   choice.backend = Backend::cpu;
-  cpu_ = open_device(choice);
+  // Against a GPU the CPU is the reference, so it takes an FFT that others have written.
+  cpu_ = cpu::open_device(choice, gpu_ != nullptr);
 }
 
 Machine Devices::machine() const {
-  Machine machine{
-      {"nufft", version_text}, {"CPU", cpu_->name()}, {"CPU libraries", cpu::library_versions()}};
+  Machine machine{{"nufft", version_text},
+                  {"CPU", cpu_->name()},
+                  {"CPU libraries", cpu::library_versions(gpu_ != nullptr)}};
   if (gpu_) {
     const GpuSurvey& survey = survey_gpus();
     machine.emplace_back("GPU", gpu_->name());

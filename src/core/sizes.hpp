@@ -38,4 +38,12 @@ std::string format_bytes(double bytes);
 /// Throws a ResourceError that names `what` and both figures where more is needed than available.
 void require_memory(std::string_view what, double needed_bytes, double available_bytes);
 
+/// For a positive number.
+constexpr bool has_no_prime_above(std::int64_t number, int largest) {
+  for (int factor = 2; factor <= largest; ++factor) {
+    while (number % factor == 0) number /= factor;
+  }
+  return number == 1;
+}
+
 }  // namespace nufft

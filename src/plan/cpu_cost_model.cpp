@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "plan/cost_model.hpp"
+#include "plan/cpu_fft.hpp"
 #include "plan/cpu_tiling.hpp"
 
 namespace nufft {
@@ -55,13 +56,13 @@ double cell_count(const GridPlan& plan) {
 /// The pruned FFT, and the passes of tiles and of a long line through memory.
 double grid_cycles(const GridPlan& plan, bool is_double, const Hardware& hardware) {
   constexpr double pass_cycles[] = {12, 3, 7};
+  const bool is_own = uses_own_cpu_fft(plan, hardware);
   double cells = cell_count(plan);
   double cycles = cells * pass_cycles[plan.dimensions - 1] * (is_double ? 2 : 1);
   for (int index = plan.dimensions - 1; index >= 0; --index) {
     const GridAxis& axis = plan.axes[index];
-    cycles +=
-        cells * (hardware.own_cpu_fft ? own_fft_cycles(axis.cells, is_double, hardware.vector_bytes)
-                                      : fftw_cycles(axis.cells, is_double));
+    cycles += cells * (is_own ? own_fft_cycles(axis.cells, is_double, hardware.vector_bytes)
+                              : fftw_cycles(axis.cells, is_double));
     cells *= static_cast<double>(axis.modes) / static_cast<double>(axis.cells);
   }
   return cycles;

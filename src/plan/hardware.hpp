@@ -6,10 +6,13 @@ namespace nufft {
 
 inline constexpr int max_threads = 1024;
 
+/// With `either`, each grid gets the one that is faster for it.
+enum class CpuFft { fftw, own, either };
+
 /// What planning and tuning need to know of a device. Plain data, so that both run without it.
 struct Hardware {
   bool is_gpu = false;
-  bool own_cpu_fft = false;    ///< In place of FFTW.
+  CpuFft cpu_fft = CpuFft::fftw;
   int threads = 1;             ///< Of the host.
   int vector_bytes = 32;       ///< Of the host's SIMD registers.
   int compute_capability = 0;  ///< 90 for sm_90.

@@ -20,12 +20,7 @@ double partition_tolerance(const Options& options) {
 bool has_fast_fft(const GridPlan& whole, bool is_double, const Hardware& hardware) {
   if (hardware.is_gpu) return !plan_fft_passes(whole, is_double, hardware).empty();
   // Our own FFT on the CPU spends p operations on each cell for a prime factor p.
-  constexpr int largest_prime = 61;
-  std::int64_t rest = whole.axes[0].cells;
-  for (int factor = 2; factor <= largest_prime; ++factor) {
-    while (rest % factor == 0) rest /= factor;
-  }
-  return rest == 1;
+  return has_no_prime_above(whole.axes[0].cells, 61);
 }
 
 }  // namespace

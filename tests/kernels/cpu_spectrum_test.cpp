@@ -4,6 +4,7 @@
 #include "backend/spectrum.hpp"
 #include "kernels/cpu_support.hpp"
 #include "math/modes.hpp"
+#include "plan/cpu_fft.hpp"
 
 namespace nufft::testing {
 namespace {
@@ -26,8 +27,8 @@ struct Problem {
   }
 
   /// The coefficients of `cells`, and the cells of `coefficients`.
-  [[nodiscard]] std::pair<Array, Array> transform(int threads) const {
-    const auto device = open_host(threads);
+  [[nodiscard]] std::pair<Array, Array> transform(int threads, bool prefers_fftw = false) const {
+    const auto device = cpu::open_device({.threads = threads}, prefers_fftw);
     const auto spectrum = make_spectrum<Real>(*device, plan, factors);
     std::vector<std::byte> scratch = poisoned(spectrum->prepare(count));
     Array grids = laid_out(plan, cells);
@@ -115,11 +116,25 @@ TYPED_TEST(CpuSpectrum, MatchesPlainSumsOnEveryTargetAndThreadCount) {
 
     for (const int threads : {2, 7}) EXPECT_TRUE(problem.transform(threads) == best) << threads;
     on_every_simd_target([&](bool) {
-      const auto other = problem.transform(1);
-      EXPECT_LE(relative_error(other.first, best.first), bound);
-      EXPECT_LE(relative_error(other.second, best.second), bound);
+      for (const bool prefers_fftw : {false, true}) {
+        const auto other = problem.transform(1, prefers_fftw);
+        EXPECT_LE(relative_error(other.first, best.first), bound);
+        EXPECT_LE(relative_error(other.second, best.second), bound);
+      }
     });
   }
+}
+
+TEST(CpuFft, FftwTakesSingleLinesAndLargePrimes) {
+  const auto is_own = [](const Shape& cells, CpuFft choice = CpuFft::either) {
+    return uses_own_cpu_fft(plan_on(cells, 2), {.cpu_fft = choice});
+  };
+  EXPECT_TRUE(is_own({150, 126}));
+  EXPECT_TRUE(is_own({40320}));
+  EXPECT_FALSE(is_own({32768}));
+  EXPECT_FALSE(is_own({22, 64, 64}));
+  EXPECT_TRUE(is_own({22}, CpuFft::own));
+  EXPECT_FALSE(is_own({150, 126}, CpuFft::fftw));
 }
 
 }  // namespace

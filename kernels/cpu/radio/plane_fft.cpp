@@ -14,8 +14,10 @@ PlaneFft<Real>::PlaneFft(Device& device, const GridPlan& plan, const GridLayout&
       mode_rows_(Band::of_modes(plan.axes[0].modes, plan.axes[0].cells)),
       mode_columns_(Band::of_modes(plan.axes[1].modes, plan.axes[1].cells)),
       is_used_(divide_up(mode_rows_.cells, group_rows)),
-      row_analysis_(make_axis_fft<Real>(sign_, Band::whole(mode_columns_.cells), mode_columns_)),
-      row_synthesis_(make_axis_fft<Real>(-sign_, mode_columns_, Band::whole(mode_columns_.cells))),
+      row_analysis_(make_axis_fft<Real>(sign_, Band::whole(mode_columns_.cells), mode_columns_,
+                                        fft_library(plan, device.hardware()))),
+      row_synthesis_(make_axis_fft<Real>(-sign_, mode_columns_, Band::whole(mode_columns_.cells),
+                                         fft_library(plan, device.hardware()))),
       grid_(device, layout.grid_pitch),
       buffers_(device) {}
 
