@@ -1,4 +1,4 @@
-// Our own FFT on the CPU, for binaries that must not hold FFTW.
+// Our own FFT on the CPU. plan/cpu_fft.hpp says which grids take it.
 //
 // It transforms as many lines at once as a SIMD vector has lanes, with a line in each lane. In its
 // buffer each cell is a vector of real parts followed by one of imaginary parts, so the butterflies
