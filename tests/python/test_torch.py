@@ -92,11 +92,42 @@ def test_an_exported_module_keeps_its_gradients():
     assert_close(gradient, exact_type1(K, V * 0 + 1, MODES))
 
 
-def test_points_that_change_unseen_are_noticed(tensors):
+@pytest.mark.parametrize("from_points", [True, False])
+def test_an_eager_call_is_one_node_with_the_operators_gradients(tensors, from_points):
     points, image, _ = tensors
-    operators.type2(points, image, **TIGHT)
-    points.data /= 2
-    assert_close(operators.type2(points, image, **TIGHT), exact_type2(K / 2, F, MODES))
+    source = (image.new_tensor(V) if from_points else image).conj().requires_grad_()
+
+    def gradients(points):
+        transform = operators.type1 if from_points else operators.type2
+        result = transform(points, source, MODES, **TIGHT)
+        outer = torch.stack([result.detach(), 2j * result.detach()])
+        (many,) = torch.autograd.grad(result, source, outer, True, is_grads_batched=True)
+        (first,) = torch.autograd.grad(result.abs().square().sum(), source, create_graph=True)
+        return result, many, first, torch.autograd.grad(first.abs().sum(), source)[0]
+
+    eager, general = gradients(points), gradients(points.clone().requires_grad_())
+    assert eager[0].grad_fn.next_functions[0][0].variable is source
+    for actual, expected in zip(eager, general, strict=True):
+        assert_close(actual, expected)
+
+
+def test_a_tracer_of_real_tensors_sees_the_operator(tensors):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    points, image, _ = tensors
+    traced = make_fx(lambda k, f: operators.type2(k, f, **TIGHT))(points, image)
+    assert_close(traced(points / 2, 3 * image), exact_type2(K / 2, 3 * F, MODES))
+
+
+@pytest.mark.parametrize("calls", [1, 3])
+@pytest.mark.parametrize("place", [(0, 0), (-1, -1)])
+def test_points_that_change_unseen_are_noticed(tensors, calls, place):
+    points, image, _ = tensors
+    for _ in range(calls):
+        assert_close(operators.type2(points, image, **TIGHT), exact_type2(K, F, MODES))
+    points.data[place] /= 2
+    moved = points.numpy(force=True)
+    assert_close(operators.type2(points, image, **TIGHT), exact_type2(moved, F, MODES))
 
 
 def test_a_backward_pass_compares_points_only_if_its_plan_has_had_others(tensors, monkeypatch):
