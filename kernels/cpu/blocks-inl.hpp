@@ -22,8 +22,9 @@ struct Visit {
   int plane_shift;  ///< To add to `plane_starts`.
 };
 
-/// Lists the visits of a stage, a few runs at a time: one for a run, or in 3D one for each plane
-/// that it reaches. A run is sorted by plane, so the points that reach a plane are adjacent.
+/// Lists the visits of a stage, a few runs at a time: one for a run, or in 3D one for each plane,
+/// or pair of planes, that it reaches. A run is sorted by plane, so the points that reach a plane
+/// are adjacent.
 template <typename Real>
 class VisitList {
  public:
@@ -65,15 +66,17 @@ class VisitList {
     const int lowest = cell_of<Real>(coordinates[run.first]);
     const int highest = cell_of<Real>(coordinates[run.end - 1]);
     // ends[width + p] is the end of the points that start on plane p, or 0 if there are none.
-    std::uint8_t ends[most_planes + max_width<Real>] = {};
+    std::uint8_t padded[most_planes + max_width<Real> + 2] = {};
+    std::uint8_t* const ends = padded + 1;
     for (int point = run.first; point < run.end; ++point) {
       ends[width + cell_of<Real>(coordinates[point])] = point + 1;
     }
     int first = run.first;
     int end = run.first;
-    for (int plane = lowest; plane < highest + width; ++plane) {
-      first = std::max<int>(first, ends[plane]);
-      end = std::max<int>(end, ends[plane + width]);
+    const int step = tiling_.visit_planes;
+    for (int plane = lowest; plane < highest + width; plane += step) {
+      first = std::max<int>({first, ends[plane - 1], ends[plane]});
+      end = std::max<int>({end, ends[plane + width], ends[plane + width + step - 1]});
       visits_[size] = {first, end, run.place + plane * pitch, plane * tap_pitch};
       size += first < end ? 1 : 0;
     }
@@ -89,12 +92,26 @@ class VisitList {
   Visit visits_[stage_capacity + most_planes];
 };
 
-/// Rows x Vectors of a footprint, in registers.
+/// Rows x Vectors of a footprint, in registers; in 3D, on one plane or two.
 template <typename Real, int Dimensions, int Rows, int Vectors>
 struct RegisterBlock {
-  static constexpr int size = Rows * Vectors;
+  static constexpr int planes =
+      Dimensions == 3 ? planes_at_once({Rows, Vectors}, lanes<std::uint8_t>) : 1;
+  /// The vectors that share a row's weight.
+  static constexpr int row_size = planes * Vectors;
+  static constexpr int size = Rows * row_size;
   static constexpr Tag<Real> tag{};
-  Vector<Real> cells[size];
+  Vector<Real> cells[size];  ///< [row, plane, vector]
+
+  struct Pitches {
+    std::ptrdiff_t row;
+    std::ptrdiff_t plane;
+
+    /// Of one of `cells`, from the start of its row on the first plane.
+    [[nodiscard]] HWY_INLINE std::ptrdiff_t offset(int index) const {
+      return index % row_size / Vectors * plane + index % Vectors * lanes<Real>;
+    }
+  };
 
   /// Advances a pointer. The compiler is kept from seeing how: it would work out the address of
   /// every vector ahead of the loops, and keep them all on the stack.
@@ -109,78 +126,92 @@ struct RegisterBlock {
     for (int index = 0; index < size; ++index) cells[index] = hn::Zero(tag);
   }
 
-  HWY_INLINE void load(const Real* row, std::ptrdiff_t pitch) {
+  HWY_INLINE void load(const Real* row, Pitches pitches) {
 #pragma GCC unroll 32
     for (int index = 0; index < size; ++index) {
-      cells[index] = hn::LoadU(tag, row + index % Vectors * lanes<Real>);
-      if (index % Vectors == Vectors - 1) step(row, pitch);
+      cells[index] = hn::LoadU(tag, row + pitches.offset(index));
+      if (index % row_size == row_size - 1) step(row, pitches.row);
     }
   }
 
-  HWY_INLINE void add_to(Real* row, std::ptrdiff_t pitch) const {
+  HWY_INLINE void add_to(Real* row, Pitches pitches) const {
 #pragma GCC unroll 32
     for (int index = 0; index < size; ++index) {
-      Real* cell = row + index % Vectors * lanes<Real>;
+      Real* cell = row + pitches.offset(index);
       hn::StoreU(hn::Add(cells[index], hn::LoadU(tag, cell)), tag, cell);
-      if (index % Vectors == Vectors - 1) step(row, pitch);
+      if (index % row_size == row_size - 1) step(row, pitches.row);
     }
   }
 
   /// Kahan's summation: `carry` keeps what each addition has lost.
-  HWY_INLINE void add_to(Real* row, Real* carry, std::ptrdiff_t pitch) const {
+  HWY_INLINE void add_to(Real* row, Real* carry, Pitches pitches) const {
 #pragma GCC unroll 32
     for (int index = 0; index < size; ++index) {
-      const int at = index % Vectors * lanes<Real>;
+      const std::ptrdiff_t at = pitches.offset(index);
       const Vector<Real> term = hn::Add(cells[index], hn::LoadU(tag, carry + at));
       const Vector<Real> before = hn::LoadU(tag, row + at);
       const Vector<Real> after = hn::Add(before, term);
       hn::StoreU(after, tag, row + at);
       hn::StoreU(hn::Sub(term, hn::Sub(after, before)), tag, carry + at);
-      if (index % Vectors == Vectors - 1) {
-        step(row, pitch);
-        step(carry, pitch);
+      if (index % row_size == row_size - 1) {
+        step(row, pitches.row);
+        step(carry, pitches.row);
       }
     }
   }
 
-  /// `factor` is the point's value, or in 3D its tap for this plane.
-  HWY_INLINE void spread(const Real* columns, const Real* row_taps, Vector<Real> factor) {
-    Vector<Real> row[Vectors];
+  /// `factors` are the point's value, or in 3D its taps for these planes.
+  HWY_INLINE void spread(const Real* columns, const Real* row_taps, const Real* factors) {
+    const auto factor = [&](int plane) HWY_ATTR {
+      return Dimensions == 3 ? hn::Set(tag, factors[plane * tap_pitch]) : broadcast(factors);
+    };
+    Vector<Real> row[row_size];
 #pragma GCC unroll 8
-    for (int vector = 0; vector < Vectors; ++vector) {
-      row[vector] = hn::Load(tag, columns + vector * lanes<Real>);
-      if constexpr (Dimensions > 1) row[vector] = hn::Mul(row[vector], factor);
+    for (int index = 0; index < row_size; ++index) {
+      row[index] = hn::Load(tag, columns + index % Vectors * lanes<Real>);
+      if constexpr (Dimensions > 1) row[index] = hn::Mul(row[index], factor(index / Vectors));
     }
 #pragma GCC unroll 32
     for (int index = 0; index < size; ++index) {
-      if constexpr (Dimensions > 1) factor = hn::Set(tag, row_taps[index / Vectors * tap_pitch]);
-      cells[index] = hn::MulAdd(factor, row[index % Vectors], cells[index]);
+      const Vector<Real> tap =
+          Dimensions == 1 ? factor(0) : hn::Set(tag, row_taps[index / row_size * tap_pitch]);
+      cells[index] = hn::MulAdd(tap, row[index % row_size], cells[index]);
     }
   }
 
-  HWY_INLINE void interpolate(const Real* columns, const Real* row_taps, const Real* plane_tap,
+  HWY_INLINE void interpolate(const Real* columns, const Real* row_taps, const Real* plane_taps,
                               Real* sum) const {
-    Vector<Real> row[Vectors];
+    // A single sum would wait for each of its own terms.
+    constexpr int parts = Rows > 1 && row_size == 1 ? 2 : row_size;
+    Vector<Real> row[parts];
 #pragma GCC unroll 32
     for (int index = 0; index < size; ++index) {
-      Vector<Real>& total = row[index % Vectors];
+      Vector<Real>& total = row[index % parts];
       if constexpr (Dimensions == 1) {
         total = cells[index];
       } else {
-        const Vector<Real> tap = hn::Set(tag, row_taps[index / Vectors * tap_pitch]);
-        total = index < Vectors ? hn::Mul(tap, cells[index]) : hn::MulAdd(tap, cells[index], total);
+        const Vector<Real> tap = hn::Set(tag, row_taps[index / row_size * tap_pitch]);
+        total = index < parts ? hn::Mul(tap, cells[index]) : hn::MulAdd(tap, cells[index], total);
       }
     }
-    Vector<Real> total = hn::Mul(row[0], hn::Load(tag, columns));
+    if constexpr (parts > row_size) row[0] = hn::Add(row[0], row[1]);
+    const auto plane_tap = [&](int plane)
+                               HWY_ATTR { return hn::Set(tag, plane_taps[plane * tap_pitch]); };
+    // The planes' taps go where they take fewer products.
+    constexpr bool scales_total = Dimensions == 3 && planes == 1;
+    Vector<Real> total = hn::Load(tag, sum);
+    Vector<Real> own = total;
 #pragma GCC unroll 8
-    for (int vector = 1; vector < Vectors; ++vector) {
-      total = hn::MulAdd(row[vector], hn::Load(tag, columns + vector * lanes<Real>), total);
+    for (int vector = 0; vector < Vectors; ++vector) {
+      if constexpr (planes == 2) {
+        row[vector] =
+            hn::MulAdd(row[Vectors + vector], plane_tap(1), hn::Mul(row[vector], plane_tap(0)));
+      }
+      const Vector<Real> taps = hn::Load(tag, columns + vector * lanes<Real>);
+      own =
+          scales_total && vector == 0 ? hn::Mul(row[0], taps) : hn::MulAdd(row[vector], taps, own);
     }
-    if constexpr (Dimensions == 3) {
-      hn::Store(hn::MulAdd(total, hn::Set(tag, *plane_tap), hn::Load(tag, sum)), tag, sum);
-    } else {
-      hn::Store(hn::Add(total, hn::Load(tag, sum)), tag, sum);
-    }
+    hn::Store(scales_total ? hn::MulAdd(own, plane_tap(0), total) : own, tag, sum);
   }
 };
 
@@ -189,19 +220,20 @@ struct RegisterBlock {
 template <bool Spreading, typename Real, int Dimensions, int Rows, int Vectors>
 HWY_NOINLINE void visit_blocks(const CpuTiling& tiling, const VisitList<Real>& visits,
                                Stage<Real>& stage, Real* tile, Real* carry) {
-  const std::ptrdiff_t pitch = 2 * tiling.row_pitch;
+  using Block = RegisterBlock<Real, Dimensions, Rows, Vectors>;
+  const typename Block::Pitches pitches{2 * tiling.row_pitch, 2 * tiling.plane_pitch};
   const std::ptrdiff_t rows = Dimensions == 1 ? 1 : tiling.axes[CpuTiling::row_axis].footprint;
   const std::ptrdiff_t length = 2 * tiling.axes[CpuTiling::column_axis].footprint;
   const Real* all_columns = Spreading && Dimensions == 3 ? stage.products : stage.columns;
   std::ptrdiff_t row = 0;
   std::ptrdiff_t column = 0;
   for (const Visit *visit = visits.begin(), *last = visits.end(); visit != last;) {
-    const std::ptrdiff_t place = visit->place + row * pitch + column;
-    RegisterBlock<Real, Dimensions, Rows, Vectors> block;
+    const std::ptrdiff_t place = visit->place + row * pitches.row + column;
+    Block block;
     if constexpr (Spreading) {
       block.clear();
     } else {
-      block.load(tile + place, pitch);
+      block.load(tile + place, pitches);
     }
 
     std::ptrdiff_t point = visit->first;
@@ -216,16 +248,14 @@ HWY_NOINLINE void visit_blocks(const CpuTiling& tiling, const VisitList<Real>& v
       if constexpr (Dimensions > 2) plane_tap += stage.plane_starts[point] + plane_shift;
       if constexpr (!Spreading) {
         block.interpolate(columns, row_taps, plane_tap, stage.sums + point * lanes<Real>);
-      } else if constexpr (Dimensions == 3) {
-        block.spread(columns, row_taps, hn::Set(Tag<Real>(), *plane_tap));
       } else {
-        block.spread(columns, row_taps, broadcast(stage.values + 2 * point));
+        block.spread(columns, row_taps, Dimensions == 3 ? plane_tap : stage.values + 2 * point);
       }
       columns += length;
     } while (++point < end);
 
-    if (Spreading && carry == nullptr) block.add_to(tile + place, pitch);
-    if (Spreading && carry != nullptr) block.add_to(tile + place, carry + place, pitch);
+    if (Spreading && carry == nullptr) block.add_to(tile + place, pitches);
+    if (Spreading && carry != nullptr) block.add_to(tile + place, carry + place, pitches);
     column += Vectors * lanes<Real>;
     if (column < length) continue;
     column = 0;

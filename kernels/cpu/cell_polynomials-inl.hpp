@@ -35,12 +35,14 @@ class Stretch {
   /// so that no plain sum is longer than that.
   bool advance(bool is_summed) {
     first_point_ = end_point_;
-    first_run_ = end_run_;
     if (first_point_ == segment_.count) return false;
-    first_cell = first_run_->place();
+    first_cell = end_run_->place();
     for (int last = -1; end_point_ < segment_.count; ++end_run_) {
       const int place = end_run_->place() - first_cell;
-      if (place + block_ > most_cells || (is_summed && place == last)) break;
+      const int taken = end_point_ - first_point_;
+      if (place + block_ > most_cells || taken >= most_points || (is_summed && place == last))
+        break;
+      std::memset(block_cells_ + taken, place, max_run(1));
       last = place;
       cells = round_up(place + block_, lanes<Real> / 2);
       end_point_ += end_run_->count();
@@ -48,21 +50,20 @@ class Stretch {
     return true;
   }
 
-  /// Calls `work(point, its cell within the stretch, its offset)`.
+  /// Calls `work(point, its cell within the stretch, its offset)`. It is one loop, since the end of
+  /// each run would be a branch that cannot be predicted.
   template <typename Work>
-  HWY_INLINE void for_each_point(const std::complex<Real>* values, Work work) const {
-    const Bits<Real>* coordinates = segment_.coordinates[CpuTiling::column_axis];
+  HWY_INLINE void for_each_point(const std::complex<Real>* values, Work work) {
+    const Bits<Real>* coordinates = segment_.coordinates[CpuTiling::column_axis] + first_point_;
+    const std::ptrdiff_t first = first_point_;
+    const std::ptrdiff_t count = end_point_ - first;
     constexpr int ahead = 48;
-    const std::uint32_t* indices = segment_.indices;
-    const std::ptrdiff_t prefetch_end = prefetches_ ? segment_.count - ahead : 0;
-    std::ptrdiff_t point = first_point_;
-    for (const Run *run = first_run_, *last = end_run_; run != last; ++run) {
-      const std::ptrdiff_t block = run->place() - first_cell;
-      for (const std::ptrdiff_t end = point + run->count(); point < end; ++point) {
-        if (point < prefetch_end) prefetch<Cache::first>(values + indices[point + ahead]);
-        const Bits<Real> coordinate = coordinates[point];
-        work(point, block + cell_of<Real>(coordinate), window_offset<Real>(coordinate));
-      }
+    const std::uint32_t* indices = segment_.indices + first;
+    const std::ptrdiff_t prefetch_end = prefetches_ ? segment_.count - ahead - first : 0;
+    for (std::ptrdiff_t point = 0; point < count; ++point) {
+      if (point < prefetch_end) prefetch<Cache::first>(values + indices[point + ahead]);
+      work(first + point, block_cells_[point] + cell_of<Real>(coordinates[point]),
+           window_offset<Real>(coordinates[point]));
     }
   }
 
@@ -70,13 +71,15 @@ class Stretch {
   int cells = 0;  ///< In whole vectors, which may reach past a tile's buffer into its unused carry.
 
  private:
+  static constexpr int most_points = 1024;  ///< Before its last run.
+
   const SegmentView<Real>& segment_;
   int block_;
   bool prefetches_;
   int first_point_ = 0;
   int end_point_ = 0;
-  const Run* first_run_ = nullptr;
   const Run* end_run_;
+  std::uint8_t block_cells_[most_points + max_run(1)];  ///< Where each point's block starts.
 };
 
 template <int Width, typename Real>

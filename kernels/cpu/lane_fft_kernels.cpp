@@ -203,24 +203,28 @@ void run_pass(const LanePass<Real>& pass, std::complex<Real>* cells, std::int64_
   }
 }
 
-/// Hardware prefetchers do not follow columns.
+/// Hardware prefetchers do not follow columns. Past the last of the `rows`, it goes on with the
+/// columns beside these, which are usually next.
 template <typename Real>
-HWY_INLINE void prefetch_ahead(const std::complex<Real>* row, std::int64_t pitch,
-                               std::int64_t rows_left) {
-  constexpr std::int64_t ahead = 16;
-  if (rows_left <= ahead) return;
-  prefetch<Cache::second>(row + ahead * pitch);
-  prefetch<Cache::second>(row + ahead * pitch + Cell<Real>::lanes - 1);
+HWY_INLINE void prefetch_ahead(const std::complex<Real>* first, std::int64_t pitch,
+                               std::int64_t row, std::int64_t rows) {
+  constexpr std::int64_t lanes = Cell<Real>::lanes;
+  constexpr std::int64_t ahead = 48;
+  const std::int64_t wanted = row + std::min(ahead, rows);
+  const std::complex<Real>* cells =
+      first + (wanted < rows ? wanted * pitch : (wanted - rows) * pitch + lanes);
+  prefetch<Cache::second>(cells);
+  prefetch<Cache::second>(cells + lanes - 1);
 }
 
 template <typename Real>
 void load_cells(const std::complex<Real>* from, std::int64_t pitch, std::int64_t cells, bool swaps,
                 std::complex<Real>* buffer) {
-  for (; cells > 0; --cells, from += pitch, buffer += Cell<Real>::lanes) {
-    prefetch_ahead(from, pitch, cells);
+  for (std::int64_t row = 0; row < cells; ++row, buffer += Cell<Real>::lanes) {
+    if (pitch > Cell<Real>::lanes) prefetch_ahead(from, pitch, row, cells);
     Cell<Real> cell;
-    hn::LoadInterleaved2(Cell<Real>::tag, reinterpret_cast<const Real*>(from), cell.real,
-                         cell.imaginary);
+    hn::LoadInterleaved2(Cell<Real>::tag, reinterpret_cast<const Real*>(from + row * pitch),
+                         cell.real, cell.imaginary);
     (swaps ? Cell<Real>{cell.imaginary, cell.real} : cell).store(buffer);
   }
 }
@@ -228,11 +232,12 @@ void load_cells(const std::complex<Real>* from, std::int64_t pitch, std::int64_t
 template <typename Real>
 void store_cells(const std::complex<Real>* buffer, const std::int32_t* places, std::int64_t cells,
                  bool swaps, std::complex<Real>* to, std::int64_t pitch) {
-  for (; cells > 0; --cells, to += pitch) {
-    prefetch_ahead(to, pitch, cells);
+  for (std::int64_t row = 0; row < cells; ++row) {
+    if (pitch > Cell<Real>::lanes) prefetch_ahead(to, pitch, row, cells);
     Cell<Real> cell = Cell<Real>::load(buffer + *places++ * Cell<Real>::lanes);
     if (swaps) cell = {cell.imaginary, cell.real};
-    hn::StoreInterleaved2(cell.real, cell.imaginary, Cell<Real>::tag, reinterpret_cast<Real*>(to));
+    hn::StoreInterleaved2(cell.real, cell.imaginary, Cell<Real>::tag,
+                          reinterpret_cast<Real*>(to + row * pitch));
   }
 }
 

@@ -42,7 +42,7 @@ struct Stage {
   /// Those times the values. Only 3D uses each often enough to store it.
   alignas(64) Real products[stage_capacity * max_footprint * 2];
   alignas(64) Real row_taps[(tap_margin + max_footprint) * tap_pitch];  ///< [tap, point]
-  alignas(64) Real plane_taps[max_width<Real> * tap_pitch];
+  alignas(64) Real plane_taps[(max_width<Real> + 2) * tap_pitch];  ///< Between two rows of zeros.
   alignas(
       64) Real sums[stage_capacity * lanes<Real>];  ///< Interpolated, still to add across lanes.
   alignas(64) Real values[2 * stage_capacity];      ///< To spread, times their weights.
@@ -92,6 +92,9 @@ struct Stage {
     std::memset(row_taps + (tap_margin - before) * tap_pitch, 0, before * tap_pitch * sizeof(Real));
     std::memset(row_taps + (tap_margin + tiling.width) * tap_pitch, 0,
                 (axis.footprint - tiling.width) * tap_pitch * sizeof(Real));
+    if (tiling.visit_planes == 1) return;
+    for (const int tap : {0, tiling.width + 1})
+      std::memset(plane_taps + tap * tap_pitch, 0, tap_pitch * sizeof(Real));
   }
 };
 

@@ -49,8 +49,8 @@ void stage_windows(const TileSetup<Real>& setup, const SegmentView<Real>& segmen
 
   const Bits<Real>* planes = segment.coordinates[CpuTiling::plane_axis] + stage.first;
   stage_taps<Degree>(setup.windows[CpuTiling::plane_axis], tiling.width, planes, stage.count,
-                     stage.plane_taps);
-  scale_cells<Real>(planes, stage.count, -tap_pitch, 1, 0, stage.plane_starts);
+                     stage.plane_taps + tap_pitch);
+  scale_cells<Real>(planes, stage.count, -tap_pitch, 1, tap_pitch, stage.plane_starts);
 }
 
 template <typename Real, int Width = min_width>
@@ -181,7 +181,7 @@ void probe(const TileSetup<Real>& setup, const SegmentView<Real>& segment, int p
     Real* last = taps + (tiling.dimensions - 1) * tiling.width + tap;
     *last = stage.columns[2 * (column + tap)];
     if (tiling.dimensions > 1) last[-tiling.width] = stage.row_taps[(tap_margin + tap) * tap_pitch];
-    if (tiling.dimensions > 2) taps[tap] = stage.plane_taps[tap * tap_pitch];
+    if (tiling.dimensions > 2) taps[tap] = stage.plane_taps[(1 + tap) * tap_pitch];
   }
 }
 

@@ -38,13 +38,15 @@ double estimate_cycles(const CpuTiling& tiling, int cells_per_vector, double poi
   const int planes = tiling.axes[plane_axis].footprint;
   const bool is_3d = tiling.dimensions == 3;
 
-  const int operations = rows * vectors + (is_3d ? vectors : 0);
+  const int together = tiling.visit_planes;
+  const int operations = together * (rows * vectors + (is_3d ? vectors : 0));
   const int loads = rows + vectors + tiling.dimensions;
-  const double arithmetic = planes * passes * (0.5 * std::max(operations, loads) + 0.5);
+  const double arithmetic = planes * passes * (0.5 * std::max(operations, loads) + 0.5) / together;
   const double per_block = std::max(points_per_cell * across.block * along.block, 1e-6);
   const double visits = -std::expm1(-planes * per_block) / per_block;
   const double cycles_per_store = (is_3d ? 1.0 : 0.6) * (cells_per_vector > 1 ? 2.5 : 1.5);
-  const double memory = visits * (passes * (rows * vectors * cycles_per_store + 8) + 16);
+  const double memory =
+      visits * (passes * rows * vectors * cycles_per_store + (8.0 * passes + 16) / together);
   const double terms = window_degree(tiling.width) + 2;
   const double windows = 0.5 * terms * divide_up(row_vectors, 2) + row_vectors +
                          (tiling.dimensions - 1) * terms * tiling.width / (8.0 * cells_per_vector);
@@ -61,6 +63,10 @@ CpuTiling cheapest_blocks(CpuTiling tiling, bool is_double, double points_per_ce
     if ((shape.rows == 1) != (tiling.dimensions == 1)) continue;
     if (!shape_suits(shape, cells_per_vector, widest)) continue;
     tiling.shape = shape;
+    if (tiling.dimensions == 3) {
+      tiling.visit_planes = planes_at_once(shape, vector_bytes);
+      tiling.axes[plane_axis].footprint = tiling.width + tiling.visit_planes - 1;
+    }
     const int step = shape.vectors * cells_per_vector;
     const int least_rows = round_up(tiling.axes[row_axis].halo + 1, shape.rows);
     const int least_columns = round_up(tiling.width, step);
@@ -88,8 +94,9 @@ void use_cell_polynomials(CpuTiling& tiling, int cells_per_vector, double points
   const double interpolating = with_points(0.7 * cell_cycles);
   const double spreading = with_points(1.5 * cell_cycles + terms);
   const double by_blocks = tiling.cycles_per_point;
+  constexpr double staging_values = 1.5;  // Only spreading by blocks copies them first.
   tiling.interpolates_by_cells = interpolating < by_blocks;
-  tiling.spreads_by_cells = spreading < by_blocks;
+  tiling.spreads_by_cells = spreading < by_blocks + staging_values;
   tiling.cycles_per_point =
       (std::min(interpolating, by_blocks) + std::min(spreading, by_blocks)) / 2;
 }

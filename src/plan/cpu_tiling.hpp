@@ -40,6 +40,12 @@ inline constexpr auto register_shapes<64> = std::to_array<RegisterShape>({{1, 1}
                                                                           {5, 4},
                                                                           {6, 4}});
 
+/// In 3D, the planes whose cells are in registers together. Two share each weight of a row, and
+/// give interpolation two sums that need not wait for each other.
+constexpr int planes_at_once(RegisterShape shape, int vector_bytes) {
+  return vector_bytes == 64 && shape.rows * shape.vectors <= 12 ? 2 : 1;
+}
+
 /// No footprint is longer than this, and no block.
 inline constexpr int max_footprint = 24;
 inline constexpr int max_block = 8;
@@ -85,6 +91,7 @@ struct CpuTiling {
   int width = 0;
   std::array<TileAxis, max_dimensions> axes{};
   RegisterShape shape{};
+  int visit_planes = 1;  ///< See `planes_at_once`.
   /// For dense points in 1D: by a polynomial for each cell, in place of `shape`.
   bool interpolates_by_cells = false;
   bool spreads_by_cells = false;
