@@ -16,41 +16,9 @@
 #include "cuda/butterflies.hpp"
 #include "cuda/cache.hpp"
 #include "cuda/fft_tables.hpp"
+#include "cuda/integers.hpp"
 
 namespace nufft::cuda {
-
-/// For a number from -`length` to below `length`. The unsigned minimum takes one instruction.
-NUFFT_HOST_DEVICE unsigned wrap_from_below(unsigned number, unsigned length) {
-#ifdef __CUDA_ARCH__
-  // Spelled out, since the compiler would make it a test for overflow.
-  asm("{.reg .u32 sum; add.u32 sum, %0, %1; min.u32 %0, %0, sum;}" : "+r"(number) : "r"(length));
-  return number;
-#else
-  return std::min(number, number + length);
-#endif
-}
-
-NUFFT_HOST_DEVICE unsigned distance(unsigned left, unsigned right) {
-#ifdef __CUDA_ARCH__
-  return __usad(left, right, 0);
-#else
-  return left > right ? left - right : right - left;
-#endif
-}
-
-/// On the GPU, only this spelling compiles to a single instruction.
-template <typename Element>
-NUFFT_HOST_DEVICE Element* advanced(Element* start, unsigned steps, unsigned step_bytes) {
-#ifdef __CUDA_ARCH__
-  asm("{.reg .u32 low, high; mov.b64 {low, high}, %0; mad.lo.cc.u32 low, %1, %2, low;"
-      "madc.hi.u32 high, %1, %2, high; mov.b64 %0, {low, high};}"
-      : "+l"(start)
-      : "r"(steps), "r"(step_bytes));
-  return start;
-#else
-  return start + std::size_t{steps} * (step_bytes / sizeof *start);
-#endif
-}
 
 /// Consecutive places on an axis, which may wrap from its end to its start.
 struct AxisRange {

@@ -40,11 +40,10 @@ class HalfCells {
         first_plane_(static_cast<unsigned>(column.plane) + lane_ / 8 % layer_planes) {
     for (int half = 0; half < 2; ++half) {
       const int fetched = 4 * half + static_cast<int>(lane_ / 8);
-      const int y = Dimensions == 3 ? (column.y + fetched) % tiling.cells_y : 0;
       sources_[half] =
           first_grid +
           min(fetched / vector_lines, grids - 1) * tiling.partitions * tiling.grid_cells +
-          y * tiling.cells_x + (column.x + lane_ % 8 * 2) % tiling.cells_x;
+          place_in_plane<Dimensions>(tiling, column, fetched, static_cast<int>(lane_ % 8 * 2));
     }
   }
   HalfCells(const HalfCells&) = delete;
@@ -52,15 +51,7 @@ class HalfCells {
   __device__ ~HalfCells() { __pipeline_wait_prior(0); }
 
   __device__ __forceinline__ void move_to(int step) {
-    if (step - step_ > depth) {
-      step_ = step - depth;
-      __pipeline_wait_prior(0);
-      fetch();
-    }
-#pragma unroll 1
-    while (step_ < step) {
-      __pipeline_wait_prior(0);
-      __syncwarp();
+    const auto take_in = [&] {
       Arrived arrived;
       float largest = 0;
 #pragma unroll
@@ -73,9 +64,8 @@ class HalfCells {
         rescale(scale_.fit<warp_size / vectors>(largest));
       at_constant<depth>(static_cast<unsigned>(step_ + depth) % depth,
                          [&](int turn) { receive(arrived, turn * step_layers); });
-      ++step_;
-      fetch();
-    }
+    };
+    slide_tile<depth>(step_, step, [&] { fetch(); }, take_in);
   }
 
   /// Writes each point's value to its slot, for each vector.

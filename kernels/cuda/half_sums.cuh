@@ -45,10 +45,8 @@ class HalfSums {
         lane_(kept(threadIdx.x)),
         x_(paired_x(column, row())),
         first_plane_(static_cast<unsigned>(column.plane)) {
-    for (int line = 0; line < lines; ++line) {
-      const int y = Dimensions == 3 ? (column.y + 2 * quarter() + line) % tiling.cells_y : 0;
-      offsets_[line] = y * tiling.cells_x + (column.x + x_) % tiling.cells_x;
-    }
+    for (int line = 0; line < lines; ++line)
+      offsets_[line] = place_in_plane<Dimensions>(tiling, column, 2 * quarter() + line, x_);
     __syncwarp();
     if (lane_ < 8) staged_->points[chunk_points + lane_] = {};
     if (lane_ < 4 * divide_up(planes, 2)) staged_->along[lane_ / 4][pairs + lane_ % 4] = {};

@@ -24,7 +24,7 @@ __device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const
 
   const Tiling& tiling = sweep.records.tiling;
   const WorkItem& item = work.item;
-  const int vectors = Cells::vectors == 1 ? 1 : sweep.vectors_of(work);
+  const int vectors = sweep.template vectors_of<Cells::vectors>(work);
   Cells cells(tiling, work.column, grids + work.grid_number(tiling) * tiling.grid_cells, vectors);
   const auto lane = static_cast<int>(threadIdx.x % warp_size);
   const auto request = [&](unsigned first) {

@@ -4,6 +4,8 @@
 // the sorted points fall into runs. Registers can only be named by constants, which explains most
 // of the loops here.
 
+#include <cuda_pipeline_primitives.h>
+
 #include <type_traits>
 #include <utility>
 
@@ -30,6 +32,33 @@ __device__ __forceinline__ Index wrap_once(Index index, Index length, Index from
 __device__ __forceinline__ std::uint64_t plane_start(const Tiling& tiling, unsigned plane) {
   return std::uint64_t{wrap_once<unsigned>(plane, tiling.planes, 1)} *
          static_cast<unsigned>(tiling.plane_pitch);
+}
+
+/// Where a cell of a tile lies within a plane of a grid of two or three dimensions.
+template <int Dimensions>
+__device__ __forceinline__ int place_in_plane(const Tiling& tiling, const Column& column, int y,
+                                              int x) {
+  const int row = Dimensions == 3 ? (column.y + y) % tiling.cells_y : 0;
+  return row * tiling.cells_x + (column.x + x) % tiling.cells_x;
+}
+
+/// Brings a tile that is `Depth` steps deep from step `at` to `step`. `fetch` asks for the planes
+/// that follow the tile, and `receive` takes them in once they have arrived.
+template <int Depth, typename Fetch, typename Receive>
+__device__ __forceinline__ void slide_tile(int& at, int step, Fetch fetch, Receive receive) {
+  if (step - at > Depth) {
+    at = step - Depth;
+    __pipeline_wait_prior(0);
+    fetch();
+  }
+#pragma unroll 1
+  while (at < step) {
+    __pipeline_wait_prior(0);
+    __syncwarp();
+    receive();
+    ++at;
+    fetch();
+  }
 }
 
 /// Adds lanes `distance` apart. The lower of the two gets the sum of `low`, the other of `high`.
@@ -90,12 +119,12 @@ struct TileThread {
         first_y(warp / shape.warps_x * 4 * quads),
         first_plane_(static_cast<unsigned>(column.plane) + (Dimensions == 3 ? 0 : lane % 4)) {
     for (int quad = 0; quad < quads; ++quad) {
-      const int row = Dimensions == 3 ? (column.y + first_y + 4 * quad + lane % 4) %
-                                            tiling.cells_y * tiling.cells_x
-                                      : 0;
       for (int x_index = 0; x_index < 2; ++x_index) {
-        const int across = column.x + x + x_index * x_gap;
-        offsets_[quad][x_index] = Dimensions == 1 ? across : row + across % tiling.cells_x;
+        const int across = x + x_index * x_gap;
+        offsets_[quad][x_index] =
+            Dimensions == 1
+                ? column.x + across
+                : place_in_plane<Dimensions>(tiling, column, first_y + 4 * quad + lane % 4, across);
       }
     }
   }

@@ -27,7 +27,7 @@ __device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assi
   using Table = typename Sums::Table;
   const Tiling& tiling = sweep.records.tiling;
   const WorkItem& item = work.item;
-  const int vectors = Sums::vectors == 1 ? 1 : sweep.vectors_of(work);
+  const int vectors = sweep.template vectors_of<Sums::vectors>(work);
   const Destination destination = grids.destination(tiling, work, min(Sums::vector(), vectors - 1));
   // Groups are never summed in fixed point, since that is only for bits that must repeat.
   const int exponent = Sums::vectors == 1 ? grids.exponent(work.vector) : 0;

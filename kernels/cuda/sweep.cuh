@@ -66,10 +66,12 @@ struct Sweep {
     return assignment(blockIdx.x);
   }
 
-  /// The last group of a set may be short.
+  /// For a kernel that takes at most `Most`. The last group of a set may be short.
+  template <int Most = group_vectors>
   [[nodiscard]] __device__ __forceinline__ int vectors_of(const Assignment& work) const {
-    return static_cast<int>(
-        min(std::int64_t{group}, (work.column.set + 1) * vectors - work.vector));
+    return Most == 1 ? 1
+                     : static_cast<int>(
+                           min(std::int64_t{group}, (work.column.set + 1) * vectors - work.vector));
   }
 
   /// Blocks stay resident, since the card's own scheduler leaves a third of the room for small

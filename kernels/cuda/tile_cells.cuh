@@ -57,15 +57,7 @@ class TileCells {
   __device__ ~TileCells() { __pipeline_wait_prior(0); }
 
   __device__ __forceinline__ void move_to(int step) {
-    if (step - step_ > Thread::depth) {
-      step_ = step - Thread::depth;
-      __pipeline_wait_prior(0);
-      fetch();
-    }
-#pragma unroll 1
-    while (step_ < step) {
-      __pipeline_wait_prior(0);
-      __syncwarp();
+    const auto take_in = [&] {
       if constexpr (Thread::is_ring) {
         Thread::at_ring_layer(step_, [&](int layer) { receive(layer * quads); });
       } else {
@@ -76,9 +68,8 @@ class TileCells {
         }
         receive(slices - step_slices);
       }
-      ++step_;
-      fetch();
-    }
+    };
+    slide_tile<Thread::depth>(step_, step, [&] { fetch(); }, take_in);
   }
 
   /// Writes this warp's part of each point's value to its slot, in rows of its own.

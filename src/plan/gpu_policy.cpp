@@ -28,6 +28,8 @@ double summation_share(const GridPlan& plan) {
   return 0.25 / std::max(gain, 1.0);
 }
 
+constexpr int usual_item_points = 1024;
+
 /// Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
 constexpr double terms_per_rounding = 5;
 
@@ -105,6 +107,15 @@ void choose_sorts(GpuPolicy& policy, const Tiling& tiling, const Workload& workl
   policy.ranges = *ranges;
 }
 
+/// Only where columns hold more than one item, and there are many for each multiprocessor.
+bool should_cut_items(const GpuPolicy& policy, double column_points, const Workload& workload,
+                      const Hardware& hardware) {
+  return policy.interpolation_for(workload.batch, 0) == GpuInterpolation::patches &&
+         !workload.is_double && policy.spreading_for(workload.batch, false) == policy.spreading &&
+         column_points > usual_item_points &&
+         workload.points > std::int64_t{32768} * std::max(hardware.multiprocessors, 1);
+}
+
 /// Small problems are cut finer, to reach every multiprocessor.
 int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& workload,
                        const Hardware& hardware) {
@@ -115,7 +126,7 @@ int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& 
     // higher limit only leaves fewer empty items.
     const int most = policy.pages_scattered_values && workload.is_double ? 512
                      : dimensions == 1                                   ? 2048
-                                                                         : 1024;
+                                                                         : usual_item_points;
     return static_cast<int>(
         round_up<std::int64_t>(std::clamp<std::int64_t>(wanted, least, most), 32));
   };
@@ -128,7 +139,7 @@ int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& 
       points * std::max<std::int64_t>(workload.batch / 64, 1) / (8 * multiprocessors);
   // A point costs more in 3D, so that long items leave multiprocessors idle at the end.
   const std::int64_t thirds = share <= 128 ? 3 : dimensions == 3 ? 2 : 4;
-  return within(thirds * share / 3, 32);
+  return within(thirds * share / 3, 32) * (policy.cuts_items ? 2 : 1);
 }
 
 }  // namespace
@@ -179,14 +190,9 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   policy.prefetches_sums = plan.dimensions == 2 && points < cells && is_dense_in_2d(step_points) &&
                            cells * policy.shared_vectors * workload.complex_bytes() >
                                static_cast<double>(hardware.cache_bytes);
+  policy.cuts_items =
+      should_cut_items(policy, tiling.slab_steps() * step_points, workload, hardware);
   policy.item_points = choose_item_points(policy, plan.dimensions, workload, hardware);
-  // Only where columns hold more than one item, and there are many for each multiprocessor.
-  policy.cuts_items = policy.interpolation_for(workload.batch, 0) == GpuInterpolation::patches &&
-                      !workload.is_double &&
-                      policy.spreading_for(workload.batch, false) == policy.spreading &&
-                      step_points * tiling.slab_steps() > policy.item_points &&
-                      points > 32768.0 * std::max(hardware.multiprocessors, 1);
-  if (policy.cuts_items) policy.item_points *= 2;
   policy.cached_vectors =
       hardware.cache_bytes / 2 /
       std::max<std::int64_t>(workload.points * workload.sets * workload.complex_bytes(), 1);
