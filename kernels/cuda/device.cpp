@@ -14,6 +14,7 @@
 #include "core/sizes.hpp"
 #include "cuda/contexts.hpp"
 #include "cuda/cufft.hpp"
+#include "cuda/event.hpp"
 #include "cuda/pinned_copy.hpp"
 #include "cuda/spare_memory.hpp"
 #include "nufft/errors.hpp"
@@ -26,18 +27,6 @@ constexpr int spare_share = 32;
 
 /// Until then nothing is kept, and emptying the caches need not start the driver.
 std::atomic<bool> has_opened_gpu = false;
-
-class Event {
- public:
-  Event() { check(cudaEventCreate(&event_), "creating an event"); }
-  Event(const Event&) = delete;
-  Event& operator=(const Event&) = delete;
-  ~Event() { cudaEventDestroy(event_); }
-  [[nodiscard]] cudaEvent_t get() const { return event_; }
-
- private:
-  cudaEvent_t event_{};
-};
 
 bool is_capturing(cudaStream_t stream) {
   if (stream == nullptr || stream == cudaStreamLegacy) return false;

@@ -1,8 +1,11 @@
 // kbnufft._core: the library over dense arrays. The Python code around it finds shapes, types and
 // streams; here the GIL is released and the work is done.
 
+#include <nanobind/stl/unique_ptr.h>
+
 #include <algorithm>
 
+#include "backend/comparison.hpp"
 #include "bindings/python/calls.hpp"
 #include "bindings/python/settings.hpp"
 #include "core/build_info.hpp"
@@ -27,6 +30,21 @@ void bessel(const Input& arguments, const Output& out) {
   });
 }
 
+/// Arrays and streams are given by their addresses.
+void define_comparison([[maybe_unused]] nb::module_& module) {
+  if constexpr (built_with_cuda) {
+    using cuda::Comparison;
+    nb::class_<Comparison>(module, "Comparison")
+        .def("start",
+             [](Comparison& self, std::uintptr_t left, std::uintptr_t right, std::int64_t words,
+                std::uintptr_t stream) {
+               self.start(pointer_at(left), pointer_at(right), words, pointer_at(stream));
+             })
+        .def("are_equal", &Comparison::are_equal, nb::call_guard<nb::gil_scoped_release>());
+    module.def("make_comparison", cuda::make_comparison);
+  }
+}
+
 void translate_error(const std::exception_ptr& error, void*) {
   try {
     std::rethrow_exception(error);
@@ -47,6 +65,7 @@ void define(nb::module_& module) {
   const auto array = array_argument;
   module.def("density_weights", density_weights, plain, plain, array, array);
   module.def("i0", bessel, array, array);
+  define_comparison(module);
   define_plans(module);
   define_astronomy(module);
   define_finufft(module);

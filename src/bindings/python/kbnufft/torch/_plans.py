@@ -3,7 +3,7 @@
 An operator has no state, yet a backward pass, or the next step of a loop, should not sort the same
 points again. So a plan is found by the points' storage. Tensors can change without PyTorch's
 knowledge, through `.data` or NumPy, so each call compares their numbers with the plan's copy.
-That waits for a GPU. A backward pass need not, where the plan still has its forward pass's points.
+On a GPU it waits for the answer. A backward pass need not, where the plan still has its forward pass's points.
 """
 
 import threading
@@ -15,6 +15,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _core
+from .._arrays import Torch
 from .._inverse import InversePlan
 from .._plan import Plan, Type3Plan
 from .._problem import Problem
@@ -22,6 +24,7 @@ from .._problem import Problem
 Geometry = tuple[Tensor | None, ...]
 """The points; then the targets, or the weights and the coil maps."""
 
+_TORCH = Torch(torch)
 _MOST_PLANS = 8
 """Beside those of modules."""
 
@@ -34,6 +37,8 @@ class _Entry:
         self.stamp = object()
         """Replaced whenever `held` is."""
         self.is_captured = False
+        self.comparison: _core.Comparison | None = None
+        """Set once a call has found the same points on a GPU, and until one finds others."""
         self.watcher: object = None
 
 
@@ -113,8 +118,11 @@ def _update(entry: _Entry, geometry: Geometry) -> None:
         for given, held in zip(geometry, entry.held, strict=False)
     ] or [False] * len(geometry)
     if all(same):
+        points = geometry[0]
+        if len(geometry) == 1 and points is not None and points.is_cuda and points.is_contiguous():
+            entry.comparison = entry.comparison or _core.make_comparison(points.get_device())
         return
-    plan, entry.held, entry.stamp = entry.plan, (), object()
+    plan, entry.held, entry.stamp, entry.comparison = entry.plan, (), object(), None
     if isinstance(plan, InversePlan):
         if not same[2]:
             plan.set_coil_maps(geometry[2])
@@ -130,6 +138,24 @@ def _update(entry: _Entry, geometry: Geometry) -> None:
         None if given is None else held.reshape(given.shape)
         for given, held in zip(geometry, copies, strict=True)
     )
+
+
+def _run(entry: _Entry, geometry: Geometry, work: Callable[[Any], Tensor]) -> Tensor:
+    """Points that were the same last time probably still are. So the work is queued at once, behind
+    their comparison, and is done again if they differ."""
+    if entry.stamp is stamps.trusted:
+        return work(entry.plan)
+    if entry.comparison:
+        given, held = geometry[0], entry.held[0]
+        assert given is not None and held is not None
+        if given.dtype == held.dtype and not given.is_neg():
+            stream, _ = _TORCH.stream(given.get_device())
+            entry.comparison.start(given.data_ptr(), held.data_ptr(), held.nbytes // 4, stream)
+            result = work(entry.plan)
+            if entry.comparison.are_equal():
+                return result
+    _update(entry, geometry)
+    return work(entry.plan)
 
 
 def _run_captured(entry: _Entry, geometry: Geometry, work: Callable[[Any], Tensor]) -> Tensor:
@@ -170,10 +196,8 @@ def with_plan(
                 stamps.latest = None
                 result = _run_captured(entry, geometry, work)
             else:
-                if entry.stamp is not stamps.trusted:
-                    _update(entry, geometry)
+                result = _run(entry, geometry, work)
                 stamps.latest = entry.stamp
-                result = work(entry.plan)
         # Where single precision cannot keep the tolerance the plan works in double.
         return result if result.dtype == source.dtype else result.to(source.dtype)
 
