@@ -10,7 +10,6 @@
 #include <bit>
 
 #include "backend/direct_sum.hpp"
-#include "backend/stack.hpp"
 #include "cpu/simd_targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -162,19 +161,6 @@ bool Locator<Real>::locate(std::int64_t first, LocatedBatch<Real>& batch) const 
 
 template struct Locator<float>;
 template struct Locator<double>;
-
-std::optional<StackAxis> find_stack_axis(const Points& points, const StackAxes& axes) {
-  for (const StackAxis& axis : axes) {
-    const auto lies_in_partition = [&](int sample) {
-      const std::int64_t index = stack_sample(sample, points.count * points.sets);
-      return find_partition(coordinate_of(points, index, axis.coordinate), axis) >= 0;
-    };
-    int sample = 0;
-    while (sample < stack_samples && lies_in_partition(sample)) ++sample;
-    if (sample == stack_samples) return axis;
-  }
-  return std::nullopt;
-}
 
 }  // namespace nufft::cpu
 #endif

@@ -2,6 +2,7 @@
 
 #include "backend/comparison.hpp"
 #include "cuda/event.hpp"
+#include "cuda/host_note.hpp"
 #include "cuda/launch.cuh"
 
 namespace nufft::cuda {
@@ -22,21 +23,19 @@ __global__ void __launch_bounds__(plain_block)
 
 class GpuComparison final : public Comparison {
  public:
-  explicit GpuComparison(int gpu) : gpu_(gpu) {
-    check(cudaHostAlloc(&differs_, sizeof *differs_, cudaHostAllocMapped), "pinning host memory");
-  }
+  explicit GpuComparison(int gpu) : gpu_(gpu), note_(gpu) {}
   GpuComparison(const GpuComparison&) = delete;
   GpuComparison& operator=(const GpuComparison&) = delete;
-  ~GpuComparison() override { cudaFreeHost(differs_); }
+  ~GpuComparison() override { cudaEventSynchronize(done_.get()); }
 
   void start(const void* left, const void* right, std::int64_t words, void* stream) override {
     const CurrentGpu current(gpu_);
-    *differs_ = 0;
+    *note_.as<int>() = 0;
     auto* const queue = static_cast<cudaStream_t>(stream);
     if (words > 0) {
       launch_over("comparing the points", queue, divide_up<std::int64_t>(words, words_per_thread))(
           find_difference, static_cast<const unsigned*>(left), static_cast<const unsigned*>(right),
-          words, differs_);
+          words, note_.as<int>());
     }
     check(cudaEventRecord(done_.get(), queue), "comparing the points");
   }
@@ -44,13 +43,13 @@ class GpuComparison final : public Comparison {
   bool are_equal() override {
     const CurrentGpu current(gpu_);
     check(cudaEventSynchronize(done_.get()), "computing");
-    return *differs_ == 0;
+    return *note_.as<int>() == 0;
   }
 
  private:
   int gpu_;
   Event done_{cudaEventDisableTiming};
-  int* differs_ = nullptr;
+  HostNote note_;
 };
 
 }  // namespace

@@ -46,6 +46,22 @@ struct Launch {
                                     stream, &early_start, overlaps ? 1U : 0U};
     check(cudaLaunchKernelEx(&config, kernel, arguments...), doing);
   }
+
+  /// For a kernel whose blocks wait for each other, and that works with any number of them. They
+  /// must all be on the card at once, and a process that has only a share of it has room for fewer.
+  template <typename... Parameters, typename... Arguments>
+  void cooperatively(void (*kernel)(Parameters...), const Arguments&... arguments) const {
+    cudaLaunchAttribute together{};
+    together.id = cudaLaunchAttributeCooperative;
+    together.val.cooperative = 1;
+    cudaLaunchConfig_t config{blocks, threads,   static_cast<std::size_t>(shared_bytes),
+                              stream, &together, 1};
+    for (;; config.gridDim.x /= 2) {
+      const cudaError_t status = cudaLaunchKernelEx(&config, kernel, arguments...);
+      if (status != cudaErrorCooperativeLaunchTooLarge) return check(status, doing);
+      cudaGetLastError();
+    }
+  }
 };
 
 /// Comes before a launch with more than 48 KiB of `shared_bytes`.
@@ -95,8 +111,8 @@ __device__ __forceinline__ std::int64_t thread_index() {
 
 /// Where each thread takes `Turns` things, so that it can wait for their memory together.
 template <int Turns>
-__device__ __forceinline__ std::int64_t index_in_turn(int turn, unsigned skipped_blocks = 0) {
-  return (std::int64_t{blockIdx.x - skipped_blocks} * Turns + turn) * plain_block + threadIdx.x;
+__device__ __forceinline__ std::int64_t index_in_turn(int turn, unsigned block = blockIdx.x) {
+  return (std::int64_t{block} * Turns + turn) * plain_block + threadIdx.x;
 }
 
 /// Calls `launch(first, rows)` until `count` rows of blocks are covered.

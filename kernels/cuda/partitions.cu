@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "backend/stack.hpp"
+#include "cuda/host_note.hpp"
 #include "cuda/launch.cuh"
 
 namespace nufft::cuda {
@@ -21,17 +22,26 @@ __global__ void __launch_bounds__(stack_samples)
   if (threadIdx.x == 0) *missed = bits;
 }
 
+class GpuStackSearch final : public StackSearch {
+ public:
+  explicit GpuStackSearch(Device& device) : device_(&device), note_(device.number()) {}
+
+  void start(const Points& points, const StackAxes& axes) override {
+    const DeviceScope scope(*device_);
+    Launch{"looking for partitions", scope.stream(), 1, stack_samples}(sample_partitions, points,
+                                                                       axes, note_.as<unsigned>());
+  }
+  [[nodiscard]] int result() const override { return std::countr_one(*note_.as<unsigned>()); }
+
+ private:
+  Device* device_;
+  HostNote note_;
+};
+
 }  // namespace
 
-std::optional<StackAxis> find_stack_axis(Device& device, const Points& points,
-                                         const std::array<StackAxis, max_dimensions>& axes,
-                                         Buffer<unsigned>& missed) {
-  const DeviceScope scope(device);
-  missed.resize(1);
-  Launch{"looking for partitions", scope.stream(), 1, stack_samples}(sample_partitions, points,
-                                                                     axes, missed.data());
-  const int axis = std::countr_one(missed.download()[0]);
-  return axis < max_dimensions ? std::optional(axes[axis]) : std::nullopt;
+std::unique_ptr<StackSearch> make_stack_search(Device& device) {
+  return std::make_unique<GpuStackSearch>(device);
 }
 
 }  // namespace nufft::cuda

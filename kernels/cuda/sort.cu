@@ -1,13 +1,10 @@
-// The two sorts of sort.cuh. The radix sort is CUB's, but for short arrays, where the time goes
+// The radix sort is CUB's, but for short arrays, where the time goes
 // into launches and one kernel that ranks every key is quicker.
 
 #include <cub/device/device_radix_sort.cuh>
-#include <cub/device/device_scan.cuh>
 #include <utility>
 
-#include "cuda/cache.hpp"
 #include "cuda/sort.cuh"
-#include "plan/gpu_policy.hpp"
 
 namespace nufft::cuda {
 namespace {
@@ -22,6 +19,8 @@ std::size_t call(Arrays& keys, Arrays& indices, std::int64_t count, int key_bits
   return bytes;
 }
 
+/// Up to this many points, comparing every pair of keys is quicker than the launches of a sort.
+constexpr int most_ranked = 11 * 1024;
 constexpr int ranking_threads = 1024;
 
 /// A block takes a group of 32 keys, one to a lane, and its warps share out the other groups.
@@ -60,55 +59,7 @@ __global__ void __launch_bounds__(ranking_threads)
 
 bool is_ranked(std::int64_t count, int key_bits) { return count <= most_ranked && key_bits < 32; }
 
-std::size_t scan(const KeyCounts& counts, void* scratch, std::size_t bytes, cudaStream_t stream) {
-  check(cub::DeviceScan::ExclusiveSum(scratch, bytes, counts.counts, counts.counts,
-                                      static_cast<unsigned>(counts.size), stream),
-        "sorting the points");
-  return bytes;
-}
-
-constexpr int keys_per_thread = 4;
-
-/// `next` holds the next free place of each key.
-__global__ void __launch_bounds__(plain_block)
-    take_places(const unsigned* keys, unsigned* next, unsigned* indices, unsigned count) {
-  unsigned own[keys_per_thread];
-  unsigned places[keys_per_thread];
-  int leaders[keys_per_thread];
-  int ranks[keys_per_thread];
-#pragma unroll
-  for (int turn = 0; turn < keys_per_thread; ++turn) {
-    const unsigned index = index_in_turn<keys_per_thread>(turn);
-    own[turn] = index < count ? load_streaming(keys + index) : no_key;
-  }
-#pragma unroll
-  for (int turn = 0; turn < keys_per_thread; ++turn) {
-    const KeySharers sharers(own[turn]);
-    leaders[turn] = sharers.leader;
-    ranks[turn] = sharers.rank;
-    places[turn] =
-        sharers.rank == 0 && own[turn] != no_key ? atomicAdd(next + own[turn], sharers.count) : 0;
-  }
-#pragma unroll
-  for (int turn = 0; turn < keys_per_thread; ++turn) {
-    const unsigned place = __shfl_sync(whole_warp, places[turn], leaders[turn]) + ranks[turn];
-    if (own[turn] != no_key) indices[place] = index_in_turn<keys_per_thread>(turn);
-  }
-}
-
 }  // namespace
-
-std::int64_t counting_scratch_bytes(std::int64_t possible_keys) {
-  return static_cast<std::int64_t>(scan({nullptr, possible_keys}, nullptr, 0, nullptr));
-}
-
-void sort_by_counts(const unsigned* keys, const KeyCounts& counts, unsigned* indices,
-                    std::int64_t count, void* scratch, std::int64_t scratch_bytes,
-                    cudaStream_t stream) {
-  scan(counts, scratch, scratch_bytes, stream);
-  launch_over("sorting the points", stream, divide_up<std::int64_t>(count, keys_per_thread))(
-      take_places, keys, counts.counts, indices, static_cast<unsigned>(count));
-}
 
 std::int64_t radix_scratch_bytes(std::int64_t count, int key_bits) {
   if (is_ranked(count, key_bits)) return 0;

@@ -1,11 +1,9 @@
 #pragma once
 
-// Puts the indices of points in the order of their 32-bit keys, in one of two ways.
+// The radix sort of points' indices by their 32-bit keys, and what any sort leaves of those keys.
 //
-// A radix sort is stable, and passes over all keys three or four times. A counting sort counts the
-// points of each key, and then writes each index straight to its place. That is quicker, and needs
-// fewer arrays, where those writes stay in the cache: for few points, or for points in the order of
-// a trajectory. But the order within a key is then up to the card. bucket_sort.cu has a third way.
+// It is stable, and passes over all keys three or four times. counting_sort.cu and bucket_sort.cu
+// have quicker ways for some points.
 
 #include <cstdint>
 
@@ -13,7 +11,7 @@
 
 namespace nufft::cuda {
 
-/// What either sort leaves of the keys. One of the arrays is null.
+/// What a sort leaves of the keys. One of the arrays is null.
 struct SortedKeys {
   const unsigned* keys;  ///< Of each sorted point.
   const unsigned* ends;  ///< Of each key's sorted points.
@@ -53,27 +51,6 @@ struct SortedKeys {
   }
 };
 
-/// Neighbouring lanes of a warp that have the same key, and so share one atomic addition.
-struct KeySharers {
-  /// The whole warp calls it.
-  __device__ KeySharers(unsigned key) {
-    const int lane = static_cast<int>(threadIdx.x % warp_size);
-    const unsigned starts =
-        __ballot_sync(whole_warp, key != __shfl_up_sync(whole_warp, key, 1)) | 1U;
-    const unsigned so_far = (2U << lane) - 1;
-    leader = 31 - __clz(static_cast<int>(starts & so_far));
-    count = __clz(static_cast<int>(__brev(starts & ~so_far))) - leader;
-    rank = lane - leader;
-  }
-
-  int leader;
-  int count;
-  int rank;
-};
-
-/// For a lane that has no point.
-inline constexpr unsigned no_key = ~0U;
-
 /// An array and another as long, between which a sort moves it.
 struct SortArrays {
   unsigned* current;
@@ -84,17 +61,5 @@ std::int64_t radix_scratch_bytes(std::int64_t count, int key_bits);
 /// It swaps each pair of arrays where the result lies in the spare one.
 void sort_by_radix(SortArrays& keys, SortArrays& indices, std::int64_t count, int key_bits,
                    void* scratch, std::int64_t scratch_bytes, cudaStream_t stream);
-
-/// For each possible key, how many points have it.
-struct KeyCounts {
-  unsigned* counts;
-  std::int64_t size;
-};
-
-std::int64_t counting_scratch_bytes(std::int64_t possible_keys);
-/// It turns the counts into `SortedKeys::ends`.
-void sort_by_counts(const unsigned* keys, const KeyCounts& counts, unsigned* indices,
-                    std::int64_t count, void* scratch, std::int64_t scratch_bytes,
-                    cudaStream_t stream);
 
 }  // namespace nufft::cuda

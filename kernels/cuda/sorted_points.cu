@@ -1,7 +1,7 @@
 // Sets points: locates them, sorts them, and cuts them into work items.
 //
-// The counting sort and the radix sort (sort.cuh) order the points' indices by a key, their column
-// and step. A last kernel then locates each point again, now in sorted order, and writes its words.
+// The counting sort and the radix sort order the points' indices by a key, their column and step.
+// A last pass then locates each point again, now in sorted order, and writes its words.
 // Many points in no order take the bucket sort instead, which carries the words along.
 //
 // The host waits at the end, to learn whether every coordinate was usable. For many points it may
@@ -13,22 +13,12 @@
 
 #include "core/dispatch.hpp"
 #include "cuda/bucket_sort.cuh"
-#include "cuda/cache.hpp"
-#include "cuda/findings.cuh"
+#include "cuda/counting_sort.cuh"
+#include "cuda/point_passes.cuh"
 #include "nufft/errors.hpp"
 
 namespace nufft::cuda {
 namespace {
-
-constexpr int points_per_thread = 4;
-
-/// About so many blocks compare their points with those of the lanes before.
-constexpr unsigned sampling_blocks = 64;
-
-/// An odd stride keeps out of step with the points of a lattice.
-__host__ __device__ unsigned sampling_stride(unsigned blocks) {
-  return blocks / sampling_blocks | 1;
-}
 
 template <typename Real, int Dimensions>
 __global__ void __launch_bounds__(plain_block)
@@ -40,82 +30,25 @@ __global__ void __launch_bounds__(plain_block)
   note_jumps(place_point<Real>(placement, index[0], point[0]), wanted == index[0], findings);
 }
 
-/// For a counting sort it counts the keys, and for a radix sort it numbers the points.
 template <typename Real, int Dimensions>
 __global__ void __launch_bounds__(plain_block)
-    make_keys(const __grid_constant__ Placement placement, unsigned* keys, unsigned* counts,
-              unsigned* indices, Findings* findings) {
-  unsigned own[points_per_thread];
-  for (int turn = 0; turn < points_per_thread; ++turn)
-    own[turn] = min(index_in_turn<points_per_thread>(turn), std::int64_t{placement.total} - 1);
-  Coordinates<Dimensions> points[points_per_thread];
-  read_points(placement, own, points);
-#pragma unroll
-  for (int turn = 0; turn < points_per_thread; ++turn) {
-    const bool has_point = own[turn] == index_in_turn<points_per_thread>(turn);
-    const auto placed = place_point<Real>(placement, own[turn], points[turn]);
-    if (has_point) keys[own[turn]] = placed.key;
-    if (counts != nullptr) {
-      const KeySharers sharers(has_point ? placed.key : no_key);
-      if (has_point && sharers.rank == 0) atomicAdd(counts + placed.key, sharers.count);
-    } else if (has_point) {
-      indices[own[turn]] = own[turn];
-    }
-    if (!placed.usable) atomicOr(&findings->unusable, 1);
-    if (turn == 0 && blockIdx.x % sampling_stride(gridDim.x) == 0)
-      note_jumps(placed, has_point, findings);
-  }
-}
-
-/// The first blocks make the items, whose searches then wait for memory beside the others' work.
-/// A thread takes `Turns` points: only one where they are scattered, which is then the quickest.
-template <typename Real, int Dimensions, int Turns>
-__global__ void __launch_bounds__(plain_block)
-    make_words(const __grid_constant__ Placement placement,
-               const __grid_constant__ Division division, const SortedArrays<Real> sorted,
-               Findings* findings) {
-  const auto skipped =
-      static_cast<unsigned>(divide_up<std::int64_t>(division.columns, plain_block));
-  if (blockIdx.x < skipped) return divide_columns(division);
-  const auto place_in = [&](int turn) { return index_in_turn<Turns>(turn, skipped); };
-  // Streaming the rest leaves the cache to the coordinates, which are read at random.
-  unsigned own[Turns];
-  for (int turn = 0; turn < Turns; ++turn)
-    own[turn] =
-        load_streaming(sorted.places + min(place_in(turn), std::int64_t{placement.total} - 1));
-  Coordinates<Dimensions> points[Turns];
-  read_points(placement, own, points);
-#pragma unroll
-  for (int turn = 0; turn < Turns; ++turn) {
-    const bool has_point = place_in(turn) < placement.total;
-    const auto placed = place_point<Real>(placement, own[turn], points[turn]);
-    for (int axis = 0; axis < Dimensions && has_point; ++axis)
-      store_streaming(sorted.words_of(axis) + place_in(turn), placed.words[axis]);
-    if (Dimensions == 3 && turn == 0 &&
-        (blockIdx.x - skipped) % sampling_stride(gridDim.x - skipped) == 0) {
-      add_to_sample(findings->steps, has_point,
-                    placed.key != __shfl_up_sync(whole_warp, placed.key, 1));
-    }
-  }
+    make_keys(const __grid_constant__ Placement placement, unsigned* keys, unsigned* indices,
+              Findings* findings) {
+  find_keys<Real, Dimensions>(placement, blockIdx.x, findings,
+                              [&](unsigned index, bool has_point, unsigned key) {
+                                if (!has_point) return;
+                                keys[index] = key;
+                                indices[index] = index;
+                              });
 }
 
 __global__ void __launch_bounds__(plain_block)
     make_all_items(const __grid_constant__ Division division) {
-  divide_columns(division);
+  divide_columns(division, blockIdx.x);
 }
 
 std::int64_t pitch_of(const Placement& placement) {
   return round_up<std::int64_t>(placement.total, 64);
-}
-
-template <typename Real>
-void launch_make_keys(const Placement& placement, cudaStream_t stream, unsigned* keys,
-                      unsigned* counts, unsigned* indices, Findings* findings) {
-  with_constant<1, max_dimensions>(placement.tiling.dimensions, [&](auto dimensions) {
-    launch_over("locating the points", stream,
-                divide_up<std::int64_t>(placement.total, points_per_thread))(
-        make_keys<Real, dimensions>, placement, keys, counts, indices, findings);
-  });
 }
 
 void require_within_limits(const Tiling& tiling, const Points& points) {
@@ -174,6 +107,7 @@ SortedPoints<Real>::SortedPoints(Device& device, const GridPlan& plan, const Sta
     : device_(&device),
       plan_(plan),
       stack_(stack),
+      note_(device.number()),
       storage_(device),
       counters_(device),
       items_(device) {
@@ -195,10 +129,9 @@ Findings* SortedPoints<Real>::clear_counters(std::int64_t cleared_bytes, std::in
 
 template <typename Real>
 Findings SortedPoints<Real>::read_findings() const {
-  Findings found{};
-  device_->copy(&found, findings(), sizeof found);
+  device_->copy(note_.as<Findings>(), findings(), sizeof(Findings));
   device_->wait();
-  return found;
+  return *note_.as<Findings>();
 }
 
 template <typename Real>
@@ -243,11 +176,10 @@ template <typename Real>
 void SortedPoints<Real>::make_records(const Placement& placement, const Division& division,
                                       const SortedArrays<Real>& sorted, bool expects_scatter) {
   const DeviceScope scope(*device_);
-  const std::int64_t threads =
-      round_up<std::int64_t>(division.columns, plain_block) +
-      divide_up<std::int64_t>(placement.total, expects_scatter ? 1 : points_per_thread);
+  const unsigned blocks =
+      division.blocks() + (expects_scatter ? point_blocks<1>(placement) : point_blocks(placement));
   with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
-    launch_over("recording the points", scope.stream(), threads)(
+    Launch{"recording the points", scope.stream(), blocks, plain_block}(
         expects_scatter ? make_words<Real, dimensions, 1>
                         : make_words<Real, dimensions, points_per_thread>,
         placement, division, sorted, findings());
@@ -267,19 +199,12 @@ void SortedPoints<Real>::adopt(const SortedArrays<Real>& sorted) {
 template <typename Real>
 Findings SortedPoints<Real>::sort_by_counting(const Placement& placement, const GpuPolicy& policy) {
   const std::int64_t key_bytes = pitch_of(placement) * std::int64_t{sizeof(unsigned)};
-  const std::int64_t scratch_bytes = counting_scratch_bytes(policy.keys());
-  const SortedArrays<Real> sorted = lay_out(placement, key_bytes + scratch_bytes, 0);
-  auto* const keys = reinterpret_cast<unsigned*>(sorted.words);
-  clear_counters(sizeof(Findings) + policy.keys() * sizeof(unsigned));
-  auto* const ends = reinterpret_cast<unsigned*>(findings() + 1);
-
-  const DeviceScope scope(*device_);
-  launch_make_keys<Real>(placement, scope.stream(), keys, ends, nullptr, findings());
-  sort_by_counts(keys, {ends, policy.keys()}, sorted.places, placement.total, keys + sorted.pitch,
-                 scratch_bytes, scope.stream());
-  make_records(placement,
-               division(placement, policy, {nullptr, ends, placement.total}, policy.step_keys),
-               sorted, false);
+  const SortedArrays<Real> sorted =
+      lay_out(placement, key_bytes + counting_scratch_bytes(device_->hardware()), 0);
+  counters_.resize(sizeof(Findings) + round_up<std::int64_t>(policy.keys(), 4) * sizeof(unsigned));
+  const SortedKeys keys{nullptr, reinterpret_cast<unsigned*>(findings() + 1), placement.total};
+  sort_by_counts(*device_, placement, division(placement, policy, keys, policy.step_keys), sorted,
+                 findings());
   adopt(sorted);
   return read_findings();
 }
@@ -302,8 +227,11 @@ Findings SortedPoints<Real>::sort_by_radix(const Placement& placement, const Gpu
   unsigned* const scratch = sorted.places + 2 * pitch;
 
   const DeviceScope scope(*device_);
-  launch_make_keys<Real>(placement, scope.stream(), keys.current, nullptr, indices.current,
-                         clear_counters(sizeof(Findings)));
+  with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
+    Launch{"locating the points", scope.stream(), point_blocks(placement), plain_block}(
+        make_keys<Real, dimensions>, placement, keys.current, indices.current,
+        clear_counters(sizeof(Findings)));
+  });
   cuda::sort_by_radix(keys, indices, placement.total, key_bits, scratch, scratch_bytes,
                       scope.stream());
   sorted.places = indices.current;

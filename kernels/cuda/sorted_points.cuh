@@ -11,6 +11,7 @@
 
 #include "backend/buffer.hpp"
 #include "cuda/cache.hpp"
+#include "cuda/host_note.hpp"
 #include "cuda/pages.cuh"
 #include "nufft/points.hpp"
 #include "plan/gpu_policy.hpp"
@@ -188,6 +189,7 @@ class SortedPoints {
   double step_points_ = 0;
   CellRange crowded_;
   std::optional<CellRange> footprint_;
+  HostNote note_;
   Buffer<std::byte> storage_;
   Buffer<std::byte> counters_;
   Buffer<WorkItem> items_;

@@ -30,6 +30,11 @@ struct Division {
   WorkItem* items;
   PlaneFindings* findings;
 
+  /// That call `divide_columns`.
+  [[nodiscard]] __host__ __device__ unsigned blocks() const {
+    return static_cast<unsigned>(divide_up<std::int64_t>(columns, plain_block));
+  }
+
   /// The first plane of the step that a sorted point of this column lies in.
   [[nodiscard]] __device__ unsigned plane_at(unsigned column, unsigned point) const {
     const std::int64_t first_step = std::int64_t{column} * tiling.slab_steps();
@@ -86,11 +91,11 @@ __device__ inline void note_zones(const Division& division, unsigned column, uin
 
 /// A thread takes each column, but the whole warp shares one that has many items. Those are often
 /// neighbours, so a warp's columns lie far apart.
-__device__ inline void divide_columns(const Division& division) {
+__device__ inline void divide_columns(const Division& division, unsigned block) {
   constexpr unsigned many_items = 32;
-  const unsigned warps = round_up<unsigned>(division.columns, plain_block) / warp_size;
-  const auto column =
-      static_cast<unsigned>(threadIdx.x % warp_size * warps + thread_index() / warp_size);
+  const unsigned warps = division.blocks() * (plain_block / warp_size);
+  const unsigned column =
+      threadIdx.x % warp_size * warps + (block * plain_block + threadIdx.x) / warp_size;
   const std::int64_t column_keys = std::int64_t{division.tiling.slab_steps()} * division.step_keys;
   const uint2 points =
       division.keys.count_below(min(std::int64_t{column}, division.columns) * column_keys,

@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 
-#include "backend/buffer.hpp"
 #include "backend/spreader.hpp"
 #include "plan/stack.hpp"
 
@@ -13,25 +12,32 @@ namespace nufft {
 
 using StackAxes = std::array<StackAxis, max_dimensions>;
 
+/// Looks for an axis on which a sample of the points lies in partitions.
+class StackSearch {
+ public:
+  virtual ~StackSearch() = default;
+
+  virtual void start(const Points& points, const StackAxes& axes) = 0;
+  /// Once the device has been waited for: the first such axis, or `max_dimensions` if none is.
+  [[nodiscard]] virtual int result() const = 0;
+};
+
 namespace cpu {
-std::optional<StackAxis> find_stack_axis(const Points& points, const StackAxes& axes);
+std::unique_ptr<StackSearch> make_stack_search();
 template <typename Real>
 std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design);
 }  // namespace cpu
 namespace cuda {
-std::optional<StackAxis> find_stack_axis(Device& device, const Points& points,
-                                         const StackAxes& axes, Buffer<unsigned>& missed);
+std::unique_ptr<StackSearch> make_stack_search(Device& device);
 template <typename Real>
 std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design);
 }  // namespace cuda
 
-/// The first of `axes` on which a sample of the points lies in partitions. It waits for the device.
-inline std::optional<StackAxis> look_for_stack(Device& device, const Points& points,
-                                               const StackAxes& axes, Buffer<unsigned>& scratch) {
+inline std::unique_ptr<StackSearch> make_stack_search(Device& device) {
   if constexpr (built_with_cuda) {
-    if (device.is_gpu()) return cuda::find_stack_axis(device, points, axes, scratch);
+    if (device.is_gpu()) return cuda::make_stack_search(device);
   }
-  return cpu::find_stack_axis(points, axes);
+  return cpu::make_stack_search();
 }
 
 /// Its grids are those of `StackDesign::whole`. It refuses points that miss their partitions.

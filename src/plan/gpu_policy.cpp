@@ -95,8 +95,7 @@ void choose_sorts(GpuPolicy& policy, const Tiling& tiling, const Workload& workl
   const std::int64_t total = workload.points * workload.sets;
   // The counts must fit in the cache, and may take 12 bytes a point. Cells seldom repeat along a
   // trajectory, so counting by cell is scattered in any order.
-  if (total > most_ranked &&
-      policy.keys() <= std::min(3 * total + (1 << 20), hardware.cache_bytes / 4)) {
+  if (policy.keys() <= std::min(3 * total + (1 << 20), hardware.cache_bytes / 4)) {
     if (!outgrows_cache) policy.scattered_sort = GpuSort::counting;
     if (!outgrows_cache || policy.step_keys == 1) policy.trajectory_sort = GpuSort::counting;
   }

@@ -26,9 +26,6 @@ enum class GpuInterpolation {
 
 enum class GpuSort { counting, radix, buckets };
 
-/// Up to this many points, comparing every pair of keys is quicker than the launches of a sort.
-inline constexpr int most_ranked = 11 * 1024;
-
 /// The errors that the half-precision tensor cores leave on the fine grid: by their products, and
 /// at most by `GpuPolicy::coarse_sums`.
 inline constexpr double half_product_error = 3e-7;
@@ -77,7 +74,7 @@ struct GpuPolicy {
   std::optional<GpuInterpolation> batch_interpolation{};
   std::optional<GpuInterpolation> cluster_interpolation{};
 
-  [[nodiscard]] std::int64_t keys() const { return steps * step_keys; }
+  [[nodiscard]] constexpr std::int64_t keys() const { return steps * step_keys; }
 
   /// Points that are sparse on average may be dense where they are, as the targets of type 3 are.
   /// `step_points` is the mean over the steps that have any, so the limit is that of

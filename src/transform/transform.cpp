@@ -7,7 +7,6 @@
 #include <stdexcept>
 
 #include "backend/budget.hpp"
-#include "backend/stack.hpp"
 #include "core/interrupt.hpp"
 #include "transform/copy_grids.hpp"
 
@@ -39,7 +38,6 @@ Transform<Real>::Transform(Device& device, Options options, std::optional<GridPl
     : device_(&device),
       options_(std::move(options)),
       fixed_grid_(fixed_grid),
-      stack_scratch_(device),
       direct_points_(device),
       direct_weights_(device),
       own_workspace_(device) {
@@ -121,7 +119,7 @@ void Transform<Real>::set_points(const Points& points) {
       if (addressable) direct_points_.assign(points);
     } else {
       if (stack_) drop_gridding();
-      sort_points(on_device);
+      if (!spreader_has_points_) sort_points(on_device);
       direct_points_.clear();
     }
   }
@@ -130,12 +128,25 @@ void Transform<Real>::set_points(const Points& points) {
 }
 
 template <typename Real>
+std::optional<StackAxis> Transform<Real>::look_for_stack(const Points& points) {
+  const StackAxes axes{stack_axis(options_, 0), stack_axis(options_, 1), stack_axis(options_, 2)};
+  if (!stack_search_) stack_search_ = make_stack_search(*device_);
+  stack_search_->start(points, axes);
+  // After points in no stack, the next are likely in none. Sorting them saves a wait for the GPU.
+  if (device_->is_gpu() && spreader_ && !stack_) {
+    sort_points(points);
+  } else {
+    device_->wait();
+  }
+  const int axis = stack_search_->result();
+  return axis < max_dimensions ? std::optional(axes[axis]) : std::nullopt;
+}
+
+template <typename Real>
 bool Transform<Real>::sort_into_stack(const Points& points, const Workload& workload) {
   const Hardware& hardware = device_->hardware();
   if (fixed_grid_ || !may_be_stacked(options_, workload)) return false;
-  const std::optional<StackAxis> axis = look_for_stack(
-      *device_, points, {stack_axis(options_, 0), stack_axis(options_, 1), stack_axis(options_, 2)},
-      stack_scratch_);
+  const std::optional<StackAxis> axis = look_for_stack(points);
   if (!axis) return false;
   const std::optional<StackDesign> stack =
       design_stack(options_, *axis, workload, hardware, available_bytes());

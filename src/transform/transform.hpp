@@ -12,6 +12,7 @@
 #include "backend/direct_sum.hpp"
 #include "backend/spectrum.hpp"
 #include "backend/spreader.hpp"
+#include "backend/stack.hpp"
 #include "nufft/plan.hpp"
 #include "plan/planner.hpp"
 #include "plan/stack.hpp"
@@ -64,6 +65,7 @@ class Transform {
   [[nodiscard]] double available_bytes() const;
   void sort_points(const Points& points);
   void drop_gridding();
+  [[nodiscard]] std::optional<StackAxis> look_for_stack(const Points& points);
   [[nodiscard]] bool sort_into_stack(const Points& points, const Workload& workload);
   void require_gridding();
   void prepare(std::int64_t batch);
@@ -80,7 +82,7 @@ class Transform {
   Design design_;
   GridLayout layout_;
   std::optional<StackDesign> stack_;
-  Buffer<unsigned> stack_scratch_;
+  std::unique_ptr<StackSearch> stack_search_;
 
   std::unique_ptr<Spreader<Real>> spreader_;
   std::unique_ptr<Spectrum<Real>> spectrum_;

@@ -109,6 +109,9 @@ TEST_P(Stack, OnePointOffItsPartitionBringsBackTheWindow) {
   twins.set_points(points);
   EXPECT_FALSE(twins.transform.stack());
   twins.expect_both_types();
+  twins.set_points(random_reals<double>(std::ssize(points), 5, -3, 3));
+  EXPECT_FALSE(twins.transform.stack());
+  twins.expect_both_types();
   twins.set_points(stacked_points(options.modes, 2));
   EXPECT_TRUE(twins.transform.stack());
   twins.expect_both_types();

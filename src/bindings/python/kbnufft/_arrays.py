@@ -154,12 +154,14 @@ class Torch(Kind):
             return self.raw_stream(device), None  # PyTorch never destroys a stream.
         return self.module.cuda.current_stream(device).cuda_stream, None
 
-    def dense(self, array: Array, dtype: str, copy: bool = False) -> Array:
+    def is_dense(self, array: Array) -> bool:
         # A tensor may stand for the conjugate or the negative of what it stores, or for zeros that
         # it does not store at all.
         is_lazy = array.is_conj() or array.is_neg() or array._is_zerotensor()
-        is_plain = array.is_contiguous() and not is_lazy
-        if is_plain and not copy and array.dtype == self.types[dtype]:
+        return array.is_contiguous() and not is_lazy
+
+    def dense(self, array: Array, dtype: str, copy: bool = False) -> Array:
+        if not copy and array.dtype == self.types[dtype] and self.is_dense(array):
             return array
         return self.empty(array, array.shape, dtype).copy_(array)
 

@@ -152,6 +152,12 @@ class Planned:
         self._chosen[fits_single] = self._settings.attempt(fits_single, prepare)
         return self._chosen[fits_single]
 
+    def _ready_on_gpu(self, device: int, is_double: bool) -> Native | None:
+        """The library's plan, if it is on that GPU and takes input of that precision as it is."""
+        native, settings = self._chosen.get(not is_double), self._settings
+        is_there = settings.backend == "gpu" and settings.device == device
+        return native if is_there and native and native.is_double == is_double else None
+
     def _begin(self, source: Operand, batch: Shape) -> Native:
         """With the lock held: the library's plan for this input, on its stream."""
         stream = None

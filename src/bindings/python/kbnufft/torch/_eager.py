@@ -4,6 +4,7 @@ That is the usual step of training. On a GPU its transforms take less time than 
 the views around an operator would, so it goes straight to the plan, as one node of autograd.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -11,10 +12,11 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from .._arrays import Operand, Shape
+from .._plan import Plan
 from .._planned import run
 from .._problem import Layout, Problem
 from ._derivatives import Transform
-from ._plans import stamps, with_plan
+from ._plans import TORCH, stamps, with_plan
 
 
 class Call(NamedTuple):
@@ -65,14 +67,22 @@ def transform(call: Call, source: Tensor, points: Tensor) -> Tensor:
 
 
 def _execute(call: Call, source: Tensor, points: Tensor) -> Tensor:
-    method, name = ("type1", "values") if call.problem.from_points else ("type2", "coefficients")
-
-    def work(plan: Any) -> Tensor:
-        operand = Operand(source, name)
-        result: Tensor = run(plan._begin(operand, ()), method, operand, call.result, None)
-        return result
-
+    work = partial(_on_plan, call, source)
     return with_plan(call.problem, False, (points,), source, call.lead[1], work)
+
+
+def _on_plan(call: Call, source: Tensor, plan: Plan) -> Tensor:
+    """A plan's own methods would check again what `call` knows."""
+    problem = call.problem
+    method, name = ("type1", "values") if problem.from_points else ("type2", "coefficients")
+    native = plan._ready_on_gpu(source.get_device(), problem.is_double)
+    if native is None or not TORCH.is_dense(source):
+        operand = Operand(source, name)
+        return run(plan._begin(operand, ()), method, operand, call.result, None)  # type: ignore[no-any-return]
+    native.move_to(TORCH.stream(native.device))
+    result = source.new_empty(call.result)
+    getattr(native.plan, method)(TORCH.to_dlpack(source), TORCH.to_dlpack(result))
+    return result
 
 
 class _Eager(torch.autograd.Function):

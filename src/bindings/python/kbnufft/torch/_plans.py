@@ -24,7 +24,7 @@ from .._problem import Problem
 Geometry = tuple[Tensor | None, ...]
 """The points; then the targets, or the weights and the coil maps."""
 
-_TORCH = Torch(torch)
+TORCH = Torch(torch)
 _MOST_PLANS = 8
 """Beside those of modules."""
 
@@ -149,7 +149,7 @@ def _run(entry: _Entry, geometry: Geometry, work: Callable[[Any], Tensor]) -> Te
         given, held = geometry[0], entry.held[0]
         assert given is not None and held is not None
         if given.dtype == held.dtype and not given.is_neg():
-            stream, _ = _TORCH.stream(given.get_device())
+            stream, _ = TORCH.stream(given.get_device())
             entry.comparison.start(given.data_ptr(), held.data_ptr(), held.nbytes // 4, stream)
             result = work(entry.plan)
             if entry.comparison.are_equal():
