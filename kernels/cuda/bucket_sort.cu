@@ -1,6 +1,6 @@
 // Sorts many points that come in no order, with no access to memory at random.
 //
-// The first pass counts the points in ranges of steps, which the host merges into buckets
+// The first pass counts the points in ranges of steps, which one block merges into buckets
 // (plan/gpu_buckets.hpp). In the second, a block locates a page of the caller's points, orders them
 // by bucket in shared memory, and appends each run of them to its bucket's stretch of the sorted
 // arrays. In the third, a block sorts one bucket where it lies. So the words are carried along,
@@ -11,9 +11,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include <cstddef>
 #include <cub/block/block_scan.cuh>
-#include <memory>
 
 #include "core/dispatch.hpp"
 #include "cuda/bucket_sort.cuh"
@@ -85,7 +83,8 @@ class Counters {
 
 template <typename Real, int Dimensions>
 __global__ void __launch_bounds__(block_threads)
-    count_ranges(const __grid_constant__ Placement placement, int range_bits, RangeCounts* counts) {
+    count_ranges(const __grid_constant__ Placement placement, int range_bits,
+                 BucketTables* tables) {
   constexpr int turns = Dimensions == 1 ? 8 : 4;
   constexpr unsigned stretch = turns * block_threads;
   __shared__ alignas(16) unsigned memory[max_ranges + 4];
@@ -98,15 +97,61 @@ __global__ void __launch_bounds__(block_threads)
     place_in_turns<Real, Dimensions, turns>(
         placement, start, [&](int turn, bool has_point, const Placed<Real, Dimensions>& placed) {
           if (start + slot_in(turn) < end) atomicAdd(&points[placed.step >> range_bits], 1);
-          if (!placed.usable) atomicOr(&counts->findings.unusable, 1);
+          if (!placed.usable) atomicOr(&tables->findings.unusable, 1);
           if (turn == 0 && start == begin && threadIdx.x < 4 * warp_size)
-            note_jumps(placed, has_point, &counts->findings);
+            note_jumps(placed, has_point, &tables->findings);
         });
   }
   __syncthreads();
   for (unsigned range = threadIdx.x; range < max_ranges; range += block_threads) {
-    if (points[range] > 0) atomicAdd(&counts->points[range], points[range]);
+    if (points[range] > 0) atomicAdd(&tables->range_points[range], points[range]);
   }
+}
+
+struct alignas(16) MergingMemory {
+  unsigned points_before[max_ranges + 4];
+  unsigned buckets_before[max_ranges + 4];
+  std::uint16_t ends[max_ranges];  ///< Of the bucket that would start with each range.
+};
+
+/// One block. Each bucket starts where the one before it ends, which only one thread can follow. So
+/// a few threads each take a part of the ranges, at the cost of a bucket that is not full.
+__global__ void __launch_bounds__(block_threads) merge_ranges(Ranges ranges, BucketTables* tables) {
+  constexpr int parts = 8;
+  MergingMemory& shared = *dynamic_shared_memory<MergingMemory>();
+  const int count = ranges.count();
+  const auto for_own_ranges = [&](auto work) {
+    for (int range = static_cast<int>(threadIdx.x); range < count; range += block_threads)
+      work(range);
+  };
+  const Counters points(shared.points_before, count);
+  const Counters starts(shared.buckets_before, count);
+  for_own_ranges([&](int range) { points[range] = tables->range_points[range]; });
+  points.scan();
+
+  bool gives_up = tables->findings.unusable != 0 || !tables->findings.is_scattered();
+  for_own_ranges([&](int range) {
+    shared.ends[range] = bucket_end(ranges, shared.points_before, range);
+    gives_up = gives_up || shared.ends[range] == range;
+  });
+  if (__syncthreads_or(gives_up ? 1 : 0) != 0) return;
+  if (const auto part = static_cast<int>(threadIdx.x); part < parts) {
+    for (int range = count * part / parts; range < count * (part + 1) / parts;
+         range = shared.ends[range])
+      starts[range] = 1;
+  }
+  starts.scan();
+  if (starts[count] > max_buckets) return;
+
+  Buckets& buckets = tables->buckets;
+  for_own_ranges([&](int range) {
+    buckets.of_range[range] = starts[range + 1] - 1;
+    if (starts[range + 1] > starts[range])
+      buckets.starts[starts[range]] = {static_cast<unsigned>(range) << ranges.bits, points[range]};
+  });
+  if (threadIdx.x > 0) return;
+  buckets.starts[starts[count]] = {ranges.steps, points[count]};
+  tables->findings.buckets = starts[count];
 }
 
 /// What a block knows of one point of its page. Until its bucket is sorted, the point's place has
@@ -137,9 +182,10 @@ __global__ void __launch_bounds__(block_threads)
   static_assert(sizeof(DealingMemory<Real>::bucket_of_range) == block_threads * sizeof(uint4));
   DealingMemory<Real>& shared = *dynamic_shared_memory<DealingMemory<Real>>();
   const Buckets& buckets = tables->buckets;
-  const unsigned bucket_count = buckets.count;
+  const unsigned bucket_count = tables->findings.buckets;
+  if (bucket_count == 0) return;
   reinterpret_cast<uint4*>(shared.bucket_of_range)[threadIdx.x] =
-      reinterpret_cast<const uint4*>(buckets.of_range.data())[threadIdx.x];
+      reinterpret_cast<const uint4*>(buckets.of_range)[threadIdx.x];
   const Counters starts(shared.starts, bucket_count);
 
   const unsigned start = blockIdx.x * page_points<Real>;
@@ -228,11 +274,11 @@ __device__ __forceinline__ void rearrange(Element* array, unsigned size,
 }
 
 template <typename Real, int Dimensions>
-__global__ void __launch_bounds__(block_threads)
-    sort_each_bucket(const __grid_constant__ Placement placement, int room, BucketTables* tables,
-                     const SortedArrays<Real> sorted, unsigned* ends) {
-  const BucketStart first = tables->buckets.starts[blockIdx.x];
-  const BucketStart next = tables->buckets.starts[blockIdx.x + 1];
+__device__ __forceinline__ void sort_bucket(const Placement& placement, int room,
+                                            BucketTables* tables, const SortedArrays<Real>& sorted,
+                                            unsigned* ends, unsigned bucket) {
+  const BucketStart first = tables->buckets.starts[bucket];
+  const BucketStart next = tables->buckets.starts[bucket + 1];
   const unsigned size = next.point - first.point;
   const unsigned steps = next.step - first.step;
   const unsigned step_keys = placement.step_keys;
@@ -266,8 +312,8 @@ __global__ void __launch_bounds__(block_threads)
     occupied += __syncthreads_count(step == slot_in(turn) && end > next_slots[step * step_keys]);
   }
   if (threadIdx.x == 0) {
-    atomicAdd(&tables->counts.findings.steps.compared, size);
-    atomicAdd(&tables->counts.findings.steps.different, occupied);
+    atomicAdd(&tables->findings.steps.compared, size);
+    atomicAdd(&tables->findings.steps.different, occupied);
   }
   in_turns(
       size, [&](unsigned point) { return unsigned{keys[point]}; },
@@ -278,49 +324,45 @@ __global__ void __launch_bounds__(block_threads)
     rearrange(words(axis), size, sources, ~Bits<Real>{0});
 }
 
+template <typename Real, int Dimensions>
+__global__ void __launch_bounds__(block_threads)
+    sort_each_bucket(const __grid_constant__ Placement placement, int room, BucketTables* tables,
+                     const SortedArrays<Real> sorted, unsigned* ends) {
+  for (unsigned bucket = blockIdx.x; bucket < tables->findings.buckets; bucket += gridDim.x) {
+    sort_bucket<Real, Dimensions>(placement, room, tables, sorted, ends, bucket);
+    __syncthreads();
+  }
+}
+
 }  // namespace
 
 template <typename Real>
-bool sort_by_buckets(Device& device, const Placement& placement, const Ranges& ranges,
+void sort_by_buckets(const Device& device, const Placement& placement, const Ranges& ranges,
                      BucketTables* tables, const SortedArrays<Real>& sorted, unsigned* ends) {
   static_assert(sizeof(DealingMemory<Real>) == dealing_bytes);
+  // See `choose_ranges` for the room that a card has beyond `dealing_bytes`.
+  static_assert(sizeof(MergingMemory) <= dealing_bytes + 256);
   const DeviceScope scope(device);
   const auto launch = [&](unsigned blocks, int shared_bytes, auto kernel,
                           const auto&... arguments) {
     if (shared_bytes > 0) allow_shared_bytes(kernel, shared_bytes);
-    Launch{"sorting the points", scope.stream(), blocks, block_threads, shared_bytes}(
-        kernel, placement, arguments...);
+    Launch{"sorting the points", scope.stream(), blocks, block_threads, shared_bytes}(kernel,
+                                                                                      arguments...);
   };
-  const int dimensions = placement.tiling.dimensions;
-  with_constant<1, max_dimensions>(dimensions, [&](auto axes) {
-    launch(device.hardware().multiprocessors, 0, count_ranges<Real, axes>, ranges.bits,
-           &tables->counts);
-  });
-
-  const auto on_host = std::make_unique<BucketTables>();
-  RangeCounts& counts = on_host->counts;
-  Buckets& buckets = on_host->buckets;
-  device.copy(&counts, &tables->counts, sizeof counts);
-  device.wait();
-  if (counts.findings.unusable != 0 || !counts.findings.is_scattered() ||
-      !merge_ranges(ranges, counts.points, buckets)) {
-    return false;
-  }
-  device.copy(&tables->buckets, &buckets,
-              offsetof(Buckets, starts) + (buckets.count + 1) * sizeof(BucketStart));
-
-  with_constant<1, max_dimensions>(dimensions, [&](auto axes) {
+  const int multiprocessors = device.hardware().multiprocessors;
+  with_constant<1, max_dimensions>(placement.tiling.dimensions, [&](auto axes) {
+    launch(multiprocessors, 0, count_ranges<Real, axes>, placement, ranges.bits, tables);
+    launch(1, sizeof(MergingMemory), merge_ranges, ranges, tables);
     launch(divide_up(placement.total, page_points<Real>), dealing_bytes,
-           deal_to_buckets<Real, axes>, ranges.bits, tables, sorted);
-    launch(buckets.count, ranges.bucket_points * int{sizeof(Real) + 2},
-           sort_each_bucket<Real, axes>, ranges.bucket_points, tables, sorted, ends);
+           deal_to_buckets<Real, axes>, placement, ranges.bits, tables, sorted);
+    launch(multiprocessors, ranges.bucket_points * int{sizeof(Real) + 2},
+           sort_each_bucket<Real, axes>, placement, ranges.bucket_points, tables, sorted, ends);
   });
-  return true;
 }
 
-template bool sort_by_buckets(Device&, const Placement&, const Ranges&, BucketTables*,
+template void sort_by_buckets(const Device&, const Placement&, const Ranges&, BucketTables*,
                               const SortedArrays<float>&, unsigned*);
-template bool sort_by_buckets(Device&, const Placement&, const Ranges&, BucketTables*,
+template void sort_by_buckets(const Device&, const Placement&, const Ranges&, BucketTables*,
                               const SortedArrays<double>&, unsigned*);
 
 }  // namespace nufft::cuda

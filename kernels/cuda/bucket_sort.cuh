@@ -7,25 +7,28 @@
 
 namespace nufft::cuda {
 
-/// What the first pass counts, and the host reads.
-struct RangeCounts {
-  Findings findings;
-  unsigned points[max_ranges];
+struct BucketStart {
+  unsigned step;
+  unsigned point;  ///< In sorted order.
+};
+
+struct alignas(16) Buckets {
+  std::uint16_t of_range[max_ranges];
+  BucketStart starts[max_buckets + 1];  ///< The last is the end of the last bucket.
 };
 
 /// The sort's own memory on the card. All but `buckets` must start as zero.
 struct BucketTables {
-  RangeCounts counts;
+  Findings findings;
+  unsigned range_points[max_ranges];
   unsigned taken[max_buckets];  ///< Of each bucket's room.
   Buckets buckets;
 };
 
-/// False, with no point written, where the points turn out to be in order, or unusable, or too
-/// crowded for the buckets. Otherwise it fills `sorted`, and `ends` with the end of each step's
-/// points. It waits for the device once.
+/// Fills `sorted`, and `ends` with the end of each step's points. It gives up, with no point
+/// written, where the points turn out to be in order, or unusable, or too crowded for the buckets.
 template <typename Real>
-[[nodiscard]] bool sort_by_buckets(Device& device, const Placement& placement, const Ranges& ranges,
-                                   BucketTables* tables, const SortedArrays<Real>& sorted,
-                                   unsigned* ends);
+void sort_by_buckets(const Device& device, const Placement& placement, const Ranges& ranges,
+                     BucketTables* tables, const SortedArrays<Real>& sorted, unsigned* ends);
 
 }  // namespace nufft::cuda

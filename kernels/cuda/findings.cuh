@@ -17,10 +17,13 @@ struct alignas(16) Findings {
   PlaneFindings planes;
   unsigned unusable;
   unsigned tickets;
+  unsigned buckets;       ///< Of the bucket sort; 0 where it has given up.
   NeighbourSample jumps;  ///< In the caller's order: points far from the one before.
   NeighbourSample steps;  ///< In sorted order: points that start a step.
 
-  [[nodiscard]] bool is_scattered() const { return jumps.different > jumps.compared / 4; }
+  [[nodiscard]] __host__ __device__ bool is_scattered() const {
+    return jumps.different > jumps.compared / 4;
+  }
 };
 
 /// The whole warp calls it.

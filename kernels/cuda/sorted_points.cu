@@ -43,8 +43,8 @@ __global__ void __launch_bounds__(plain_block)
 }
 
 __global__ void __launch_bounds__(plain_block)
-    make_all_items(const __grid_constant__ Division division) {
-  divide_columns(division, blockIdx.x);
+    make_all_items(const __grid_constant__ Division division, const Findings* findings) {
+  if (findings->buckets > 0) divide_columns(division, blockIdx.x);
 }
 
 std::int64_t pitch_of(const Placement& placement) {
@@ -260,14 +260,16 @@ std::optional<Findings> SortedPoints<Real>::sort_by_buckets(const Placement& pla
   if (origin_bytes > 0) sorted.origins = reinterpret_cast<Origin*>(sorted.places + sorted.pitch);
   auto* const tables = reinterpret_cast<BucketTables*>(
       clear_counters(offsetof(BucketTables, buckets), sizeof(BucketTables)));
-  if (!cuda::sort_by_buckets(*device_, placement, policy.ranges, tables, sorted, ends))
-    return std::nullopt;
+  cuda::sort_by_buckets(*device_, placement, policy.ranges, tables, sorted, ends);
 
   const DeviceScope scope(*device_);
   const Division by_steps = division(placement, policy, {nullptr, ends, placement.total}, 1);
-  launch_over("recording the points", scope.stream(), by_steps.columns)(make_all_items, by_steps);
+  launch_over("recording the points", scope.stream(), by_steps.columns)(make_all_items, by_steps,
+                                                                        findings());
+  const Findings found = read_findings();
+  if (found.buckets == 0) return std::nullopt;
   adopt(sorted);
-  return read_findings();
+  return found;
 }
 
 template <typename Real>

@@ -26,24 +26,4 @@ std::optional<Ranges> choose_ranges(const Tiling& tiling, std::int64_t steps, in
   return fits ? std::optional(ranges) : std::nullopt;
 }
 
-bool merge_ranges(const Ranges& ranges, std::span<const unsigned> points, Buckets& buckets) {
-  buckets.count = 0;
-  unsigned total = 0;
-  for (int range = 0; range < ranges.count();) {
-    if (buckets.count == max_buckets) return false;
-    buckets.starts[buckets.count] = {static_cast<unsigned>(range) << ranges.bits, total};
-    const int first = range;
-    const int end = std::min(first + ranges.bucket_ranges, ranges.count());
-    for (const unsigned most = total + ranges.bucket_points;
-         range < end && total + points[range] <= most; ++range) {
-      total += points[range];
-      buckets.of_range[range] = static_cast<std::uint16_t>(buckets.count);
-    }
-    if (range == first) return false;
-    ++buckets.count;
-  }
-  buckets.starts[buckets.count] = {ranges.steps, total};
-  return true;
-}
-
 }  // namespace nufft

@@ -6,10 +6,9 @@
 // the points of each range. Neighbouring ranges are then merged into buckets, each as large as one
 // block can sort in shared memory. So the buckets follow the density of the points.
 
-#include <array>
+#include <algorithm>
 #include <cstdint>
 #include <optional>
-#include <span>
 
 #include "plan/gpu_tiling.hpp"
 #include "plan/hardware.hpp"
@@ -33,7 +32,7 @@ struct Ranges {
   int bucket_ranges = 0;  ///< The most that one bucket may have.
   int bucket_points = 0;  ///< Likewise.
 
-  [[nodiscard]] int count() const { return static_cast<int>((steps - 1) >> bits) + 1; }
+  [[nodiscard]] constexpr int count() const { return static_cast<int>((steps - 1) >> bits) + 1; }
 };
 
 /// For `points` in `steps` of `step_keys` each. There are none where even points of one density
@@ -41,19 +40,16 @@ struct Ranges {
 std::optional<Ranges> choose_ranges(const Tiling& tiling, std::int64_t steps, int step_keys,
                                     std::int64_t points, bool is_double, const Hardware& hardware);
 
-struct BucketStart {
-  unsigned step;
-  unsigned point;  ///< In sorted order.
-};
-
-struct alignas(16) Buckets {
-  std::array<std::uint16_t, max_ranges> of_range;
-  unsigned count;
-  std::array<BucketStart, max_buckets + 1> starts;  ///< The last is the end of the last bucket.
-};
-
-/// From the points of each range. False where a range has too many, or the buckets run out.
-[[nodiscard]] bool merge_ranges(const Ranges& ranges, std::span<const unsigned> points,
-                                Buckets& buckets);
+/// The range at which a bucket that starts with range `first` must end. `points_before` has a sum
+/// for each range, and the total. It is `first` where that range alone has too many points.
+constexpr int bucket_end(const Ranges& ranges, const unsigned* points_before, int first) {
+  const int last = std::min(first + ranges.bucket_ranges, ranges.count());
+  const unsigned most = points_before[first] + ranges.bucket_points;
+  int end = first;
+  for (int stride = max_ranges; stride > 0; stride /= 2) {
+    if (end + stride <= last && points_before[end + stride] <= most) end += stride;
+  }
+  return end;
+}
 
 }  // namespace nufft

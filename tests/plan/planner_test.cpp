@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 #include "math/kaiser_bessel.hpp"
 #include "plan/gpu_policy.hpp"
 #include "plan/type3_planner.hpp"
@@ -216,46 +218,36 @@ Ranges ranges_for(std::int64_t steps, int step_keys) {
   return choose_ranges(tiling, steps, step_keys, 1 << 24, false, hopper).value_or(Ranges{});
 }
 
-TEST(BucketPlan, CoversEveryStepAndKeepsItsLimits) {
+TEST(BucketPlan, ABucketIsAsLongAsItsLimitsAllow) {
   constexpr int slab_steps = 32;
   for (const int step_keys : {1, 48}) {
     const Ranges ranges = ranges_for(300001, step_keys);
     const int bucket_points = ranges.bucket_points;
     ASSERT_LE(ranges.count(), max_ranges);
-    std::vector<unsigned> points(ranges.count());
-    for (int range = 1000; range < 3000; ++range) points[range] = range * 7919 % bucket_points + 1;
-    Buckets buckets{};
-    ASSERT_TRUE(merge_ranges(ranges, points, buckets));
-
-    std::vector<unsigned> held(buckets.count);
-    for (int range = 0; range < ranges.count(); ++range) {
-      const unsigned bucket = buckets.of_range[range];
-      held.at(bucket) += points[range];
-      EXPECT_GE(range << ranges.bits, buckets.starts[bucket].step);
-      EXPECT_LT(range << ranges.bits, buckets.starts[bucket + 1].step);
-    }
-    EXPECT_EQ(buckets.starts[buckets.count].step, 300001);
-    for (unsigned bucket = 0; bucket < buckets.count; ++bucket) {
-      const BucketStart first = buckets.starts[bucket];
-      const BucketStart next = buckets.starts[bucket + 1];
-      EXPECT_EQ(next.point - first.point, held[bucket]);
-      EXPECT_LE(held[bucket], bucket_points);
-      EXPECT_LT((next.step - first.step) * step_keys, bucket_points / 2);
-      EXPECT_LT((next.step - 1) / slab_steps - first.step / slab_steps, 1 << column_tag_bits);
+    ASSERT_GE(ranges.count() << ranges.bits, 300001);
+    std::vector<unsigned> before(ranges.count() + 1);
+    for (int range = 1000; range < 3000; ++range) before[range] = range * 7919 % bucket_points + 1;
+    std::exclusive_scan(before.begin(), before.end(), before.begin(), 0U);
+    for (int first = 0; first < ranges.count(); ++first) {
+      const int end = bucket_end(ranges, before.data(), first);
+      ASSERT_GT(end, first);
+      EXPECT_LE(before.at(end) - before[first], bucket_points);
+      EXPECT_TRUE(end == std::min(ranges.count(), first + ranges.bucket_ranges) ||
+                  before[end + 1] - before[first] > static_cast<unsigned>(bucket_points));
+      const int first_step = first << ranges.bits;
+      const int end_step = end << ranges.bits;
+      EXPECT_LT((end_step - first_step) * step_keys, bucket_points / 2);
+      EXPECT_LT((end_step - 1) / slab_steps - first_step / slab_steps, 1 << column_tag_bits);
     }
   }
 }
 
-TEST(BucketPlan, RefusesACrowdedRangeAndTooManyPoints) {
+TEST(BucketPlan, ACrowdedRangeFitsNoBucket) {
   const Ranges ranges = ranges_for(max_ranges, 1);
-  const int bucket_points = ranges.bucket_points;
-  Buckets buckets{};
-  std::vector<unsigned> points(max_ranges, bucket_points / 3);
-  EXPECT_TRUE(merge_ranges(ranges, points, buckets));
-  points[17] = bucket_points + 1;
-  EXPECT_FALSE(merge_ranges(ranges, points, buckets));
-  points.assign(max_ranges, bucket_points / 2);
-  EXPECT_FALSE(merge_ranges(ranges, points, buckets));
+  std::vector<unsigned> before(max_ranges + 1);
+  std::fill(before.begin() + 18, before.end(), ranges.bucket_points + 1);
+  EXPECT_EQ(bucket_end(ranges, before.data(), 0), 17);
+  EXPECT_EQ(bucket_end(ranges, before.data(), 17), 17);
 }
 
 TEST(GpuPolicy, OnlyCardsWithFastDoublesUseTheTensorCores) {
