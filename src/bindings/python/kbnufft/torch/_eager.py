@@ -16,7 +16,9 @@ from .._plan import Plan
 from .._planned import run
 from .._problem import Layout, Problem
 from ._derivatives import Transform
-from ._plans import TORCH, stamps, with_plan
+from ._plans import TORCH, is_capturing, stamps, with_plan, with_same_plan
+
+_PLAIN = (Tensor, torch.nn.Parameter)
 
 
 class Call(NamedTuple):
@@ -37,22 +39,20 @@ class Call(NamedTuple):
         return source.reshape(self.lead + item)
 
 
-def _is_plain(array: Tensor) -> bool:
-    """What vmap has batched has no storage."""
-    is_base = type(array) is Tensor or type(array) is torch.nn.Parameter
-    return is_base and torch._C._has_storage(array) and not array.is_meta
-
-
-def is_eager(source: Tensor, points: Tensor) -> bool:
-    return (
-        not torch.compiler.is_compiling()
-        and _is_plain(source)
-        and _is_plain(points)
-        and not torch._C._are_functorch_transforms_active()
-        and not torch._C._len_torch_dispatch_stack()
-        and not torch._C._is_tracing()
-        and forward_ad._current_level < 0
-    )
+def is_eager(*arrays: Tensor) -> bool:
+    if (
+        torch.compiler.is_compiling()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_tracing()
+        or forward_ad._current_level >= 0
+    ):
+        return False
+    for array in arrays:
+        # What vmap has batched has no storage.
+        if type(array) not in _PLAIN or not torch._C._has_storage(array) or array.is_meta:
+            return False
+    return True
 
 
 def transform(call: Call, source: Tensor, points: Tensor) -> Tensor:
@@ -67,20 +67,20 @@ def transform(call: Call, source: Tensor, points: Tensor) -> Tensor:
 
 
 def _execute(call: Call, source: Tensor, points: Tensor) -> Tensor:
-    work = partial(_on_plan, call, source)
+    work = partial(_on_plan, call.problem.from_points, source, call.result)
     return with_plan(call.problem, False, (points,), source, call.lead[1], work)
 
 
-def _on_plan(call: Call, source: Tensor, plan: Plan) -> Tensor:
-    """A plan's own methods would check again what `call` knows."""
-    problem = call.problem
-    method, name = ("type1", "values") if problem.from_points else ("type2", "coefficients")
-    native = plan._ready_on_gpu(source.get_device(), problem.is_double)
+def _on_plan(from_points: bool, source: Tensor, shape: Shape, plan: Plan) -> Tensor:
+    """A plan's own methods would check again what the `Call` knows."""
+    method, name = ("type1", "values") if from_points else ("type2", "coefficients")
+    native = plan._ready_on_gpu(source.get_device(), source.dtype is torch.complex128)
     if native is None or not TORCH.is_dense(source):
         operand = Operand(source, name)
-        return run(plan._begin(operand, ()), method, operand, call.result, None)  # type: ignore[no-any-return]
+        result: Tensor = run(plan._begin(operand, ()), method, operand, shape, None)
+        return result
     native.move_to(TORCH.stream(native.device))
-    result = source.new_empty(call.result)
+    result = source.new_empty(shape)
     getattr(native.plan, method)(TORCH.to_dlpack(source), TORCH.to_dlpack(result))
     return result
 
@@ -95,11 +95,14 @@ class _Eager(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None, None]:
-        stamps.trusted = ctx.stamp
-        try:
-            return transform(ctx.call.adjoint(), outer, *ctx.saved_tensors), None, None
-        finally:
-            stamps.trusted = None
+        call, (points,) = ctx.call, ctx.saved_tensors
+        result = None
+        if not torch.is_grad_enabled() and is_eager(outer) and not is_capturing(outer):
+            work = partial(_on_plan, not call.problem.from_points, outer, call.source)
+            result = with_same_plan(ctx.stamp, work)
+        if result is None:
+            result = transform(call.adjoint(), outer, points)
+        return result, None, None
 
 
 _record = super(torch.autograd.Function, _Eager).apply

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .._functions import density_weights
 from .._problem import Problem, decode
-from ._plans import with_plan
+from ._plans import is_capturing, with_plan
 
 library = torch.library.Library("kbnufft", "DEF")
 
@@ -72,7 +72,7 @@ def _solve_normal(
     regularization: Tensor,
     text: str,
 ) -> Tensor:
-    if source.is_cuda and torch.cuda.is_current_stream_capturing():
+    if is_capturing(source):
         raise RuntimeError("a CUDA graph cannot hold the solver, which looks at its residuals")
 
     def work(plan: Any) -> Tensor:

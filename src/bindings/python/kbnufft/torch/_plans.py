@@ -34,7 +34,7 @@ class _Entry:
         self.plan = plan
         self.lock = threading.Lock()
         self.held: Geometry = ()
-        self.stamp = object()
+        self.stamp = Stamp(self)
         """Replaced whenever `held` is."""
         self.is_captured = False
         self.comparison: _core.Comparison | None = None
@@ -42,10 +42,14 @@ class _Entry:
         self.watcher: object = None
 
 
+class Stamp(weakref.ref[_Entry]):
+    """Stands for a plan with the geometry that it had at one time, and keeps neither alive."""
+
+
 class _Stamps(threading.local):
-    latest: object = None
+    latest: Stamp | None = None
     """Of the geometry that this thread's last call ran on."""
-    trusted: object = None
+    trusted: Stamp | None = None
     """A plan that still has this stamp is used with no comparison."""
 
 
@@ -56,6 +60,10 @@ _captured: list[_Entry] = []
 """A CUDA graph holds the addresses of a plan's memory, and does not tell when it ends."""
 modules: "weakref.WeakSet[Any]" = weakref.WeakSet()
 """Those whose `points` keep their plans however many others there are."""
+
+
+def is_capturing(array: Tensor) -> bool:
+    return array.is_cuda and torch.cuda.is_current_stream_capturing()
 
 
 def clear_plans() -> None:
@@ -122,7 +130,7 @@ def _update(entry: _Entry, geometry: Geometry) -> None:
         if len(geometry) == 1 and points is not None and points.is_cuda and points.is_contiguous():
             entry.comparison = entry.comparison or _core.make_comparison(points.get_device())
         return
-    plan, entry.held, entry.stamp, entry.comparison = entry.plan, (), object(), None
+    plan, entry.held, entry.stamp, entry.comparison = entry.plan, (), Stamp(entry), None
     if isinstance(plan, InversePlan):
         if not same[2]:
             plan.set_coil_maps(geometry[2])
@@ -185,7 +193,7 @@ def with_plan(
     work: Callable[[Any], Tensor],
 ) -> Tensor:
     """Calls `work` on a plan that holds the geometry, and gives its result in the source's type."""
-    capturing = source.is_cuda and torch.cuda.is_current_stream_capturing()
+    capturing = is_capturing(source)
     points = geometry[0]
     assert points is not None
 
@@ -208,3 +216,12 @@ def with_plan(
     # Plans allocate beside PyTorch, which may be holding memory that it does not use.
     torch.cuda.empty_cache()
     return attempt()
+
+
+def with_same_plan(stamp: Stamp | None, work: Callable[[Any], Tensor]) -> Tensor | None:
+    """Calls `work` on the stamp's plan, if that still has its geometry. Not within a capture."""
+    if entry := stamp and stamp():
+        with entry.lock:
+            if entry.stamp is stamp and not entry.is_captured:
+                return work(entry.plan)
+    return None
