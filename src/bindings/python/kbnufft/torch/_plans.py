@@ -3,7 +3,8 @@
 An operator has no state, yet a backward pass, or the next step of a loop, should not sort the same
 points again. So a plan is found by the points' storage. Tensors can change without PyTorch's
 knowledge, through `.data` or NumPy, so each call compares their numbers with the plan's copy.
-On a GPU it waits for the answer. A backward pass need not, where the plan still has its forward pass's points.
+On a GPU it waits for the answer. A backward pass need not, where the plan still has its forward
+pass's points.
 """
 
 import threading
