@@ -179,7 +179,7 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status)
 }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return use(); }
 cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return use(); }
-cudaError_t cudaEventCreate(cudaEvent_t*) { return use(); }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, unsigned) { return use(); }
 cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
 cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return use(); }
 cudaError_t cudaEventSynchronize(cudaEvent_t) { return use(); }
