@@ -64,7 +64,7 @@ modules: "weakref.WeakSet[Any]" = weakref.WeakSet()
 
 
 def is_capturing(array: Tensor) -> bool:
-    return array.is_cuda and torch.cuda.is_current_stream_capturing()
+    return bool(array.is_cuda and torch.cuda.is_current_stream_capturing())
 
 
 def clear_plans() -> None:
