@@ -85,7 +85,7 @@ struct Columns {
     return hn::TableLookupLanes(hn::LoadDup128(tag, offsets), hn::IndicesFromVec(tag, owners));
   }
 
-  /// Highway has this only from version 1.0.5 on, and without the zeros.
+  /// Highway 1.0.3 cannot pick lanes from two vectors.
   static HWY_INLINE Vector<Real> pick(const TapPair<Vector<Real>>& taps, __m512i picks) {
     if constexpr (sizeof(Real) == 4) {
       return {_mm512_maskz_permutex2var_ps(_mm512_movepi32_mask(picks), taps.tap.raw, picks,

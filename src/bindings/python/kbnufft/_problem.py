@@ -37,7 +37,7 @@ class Problem(NamedTuple):
     options: tuple[tuple[str, Any], ...]
 
     def adjoint(self) -> "Problem":
-        return Problem(self.modes, not self.from_points, *self[2:])
+        return self._replace(from_points=not self.from_points)
 
     def transpose(self) -> "Problem":
         return self._replace(from_points=not self.from_points, sign=-self.sign)
