@@ -130,6 +130,7 @@ class Trial {
   Timing time_ours(const Compute& compute, Row& row) {
     const std::unique_ptr<Device> device = open_device(compute);
     Transform<Real> transform(*device, options_);
+    transform.expect_type(type_);
     Timing timing;
     transform.set_points(points());
     if (problem_.sets == 1)
@@ -152,6 +153,7 @@ class Trial {
       timing.plan = median_wall_seconds([&] {
         const std::unique_ptr<Device> fresh_device = open_device(compute);
         Transform<Real> fresh(*fresh_device, options_);
+        fresh.expect_type(type_);
         fresh.set_points(points());
         execute(fresh);
         fresh_device->wait();

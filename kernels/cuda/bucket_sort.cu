@@ -15,7 +15,7 @@
 
 #include "core/dispatch.hpp"
 #include "cuda/bucket_sort.cuh"
-#include "cuda/cache.hpp"
+#include "cuda/point_passes.cuh"
 
 namespace nufft::cuda {
 namespace {
@@ -25,9 +25,10 @@ constexpr int block_threads = 1024;
 __device__ __forceinline__ unsigned slot_in(int turn) { return turn * block_threads + threadIdx.x; }
 
 /// Calls `work(turn, has_point, placed)` for the thread's turns of the points from `start` on.
-template <typename Real, int Dimensions, int Turns, typename Work>
+/// `meanwhile()` runs once, while the first coordinates are on their way.
+template <typename Real, int Dimensions, int Turns, typename Meanwhile, typename Work>
 __device__ __forceinline__ void place_in_turns(const Placement& placement, unsigned start,
-                                               Work work) {
+                                               Meanwhile meanwhile, Work work) {
   constexpr int together = Dimensions == 1 ? Turns : 4;
 #pragma unroll
   for (int first = 0; first < Turns; first += together) {
@@ -36,6 +37,7 @@ __device__ __forceinline__ void place_in_turns(const Placement& placement, unsig
       own[turn] = min(start + slot_in(first + turn), placement.total - 1);
     Coordinates<Dimensions> points[together];
     read_points(placement, own, points);
+    if (first == 0) meanwhile();
 #pragma unroll
     for (int turn = 0; turn < together; ++turn) {
       work(first + turn, own[turn] == start + slot_in(first + turn),
@@ -47,8 +49,10 @@ __device__ __forceinline__ void place_in_turns(const Placement& placement, unsig
 /// Counters in shared memory, with one more after the last. The whole block calls each function.
 class Counters {
  public:
-  __device__ Counters(unsigned* memory, unsigned size) : counts_(memory), size_(size) {
-    for (unsigned four = threadIdx.x; 4 * four <= size; four += block_threads)
+  __device__ Counters(unsigned* memory, unsigned size) : counts_(memory), size_(size) {}
+
+  __device__ __forceinline__ void clear() const {
+    for (unsigned four = threadIdx.x; 4 * four <= size_; four += block_threads)
       reinterpret_cast<uint4*>(counts_)[four] = {};
     __syncthreads();
   }
@@ -89,19 +93,23 @@ __global__ void __launch_bounds__(block_threads)
   constexpr unsigned stretch = turns * block_threads;
   __shared__ alignas(16) unsigned memory[max_ranges + 4];
   const Counters points(memory, max_ranges);
+  points.clear();
   // Each block takes a part of the points, and samples the order at its start.
   const unsigned part = round_up(divide_up(placement.total, gridDim.x), unsigned{warp_size});
   const unsigned begin = blockIdx.x * part;
   const unsigned end = min(begin + part, placement.total);
+  if (threadIdx.x < 4 * warp_size)
+    sample_order<Real, Dimensions>(placement, begin + threadIdx.x, &tables->findings);
+  bool usable = true;
   for (unsigned start = begin; start < end; start += stretch) {
     place_in_turns<Real, Dimensions, turns>(
-        placement, start, [&](int turn, bool has_point, const Placed<Real, Dimensions>& placed) {
+        placement, start, [] {},
+        [&](int turn, bool /*has_point*/, const Placed<Real, Dimensions>& placed) {
           if (start + slot_in(turn) < end) atomicAdd(&points[placed.step >> range_bits], 1);
-          if (!placed.usable) atomicOr(&tables->findings.unusable, 1);
-          if (turn == 0 && start == begin && threadIdx.x < 4 * warp_size)
-            note_jumps(placed, has_point, &tables->findings);
+          usable = usable && placed.usable;
         });
   }
+  if (!usable) atomicOr(&tables->findings.unusable, 1);
   __syncthreads();
   for (unsigned range = threadIdx.x; range < max_ranges; range += block_threads) {
     if (points[range] > 0) atomicAdd(&tables->range_points[range], points[range]);
@@ -126,6 +134,8 @@ __global__ void __launch_bounds__(block_threads) merge_ranges(Ranges ranges, Buc
   };
   const Counters points(shared.points_before, count);
   const Counters starts(shared.buckets_before, count);
+  points.clear();
+  starts.clear();
   for_own_ranges([&](int range) { points[range] = tables->range_points[range]; });
   points.scan();
 
@@ -183,17 +193,24 @@ __global__ void __launch_bounds__(block_threads)
   DealingMemory<Real>& shared = *dynamic_shared_memory<DealingMemory<Real>>();
   const Buckets& buckets = tables->buckets;
   const unsigned bucket_count = tables->findings.buckets;
-  if (bucket_count == 0) return;
-  reinterpret_cast<uint4*>(shared.bucket_of_range)[threadIdx.x] =
-      reinterpret_cast<const uint4*>(buckets.of_range)[threadIdx.x];
   const Counters starts(shared.starts, bucket_count);
+  __pipeline_memcpy_async(reinterpret_cast<uint4*>(shared.bucket_of_range) + threadIdx.x,
+                          reinterpret_cast<const uint4*>(buckets.of_range) + threadIdx.x,
+                          sizeof(uint4));
+  __pipeline_commit();
+  if (bucket_count == 0) return __pipeline_wait_prior(0);
 
   const unsigned start = blockIdx.x * page_points<Real>;
   const unsigned size = min(placement.total - start, page_points<Real>);
   Label labels[turns];
   Bits<Real> words[turns][Dimensions];
   place_in_turns<Real, Dimensions, turns>(
-      placement, start, [&](int turn, bool has_point, const Placed<Real, Dimensions>& placed) {
+      placement, start,
+      [&] {
+        __pipeline_wait_prior(0);
+        starts.clear();
+      },
+      [&](int turn, bool has_point, const Placed<Real, Dimensions>& placed) {
         const unsigned bucket = shared.bucket_of_range[placed.step >> range_bits];
         labels[turn] = {placed.column, has_point ? atomicAdd(&starts[bucket], 1) : 0, bucket};
         for (int axis = 0; axis < Dimensions; ++axis) words[turn][axis] = placed.words[axis];
@@ -222,7 +239,7 @@ __global__ void __launch_bounds__(block_threads)
     if (slot >= size) continue;
     const Label label = shared.labels[slot];
     targets[turn] = shared.shifts[label.bucket] + slot;
-    const bool is_paged = sorted.origins != nullptr;
+    const bool is_paged = start < sorted.paged;
     sorted.places[targets[turn]] =
         unsigned{label.tag} << place_bits | (start + (is_paged ? slot : label.number));
     if (is_paged) sorted.origins[start + slot] = label.number;
@@ -240,43 +257,61 @@ __global__ void __launch_bounds__(block_threads)
   }
 }
 
-/// Calls `work(index, load(index))` for each index below `size`. Several loads wait together.
-template <typename Load, typename Work>
-__device__ __forceinline__ void in_turns(unsigned size, Load load, Work work) {
-  constexpr int together = 8;
-  for (unsigned first = 0; first < size; first += together * block_threads) {
+/// A 16-bit number for each of a thread's points of a bucket, in its registers.
+template <typename Real>
+class OwnNumbers {
+ public:
+  static constexpr int turns = most_bucket_points(sizeof(Real) == 8) / block_threads;
+
+  [[nodiscard]] __device__ __forceinline__ unsigned operator[](int turn) const {
+    return turn % 2 == 0 ? pairs_[turn / 2] & 0xFFFFU : pairs_[turn / 2] >> 16U;
+  }
+  __device__ __forceinline__ void set(int turn, unsigned number) {
+    pairs_[turn / 2] = __byte_perm(pairs_[turn / 2], number, turn % 2 == 0 ? 0x3254 : 0x5410);
+  }
+
+ private:
+  unsigned pairs_[turns / 2] = {};
+};
+
+/// Calls `work(turn, load(point))` for the thread's points of a bucket. Several loads wait
+/// together. No work starts before the whole block has got here.
+template <typename Real, int Batches, typename Load, typename Work>
+__device__ __forceinline__ void for_own_points(unsigned size, Load load, Work work) {
+  constexpr int together = OwnNumbers<Real>::turns / Batches;
+#pragma unroll
+  for (int first = 0; first < OwnNumbers<Real>::turns; first += together) {
+    if (first * block_threads >= size) break;
     decltype(load(0)) loaded[together];
 #pragma unroll
     for (int turn = 0; turn < together; ++turn)
-      loaded[turn] = load(min(first + slot_in(turn), size - 1));
+      loaded[turn] = load(min(slot_in(first + turn), size - 1));
+    if (first == 0) __syncthreads();
 #pragma unroll
     for (int turn = 0; turn < together; ++turn) {
-      if (first + slot_in(turn) < size) work(first + slot_in(turn), loaded[turn]);
+      if (slot_in(first + turn) < size) work(first + turn, loaded[turn]);
     }
   }
 }
 
-/// Replaces element i of `array` by the bits of `mask` in element `sources[i]`.
-template <typename Element>
+/// Moves the bits of `mask` in each of the thread's elements to its slot.
+template <typename Real, typename Element>
 __device__ __forceinline__ void rearrange(Element* array, unsigned size,
-                                          const std::uint16_t* sources, Element mask) {
+                                          const OwnNumbers<Real>& slots, Element mask) {
   Element* const staged = dynamic_shared_memory<Element>();
+  for_own_points<Real, sizeof(Real) == 8 ? 2 : 3>(
+      size, [&](unsigned point) { return load_streaming(array + point); },
+      [&](int turn, Element element) { staged[slots[turn]] = element & mask; });
   __syncthreads();
 #pragma unroll 4
   for (unsigned index = threadIdx.x; index < size; index += block_threads)
-    __pipeline_memcpy_async(staged + index, array + index, sizeof(Element));
-  __pipeline_commit();
-  __pipeline_wait_prior(0);
-  __syncthreads();
-#pragma unroll 4
-  for (unsigned index = threadIdx.x; index < size; index += block_threads)
-    store_streaming(array + index, staged[sources[index]] & mask);
+    store_streaming(array + index, staged[index]);
 }
 
 template <typename Real, int Dimensions>
-__device__ __forceinline__ void sort_bucket(const Placement& placement, int room,
-                                            BucketTables* tables, const SortedArrays<Real>& sorted,
-                                            unsigned* ends, unsigned bucket) {
+__device__ __forceinline__ void sort_bucket(const Placement& placement, BucketTables* tables,
+                                            const SortedArrays<Real>& sorted, unsigned* ends,
+                                            unsigned bucket) {
   const BucketStart first = tables->buckets.starts[bucket];
   const BucketStart next = tables->buckets.starts[bucket + 1];
   const unsigned size = next.point - first.point;
@@ -285,11 +320,11 @@ __device__ __forceinline__ void sort_bucket(const Placement& placement, int room
   const unsigned first_column = first.step / placement.tiling.slab_steps();
   unsigned* const places = sorted.places + first.point;
   const auto words = [&](int axis) { return sorted.words_of(axis) + first.point; };
-  auto* const sources = reinterpret_cast<std::uint16_t*>(dynamic_shared_memory<Real>() + room);
-  std::uint16_t* const keys = sources - room;
 
+  OwnNumbers<Real> own;  // First the keys, and then the slots.
   const Counters next_slots(dynamic_shared_memory<unsigned>(), steps * step_keys);
-  in_turns(
+  next_slots.clear();
+  for_own_points<Real, sizeof(Real) == 8 ? 4 : 6>(
       size,
       [&](unsigned point) {
         const unsigned tag = places[point] >> place_bits;
@@ -298,8 +333,8 @@ __device__ __forceinline__ void sort_bucket(const Placement& placement, int room
         const int x = x_of_word<Real>(words(Dimensions - 1)[point], Dimensions);
         return placement.key_of<Dimensions>(column, plane, x) - first.step * step_keys;
       },
-      [&](unsigned point, unsigned key) {
-        keys[point] = key;
+      [&](int turn, unsigned key) {
+        own.set(turn, key);
         atomicAdd(&next_slots[key], 1);
       });
   next_slots.scan();
@@ -315,21 +350,22 @@ __device__ __forceinline__ void sort_bucket(const Placement& placement, int room
     atomicAdd(&tables->findings.steps.compared, size);
     atomicAdd(&tables->findings.steps.different, occupied);
   }
-  in_turns(
-      size, [&](unsigned point) { return unsigned{keys[point]}; },
-      [&](unsigned point, unsigned key) { sources[atomicAdd(&next_slots[key], 1)] = point; });
+#pragma unroll
+  for (int turn = 0; turn < OwnNumbers<Real>::turns; ++turn) {
+    if (slot_in(turn) < size) own.set(turn, atomicAdd(&next_slots[own[turn]], 1));
+  }
 
-  rearrange(places, size, sources, (1U << place_bits) - 1);
-  for (int axis = 0; axis < Dimensions; ++axis)
-    rearrange(words(axis), size, sources, ~Bits<Real>{0});
+  rearrange(places, size, own, (1U << place_bits) - 1);
+#pragma unroll 1
+  for (int axis = 0; axis < Dimensions; ++axis) rearrange(words(axis), size, own, ~Bits<Real>{0});
 }
 
 template <typename Real, int Dimensions>
 __global__ void __launch_bounds__(block_threads)
-    sort_each_bucket(const __grid_constant__ Placement placement, int room, BucketTables* tables,
+    sort_each_bucket(const __grid_constant__ Placement placement, BucketTables* tables,
                      const SortedArrays<Real> sorted, unsigned* ends) {
   for (unsigned bucket = blockIdx.x; bucket < tables->findings.buckets; bucket += gridDim.x) {
-    sort_bucket<Real, Dimensions>(placement, room, tables, sorted, ends, bucket);
+    sort_bucket<Real, Dimensions>(placement, tables, sorted, ends, bucket);
     __syncthreads();
   }
 }
@@ -355,8 +391,8 @@ void sort_by_buckets(const Device& device, const Placement& placement, const Ran
     launch(1, sizeof(MergingMemory), merge_ranges, ranges, tables);
     launch(divide_up(placement.total, page_points<Real>), dealing_bytes,
            deal_to_buckets<Real, axes>, placement, ranges.bits, tables, sorted);
-    launch(multiprocessors, ranges.bucket_points * int{sizeof(Real) + 2},
-           sort_each_bucket<Real, axes>, placement, ranges.bucket_points, tables, sorted, ends);
+    launch(multiprocessors, ranges.bucket_points * int{sizeof(Real)}, sort_each_bucket<Real, axes>,
+           placement, tables, sorted, ends);
   });
 }
 

@@ -98,6 +98,18 @@ __device__ __forceinline__ void store_streaming(Element* to, Element element) {
   }
 }
 
+/// Writes a word whose cache line is then the last to leave, until `load_streaming` reads it. A
+/// line that leaves while it is still being filled has to be fetched again.
+__device__ __forceinline__ void store_to_keep(unsigned* to, unsigned word) {
+#if __CUDA_ARCH__ >= 800
+  std::uint64_t policy;
+  asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+  asm volatile("st.global.L2::cache_hint.b32 [%0], %1, %2;" ::"l"(to), "r"(word), "l"(policy));
+#else
+  *to = word;
+#endif
+}
+
 #endif
 
 }  // namespace nufft::cuda

@@ -51,7 +51,10 @@ class Counts {
         first_(min(blockIdx.x * divide_up(size, gridDim.x), size)),
         end_(min(first_ + divide_up(size, gridDim.x), size)) {}
 
-  [[nodiscard]] __device__ unsigned* of(unsigned key) const { return &words_->x + key; }
+  /// Returns the count before.
+  __device__ __forceinline__ unsigned add(unsigned key, unsigned count) const {
+    return atomicAdd(&words_->x + key, count);
+  }
 
   __device__ void clear() const {
     for (unsigned word = first_ + threadIdx.x; word < end_; word += plain_block) words_[word] = {};
@@ -122,12 +125,13 @@ __device__ __forceinline__ void take_places(const unsigned* keys, const Counts& 
     leaders[turn] = sharers.leader;
     ranks[turn] = sharers.rank;
     places[turn] =
-        sharers.rank == 0 && own[turn] != no_key ? atomicAdd(next.of(own[turn]), sharers.count) : 0;
+        sharers.rank == 0 && own[turn] != no_key ? next.add(own[turn], sharers.count) : 0;
   }
 #pragma unroll
   for (int turn = 0; turn < points_per_thread; ++turn) {
     const unsigned place = __shfl_sync(whole_warp, places[turn], leaders[turn]) + ranks[turn];
-    if (own[turn] != no_key) indices[place] = index_in_turn<points_per_thread>(turn, block);
+    if (own[turn] != no_key)
+      store_to_keep(indices + place, index_in_turn<points_per_thread>(turn, block));
   }
 }
 
@@ -141,15 +145,57 @@ struct Tally {
   [[nodiscard]] __device__ Counts counts() const { return {count_words, word_count}; }
 };
 
-template <typename Real, int Dimensions>
+/// Additions to one counter take turns, 5 ns each, and all the spokes of a 3D radial scan add to
+/// the same few. So a block takes many spokes, and counts the first keys that it meets in shared
+/// memory. The whole block makes and ends it.
+class EarlyCounts {
+ public:
+  __device__ EarlyCounts(const Counts& counts) : counts_(counts) {
+    for (unsigned slot = threadIdx.x; slot < slots; slot += plain_block)
+      entries()[slot] = {no_key, 0};
+    __syncthreads();
+  }
+  __device__ ~EarlyCounts() {
+    __syncthreads();
+    for (unsigned slot = threadIdx.x; slot < slots; slot += plain_block) {
+      const Entry entry = entries()[slot];
+      if (entry.count > 0) counts_.add(entry.key, entry.count);
+    }
+  }
+
+  __device__ __forceinline__ void add(unsigned key, unsigned count) const {
+    Entry& entry = entries()[__umulhi(key * 0x9E3779B1U, slots)];
+    const unsigned owner = atomicCAS(&entry.key, no_key, key);
+    if (owner == no_key || owner == key) {
+      atomicAdd(&entry.count, count);
+    } else {
+      counts_.add(key, count);
+    }
+  }
+
+ private:
+  static constexpr unsigned slots = 1024;
+  struct Entry {
+    unsigned key;
+    unsigned count;
+  };
+  static __device__ __forceinline__ Entry* entries() {
+    __shared__ Entry memory[slots];
+    return memory;
+  }
+
+  Counts counts_;
+};
+
+template <typename Real, int Dimensions, typename AnyCounts>
 __device__ __forceinline__ void count_keys(const Placement& placement, const Tally& tally,
-                                           unsigned block, Findings* findings) {
+                                           const AnyCounts& counts, unsigned block,
+                                           Findings* findings) {
   find_keys<Real, Dimensions>(placement, block, findings,
                               [&](unsigned index, bool has_point, unsigned key) {
                                 if (has_point) tally.keys[index] = key;
                                 const KeySharers sharers(has_point ? key : no_key);
-                                if (has_point && sharers.rank == 0)
-                                  atomicAdd(tally.counts().of(key), sharers.count);
+                                if (has_point && sharers.rank == 0) counts.add(key, sharers.count);
                               });
 }
 
@@ -171,7 +217,7 @@ __global__ void __launch_bounds__(plain_block, resident_blocks)
   tally.counts().clear();
   all_blocks.sync();
   for (unsigned block = blockIdx.x; block < blocks; block += gridDim.x)
-    count_keys<Real, Dimensions>(placement, tally, block, findings);
+    count_keys<Real, Dimensions>(placement, tally, tally.counts(), block, findings);
   all_blocks.sync();
   scan_counts(tally);
   all_blocks.sync();
@@ -186,7 +232,13 @@ __global__ void __launch_bounds__(plain_block, resident_blocks)
 template <typename Real, int Dimensions>
 __global__ void __launch_bounds__(plain_block)
     counting_pass(const __grid_constant__ Placement placement, Tally tally, Findings* findings) {
-  count_keys<Real, Dimensions>(placement, tally, blockIdx.x, findings);
+  if constexpr (Dimensions < 3) {
+    count_keys<Real, Dimensions>(placement, tally, tally.counts(), blockIdx.x, findings);
+  } else {
+    const EarlyCounts counts(tally.counts());
+    for (unsigned block = blockIdx.x; block < point_blocks(placement); block += gridDim.x)
+      count_keys<Real, Dimensions>(placement, tally, counts, block, findings);
+  }
 }
 
 __global__ void __launch_bounds__(plain_block, resident_blocks) scanning_pass(Tally tally) {
@@ -225,7 +277,10 @@ void sort_by_counts(Device& device, const Placement& placement, const Division& 
                          findings);
     }
     device.zero(findings, sizeof *findings + tally.word_count * sizeof(uint4));
-    launch(blocks)(counting_pass<Real, dimensions>, placement, tally, findings);
+    const unsigned most_counting =
+        dimensions == 3 ? 16 * device.hardware().multiprocessors : blocks;
+    launch(std::min(blocks, most_counting))(counting_pass<Real, dimensions>, placement, tally,
+                                            findings);
     launch(std::min(scan_blocks, room)).cooperatively(scanning_pass, tally);
     launch(blocks)(placing_pass, tally, sorted.places, placement.total);
     launch(division.blocks() + blocks)(make_words<Real, dimensions, points_per_thread>, placement,

@@ -73,9 +73,10 @@ struct FftLaunch {
   Pair<Real>* modes = nullptr;
   unsigned lines = 0;  ///< Of all the grids.
 
-  AxisRange planes{};    ///< Where only these hold cells, one of the next two is set.
-  int plane_index = -1;  ///< Which of a line's indices counts through them.
-  int plane_step = 0;    ///< The planes from one element of a line to the next.
+  AxisRange planes{};                  ///< Where only these hold cells, one of the next two is set.
+  int plane_index = -1;                ///< Which of a line's indices counts through them.
+  int plane_step = 0;                  ///< The planes from one element of a line to the next.
+  bool stores_planes_by_rank = false;  ///< Whether the first of `planes` lies at the grid's start.
 };
 
 template <typename Real, bool TowardsModes>
@@ -230,7 +231,8 @@ class FftBlock {
       const AxisRange& planes = launch_.planes;
       unsigned rank = planes.rank_of(position + first * launch_.plane_step);
       for (int index = 0; index < Radix; ++index) {
-        move_one<Reads>(values[index], element(index), rank < planes.count);
+        const unsigned place = launch_.stores_planes_by_rank ? rank : first + index * step;
+        move_one<Reads>(values[index], advanced(origin, place, stride_bytes), rank < planes.count);
         rank = planes.rank_after(rank, step * launch_.plane_step);
       }
       return;

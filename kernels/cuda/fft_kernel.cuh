@@ -36,7 +36,8 @@ void launch_fft(const Device& device, const FftLaunch<Real>& launch, bool toward
   const FftPass& pass = launch.pass;
   Launch{"transforming", scope.stream(), divide_up(launch.lines, 1U << pass.line_bits),
          static_cast<unsigned>(pass.threads), pass.shared_bytes}
-      .overlapping(device.hardware(), std::int64_t{launch.lines} * pass.length)(
+      .overlapping(device.hardware(), std::int64_t{launch.lines} * pass.length,
+                   pass.shared_bytes <= 64 << 10)(
           towards_modes ? transform_lines<Real, true> : transform_lines<Real, false>, launch);
 }
 

@@ -22,6 +22,7 @@ struct FftArrays {
   Pair<Real>* coefficients;
   std::int64_t count;
   std::optional<CellRange> footprint{};  ///< See `Spectrum::confine_to`.
+  int first_partition = 0;  ///< See `Spectrum::shift_planes`. The slowest axis must be one pass.
 };
 
 template <typename Real>
@@ -63,6 +64,13 @@ class FusedFft {
       // Once the slowest axis has been through a pass, no plane is empty.
       if (arrays.footprint && (index == 0 || passes_[index - 1].axis > 0))
         confine(launch, *arrays.footprint);
+      if (axis == 0 && arrays.first_partition != 0) {
+        const auto planes = static_cast<unsigned>(launch.pass.length);
+        launch.planes = {planes, static_cast<unsigned>(arrays.first_partition),
+                         arrays.footprint ? launch.planes.count : planes};
+        launch.plane_step = 1;
+        launch.stores_planes_by_rank = true;
+      }
       const std::int64_t lines = launch.pass.lines();
       const std::int64_t most_grids = std::numeric_limits<int>::max() / lines;
       for (std::int64_t first = 0; first < arrays.count; first += most_grids) {

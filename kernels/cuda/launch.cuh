@@ -17,7 +17,9 @@ inline constexpr unsigned whole_warp = 0xFFFFFFFFU;
 /// The most blocks along y or z of one launch.
 inline constexpr std::int64_t max_block_rows = 65535;
 
+/// See `Launch::overlapping`. Kernels that need little of either memory may move more.
 inline constexpr std::int64_t most_overlapping_numbers = 1 << 22;
+inline constexpr std::int64_t most_overlapping_light_numbers = 1 << 24;
 
 struct Launch {
   const char* doing;
@@ -31,9 +33,12 @@ struct Launch {
   /// (programmatic dependent launch). The kernel must call `await_earlier_kernels`. It then keeps
   /// the other's division of memory between L1 cache and shared memory, which can cost more than
   /// the microseconds gained. So it applies only where the kernel moves few `numbers`.
-  [[nodiscard]] Launch overlapping(const Hardware& hardware, std::int64_t numbers) const {
+  [[nodiscard]] Launch overlapping(const Hardware& hardware, std::int64_t numbers,
+                                   bool is_light = false) const {
     Launch result = *this;
-    result.overlaps = hardware.overlaps_launches && numbers <= most_overlapping_numbers;
+    result.overlaps =
+        hardware.overlaps_launches &&
+        numbers <= (is_light ? most_overlapping_light_numbers : most_overlapping_numbers);
     return result;
   }
 
@@ -42,8 +47,7 @@ struct Launch {
     cudaLaunchAttribute early_start{};
     early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early_start.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config{blocks, threads,      static_cast<std::size_t>(shared_bytes),
-                                    stream, &early_start, overlaps ? 1U : 0U};
+    const cudaLaunchConfig_t config = configure(overlaps ? &early_start : nullptr);
     check(cudaLaunchKernelEx(&config, kernel, arguments...), doing);
   }
 
@@ -54,13 +58,18 @@ struct Launch {
     cudaLaunchAttribute together{};
     together.id = cudaLaunchAttributeCooperative;
     together.val.cooperative = 1;
-    cudaLaunchConfig_t config{blocks, threads,   static_cast<std::size_t>(shared_bytes),
-                              stream, &together, 1};
+    cudaLaunchConfig_t config = configure(&together);
     for (;; config.gridDim.x /= 2) {
       const cudaError_t status = cudaLaunchKernelEx(&config, kernel, arguments...);
       if (status != cudaErrorCooperativeLaunchTooLarge) return check(status, doing);
       cudaGetLastError();
     }
+  }
+
+ private:
+  [[nodiscard]] cudaLaunchConfig_t configure(cudaLaunchAttribute* attribute) const {
+    return {blocks, threads,   static_cast<std::size_t>(shared_bytes),
+            stream, attribute, attribute == nullptr ? 0U : 1U};
   }
 };
 

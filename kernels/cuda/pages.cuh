@@ -29,18 +29,25 @@ constexpr std::int64_t paging_scratch_bytes(unsigned count) {
   return std::int64_t{divide_up(count, page_points<Real>)} * page_counter_pitch * sizeof(unsigned);
 }
 
+/// Of `count` values, those that come first and are in pages. See `GpuPolicy::paged_share`.
+template <typename Real>
+constexpr unsigned paged_values(unsigned count, double share) {
+  return share == 1 ? count
+                    : static_cast<unsigned>(share * count) / page_points<Real> * page_points<Real>;
+}
+
 /// Turns the caller's index of each sorted point into its place, and fills `origins`.
 template <typename Real>
-void assign_places(Device& device, unsigned* places, Origin* origins, unsigned count,
-                   unsigned* scratch);
+void assign_places(Device& device, unsigned* places, Origin* origins, unsigned paged,
+                   unsigned count, unsigned* scratch);
 
 template <typename Real>
-void copy_to_pages(const Device& device, const Pair<Real>* values, Pair<Real>* paged,
-                   const Origin* origins, unsigned count);
+void copy_to_pages(const Device& device, const Pair<Real>* values, Pair<Real>* copy,
+                   const Origin* origins, unsigned paged);
 
-/// Puts vectors of paged values in the caller's order, where they lie.
+/// Puts vectors of `count` values in the caller's order, where they lie.
 template <typename Real>
-void undo_pages(const Device& device, Pair<Real>* values, const Origin* origins, unsigned count,
-                std::int64_t vectors);
+void undo_pages(const Device& device, Pair<Real>* values, const Origin* origins, unsigned paged,
+                std::int64_t count, std::int64_t vectors);
 
 }  // namespace nufft::cuda

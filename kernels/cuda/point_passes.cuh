@@ -23,6 +23,16 @@ __device__ inline bool takes_sample(unsigned block, unsigned blocks) {
   return block % (blocks / sampling_blocks | 1) == 0;
 }
 
+/// The whole warp calls it, for a point of each lane.
+template <typename Real, int Dimensions>
+__device__ __forceinline__ void sample_order(const Placement& placement, std::int64_t wanted,
+                                             Findings* findings) {
+  const unsigned index[1] = {static_cast<unsigned>(min(wanted, std::int64_t{placement.total} - 1))};
+  Coordinates<Dimensions> point[1];
+  read_points(placement, index, point);
+  note_jumps(place_point<Real>(placement, index[0], point[0]), wanted == index[0], findings);
+}
+
 /// Calls `use(index, has_point, key)`, from whole warps.
 template <typename Real, int Dimensions, typename Use>
 __device__ __forceinline__ void find_keys(const Placement& placement, unsigned block,

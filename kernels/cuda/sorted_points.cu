@@ -23,11 +23,8 @@ namespace {
 template <typename Real, int Dimensions>
 __global__ void __launch_bounds__(plain_block)
     sample_jumps(const __grid_constant__ Placement placement, Findings* findings) {
-  const std::int64_t wanted = std::int64_t{placement.total} * blockIdx.x / gridDim.x + threadIdx.x;
-  const unsigned index[1] = {static_cast<unsigned>(min(wanted, std::int64_t{placement.total} - 1))};
-  Coordinates<Dimensions> point[1];
-  read_points(placement, index, point);
-  note_jumps(place_point<Real>(placement, index[0], point[0]), wanted == index[0], findings);
+  sample_order<Real, Dimensions>(
+      placement, std::int64_t{placement.total} * blockIdx.x / gridDim.x + threadIdx.x, findings);
 }
 
 template <typename Real, int Dimensions>
@@ -45,6 +42,19 @@ __global__ void __launch_bounds__(plain_block)
 __global__ void __launch_bounds__(plain_block)
     make_all_items(const __grid_constant__ Division division, const Findings* findings) {
   if (findings->buckets > 0) divide_columns(division, blockIdx.x);
+}
+
+__global__ void __launch_bounds__(plain_block)
+    interleave_places(unsigned* places, unsigned count, Interleaving values) {
+  if (thread_index() >= count) return;
+  unsigned& place = places[thread_index()];
+  place += place / values.run * values.run * (values.vectors - 1);
+}
+
+/// It follows another kernel sooner than a copy would.
+__global__ void report_findings(const Findings* findings, Findings* note) {
+  await_earlier_kernels();
+  *note = *findings;
 }
 
 std::int64_t pitch_of(const Placement& placement) {
@@ -129,7 +139,9 @@ Findings* SortedPoints<Real>::clear_counters(std::int64_t cleared_bytes, std::in
 
 template <typename Real>
 Findings SortedPoints<Real>::read_findings() const {
-  device_->copy(note_.as<Findings>(), findings(), sizeof(Findings));
+  const DeviceScope scope(*device_);
+  Launch{"recording the points", scope.stream(), 1, 1}.overlapping(device_->hardware(), 1)(
+      report_findings, findings(), note_.as<Findings>());
   device_->wait();
   return *note_.as<Findings>();
 }
@@ -154,22 +166,23 @@ SortedArrays<Real> SortedPoints<Real>::lay_out(const Placement& placement,
   storage_.resize(word_bytes + pitch * std::int64_t{sizeof(unsigned)} + further_bytes);
   return {.words = reinterpret_cast<Bits<Real>*>(storage_.data()),
           .pitch = pitch,
-          .places = reinterpret_cast<unsigned*>(storage_.data() + word_bytes),
-          .origins = nullptr};
+          .places = reinterpret_cast<unsigned*>(storage_.data() + word_bytes)};
 }
 
 template <typename Real>
 Division SortedPoints<Real>::division(const Placement& placement, const GpuPolicy& policy,
                                       const SortedKeys& keys, int step_keys) {
   const std::int64_t columns = policy.steps / placement.tiling.slab_steps();
-  items_.resize(columns + placement.total / policy.item_points);
-  return {.tiling = placement.tiling,
-          .keys = keys,
-          .columns = columns,
-          .step_keys = step_keys,
-          .policy = policy,
-          .items = items_.data(),
-          .findings = &findings()->planes};
+  Division result{.tiling = placement.tiling,
+                  .keys = keys,
+                  .columns = columns,
+                  .step_keys = step_keys,
+                  .policy = policy,
+                  .items = nullptr,
+                  .findings = &findings()->planes};
+  items_.resize(columns + result.load_before(placement.total) / policy.item_points);
+  result.items = items_.data();
+  return result;
 }
 
 template <typename Real>
@@ -193,6 +206,7 @@ void SortedPoints<Real>::adopt(const SortedArrays<Real>& sorted) {
   records_.tickets = &findings()->tickets;
   records_.places = sorted.places;
   records_.origins = sorted.origins;
+  records_.paged = sorted.paged;
   for (int axis = 0; axis < plan_.dimensions; ++axis) records_.words[axis] = sorted.words_of(axis);
 }
 
@@ -241,9 +255,11 @@ Findings SortedPoints<Real>::sort_by_radix(const Placement& placement, const Gpu
       division(placement, policy, {keys.current, nullptr, placement.total}, policy.step_keys),
       sorted, expects_scatter);
   const Findings found = read_findings();
-  if (policy.pages_scattered_values && found.is_scattered()) {
+  if (found.is_scattered()) sorted.paged = paged_values<Real>(placement.total, policy.paged_share);
+  if (sorted.paged > 0) {
     sorted.origins = reinterpret_cast<Origin*>(keys.current);
-    assign_places<Real>(*device_, sorted.places, sorted.origins, placement.total, scratch);
+    assign_places<Real>(*device_, sorted.places, sorted.origins, sorted.paged, placement.total,
+                        scratch);
   }
   adopt(sorted);
   return found;
@@ -252,12 +268,13 @@ Findings SortedPoints<Real>::sort_by_radix(const Placement& placement, const Gpu
 template <typename Real>
 std::optional<Findings> SortedPoints<Real>::sort_by_buckets(const Placement& placement,
                                                             const GpuPolicy& policy) {
-  const std::int64_t origin_bytes =
-      policy.pages_scattered_values ? pitch_of(placement) * std::int64_t{sizeof(Origin)} : 0;
+  const unsigned paged = paged_values<Real>(placement.total, policy.paged_share);
+  const auto origin_bytes = round_up<std::int64_t>(paged * std::int64_t{sizeof(Origin)}, 128);
   SortedArrays<Real> sorted = lay_out(placement, 0, policy.steps * sizeof(unsigned) + origin_bytes);
   const std::size_t origin_words = origin_bytes / sizeof(unsigned);
   unsigned* const ends = sorted.places + sorted.pitch + origin_words;
-  if (origin_bytes > 0) sorted.origins = reinterpret_cast<Origin*>(sorted.places + sorted.pitch);
+  sorted.paged = paged;
+  if (paged > 0) sorted.origins = reinterpret_cast<Origin*>(sorted.places + sorted.pitch);
   auto* const tables = reinterpret_cast<BucketTables*>(
       clear_counters(offsetof(BucketTables, buckets), sizeof(BucketTables)));
   cuda::sort_by_buckets(*device_, placement, policy.ranges, tables, sorted, ends);
@@ -292,6 +309,7 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   crowded_ = {};
   footprint_.reset();
   records_.origins = nullptr;
+  records_.paged = 0;
   require_within_limits(tiling, points);
   if (points.count * points.sets == 0) return true;
 
@@ -319,6 +337,16 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   crowded_ = crowded_cells(tiling, found.planes);
   footprint_ = footprint_of(tiling, found.planes.occupied);
   return true;
+}
+
+template <typename Real>
+void SortedPoints<Real>::interleave(const Interleaving& values) {
+  const DeviceScope scope(*device_);
+  launch_over("recording the points", scope.stream(), total_)(
+      interleave_places, const_cast<unsigned*>(records_.places), static_cast<unsigned>(total_),
+      values);
+  records_.points = values.run;
+  records_.weight_pitch = static_cast<unsigned>(total_);
 }
 
 template class SortedPoints<float>;

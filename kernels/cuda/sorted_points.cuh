@@ -28,6 +28,14 @@ struct WorkItem {
   unsigned is_crowded : 1;
 };
 
+/// Where the vectors of values take turns in one array, as [runs, vectors, run].
+struct Interleaving {
+  unsigned run = 0;  ///< 0 where each vector is an array of its own.
+  unsigned vectors = 1;
+
+  bool operator==(const Interleaving&) const = default;
+};
+
 /// Sorted points as kernels read them.
 template <typename Real>
 struct PointRecords {
@@ -36,11 +44,14 @@ struct PointRecords {
   unsigned item_count;
   unsigned* tickets;  ///< Counts the items handed out in a launch, and is 0 between launches.
   const Bits<Real>* words[max_dimensions];  ///< By the plan's axes; see `line_bits`.
-  const unsigned* places;  ///< Of each point's value, counting on through the sets.
-  const Origin* origins;   ///< Null unless the places are in the paged order.
-  const Real* weights;     ///< In sorted order, or null.
-  std::int64_t points;     ///< Per set.
-  unsigned whole_pages;    ///< At least 1, if there are `origins`.
+  const unsigned* places;        ///< Of each point's value, counting on through the sets.
+  const Origin* origins;         ///< Null unless some places are in the paged order.
+  unsigned paged;                ///< The places below this are. It is whole pages, or all of them.
+  const Pair<Real>* paged_copy;  ///< Of those values of one vector, where spreading reads a copy.
+  const Real* weights;           ///< In sorted order, or null.
+  unsigned weight_pitch;  ///< From one vector's to the next's; 0 unless they are interleaved.
+  std::int64_t points;    ///< Per set, and so from one vector's value to the next's; or a run.
+  unsigned whole_pages;   ///< At least 1, if there are `origins`.
 
   /// Asks the L2 cache for an item's share of the paged values that are about to be used: a few
   /// lines of some pages, as far into each as the item is into the sorted points. Left to the
@@ -54,14 +65,15 @@ struct PointRecords {
          point += blockDim.x * line) {
       const unsigned page = point / run % whole_pages;
       const unsigned slot = point / run / whole_pages * run + point % run;
-      if (slot < page_points<Real>) prefetch(values + page * page_points<Real> + slot);
+      const unsigned place = page * page_points<Real> + slot;
+      if (slot < page_points<Real> && place < paged) prefetch(values + place);
     }
   }
 
   /// Of a sorted point, in the caller's order.
   [[nodiscard]] __device__ __forceinline__ unsigned index_of(unsigned point) const {
     const unsigned place = places[point];
-    return origins == nullptr ? place : place - place % page_points<Real> + origins[place];
+    return place < paged ? place - place % page_points<Real> + origins[place] : place;
   }
 };
 
@@ -71,7 +83,8 @@ struct SortedArrays {
   Bits<Real>* words;
   std::int64_t pitch;  ///< From one axis's words to the next's.
   unsigned* places;
-  Origin* origins;
+  Origin* origins = nullptr;
+  unsigned paged = 0;
 
   [[nodiscard]] NUFFT_HOST_DEVICE Bits<Real>* words_of(int axis) const {
     return words + axis * pitch;
@@ -141,6 +154,9 @@ class SortedPoints {
 
   /// False when a coordinate is not usable, or misses its partition of a stack.
   [[nodiscard]] bool assign(const Points& points, const GpuPolicy& policy);
+
+  /// After `assign`, for one set whose values are in no pages.
+  void interleave(const Interleaving& values);
 
   /// Without weights.
   [[nodiscard]] const PointRecords<Real>& records() const { return records_; }

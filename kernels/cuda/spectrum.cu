@@ -185,6 +185,7 @@ class GpuSpectrum final : public Spectrum<Real> {
     return 0;
   }
   void confine_to(const std::optional<CellRange>& footprint) override { footprint_ = footprint; }
+  void shift_planes(int first_partition) override { first_partition_ = first_partition; }
   void analyse_and_crop(Complex* grids, Complex* coefficients, std::int64_t count,
                         std::byte* scratch) override {
     if (fused_.applies()) return run_fused(grids, coefficients, count, true);
@@ -250,8 +251,8 @@ class GpuSpectrum final : public Spectrum<Real> {
   [[nodiscard]] std::int64_t end_planes() const { return (plan_.axes[0].modes + 1) / 2; }
 
   void run_fused(Complex* grids, Complex* coefficients, std::int64_t count, bool towards_modes) {
-    FftArrays<Real> arrays{tables_.data(),         {},    as_pairs(grids),
-                           as_pairs(coefficients), count, footprint_};
+    FftArrays<Real> arrays{tables_.data(), {},         as_pairs(grids), as_pairs(coefficients),
+                           count,          footprint_, first_partition_};
     std::copy_n(map_.factors + max_dimensions - plan_.dimensions, plan_.dimensions,
                 arrays.factors.begin());
     fused_.for_each_launch(arrays, towards_modes, [&](const FftLaunch<Real>& launch) {
@@ -302,6 +303,7 @@ class GpuSpectrum final : public Spectrum<Real> {
   FusedFft<Real> fused_;
   Buffer<std::byte> tables_;
   std::optional<CellRange> footprint_;
+  int first_partition_ = 0;
   bool pruned_;
   std::shared_ptr<LibraryPlans> library_;
 };

@@ -35,10 +35,12 @@ __device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assi
   const unsigned lane = threadIdx.x % warp_size;
   table.request(sweep.records, min(item.begin + lane, item.end - 1));
   if (spreads_from_pages(Table::dimensions))
-    sweep.records.prefetch_pages(values + work.value_offset, item);
+    sweep.records.prefetch_pages(sweep.records.paged_copy, item);
   const bool reads_values = Table::is_last_warp();
+  constexpr bool may_interleave = sizeof(Real) == 4 && Table::dimensions == 2;
   ValueReader<Real, Sums::vectors, Sums::finds_origins> reader(
-      sweep.records, values + work.value_offset, vectors, item);
+      sweep.records, values + work.value_offset, vectors, item,
+      may_interleave ? static_cast<unsigned>(work.vector) * sweep.records.weight_pitch : 0);
   if (reads_values) reader.start();
 
   const auto stage = [&](unsigned base, auto rescale) {

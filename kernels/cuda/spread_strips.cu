@@ -187,13 +187,15 @@ class StripReader {
     next_ = {records_, point_at(base + warp_size)};
     __pipeline_wait_prior(1);
     if (records_.weights == nullptr && grids.fixed.words == nullptr) return;
-    const float weight = records_.weights == nullptr ? 1 : records_.weights[point_at(base)];
 #pragma unroll
     for (int vector = 0; vector < group_vectors; ++vector) {
       Pair<float>& value = staged_.slots[threadIdx.x].values[buffer(base)][vector];
-      if (vector < vectors_)
-        value =
-            GridSums<float>::scaled(weighted(value, weight), grids.exponent(work_.vector + vector));
+      if (vector >= vectors_) continue;
+      const std::int64_t own = work_.vector + vector;
+      const float weight = records_.weights == nullptr
+                               ? 1
+                               : records_.weights[own * records_.weight_pitch + point_at(base)];
+      value = GridSums<float>::scaled(weighted(value, weight), grids.exponent(own));
     }
   }
 

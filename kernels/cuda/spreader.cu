@@ -6,10 +6,10 @@
 
 #include <algorithm>
 
-#include "backend/stack.hpp"
 #include "cuda/clear.hpp"
 #include "cuda/gridding.cuh"
 #include "cuda/pages.cuh"
+#include "cuda/stack_spreader.cuh"
 
 namespace nufft::cuda {
 namespace {
@@ -56,7 +56,9 @@ template <typename Real>
 __global__ void __launch_bounds__(plain_block)
     sort_weights(const __grid_constant__ PointRecords<Real> records, const Real* weights,
                  Real* sorted, std::int64_t count) {
-  if (thread_index() < count) sorted[thread_index()] = weights[records.index_of(thread_index())];
+  if (thread_index() >= count) return;
+  sorted[blockIdx.y * count + thread_index()] =
+      weights[blockIdx.y * records.points + records.index_of(thread_index())];
 }
 
 template <typename Real>
@@ -65,46 +67,51 @@ class GpuSpreader final : public Spreader<Real> {
   using Complex = std::complex<Real>;
 
   GpuSpreader(Device& device, const GridPlan& plan, const Windows<Real>& windows,
-              const StackAxis& stack = {})
+              const StackAxis& stack = {}, const Interleaving& values = {})
       : device_(&device),
         plan_(plan),
         windows_(windows),
         has_one_window_(std::count(windows.begin(), windows.begin() + plan.dimensions,
                                    windows[0]) == plan.dimensions),
         partitions_(stack.partitions),
+        interleaving_(values),
         points_(device, plan, stack),
         sorted_weights_(device),
         weights_(device) {}
 
-  void expect_vectors(std::int64_t vectors) override {
-    if (std::exchange(expected_vectors_, vectors) != vectors) count_ = -1;
+  void expect(std::int64_t vectors, int type) override {
+    expected_vectors_ = vectors;
+    expected_type_ = type;
   }
 
   bool set_points(const Points& points) override {
     sorted_weights_.leave_to_graphs();
     weights_.leave_to_graphs();
     set_weights(nullptr);
-    if (points.count != count_ || points.sets != sets_) {
-      policy_ = choose_gpu_policy(plan_,
-                                  {.is_double = sizeof(Real) == 8,
-                                   .points = points.count,
-                                   .sets = points.sets,
-                                   .batch = expected_vectors_},
-                                  device_->hardware(), partitions_);
-      count_ = points.count;
-      sets_ = points.sets;
+    const Workload workload{.is_double = sizeof(Real) == 8,
+                            .points = points.count,
+                            .sets = points.sets,
+                            .batch = expected_vectors_,
+                            .type = expected_type_};
+    if (workload != workload_) {
+      policy_ = choose_gpu_policy(plan_, workload, device_->hardware(), partitions_);
+      if (interleaving_.run > 0) policy_.paged_share = 0;
+      workload_ = workload;
     }
-    return points_.assign(points, policy_);
+    if (!points_.assign(points, policy_)) return false;
+    if (interleaving_.run > 0) points_.interleave(interleaving_);
+    return true;
   }
 
   void set_weights(const Real* weights) override {
     const std::int64_t count = weights == nullptr ? 0 : points_.total();
-    sorted_weights_.resize(count);
+    sorted_weights_.resize(count * interleaving_.vectors);
     weights_.resize(in_fixed_point() ? count : 0);
     if (count == 0) return;
     const DeviceScope scope(*device_);
-    launch_over("sorting the weights", scope.stream(), count)(
-        sort_weights<Real>, points_.records(), weights, sorted_weights_.data(), count);
+    Launch launch = launch_over("sorting the weights", scope.stream(), count);
+    launch.blocks.y = interleaving_.vectors;
+    launch(sort_weights<Real>, points_.records(), weights, sorted_weights_.data(), count);
     device_->copy(weights_.data(), weights, weights_.bytes());
   }
 
@@ -113,6 +120,8 @@ class GpuSpreader final : public Spreader<Real> {
                                 ? FixedPointGrids<Real>::scratch_bytes(fixed_point_sizes(vectors))
                                 : crowded_bytes(vectors));
   }
+
+  std::int64_t prepare_interpolation(std::int64_t /*vectors*/) override { return 0; }
 
   [[nodiscard]] std::optional<CellRange> footprint() const override { return points_.footprint(); }
 
@@ -127,7 +136,7 @@ class GpuSpreader final : public Spreader<Real> {
                         .grid_cells = plan_.cell_count(),
                         .safe_terms = policy_.safe_terms,
                         .prefetches = policy_.prefetches_sums && origins() == nullptr};
-    const std::int64_t grid_count = sets_ * vectors * partitions_;
+    const std::int64_t grid_count = workload_.sets * vectors * partitions_;
     if (fixed) {
       sums.fixed = FixedPointGrids<Real>::place(fixed_point_sizes(vectors), sums.cells,
                                                 scratch + paged_bytes());
@@ -147,8 +156,8 @@ class GpuSpreader final : public Spreader<Real> {
       auto* paged = reinterpret_cast<Pair<Real>*>(scratch);
       for (std::int64_t vector = 0; vector < vectors; ++vector) {
         copy_to_pages(*device_, as_pairs(values) + vector * points_.total(), paged, origins(),
-                      points_.total());
-        spreading_kernel(1)(launch_on_copy(vector, scope), paged, sums);
+                      points_.records().paged);
+        spreading_kernel(1)(launch_on_copy(vector, paged, scope), as_pairs(values), sums);
       }
     } else {
       spreading_kernel(vectors)(launch(vectors, scope), as_pairs(values), sums);
@@ -168,7 +177,8 @@ class GpuSpreader final : public Spreader<Real> {
     const SweepLaunch<Real> sweep = launch(vectors, scope);
     interpolation_kernel(sweep)(sweep, as_pairs(grids), as_pairs(values));
     if (origins() != nullptr)
-      undo_pages(*device_, as_pairs(values), origins(), points_.total(), vectors);
+      undo_pages(*device_, as_pairs(values), origins(), points_.records().paged, points_.total(),
+                 vectors);
   }
 
   [[nodiscard]] PointProbe<Real> probe(std::int64_t count) const override {
@@ -211,13 +221,13 @@ class GpuSpreader final : public Spreader<Real> {
   }
 
   [[nodiscard]] std::int64_t crowded_bytes(std::int64_t vectors) const {
-    return sets_ * vectors * partitions_ * points_.crowded().count *
+    return workload_.sets * vectors * partitions_ * points_.crowded().count *
            std::int64_t{sizeof(Pair<double>)};
   }
 
   [[nodiscard]] typename FixedPointGrids<Real>::Sizes fixed_point_sizes(
       std::int64_t vectors) const {
-    return {sets_ * vectors, partitions_ * plan_.cell_count(), points_.records().points,
+    return {workload_.sets * vectors, partitions_ * plan_.cell_count(), points_.records().points,
             policy_.fixed_point_words};
   }
 
@@ -226,7 +236,8 @@ class GpuSpreader final : public Spreader<Real> {
   [[nodiscard]] std::int64_t paged_bytes() const {
     return origins() == nullptr || !spreads_from_pages(plan_.dimensions)
                ? 0
-               : round_up<std::int64_t>(points_.total() * std::int64_t{sizeof(Complex)}, 256);
+               : round_up<std::int64_t>(points_.records().paged * std::int64_t{sizeof(Complex)},
+                                        256);
   }
 
   [[nodiscard]] SweepLaunch<Real> launch(std::int64_t vectors, const DeviceScope& scope) const {
@@ -241,12 +252,12 @@ class GpuSpreader final : public Spreader<Real> {
     return result;
   }
 
-  /// For one vector of the only set, whose values start the paged copy.
-  [[nodiscard]] SweepLaunch<Real> launch_on_copy(std::int64_t vector,
+  /// For one vector of the only set.
+  [[nodiscard]] SweepLaunch<Real> launch_on_copy(std::int64_t vector, const Pair<Real>* paged,
                                                  const DeviceScope& scope) const {
     SweepLaunch<Real> result = launch(1, scope);
     result.sweep.first_vector = vector;
-    result.sweep.records.points = 0;
+    result.sweep.records.paged_copy = paged;
     return result;
   }
 
@@ -255,10 +266,11 @@ class GpuSpreader final : public Spreader<Real> {
   Windows<Real> windows_;
   bool has_one_window_;
   int partitions_;
+  Interleaving interleaving_;
   GpuPolicy policy_;
   std::int64_t expected_vectors_ = 1;
-  std::int64_t count_ = -1;  ///< Of each set, that the policy is for.
-  std::int64_t sets_ = 1;
+  int expected_type_ = 0;
+  Workload workload_{.points = -1};  ///< That the policy is for.
   SortedPoints<Real> points_;
   Buffer<Real> sorted_weights_;
   Buffer<Real> weights_;  ///< In the caller's order, for fixed point only.
@@ -273,13 +285,18 @@ std::unique_ptr<Spreader<Real>> make_spreader(Device& device, const GridPlan& pl
 }
 
 template <typename Real>
-std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design) {
-  return std::make_unique<GpuSpreader<Real>>(device, design.partition,
-                                             fit_windows<Real>(design.partition), design.axis);
+std::unique_ptr<Spreader<Real>> make_partition_spreader(Device& device, const GridPlan& plan,
+                                                        const StackAxis& stack,
+                                                        const Interleaving& values) {
+  return std::make_unique<GpuSpreader<Real>>(device, plan, fit_windows<Real>(plan), stack, values);
 }
 
-template std::unique_ptr<Spreader<float>> make_stack_spreader(Device&, const StackDesign&);
-template std::unique_ptr<Spreader<double>> make_stack_spreader(Device&, const StackDesign&);
+template std::unique_ptr<Spreader<float>> make_partition_spreader(Device&, const GridPlan&,
+                                                                  const StackAxis&,
+                                                                  const Interleaving&);
+template std::unique_ptr<Spreader<double>> make_partition_spreader(Device&, const GridPlan&,
+                                                                   const StackAxis&,
+                                                                   const Interleaving&);
 template std::unique_ptr<Spreader<float>> make_spreader(Device&, const GridPlan&,
                                                         const Windows<float>&);
 template std::unique_ptr<Spreader<double>> make_spreader(Device&, const GridPlan&,

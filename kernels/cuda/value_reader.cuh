@@ -13,14 +13,18 @@
 
 namespace nufft::cuda {
 
-/// With `FindsOrigins` the values are in the caller's order even where the places are paged, which
-/// takes one more chunk to follow. One warp of the block calls `start` and `take`.
+/// With `FindsOrigins` there is no paged copy, and the places are all paged or none is. They take
+/// one more chunk to follow. One warp of the block calls `start` and `take`.
 template <typename Real, int Vectors, bool FindsOrigins>
 class ValueReader {
  public:
   __device__ ValueReader(const PointRecords<Real>& records, const Pair<Real>* values, int vectors,
-                         const WorkItem& item)
-      : records_(records), values_(values), vectors_(vectors), item_(item) {}
+                         const WorkItem& item, unsigned first_weight)
+      : records_(records),
+        values_(values),
+        vectors_(vectors),
+        item_(item),
+        first_weight_(first_weight) {}
 
   __device__ __forceinline__ void start() {
     unsigned place = records_.places[point_at(item_.begin)];
@@ -34,9 +38,10 @@ class ValueReader {
   /// The weighted values of the lane's point in the chunk at `base`, once all that was requested
   /// has arrived. In a short group, the missing vectors are zero.
   __device__ __forceinline__ void take(unsigned base, Pair<Real> (&values)[Vectors]) {
-    const Real weight = records_.weights == nullptr ? 1 : arrivals().weights[slot()];
-    for (int vector = 0; vector < Vectors; ++vector)
+    for (int vector = 0; vector < Vectors; ++vector) {
+      const Real weight = records_.weights == nullptr ? 1 : arrivals().weights[vector][slot()];
       values[vector] = weighted(arrivals().values[vector][slot()], has(vector) ? weight : 0);
+    }
     if (base + chunk_points < item_.end) request(base + chunk_points, arrivals().places[slot()]);
   }
 
@@ -45,7 +50,7 @@ class ValueReader {
   static constexpr int slots = in_registers ? 1 : chunk_points;
   struct Arrivals {
     Pair<Real> values[Vectors][slots];
-    Real weights[slots];
+    Real weights[Vectors][slots];
     unsigned places[slots];
   };
 
@@ -85,15 +90,23 @@ class ValueReader {
   __device__ __forceinline__ void request(unsigned base, unsigned place) {
     const unsigned index = FindsOrigins ? page_start_ + origin_ : place;
     if constexpr (FindsOrigins) follow(place);
+    const bool is_copied = !FindsOrigins && Vectors == 1 && index < records_.paged;
+    const Pair<Real>* const values = is_copied ? records_.paged_copy : values_;
     copy(arrivals().places[slot()],
          records_.places + point_at(base + (FindsOrigins ? 2 : 1) * chunk_points));
 #pragma unroll
     for (int vector = 0; vector < Vectors; ++vector) {
       if (has(vector))
-        copy<false>(arrivals().values[vector][slot()], values_ + vector * records_.points + index);
+        copy<false>(arrivals().values[vector][slot()], values + vector * records_.points + index);
     }
-    if (records_.weights != nullptr)
-      copy(arrivals().weights[slot()], records_.weights + point_at(base));
+    if (records_.weights != nullptr) {
+#pragma unroll
+      for (int vector = 0; vector < Vectors; ++vector) {
+        if (!has(vector)) continue;
+        copy(arrivals().weights[vector][slot()],
+             records_.weights + (first_weight_ + vector * records_.weight_pitch + point_at(base)));
+      }
+    }
     if (!in_registers) __pipeline_commit();
   }
 
@@ -101,6 +114,7 @@ class ValueReader {
   const Pair<Real>* values_;
   int vectors_;
   const WorkItem& item_;
+  unsigned first_weight_;
   Arrivals registers_{};
   unsigned page_start_ = 0;
   unsigned origin_ = 0;

@@ -35,6 +35,12 @@ struct Division {
     return static_cast<unsigned>(divide_up<std::int64_t>(columns, plain_block));
   }
 
+  /// The points before a sorted one, of which the late ones count twice.
+  [[nodiscard]] __host__ __device__ unsigned load_before(unsigned point) const {
+    const unsigned first_late = keys.total - std::min<unsigned>(policy.late_points, keys.total);
+    return point + (std::max(point, first_late) - first_late);
+  }
+
   /// The first plane of the step that a sorted point of this column lies in.
   [[nodiscard]] __device__ unsigned plane_at(unsigned column, unsigned point) const {
     const std::int64_t first_step = std::int64_t{column} * tiling.slab_steps();
@@ -43,19 +49,21 @@ struct Division {
   }
 };
 
-/// A column's items start at `column + begin / item_points`, which leaves each column room enough
-/// without a scan. Places that it does not need get empty items. This makes every `stride`th of
-/// them, from `skipped` on.
+/// A column's items start at `column + load_before(begin) / item_points`, which leaves each column
+/// room enough without a scan. Places that it does not need get empty items. This makes every
+/// `stride`th of them, from `skipped` on.
 __device__ inline void make_items(const Division& division, unsigned column, uint2 points,
                                   unsigned skipped, unsigned stride) {
   const unsigned begin = points.x;
   const unsigned end = points.y;
   const unsigned most = division.policy.item_points;
-  const unsigned size =
-      round_up<unsigned>(divide_up(end - begin, max(divide_up(end - begin, most), 1U)), warp_size);
+  const unsigned before = division.load_before(begin);
+  const unsigned after = division.load_before(end);
+  const unsigned size = round_up<unsigned>(
+      divide_up(end - begin, max(divide_up(after - before, most), 1U)), warp_size);
   const std::int64_t half_crowd =
       std::int64_t{division.policy.safe_terms} * size / (division.policy.cuts_items ? 4 : 2);
-  for (unsigned item = skipped; item <= end / most - begin / most; item += stride) {
+  for (unsigned item = skipped; item <= after / most - before / most; item += stride) {
     const unsigned first = min(begin + item * size, end);
     const unsigned last = min(first + size, end);
     const bool may_be_crowded = first < last && end - begin > 2 * half_crowd;
@@ -66,7 +74,7 @@ __device__ inline void make_items(const Division& division, unsigned column, uin
     // In a step with a crowd of points, every item has half of that crowd before or after it.
     const bool is_crowded = may_be_crowded && shares_step(last - 1) &&
                             (shares_step(first + half_crowd) || shares_step(first - half_crowd));
-    division.items[column + begin / most + item] = {first, last, column, is_crowded ? 1U : 0U};
+    division.items[column + before / most + item] = {first, last, column, is_crowded ? 1U : 0U};
     if (!is_crowded) continue;
     const unsigned planes = division.tiling.planes;
     const unsigned from_middle = (plane + planes / 2) % planes;

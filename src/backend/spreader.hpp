@@ -22,6 +22,12 @@ struct PointProbe {
   std::vector<Real> taps;           ///< [points, dimensions, width], as its kernels evaluate them.
 };
 
+/// Where consecutive partitions of a stack repeat one trajectory, a spreader may hold it only once.
+struct SharedPoints {
+  int partitions = 1;
+  int first_partition = 0;  ///< Plane 0 of each grid then holds this one. The others follow.
+};
+
 /// Moves values between points and fine grids. Every pointer is in the device's memory. Values are
 /// [sets, vectors, points]; grids are [sets, vectors], each in `cost_model(hardware).layout`.
 template <typename Real>
@@ -30,8 +36,9 @@ class Spreader {
   using Complex = std::complex<Real>;
   virtual ~Spreader() = default;
 
-  /// The vectors that most calls will have. It tunes the next `set_points`, and limits nothing.
-  virtual void expect_vectors(std::int64_t /*vectors*/) {}
+  /// The vectors that most calls will have, and their `Workload::type`. It tunes the next
+  /// `set_points`, and limits nothing.
+  virtual void expect(std::int64_t /*vectors*/, int /*type*/) {}
   /// Locates and sorts the points, and drops the weights. Returns false, and holds no points, when
   /// a coordinate on one of the plan's axes fails `is_usable`.
   [[nodiscard]] virtual bool set_points(const Points& points) = 0;
@@ -41,6 +48,8 @@ class Spreader {
   /// Readies calls with this many vectors for the current points, so that they allocate nothing.
   /// Returns the bytes of scratch that they need.
   virtual std::int64_t prepare(std::int64_t vectors) = 0;
+  /// The same for `interpolate` alone.
+  virtual std::int64_t prepare_interpolation(std::int64_t vectors) { return prepare(vectors); }
   /// Overwrites every cell of the grids.
   void spread(const Complex* values, Complex* grids, std::int64_t vectors, std::byte* scratch) {
     spread_over(std::nullopt, values, grids, vectors, scratch);
@@ -53,6 +62,8 @@ class Spreader {
 
   /// Where the points lie in a part of the slowest axis, the cells that it reads and adds to.
   [[nodiscard]] virtual std::optional<CellRange> footprint() const { return std::nullopt; }
+
+  [[nodiscard]] virtual SharedPoints shared_points() const { return {}; }
 
   [[nodiscard]] virtual PointProbe<Real> probe(std::int64_t points) const = 0;
 };

@@ -18,11 +18,14 @@ Options following(const Design& design, Options options) {
 
 template <typename Real>
 TransformOperator<Real>::TransformOperator(Device& device, const Options& options,
-                                           const Design& design)
+                                           const Design& design, int expected_type)
     : Operator(device, sizeof(Real) == 8),
       design_(design),
       transform_(device, following(design, options),
-                 design.gridding ? std::optional(design.grid) : std::nullopt) {}
+                 design.gridding ? std::optional(design.grid) : std::nullopt) {
+  transform_.expect_type(expected_type);
+  transform_.forgo_steps();
+}
 
 template <typename Real>
 void TransformOperator<Real>::set_points(const Points& points) {

@@ -9,8 +9,10 @@ namespace nufft {
 template <typename Real>
 class TransformOperator : public Operator {
  public:
-  /// It computes by `design`, whatever the planner would choose for this device.
-  TransformOperator(Device& device, const Options& options, const Design& design);
+  /// It computes by `design`, whatever the planner would choose for this device. See
+  /// `Plan::expect_type` for the last.
+  TransformOperator(Device& device, const Options& options, const Design& design,
+                    int expected_type = 0);
 
   /// Drops any weights. Throws a CoordinateError. Both arrays may be in host memory too, and must
   /// last as long as `exact` or `griddings` may be called.

@@ -16,6 +16,13 @@ struct Workload {
   /// Where the points crowd into a few cells of the unoversampled grid, about how many; else, and
   /// where nobody has looked, 0. Points that share such a cell give nearly the same numbers.
   std::int64_t occupied_cells = 0;
+  /// 1 or 2 where calls are of that type alone. It never changes the window or the grid, so that
+  /// one plan for each type still makes a pair of exact adjoints.
+  int type = 0;
+  /// Whether a batch is to give up some speed to hold few fine grids. See `Compute::memory_limit`.
+  bool is_frugal = false;
+  int sharing_partitions =
+      1;  ///< Of a stack, where they have one copy of their points between them.
 
   [[nodiscard]] int complex_bytes() const { return is_double ? 16 : 8; }
   bool operator==(const Workload&) const = default;

@@ -10,11 +10,10 @@ std::optional<Ranges> choose_ranges(const Tiling& tiling, std::int64_t steps, in
   const int shared_bytes = hardware.shared_bytes - 1024;  // The scan takes a little.
   if (points > 1 << place_bits || steps > points || shared_bytes < dealing_bytes)
     return std::nullopt;
-  // A block keeps a word and a 16-bit number for each point. At first the words' room holds the
-  // 16-bit keys, and a counter for each possible key.
+  // A block keeps a word for each point. At first that room holds a counter for each possible key.
   const int word_bytes = is_double ? 8 : 4;
-  const int bucket_points = std::min(shared_bytes / (word_bytes + 2) / 8 * 8, 1 << 15);
-  const int bucket_keys = bucket_points * (word_bytes - 2) / 4 - 4;
+  const int bucket_points = std::min(shared_bytes / word_bytes, most_bucket_points(is_double));
+  const int bucket_keys = bucket_points * word_bytes / 4 - 4;
   // A bucket may start and end within a column.
   const int bucket_steps =
       std::min(bucket_keys / step_keys, ((1 << column_tag_bits) - 1) * tiling.slab_steps());

@@ -25,6 +25,9 @@ inline constexpr int place_bits = 32 - column_tag_bits;
 /// The shared memory of a block that deals a page of points to their buckets.
 inline constexpr int dealing_bytes = 80 << 10;
 
+/// As many as leave a block's threads the registers to sort them.
+constexpr int most_bucket_points(bool is_double) { return (is_double ? 28 : 48) << 10; }
+
 /// How a plan's steps are cut into ranges, and what a bucket can hold.
 struct Ranges {
   unsigned steps = 0;

@@ -45,6 +45,42 @@ double fft_picoseconds(const GridPlan& plan, const Workload& workload, const Har
   return cost;
 }
 
+/// Small grids go together until they fill the card. Larger ones go in groups that share the work
+/// on each window, while those take little of its memory.
+std::int64_t quickest_pass(const GridPlan& plan) {
+  const std::int64_t groups = (std::int64_t{1} << 24) / plan.cell_count() / group_vectors;
+  return groups > 0 ? groups * group_vectors
+                    : std::clamp<std::int64_t>((std::int64_t{1} << 26) / plan.cell_count(), 1,
+                                               group_vectors);
+}
+
+/// As many grids as keep the plan within 1.3 times what the usual method holds for one vector: a
+/// grid oversampled twice, or in 3D 1.25 times, and 8 bytes for each point. Any plan may hold 40
+/// MiB.
+std::int64_t frugal_pass(const GridPlan& plan, const Workload& workload) {
+  const auto points = static_cast<double>(workload.points);
+  const double usual_bytes = std::pow(plan.dimensions == 3 ? 1.25 : 2, plan.dimensions) *
+                                 static_cast<double>(plan.mode_count()) * workload.complex_bytes() +
+                             8 * points;
+  const double record_bytes =
+      (plan.is_stack() ? 2 : plan.dimensions) * workload.complex_bytes() / 2.0 + 4;
+  const double room = std::max(1.3 * usual_bytes, 40 * 0x1p20) -
+                      record_bytes * points / workload.sharing_partitions;
+  return static_cast<std::int64_t>(room / static_cast<double>(plan.cell_count()) /
+                                   workload.complex_bytes());
+}
+
+std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& workload,
+                              const Hardware& /*hardware*/) {
+  const std::int64_t quickest = quickest_pass(plan);
+  if (!workload.is_frugal) return quickest;
+  const std::int64_t most = std::clamp<std::int64_t>(frugal_pass(plan, workload), 1, quickest);
+  if (most < group_vectors || most >= workload.batch) return most;
+  // Passes of about equal length, in whole groups.
+  const std::int64_t groups = divide_up<std::int64_t>(workload.batch, group_vectors);
+  return divide_up(groups, divide_up(groups, most / group_vectors)) * group_vectors;
+}
+
 /// Multiprocessor cycles for each point, where a step of a tile has this many on average.
 double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_points,
                     const Workload& workload, const Hardware& hardware) {
@@ -74,11 +110,16 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   const double idle_slots = std::min(4.2 / std::max(step_points, 1e-9), 2.2);
   // The kernels for a batch share each window among vectors, which leaves the work on its cells.
   // But where bits must repeat, the choice of a plan must not depend on the batch.
+  const std::int64_t sharing =
+      std::min<std::int64_t>(vectors_per_pass(plan, workload, hardware), group_vectors);
   const bool shares_windows = plan.dimensions == 2 && !is_double &&
                               workload.batch >= group_vectors && is_dense_in_2d(step_points) &&
-                              !hardware.deterministic;
+                              !hardware.deterministic &&
+                              (!workload.is_frugal || fills_group(sharing));
   const bool shares_halves = shares_windows && uses_halves(plan, is_double, hardware);
-  const double base = shares_halves    ? 3.2 + 0.15 * plan.width
+  // A group takes as long when it is short.
+  const double waste = workload.is_frugal ? group_vectors / static_cast<double>(sharing) : 1;
+  const double base = shares_halves    ? waste * (3.2 + 0.15 * plan.width)
                       : shares_windows ? 1.2 + 0.055 * plan.width * plan.width
                                        : 5.2;
   if (shares_halves) cell.idle /= 2;
@@ -123,16 +164,6 @@ double point_bytes(const GridPlan& plan, const Workload& workload, const Hardwar
   const double items = 12 * static_cast<double>(make_tiling(plan, workload.is_double).columns());
   constexpr double sort_bytes = 1 << 16;
   return sets * (per_point * static_cast<double>(workload.points) + items) + sort_bytes;
-}
-
-/// Small grids go together until they fill the card. Larger ones go in groups that share the work
-/// on each window, while those take little of its memory.
-std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& /*workload*/,
-                              const Hardware& /*hardware*/) {
-  const std::int64_t groups = (std::int64_t{1} << 24) / plan.cell_count() / group_vectors;
-  return groups > 0 ? groups * group_vectors
-                    : std::clamp<std::int64_t>((std::int64_t{1} << 26) / plan.cell_count(), 1,
-                                               group_vectors);
 }
 
 GridLayout layout(const GridPlan& plan, bool /*is_double*/) { return dense_layout(plan); }

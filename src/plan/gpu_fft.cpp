@@ -10,6 +10,7 @@ namespace nufft {
 namespace {
 
 constexpr int sector_bytes = 32;
+constexpr int cache_line_bytes = 128;
 constexpr int bank_row_bytes = 128;
 
 /// Cuts `number` into `count` falling factors of at most `largest`, as nearly equal as they come.
@@ -81,6 +82,11 @@ bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
                                                            << (line_bits + 1))))) {
     ++line_bits;
   }
+  // Groups wider than a cache line read no faster, and smaller blocks leave less idle at the end.
+  const bool is_whole_axis = pass.rotation_period == 0 && pass.frequency_step == 1;
+  while (across && is_whole_axis && limits.complex_bytes << line_bits > cache_line_bytes &&
+         pass.length << line_bits > 2048)
+    --line_bits;
   for (;; --line_bits) {
     if (line_bits < 0) return false;
     lay_out_block(pass, line_bits, limits);
@@ -99,8 +105,7 @@ bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
   pass.threads = round_up(divide_up(butterflies, rounds), 32);
 
   // The passes of a split axis gain nothing. Much further ahead, lines leave the cache unread.
-  const bool prefetches = pass.rotation_period == 0 && pass.frequency_step == 1 &&
-                          lines * line_bytes > limits.cache_bytes;
+  const bool prefetches = is_whole_axis && lines * line_bytes > limits.cache_bytes;
   const int resident = limits.multiprocessors * std::min(limits.shared_bytes / pass.shared_bytes,
                                                          most_threads / pass.threads);
   pass.blocks_ahead = prefetches ? resident * (across ? 4 : 3) / 6 : 0;

@@ -84,9 +84,10 @@ void choose_keys(GpuPolicy& policy, const Tiling& tiling, double step_points,
       policy.steps >= (std::int64_t{1} << 32) / step_cells) {
     return;
   }
+  const bool has_strips = !workload.is_double && policy.batch_spreading != GpuSpreading::halves;
+  if (workload.type == 1 && !(has_strips && workload.batch >= group_vectors)) return;
   policy.step_keys = step_cells;
-  if (!workload.is_double && policy.batch_spreading != GpuSpreading::halves)
-    policy.batch_spreading = GpuSpreading::strips;
+  if (has_strips) policy.batch_spreading = GpuSpreading::strips;
 }
 
 /// In place of the radix sort, which suits any points but is the slowest and takes the most memory.
@@ -106,6 +107,15 @@ void choose_sorts(GpuPolicy& policy, const Tiling& tiling, const Workload& workl
   policy.ranges = *ranges;
 }
 
+/// Spreading copies the paged values. It reads the others at random, and its arithmetic hides the
+/// wait for a part of them.
+double choose_paged_share(const GpuPolicy& policy, int dimensions, const Workload& workload) {
+  if (workload.type == 1)
+    return dimensions == 1 ? 0.7 : dimensions == 2 && !workload.is_double ? 0.5 : 0;
+  // In 3D, only halves are quick enough to wait for scattered writes.
+  return dimensions < 3 || policy.spreading == GpuSpreading::halves ? 1 : 0;
+}
+
 /// Only where columns hold more than one item, and there are many for each multiprocessor.
 bool should_cut_items(const GpuPolicy& policy, double column_points, const Workload& workload,
                       const Hardware& hardware) {
@@ -123,22 +133,30 @@ int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& 
   const auto within = [&](std::int64_t wanted, std::int64_t least) {
     // The values of all items under way must stay in the L2 cache. In 1D columns are short, and a
     // higher limit only leaves fewer empty items.
-    const int most = policy.pages_scattered_values && workload.is_double ? 512
-                     : dimensions == 1                                   ? 2048
-                                                                         : usual_item_points;
+    const int most = policy.paged_share > 0 && workload.is_double ? 512
+                     : dimensions == 1                            ? 2048
+                                                                  : usual_item_points;
     return static_cast<int>(
         round_up<std::int64_t>(std::clamp<std::int64_t>(wanted, least, most), 32));
   };
   // A group takes long over each point, so each of a multiprocessor's warps should get a few items.
   if (policy.spreading_for(workload.batch, false) != policy.spreading)
     return within(
-        points * divide_up<std::int64_t>(workload.batch, group_vectors) / (96 * multiprocessors),
+        points * divide_up<std::int64_t>(workload.batch, group_vectors) / (56 * multiprocessors),
         32);
   const std::int64_t share =
       points * std::max<std::int64_t>(workload.batch / 64, 1) / (8 * multiprocessors);
   // A point costs more in 3D, so that long items leave multiprocessors idle at the end.
   const std::int64_t thirds = share <= 128 ? 3 : dimensions == 3 ? 2 : 4;
   return within(thirds * share / 3, 32) * (policy.cuts_items ? 2 : 1);
+}
+
+/// Half of what is under way at once. Short items need none, and in 1D each takes little time.
+int choose_late_points(const GpuPolicy& policy, int dimensions, const Workload& workload,
+                       const Hardware& hardware) {
+  const bool gains = dimensions > 1 && policy.item_points >= 256 && !hardware.deterministic &&
+                     policy.spreading_for(workload.batch, false) == policy.spreading;
+  return gains ? 8 * hardware.multiprocessors * policy.item_points : 0;
 }
 
 }  // namespace
@@ -165,8 +183,9 @@ double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_dou
   return 0;
 }
 
-GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
-                            const Hardware& hardware, int partitions) {
+GpuPolicy choose_gpu_policy(const GridPlan& plan, Workload workload, const Hardware& hardware,
+                            int partitions) {
+  if (hardware.deterministic) workload.type = 0;  // The keys and the items decide the bits.
   const Tiling tiling = make_tiling(plan, workload.is_double);
   const auto points = static_cast<double>(workload.points);
   const auto cells = static_cast<double>(tiling.grid_cells) * partitions;
@@ -183,15 +202,15 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
   // On a smaller grid the look would cost more than it could save.
   policy.finds_footprint = partitions == 1 && tiling.grid_cells >= 1 << 20;
 
-  // In 3D, only halves are quick enough to wait for scattered writes.
-  policy.pages_scattered_values = workload.sets == 1 && outgrows_cache &&
-                                  (plan.dimensions < 3 || policy.spreading == GpuSpreading::halves);
+  if (workload.sets == 1 && outgrows_cache)
+    policy.paged_share = choose_paged_share(policy, plan.dimensions, workload);
   policy.prefetches_sums = plan.dimensions == 2 && points < cells && is_dense_in_2d(step_points) &&
                            cells * policy.shared_vectors * workload.complex_bytes() >
                                static_cast<double>(hardware.cache_bytes);
   policy.cuts_items =
       should_cut_items(policy, tiling.slab_steps() * step_points, workload, hardware);
   policy.item_points = choose_item_points(policy, plan.dimensions, workload, hardware);
+  policy.late_points = choose_late_points(policy, plan.dimensions, workload, hardware);
   policy.cached_vectors =
       hardware.cache_bytes / 2 /
       std::max<std::int64_t>(workload.points * workload.sets * workload.complex_bytes(), 1);

@@ -49,14 +49,17 @@ struct GpuPolicy {
   Ranges ranges{};               ///< For the bucket sort.
   bool finds_footprint = false;  ///< Whether to look for planes that no window reaches.
   int item_points = 0;           ///< The most points that one block takes.
+  /// So many of the last sorted points go in items of half that, so that all blocks end together.
+  int late_points = 0;
   /// Whether spreading by `tiles` cuts each item in two. Long items save `patches` their loads, but
   /// in spreading they would keep too many cells and values under way.
   bool cuts_items = false;
   /// The most vectors that a block interpolates with the same windows.
   int shared_vectors = 1;
 
-  /// Whether values in no order are gridded in pages, so that they stay in the L2 cache.
-  bool pages_scattered_values = false;
+  /// The part of the values that is gridded in pages, where they are in no order, so that they stay
+  /// in the L2 cache.
+  double paged_share = 0;
 
   /// Whether spreading mostly waits for the grids' cells to reach the L2 cache.
   bool prefetches_sums = false;
@@ -111,8 +114,8 @@ double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_dou
                              const Hardware& hardware);
 
 /// For a stack, the plan is that of one of its `partitions`.
-GpuPolicy choose_gpu_policy(const GridPlan& plan, const Workload& workload,
-                            const Hardware& hardware, int partitions = 1);
+GpuPolicy choose_gpu_policy(const GridPlan& plan, Workload workload, const Hardware& hardware,
+                            int partitions = 1);
 
 /// Whether to transform along the slowest axis, and then only the planes that hold modes.
 bool prunes_fft(const GridPlan& plan);

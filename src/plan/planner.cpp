@@ -135,8 +135,9 @@ double least_error(const Options& options, const GridPlan& largest_grid, bool is
   refuse_memory(options, least.memory_bytes, available);
 }
 
-/// The workload with its number of points moved to the middle of its octave.
+/// The workload for both types, with its number of points moved to the middle of its octave.
 Workload typical(const Options& options, Workload workload) {
+  workload.type = 0;
   if (options.expected_points > 0) workload.points = options.expected_points;
   const auto octave = std::bit_floor(static_cast<std::uint64_t>(workload.points));
   workload.points = static_cast<std::int64_t>(octave + octave / 4);

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "nufft/errors.hpp"
+#include "plan/error_model.hpp"
 #include "plan/gpu_fft.hpp"
 
 namespace nufft {
@@ -21,6 +22,16 @@ bool has_fast_fft(const GridPlan& whole, bool is_double, const Hardware& hardwar
   if (hardware.is_gpu) return !plan_fft_passes(whole, is_double, hardware).empty();
   // Our own FFT on the CPU spends p operations on each cell for a prime factor p.
   return has_no_prime_above(whole.axes[0].cells, 61);
+}
+
+StackDesign stack_of(const GridPlan& partition, const StackAxis& axis, const Workload& workload,
+                     const Hardware& hardware, double available_bytes) {
+  GridPlan whole = partition;
+  whole.dimensions = 3;
+  whole.axes = {GridAxis{axis.coordinate, axis.partitions, axis.partitions, 0, axis.map},
+                partition.axes[0], partition.axes[1]};
+  return {axis, partition, design_for_grid(whole, workload, hardware, available_bytes),
+          available_bytes};
 }
 
 }  // namespace
@@ -52,6 +63,7 @@ std::optional<StackDesign> design_stack(const Options& options, const StackAxis&
   Workload one_partition = workload;
   one_partition.points = divide_up<std::int64_t>(workload.points, axis.partitions);
   one_partition.batch = workload.batch * axis.partitions;
+  one_partition.is_frugal = false;
   Design design;
   try {
     design = choose_design(flat, one_partition, hardware, std::numeric_limits<double>::infinity());
@@ -59,19 +71,31 @@ std::optional<StackDesign> design_stack(const Options& options, const StackAxis&
     return std::nullopt;  // The tighter tolerance is out of reach.
   }
 
-  GridPlan whole = design.grid;
-  whole.dimensions = 3;
-  whole.axes = {GridAxis{axis.coordinate, axis.partitions, axis.partitions, 0, axis.map},
-                design.grid.axes[0], design.grid.axes[1]};
   // The plan keeps a copy of the coordinates, in case its caller asks for the usual fine grid.
   const double copy_bytes = 32 * static_cast<double>(workload.points * workload.sets);
-  StackDesign stack{axis, design.grid,
-                    design_for_grid(whole, workload, hardware, available_bytes - copy_bytes)};
+  const StackDesign stack =
+      stack_of(design.grid, axis, workload, hardware, available_bytes - copy_bytes);
   if (!design.gridding || stack.whole.memory_bytes + copy_bytes > available_bytes ||
-      !has_fast_fft(whole, workload.is_double, hardware)) {
+      !has_fast_fft(stack.whole.grid, workload.is_double, hardware)) {
     return std::nullopt;
   }
   return stack;
+}
+
+std::optional<StackDesign> design_stack_within(const GridPlan& grid, const Options& options,
+                                               const StackAxis& axis, const Workload& workload,
+                                               const Hardware& hardware, double available_bytes) {
+  GridPlan partition = grid;
+  partition.dimensions = 2;
+  partition.axes = {grid.axes[axis.coordinate == 0 ? 1 : 0],
+                    grid.axes[axis.coordinate == 2 ? 1 : 2], GridAxis{}};
+  const double tolerance = partition_tolerance(options);
+  partition.predicted_error = std::min(grid.predicted_error, tolerance);
+  const StackDesign stack = stack_of(partition, axis, workload, hardware, available_bytes);
+  const bool serves = predict_error(partition, workload.is_double, options.strict) <= tolerance &&
+                      has_no_prime_above(axis.partitions, 13) &&
+                      has_fast_fft(stack.whole.grid, workload.is_double, hardware);
+  return serves ? std::optional(stack) : std::nullopt;
 }
 
 }  // namespace nufft

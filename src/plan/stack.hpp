@@ -43,6 +43,7 @@ struct StackDesign {
   GridPlan partition;  ///< Of the other two axes.
   /// The stack's axis, with as many cells as modes, and then the partition's.
   Design whole;
+  double available_bytes = 0;  ///< To `whole`.
 };
 
 /// Whether points of this workload are worth looking at for a stack.
@@ -54,5 +55,11 @@ StackAxis stack_axis(const Options& options, int coordinate);
 std::optional<StackDesign> design_stack(const Options& options, const StackAxis& axis,
                                         const Workload& workload, const Hardware& hardware,
                                         double available_bytes);
+
+/// The same with the window and the cells that `grid` has on the other two axes. It needs no more
+/// memory than that grid, and all backends come to the same answer.
+std::optional<StackDesign> design_stack_within(const GridPlan& grid, const Options& options,
+                                               const StackAxis& axis, const Workload& workload,
+                                               const Hardware& hardware, double available_bytes);
 
 }  // namespace nufft

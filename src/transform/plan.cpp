@@ -91,6 +91,11 @@ template <Precision Real>
 Plan<Real>::~Plan() = default;
 
 template <Precision Real>
+void Plan<Real>::expect_type(int type) {
+  state_->transform.expect_type(type);
+}
+
+template <Precision Real>
 void Plan<Real>::set_points(const Points& points) {
   state_->transform.set_points(points);
 }

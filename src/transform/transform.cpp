@@ -45,8 +45,10 @@ Transform<Real>::Transform(Device& device, Options options, std::optional<GridPl
   if (!fixed_grid_) validate(options_, is_double);
   // With the number of points known, a plan that cannot be kept is refused here already.
   if (options_.expected_points > 0) {
-    adopt_design(
-        {.is_double = is_double, .points = options_.expected_points, .batch = options_.batch});
+    adopt_design({.is_double = is_double,
+                  .points = options_.expected_points,
+                  .batch = options_.batch,
+                  .is_frugal = is_frugal()});
   }
 }
 
@@ -89,6 +91,13 @@ void Transform<Real>::drop_gridding() {
 }
 
 template <typename Real>
+void Transform<Real>::expect_type(int type) {
+  if (type < 0 || type > 2)
+    throw InputError(fmt::format("the expected type is {}; give 1 or 2, or 0 for both", type));
+  expected_type_ = type;
+}
+
+template <typename Real>
 void Transform<Real>::set_points(const Points& points) {
   workload_.reset();
   spreader_has_points_ = false;
@@ -101,7 +110,9 @@ void Transform<Real>::set_points(const Points& points) {
                           .points = points.count,
                           .sets = points.sets,
                           .batch = options_.batch,
-                          .occupied_cells = occupied_cells(*device_, points, options_)};
+                          .occupied_cells = occupied_cells(*device_, points, options_),
+                          .type = expected_type_,
+                          .is_frugal = is_frugal()};
   adopt_design(workload);
 
   // A spreader checks the coordinates that it uses as it sorts them.
@@ -116,7 +127,11 @@ void Transform<Real>::set_points(const Points& points) {
   if (design_.gridding) {
     const Points on_device = addressable ? points : direct_points_.view();
     if (sort_into_stack(on_device, workload)) {
-      if (addressable) direct_points_.assign(points);
+      if (!offers_steps(workload)) {
+        direct_points_.clear();
+      } else if (addressable) {
+        direct_points_.assign(points);
+      }
     } else {
       if (stack_) drop_gridding();
       if (!spreader_has_points_) sort_points(on_device);
@@ -124,7 +139,8 @@ void Transform<Real>::set_points(const Points& points) {
     }
   }
   workload_ = workload;
-  if (design_.gridding) prepare(options_.batch);
+  prepared_to_spread_ = false;
+  if (design_.gridding) prepare(options_.batch, workload.type != 2);
 }
 
 template <typename Real>
@@ -143,13 +159,19 @@ std::optional<StackAxis> Transform<Real>::look_for_stack(const Points& points) {
 }
 
 template <typename Real>
-bool Transform<Real>::sort_into_stack(const Points& points, const Workload& workload) {
+bool Transform<Real>::sort_into_stack(const Points& points, Workload workload) {
   const Hardware& hardware = device_->hardware();
-  if (fixed_grid_ || !may_be_stacked(options_, workload)) return false;
+  if (fixed_grid_ && (!forgoes_steps_ || hardware.deterministic)) return false;
+  // A job's result should not depend on how many of its point sets go together.
+  if (!may_be_stacked(options_,
+                      fixed_grid_ ? Workload{workload.is_double, workload.points} : workload))
+    return false;
   const std::optional<StackAxis> axis = look_for_stack(points);
   if (!axis) return false;
   const std::optional<StackDesign> stack =
-      design_stack(options_, *axis, workload, hardware, available_bytes());
+      fixed_grid_ ? design_stack_within(*fixed_grid_, options_, *axis, workload, hardware,
+                                        available_bytes())
+                  : design_stack(options_, *axis, workload, hardware, available_bytes());
   if (!stack) return false;
   const bool is_new = !stack_ || stack_->axis.coordinate != axis->coordinate ||
                       !same_grid(stack_->partition, stack->partition);
@@ -163,9 +185,15 @@ bool Transform<Real>::sort_into_stack(const Points& points, const Workload& work
     spectrum_ = make_spectrum<Real>(*device_, stack->whole.grid, factors);
     spreader_ = make_stack_spreader<Real>(*device_, *stack);
   }
-  spreader_->expect_vectors(stack->whole.vectors_per_pass);
+  spreader_->expect(stack->whole.vectors_per_pass, expected_type_);
   spreader_has_points_ = spreader_->set_points(points);
   point_bytes_ += device_->held_bytes() - held;
+  spectrum_->confine_to(spreader_->footprint());
+  const SharedPoints shared = spreader_->shared_points();
+  spectrum_->shift_planes(shared.first_partition);
+  workload.sharing_partitions = shared.partitions;
+  if (shared.partitions > 1)
+    stack_->whole = design_for_grid(stack->whole.grid, workload, hardware, stack->available_bytes);
   return spreader_has_points_;
 }
 
@@ -177,7 +205,7 @@ void Transform<Real>::sort_points(const Points& points) {
         make_spectrum<Real>(*device_, design_.grid, deconvolution_factors<Real>(design_.grid));
     spreader_ = make_spreader<Real>(*device_, design_.grid, fit_windows<Real>(design_.grid));
   }
-  spreader_->expect_vectors(design_.vectors_per_pass);
+  spreader_->expect(design_.vectors_per_pass, expected_type_);
   spreader_has_points_ = spreader_->set_points(points);
   point_bytes_ += device_->held_bytes() - held;
   if (spreader_has_points_) return spectrum_->confine_to(spreader_->footprint());
@@ -186,8 +214,12 @@ void Transform<Real>::sort_points(const Points& points) {
 }
 
 template <typename Real>
-void Transform<Real>::require_gridding() {
-  static_cast<void>(workload());
+void Transform<Real>::require_gridding(const char* call) {
+  if (workload().type != 0) {
+    throw InputError(fmt::format("{} needs a plan for both types, but this one expects type {}",
+                                 call, workload().type));
+  }
+  if (forgoes_steps_) throw std::logic_error("the plan has given up its steps");
   if (stack_) {
     drop_gridding();
     needs_own_workspace_ = true;  // The caller's was sized for the stack.
@@ -204,15 +236,15 @@ void Transform<Real>::set_weights(std::span<const Real> weights) {
     throw InputError(
         fmt::format("weights has {} numbers, but there are {} points", weights.size(), points));
   }
-  const bool copied =
-      !design_.gridding || stack_ || (!weights.empty() && !device_->can_address(weights.data()));
+  const bool kept = !design_.gridding || (stack_ && offers_steps(workload()));
+  const bool copied = kept || (!weights.empty() && !device_->can_address(weights.data()));
   if (copied) direct_weights_.upload(weights);
   if (spreader_has_points_) {
     spreader_->set_weights(weights.empty() ? nullptr
                            : copied        ? direct_weights_.data()
                                            : weights.data());
   }
-  if (design_.gridding && !stack_ && copied) {
+  if (copied && !kept) {
     device_->wait();
     direct_weights_.clear();
   }
@@ -233,8 +265,9 @@ void Transform<Real>::set_workspace(std::span<std::byte> workspace) {
 }
 
 template <typename Real>
-void Transform<Real>::prepare(std::int64_t batch) {
-  if (batch == prepared_batch_) return;
+void Transform<Real>::prepare(std::int64_t batch, bool spreads) {
+  spreads = spreads || prepared_to_spread_;
+  if (batch == prepared_batch_ && spreads == prepared_to_spread_) return;
   prepared_batch_ = 0;
   Workload work = workload();
   work.batch = batch;
@@ -259,8 +292,10 @@ void Transform<Real>::prepare(std::int64_t batch) {
   std::int64_t scratch_bytes = 0;
   for (const std::int64_t vectors : {pass_vectors_, batch % pass_vectors_}) {
     if (vectors == 0) continue;
-    scratch_bytes = std::max({scratch_bytes, spreader_->prepare(vectors),
-                              spectrum_->prepare_fused(vectors * work.sets)});
+    scratch_bytes =
+        std::max({scratch_bytes,
+                  spreads ? spreader_->prepare(vectors) : spreader_->prepare_interpolation(vectors),
+                  spectrum_->prepare_fused(vectors * work.sets)});
   }
   const GridLayout layout = cost_model(device_->hardware()).layout(design.grid, work.is_double);
   grid_bytes_ =
@@ -271,13 +306,14 @@ void Transform<Real>::prepare(std::int64_t batch) {
   if (needs_own_workspace_)
     own_workspace_.resize(std::max(workspace_bytes_, own_workspace_.size()));
   prepared_batch_ = batch;
+  prepared_to_spread_ = spreads;
 }
 
 template <typename Real>
 template <typename Work>
-void Transform<Real>::for_each_pass(std::int64_t batch, Work work) {
+void Transform<Real>::for_each_pass(std::int64_t batch, bool spreads, Work work) {
   if (batch == 0) return;
-  prepare(batch);
+  prepare(batch, spreads);
   const std::span<std::byte> workspace =
       needs_own_workspace_ ? own_workspace_.span() : external_workspace_;
   if (std::ssize(workspace) < workspace_bytes_) {
@@ -314,7 +350,7 @@ template <typename Real>
 void Transform<Real>::type1(const Complex* values, Complex* coefficients, std::int64_t batch) {
   const std::int64_t points = workload().points;
   if (!design_.gridding) return sum_every_term(false, values, coefficients, batch);
-  for_each_pass(batch, [&](const Pass& pass) {
+  for_each_pass(batch, true, [&](const Pass& pass) {
     spreader_->spread_over(spreader_->footprint(), values + pass.first * points, pass.grids,
                            pass.vectors, pass.scratch);
     spectrum_->analyse_and_crop(pass.grids, coefficients + pass.first * design_.grid.mode_count(),
@@ -326,7 +362,7 @@ template <typename Real>
 void Transform<Real>::type2(const Complex* coefficients, Complex* values, std::int64_t batch) {
   const std::int64_t points = workload().points;
   if (!design_.gridding) return sum_every_term(true, coefficients, values, batch);
-  for_each_pass(batch, [&](const Pass& pass) {
+  for_each_pass(batch, false, [&](const Pass& pass) {
     spectrum_->pad_and_synthesise(coefficients + pass.first * design_.grid.mode_count(), pass.grids,
                                   pass.grid_count, pass.scratch);
     spreader_->interpolate(pass.grids, values + pass.first * points, pass.vectors, pass.scratch);
@@ -335,8 +371,8 @@ void Transform<Real>::type2(const Complex* coefficients, Complex* values, std::i
 
 template <typename Real>
 void Transform<Real>::spread(const Complex* values, Complex* grids, std::int64_t batch) {
-  require_gridding();
-  for_each_pass(batch, [&](const Pass& pass) {
+  require_gridding("spread");
+  for_each_pass(batch, true, [&](const Pass& pass) {
     spreader_->spread(values + pass.first * workload_->points, pass.grids, pass.vectors,
                       pass.scratch);
     copy_grids(*device_, design_.grid, pass.grids, layout_,
@@ -347,8 +383,8 @@ void Transform<Real>::spread(const Complex* values, Complex* grids, std::int64_t
 
 template <typename Real>
 void Transform<Real>::interpolate(const Complex* grids, Complex* values, std::int64_t batch) {
-  require_gridding();
-  for_each_pass(batch, [&](const Pass& pass) {
+  require_gridding("interpolate");
+  for_each_pass(batch, false, [&](const Pass& pass) {
     copy_grids(*device_, design_.grid, grids + pass.first * design_.grid.cell_count(),
                dense_layout(design_.grid), pass.grids, layout_, pass.grid_count);
     spreader_->interpolate(pass.grids, values + pass.first * workload_->points, pass.vectors,

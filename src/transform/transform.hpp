@@ -31,6 +31,11 @@ class Transform {
   /// `fixed_grid` it grids by that plan, whatever it would have chosen.
   Transform(Device& device, Options options, std::optional<GridPlan> fixed_grid = std::nullopt);
 
+  /// See `Plan::expect_type`.
+  void expect_type(int type);
+  /// Gives up `spread` and `interpolate`, before any points are set. Even a fixed grid then loses
+  /// its window on an axis where the points lie in a stack, unless bits must repeat.
+  void forgo_steps() { forgoes_steps_ = true; }
   /// Points and weights may be in host memory too. Throws a CoordinateError.
   void set_points(const Points& points);
   void set_weights(std::span<const Real> weights);
@@ -61,22 +66,32 @@ class Transform {
     std::byte* scratch;
   };
 
+  /// The owners of a fixed grid have planned its memory themselves.
+  [[nodiscard]] bool is_frugal() const {
+    return options_.compute.memory_limit == 0 && !fixed_grid_;
+  }
+  /// Whether `spread` and `interpolate` may be called.
+  [[nodiscard]] bool offers_steps(const Workload& workload) const {
+    return workload.type == 0 && !forgoes_steps_;
+  }
   void adopt_design(const Workload& workload);
   [[nodiscard]] double available_bytes() const;
   void sort_points(const Points& points);
   void drop_gridding();
   [[nodiscard]] std::optional<StackAxis> look_for_stack(const Points& points);
-  [[nodiscard]] bool sort_into_stack(const Points& points, const Workload& workload);
-  void require_gridding();
-  void prepare(std::int64_t batch);
+  [[nodiscard]] bool sort_into_stack(const Points& points, Workload workload);
+  void require_gridding(const char* call);
+  void prepare(std::int64_t batch, bool spreads);
   template <typename Work>
-  void for_each_pass(std::int64_t batch, Work work);
+  void for_each_pass(std::int64_t batch, bool spreads, Work work);
   void sum_every_term(bool towards_points, const Complex* input, Complex* output,
                       std::int64_t batch);
 
   Device* device_;
   Options options_;
   std::optional<GridPlan> fixed_grid_;
+  int expected_type_ = 0;
+  bool forgoes_steps_ = false;
   std::optional<Workload> workload_;
   std::optional<Workload> designed_for_;
   Design design_;
@@ -93,6 +108,7 @@ class Transform {
   Buffer<Real> direct_weights_;
 
   std::int64_t prepared_batch_ = 0;
+  bool prepared_to_spread_ = false;
   std::int64_t pass_vectors_ = 0;
   std::int64_t grid_bytes_ = 0;
   std::int64_t workspace_bytes_ = 0;

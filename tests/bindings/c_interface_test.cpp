@@ -93,6 +93,17 @@ TEST(CInterface, Type2IsTheAdjointAndRunsInTheCallersWorkspace) {
   EXPECT_LE(error / std::sqrt(2), options.tolerance);
 }
 
+TEST(CInterface, APlanThatExpectsOneTypeDoesNotSpreadAlone) {
+  const PlanOwner plan = plan_with_points(options_for_3_by_4(), 2, 1);
+  expect_failure(nufft_expect_type(plan.get(), 3), NUFFT_INPUT_ERROR, "expected type is 3");
+  ASSERT_EQ(nufft_expect_type(plan.get(), 1), NUFFT_OK);
+  ASSERT_EQ(nufft_set_points(plan.get(), first_axis.data(), NUFFT_DOUBLE, 1, 1), NUFFT_OK);
+  const Complex value = 1;
+  std::vector<Complex> grid(10000);
+  expect_failure(nufft_spread(plan.get(), &value, grid.data(), 1), NUFFT_INPUT_ERROR,
+                 "expects type 1");
+}
+
 TEST(CInterface, Type3) {
   const nufft_options options = options_for_3_by_4();
   const std::array<Complex, 1> value{2};

@@ -58,7 +58,7 @@ void expect_both_legs(Device& device, unsigned count) {
   const Buffer<unsigned> places(device, indices);
   const Buffer<Origin> origins(device, count);
   const Buffer<unsigned> scratch(device, paging_scratch_bytes<Real>(count) / sizeof(unsigned));
-  assign_places<Real>(device, places.data(), origins.data(), count, scratch.data());
+  assign_places<Real>(device, places.data(), origins.data(), count, count, scratch.data());
 
   const std::vector<Complex> given = testing::random_complex<Real>(2 * count, 1);
   const Buffer<Complex> values(device, given);
@@ -71,7 +71,7 @@ void expect_both_legs(Device& device, unsigned count) {
   const std::vector<Complex> found = paged.download();
   for (unsigned point = 0; point < count; ++point)
     ASSERT_EQ(found.at(place_of[point]), given[indices[point]]) << point << " of " << count;
-  undo_pages(device, as_pairs(paged.data()), origins.data(), count, 2);
+  undo_pages(device, as_pairs(paged.data()), origins.data(), count, count, 2);
   EXPECT_TRUE(paged.download() == given) << count;
 }
 

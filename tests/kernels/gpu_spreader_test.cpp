@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numbers>
+
 #include "backend/buffer.hpp"
 #include "math/kaiser_bessel.hpp"
 #include "plan/gpu_policy.hpp"
@@ -273,10 +275,10 @@ void expect_like_cpu_through_buckets(const Shape& cells, std::int64_t vectors, d
   const std::int64_t count = hardware.cache_bytes / sizeof(std::complex<Real>) + 12345;
   const GpuPolicy policy = choose_gpu_policy(
       plan_for(cells, 3), {.is_double = sizeof(Real) == 8, .points = count}, hardware);
-  ASSERT_EQ(policy.pages_scattered_values, cells.size() < 3);
+  ASSERT_EQ(policy.paged_share == 1, cells.size() < 3);
   GridPlan roomy = plan_for(cells, 3);
   roomy.predicted_error = room_for_halves;
-  ASSERT_EQ(choose_gpu_policy(roomy, {.points = 2 * count}, hardware).pages_scattered_values,
+  ASSERT_EQ(choose_gpu_policy(roomy, {.points = 2 * count}, hardware).paged_share == 1,
             cells.size() < 3 || hardware.double_tensor_cores);
   ASSERT_EQ(policy.scattered_sort == GpuSort::buckets, hardware.shared_bytes > dealing_bytes);
   expect_like_cpu<Real>(cells, 3, count, vectors, reach);
@@ -297,6 +299,27 @@ TEST_P(GpuBuckets, FollowTheDensityOrGiveWayToTheRadixSort) {
   NUFFT_REQUIRE_GPU();
   expect_like_cpu_through_buckets<double>(GetParam(), 1, 2);
   expect_like_cpu_through_buckets<double>(GetParam(), 1, GetParam().size() == 1 ? 0.05 : 0.4);
+}
+
+TEST(GpuSpreader, GivesWayToTheRadixSortWhereThereWouldBeTooManyBuckets) {
+  NUFFT_REQUIRE_GPU();
+  const auto gpu = open_device({.backend = Backend::gpu});
+  const GridPlan plan = plan_for({15052800}, 3);
+  const auto policy_for = [&](std::int64_t count) {
+    return choose_gpu_policy(plan, {.is_double = true, .points = count}, gpu->hardware());
+  };
+  const Ranges ranges = policy_for(1 << 24).ranges;
+  if (ranges.steps == 0) GTEST_SKIP() << "this card has no bucket sort";
+  // Each range fills over half of a bucket, so no two of them share one.
+  const std::int64_t count = std::int64_t{ranges.count()} * ranges.bucket_points * 53 / 100;
+  ASSERT_GT(ranges.count(), max_buckets);
+  ASSERT_EQ(policy_for(count).scattered_sort, GpuSort::buckets);
+  const std::vector<double> points =
+      random_reals<double>(count, 1, -std::numbers::pi, std::numbers::pi);
+  const auto expected = grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, 1);
+  const auto actual = grid_both_ways(*gpu, plan, points, 1);
+  EXPECT_LE(relative_error(actual.grids, expected.grids), 1e-14);
+  EXPECT_LE(relative_error(actual.values, expected.values), 1e-14);
 }
 
 /// A plan expects the order of its last points, and must notice another.

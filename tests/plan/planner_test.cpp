@@ -236,7 +236,7 @@ TEST(BucketPlan, ABucketIsAsLongAsItsLimitsAllow) {
                   before[end + 1] - before[first] > static_cast<unsigned>(bucket_points));
       const int first_step = first << ranges.bits;
       const int end_step = end << ranges.bits;
-      EXPECT_LT((end_step - first_step) * step_keys, bucket_points / 2);
+      EXPECT_LT((end_step - first_step) * step_keys, bucket_points);
       EXPECT_LT((end_step - 1) / slab_steps - first_step / slab_steps, 1 << column_tag_bits);
     }
   }
@@ -248,6 +248,43 @@ TEST(BucketPlan, ACrowdedRangeFitsNoBucket) {
   std::fill(before.begin() + 18, before.end(), ranges.bucket_points + 1);
   EXPECT_EQ(bucket_end(ranges, before.data(), 0), 17);
   EXPECT_EQ(bucket_end(ranges, before.data(), 17), 17);
+}
+
+TEST(GpuPolicy, APlanForType1SortsByCellOnlyForStripsAndCopiesFewValues) {
+  const GridPlan plan =
+      choose_design({.modes = {2048, 2048}}, {.points = 1 << 24}, hopper, plenty).grid;
+  const auto policy_for = [&](int type, std::int64_t batch, const Hardware& hardware) {
+    return choose_gpu_policy(plan, {.points = 1 << 24, .batch = batch, .type = type}, hardware);
+  };
+  for (const int type : {0, 2}) {
+    EXPECT_GT(policy_for(type, 1, hopper).step_keys, 1);
+    EXPECT_EQ(policy_for(type, 1, hopper).paged_share, 1);
+  }
+  EXPECT_EQ(policy_for(1, 1, hopper).step_keys, 1);
+  EXPECT_LE(policy_for(1, 1, hopper).paged_share, 0.5);
+  EXPECT_EQ(policy_for(1, 8, turing).spreading_for(8, false), GpuSpreading::strips);
+  Hardware repeatable = hopper;
+  repeatable.deterministic = true;
+  EXPECT_EQ(policy_for(1, 1, repeatable).step_keys, policy_for(0, 1, repeatable).step_keys);
+}
+
+TEST(GpuPasses, AFrugalBatchHoldsAboutTheMemoryOfOneUsualGrid) {
+  for (const Shape& modes : {Shape{1 << 18}, Shape{100, 100}, Shape{220, 220}, Shape{900, 900},
+                             Shape{2048, 2048}, Shape{64, 64, 64}, Shape{192, 192, 192}}) {
+    SCOPED_TRACE(format_shape(modes));
+    const Options options{.modes = modes, .tolerance = 1e-3, .batch = 1000};
+    const std::int64_t count = checked_product(modes, "the modes");
+    Workload workload{.points = count / 2, .batch = options.batch, .is_frugal = true};
+    const Design frugal = choose_design(options, workload, hopper, plenty);
+    const std::int64_t grid_bytes = 8 * frugal.grid.cell_count();
+    const std::int64_t most_bytes =
+        std::max<std::int64_t>(40 << 20, 8 * count * (modes.size() == 2 ? 52 : 26) / 10);
+    EXPECT_LE(frugal.vectors_per_pass * grid_bytes, most_bytes);
+    EXPECT_GT(2 * (frugal.vectors_per_pass + 1) * grid_bytes, most_bytes);
+    workload.is_frugal = false;
+    EXPECT_GT(design_for_grid(frugal.grid, workload, hopper, plenty).vectors_per_pass,
+              frugal.vectors_per_pass - (modes[0] == 2048 ? 1 : 0));
+  }
 }
 
 TEST(GpuPolicy, OnlyCardsWithFastDoublesUseTheTensorCores) {

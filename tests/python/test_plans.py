@@ -186,3 +186,20 @@ def test_a_signal_ends_a_long_call_within_it(call):
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
+
+
+@pytest.mark.parametrize("expected_type", [1, 2])
+def test_a_plan_that_expects_one_type_does_both_but_not_their_steps(expected_type):
+    made = kbnufft.Plan(MODES, expected_type=expected_type, oversampling=2, **TIGHT)
+    made.set_points(K)
+    for plan in (made, pickle.loads(pickle.dumps(made))):
+        assert relative_error(plan.type1(V), exact_type1(K, V, MODES)) < 1e-10
+        assert relative_error(plan.type2(F), exact_type2(K, F, MODES)) < 1e-10
+        with pytest.raises(ValueError, match=f"expects type {expected_type}"):
+            plan.spread(V)
+
+
+@pytest.mark.parametrize("expected_type", [0, 3, "1", True])
+def test_no_other_type_can_be_expected(expected_type):
+    with pytest.raises(ValueError, match="expected_type is"):
+        kbnufft.Plan(MODES, expected_type=expected_type)

@@ -5,6 +5,7 @@ import gc
 import io
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from harness import exact_type1, exact_type2, relative_error
@@ -130,7 +131,10 @@ def test_points_that_change_unseen_are_noticed(tensors, calls, place):
     assert_close(operators.type2(points, image, **TIGHT), exact_type2(moved, F, MODES))
 
 
-def test_a_backward_pass_compares_points_only_if_its_plan_has_had_others(tensors, monkeypatch):
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_a_backward_pass_compares_points_only_if_its_plan_has_had_others(
+    tensors, monkeypatch, create_graph
+):
     points, image, _ = tensors
     image.requires_grad_()
     comparisons, equal = [], torch.equal
@@ -138,7 +142,14 @@ def test_a_backward_pass_compares_points_only_if_its_plan_has_had_others(tensors
     first, second = (operators.type2(points, image, **TIGHT).real.sum() for _ in range(2))
     expected = exact_type1(K, V * 0 + 1, MODES)
     comparisons.clear()
-    assert_close(torch.autograd.grad(first, image)[0], expected)
+    with monkeypatch.context() as patch:
+        # A GPU compares by a kernel, which this stands in for.
+        spy = SimpleNamespace(start=lambda *_: comparisons.append(1), are_equal=lambda: True)
+        patch.setattr(
+            next(reversed(plans._entries.values())), "comparison", spy if points.is_cuda else None
+        )
+        (gradient,) = torch.autograd.grad(first, image, create_graph=create_graph)
+    assert_close(gradient.detach(), expected)
     assert not comparisons
 
     points.data /= 2

@@ -184,5 +184,27 @@ TEST(Plan, GpuThatIsAbsentIsAPlainError) {
           HasSubstr(survey_gpus().obstacle.empty() ? "there is no GPU 99" : "no GPU is usable")));
 }
 
+TEST(GpuPlanMemory, ABatchTakesMoreGridsOnlyWhereALimitOffersTheRoom) {
+  NUFFT_REQUIRE_GPU();
+  Options options{
+      .modes = {220, 220}, .tolerance = 1e-3, .batch = 250, .compute = {.backend = Backend::gpu}};
+  const std::vector<float> points = random_reals<float>(2 * 40000, 1);
+  const auto values = random_complex<float>(options.batch * 40000, 2);
+  const auto run = [&] {
+    Plan<float> plan(options);
+    plan.set_points(Points::interleaved(points.data(), 40000, 2));
+    const std::int64_t bytes = plan.info().memory_bytes;
+    std::vector<std::complex<float>> coefficients(options.batch * mode_count(options));
+    plan.type1(values, coefficients);
+    return std::pair(bytes, coefficients);
+  };
+  const auto [frugal_bytes, frugal] = run();
+  options.compute.memory_limit = 1 << 30;
+  const auto [roomy_bytes, roomy] = run();
+  EXPECT_LE(frugal_bytes, 41 << 20);
+  EXPECT_GT(roomy_bytes, 100 << 20);
+  EXPECT_LE(relative_error(frugal, roomy), 2 * options.tolerance);
+}
+
 }  // namespace
 }  // namespace nufft::testing

@@ -22,13 +22,34 @@ std::vector<double> stacked_points(const Shape& modes, int axis, std::int64_t se
   return rounded_to_single(points);
 }
 
+/// `sampled` partitions from `first` on take turns, each with the same `run` points.
+struct Turns {
+  int axis;
+  std::int64_t run;
+  int sampled;
+  int first;
+};
+
+std::vector<double> repeated_points(const Shape& modes, const Turns& turns) {
+  std::vector<double> points = random_reals<double>(3 * point_count, 1);
+  for (std::int64_t index = 0; index < point_count; ++index) {
+    const std::int64_t turn = index / turns.run % turns.sampled;
+    for (int axis = 0; axis < 3; ++axis)
+      points[3 * index + axis] = points[3 * (index - turn * turns.run) + axis];
+    points[3 * index + turns.axis] = static_cast<double>(turns.first + turn) * 2 *
+                                     std::numbers::pi / static_cast<double>(modes[turns.axis]);
+  }
+  return rounded_to_single(points);
+}
+
 /// Runs the same calls on a backend and, with a far tighter tolerance and a window on every axis,
 /// on the CPU.
 template <typename Real>
 class Twins {
  public:
-  Twins(const Options& options, const std::vector<double>& points, std::int64_t sets = 1)
-      : device_(open_device(options.compute)),
+  Twins(const Options& options, const std::vector<double>& points, std::int64_t sets = 1,
+        const GpuSettings& settings = {})
+      : device_(open_device(options.compute, settings)),
         transform(*device_, options),
         exact_(tightened(options), true) {
     set_points(points, sets);
@@ -42,6 +63,8 @@ class Twins {
     transform.set_weights(std::vector<Real>(weights.begin(), weights.end()));
     exact_.set_weights(weights);
   }
+
+  [[nodiscard]] std::int64_t held_bytes() const { return device_->held_bytes(); }
 
   void expect_both_types() {
     const Options& options = transform.options();
@@ -130,6 +153,87 @@ TEST_P(Stack, SpreadingAloneStillUsesTheWindowOnEveryAxis) {
   twins.transform.spread(values.data(), grid.data(), 1);
   EXPECT_FALSE(twins.transform.stack());
   twins.expect_both_types();
+}
+
+/// Operators, and so `nufft run` and the solvers, bring a grid that was chosen beforehand.
+TEST_P(Stack, AFixedGridLosesItsWindowOnlyWhereItsStepsAreForgone) {
+  using Complex = std::complex<float>;
+  for (int axis = 0; axis < 3; ++axis) {
+    const Options options{
+        .modes = {22, 15, 26}, .tolerance = 1e-4, .scale = 0.5, .compute = {.backend = GetParam()}};
+    const auto device = open_device(options.compute);
+    Options tighter = options;
+    tighter.tolerance = 7e-5;
+    const GridPlan grid =
+        choose_design(tighter, {.points = 1 << 20}, device->hardware(), 1e10).grid;
+    const std::vector<double> points = axis == 1 ? repeated_points(options.modes, {1, 50, 10, 9})
+                                                 : stacked_points(options.modes, axis);
+    const Exact values = random_input(point_count, 3);
+    const Exact expected = reference_type1(options, points, values);
+    const Buffer<Complex> input(*device, std::vector<Complex>(values.begin(), values.end()));
+    const Buffer<Complex> output(*device, std::ssize(expected));
+    std::array<std::int64_t, 2> bytes{};
+    for (const bool forgoes : {false, true}) {
+      Transform<float> transform(*device, options, grid);
+      if (forgoes) transform.forgo_steps();
+      transform.set_points(Points::interleaved(points.data(), point_count, 3));
+      EXPECT_EQ(transform.stack().has_value(), forgoes);
+      transform.type1(input.data(), output.data(), 1);
+      EXPECT_LE(relative_error(output.download(), expected), options.tolerance);
+      bytes.at(forgoes ? 1 : 0) = device->held_bytes();
+    }
+    EXPECT_LT(bytes[1], bytes[0]);
+  }
+}
+
+TEST(GpuStack, PartitionsThatRepeatATrajectoryShareItsPoints) {
+  NUFFT_REQUIRE_GPU();
+  int turn = 0;
+  for (const Turns& turns : {Turns{0, 50, 20, -10}, Turns{0, 1000, 20, 0}, Turns{1, 2000, 10, 15},
+                             Turns{2, 1, 16, -3}, Turns{1, 125, 8, 0}, Turns{0, 5, 20, 7}}) {
+    for (const bool portable : {false, true}) {
+      SCOPED_TRACE(::testing::Message() << "run " << turns.run << ", portable " << portable);
+      const Options options{.modes = {20, 21, 26},
+                            .tolerance = 1e-4,
+                            .sign = turn % 2 == 0 ? 1 : -1,
+                            .mode_order = turn % 3 == 0 ? ModeOrder::fft : ModeOrder::centered,
+                            .batch = 1 + turn / 2 % 2,
+                            .compute = {.backend = Backend::gpu}};
+      ++turn;
+      std::vector<double> points = repeated_points(options.modes, turns);
+      Twins<float> twins(options, points, 1, {.portable = portable});
+      ASSERT_TRUE(twins.transform.stack());
+      twins.expect_both_types();
+      const std::int64_t sharing_bytes = twins.held_bytes();
+
+      // One point that differs, within its partition or by lying in the next, ends the sharing.
+      points[3 * 19777 + turn % 3] +=
+          turn % 3 == turns.axis
+              ? 2 * std::numbers::pi / static_cast<double>(options.modes[turns.axis])
+              : 0.5;
+      twins.set_points(rounded_to_single(points));
+      ASSERT_TRUE(twins.transform.stack());
+      twins.expect_both_types();
+      EXPECT_GT(twins.held_bytes(), sharing_bytes + 8 * point_count);
+
+      twins.set_points(repeated_points(options.modes, turns));
+      twins.expect_both_types();
+    }
+  }
+}
+
+TEST(GpuStack, AFaultyPointIsFoundInEveryPartitionOfARepeatedTrajectory) {
+  NUFFT_REQUIRE_GPU();
+  const Options options{.modes = {20, 21, 26}, .compute = {.backend = Backend::gpu}};
+  const std::vector<double> points = repeated_points(options.modes, {0, 50, 20, -10});
+  Twins<float> twins(options, points);
+  for (const std::int64_t step : {point_count, std::int64_t{50}}) {
+    for (const double fault : {NAN, INFINITY}) {
+      std::vector<double> faulty = points;
+      for (std::int64_t index = 1007; index < 2000; index += step) faulty[3 * index + 1] = fault;
+      EXPECT_THROW(twins.set_points(faulty), CoordinateError);
+    }
+  }
 }
 
 TEST(StackDesign, TheMissAndThePartitionsShareTheTolerance) {

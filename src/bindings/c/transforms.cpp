@@ -39,6 +39,10 @@ nufft_status nufft_create(const nufft_options* options, nufft_plan** plan) {
 
 void nufft_destroy(nufft_plan* plan) { delete plan; }
 
+nufft_status nufft_expect_type(nufft_plan* plan, int type) {
+  return with_plan(plan, [&](auto& typed) { typed.expect_type(type); });
+}
+
 nufft_status nufft_set_points(nufft_plan* plan, const void* points, int precision, int64_t count,
                               int64_t sets) {
   return guarded([&] {

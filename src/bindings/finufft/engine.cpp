@@ -30,18 +30,22 @@ std::span<std::complex<Real>> complex_span(void* data, std::size_t count) {
 template <typename Real>
 class Types1And2 final : public Method {
  public:
-  explicit Types1And2(const Options& options) : plan_(options) {}
+  Types1And2(const Options& options, int type) : plan_(options), type_(type) {
+    plan_.expect_type(type);
+  }
   void set_points(const Points& points, const Points&) override { plan_.set_points(points); }
   void set_stream(void* stream) override { plan_.set_stream(stream); }
   void run(bool from_points, void* values, std::size_t value_count, void* results,
            std::size_t result_count) override {
     const auto on_points = complex_span<Real>(values, value_count);
     const auto on_modes = complex_span<Real>(results, result_count);
+    if (from_points != (type_ == 1)) plan_.expect_type(0);  // Adjoints are likely to go on.
     from_points ? plan_.type1(on_points, on_modes) : plan_.type2(on_modes, on_points);
   }
 
  private:
   Plan<Real> plan_;
+  int type_;
 };
 
 template <typename Real>
@@ -104,10 +108,10 @@ Options options_for(const Request& request, int loosenings) {
   return options;
 }
 
-template <template <typename> class Typed>
-std::unique_ptr<Method> in_precision(const Request& request, const Options& options) {
-  if (request.is_double) return std::make_unique<Typed<double>>(options);
-  return std::make_unique<Typed<float>>(options);
+template <template <typename> class Typed, typename... Arguments>
+std::unique_ptr<Method> in_precision(const Request& request, const Arguments&... arguments) {
+  if (request.is_double) return std::make_unique<Typed<double>>(arguments...);
+  return std::make_unique<Typed<float>>(arguments...);
 }
 
 std::unique_ptr<Method> make_method(const Request& request, int loosenings) {
@@ -115,7 +119,7 @@ std::unique_ptr<Method> make_method(const Request& request, int loosenings) {
   if (request.type == 3) return in_precision<Type3Method>(request, options);
   if (std::ranges::min(request.modes) == 0) return std::make_unique<NoModes>(request);
   if (request.spread_only) return make_gridder(request, options.tolerance);
-  return in_precision<Types1And2>(request, options);
+  return in_precision<Types1And2>(request, options, request.type);
 }
 
 template <typename... Arguments>

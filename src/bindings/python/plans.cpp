@@ -131,6 +131,9 @@ void define_types_1_and_2(nb::module_& module) {
   using Any = AnyPlan<Plan>;
   auto type = define_class<Plan>(module, "Plan");
   type.def("__init__", construct<Any>).def("set_points", set_points<Any>, array_argument);
+  type.def("expect_type", [](Any& self, int expected) {
+    self.visit([&](auto& plan) { plan.expect_type(expected); });
+  });
   define_map(type, "type1", [](auto& plan, auto from, auto to) { plan.type1(from, to); });
   define_map(type, "type2", [](auto& plan, auto from, auto to) { plan.type2(from, to); });
   define_map(type, "spread", [](auto& plan, auto from, auto to) { plan.spread(from, to); });

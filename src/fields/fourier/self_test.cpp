@@ -66,6 +66,38 @@ void check_many_scattered_points(const check::CheckCase& check_case) {
   }
 }
 
+/// Stacks of stars: with the same spokes in every partition, and turned from one to the next.
+void check_stacks(const check::CheckCase& check_case) {
+  const Shape modes{20, 36, 36};
+  constexpr std::int64_t readout = 72;
+  constexpr std::int64_t count = 25 * 20 * readout;
+  for (const bool is_turned : {false, true}) {
+    std::vector<double> points;
+    for (std::int64_t point = 0; point < count; ++point) {
+      const std::int64_t line = point / readout;
+      const std::int64_t spoke = is_turned ? line : line / modes[0];
+      const double angle = static_cast<double>(spoke) / std::numbers::phi * std::numbers::pi;
+      const double radius =
+          std::numbers::pi * (static_cast<double>(2 * (point % readout)) / readout - 1);
+      const double height = std::numbers::pi * (static_cast<double>(line % modes[0]) / 10 - 1);
+      points.insert(points.end(), {height, radius * std::cos(angle), radius * std::sin(angle)});
+    }
+    const std::vector<std::complex<float>> values = white_noise<float>(count, 14);
+    for (const bool is_type2 : {false, true}) {
+      const char* name = is_type2 ? "type2" : "type1";
+      const io::Inputs inputs{
+          .points = io::array_over(std::span(std::as_const(points)), {1, count, 3}),
+          .values = io::array_over(std::span(values),
+                                   {1, is_type2 ? checked_product(modes, "the modes") : count}),
+          .point_shape = {count}};
+      check_case(name,
+                 fmt::format("3D {}, {} stack of stars", name, is_turned ? "turned" : "aligned"),
+                 TransformTask(inputs, {.modes = modes, .tolerance = 1e-4},
+                               is_type2 ? Direction::forward : Direction::adjoint, false));
+    }
+  }
+}
+
 }  // namespace
 
 SeededProblem::SeededProblem(Shape shape)
@@ -137,6 +169,7 @@ void self_test(const check::CheckCase& check_case) {
     }
   }
   check_many_scattered_points(check_case);
+  check_stacks(check_case);
 }
 
 }  // namespace nufft::fourier

@@ -57,7 +57,8 @@ run::Method TransformTask::plan_operator(const run::Setting& setting) const {
 std::unique_ptr<Operator> TransformTask::make_operator(Device& device,
                                                        const run::Setting& setting) const {
   return make_in_precision<TransformOperator>(info_.is_double, device, transform_options(setting),
-                                              design(setting));
+                                              design(setting),
+                                              info_.direction == Direction::forward ? 2 : 1);
 }
 
 void TransformTask::set_geometry(Operator& target, const run::Geometry& geometry,

@@ -101,6 +101,12 @@ module nufft
       type(c_ptr), value :: plan
     end subroutine
 
+    integer(c_int) function nufft_expect_type(plan, type) bind(c)
+      import
+      type(c_ptr), value :: plan
+      integer(c_int), value :: type
+    end function
+
     integer(c_int) function nufft_set_points(plan, points, precision, count, sets) bind(c)
       import
       type(c_ptr), value :: plan

@@ -78,6 +78,10 @@ nufft_status nufft_create(const nufft_options* options, nufft_plan** plan);
 /* Takes null too. */
 void nufft_destroy(nufft_plan* plan);
 
+/* Tunes the plan for calls of type 1 or 2 alone, or with 0 for both, from its next points on. On a
+   GPU that saves memory and time. The other type still works, but is slower and may allocate the
+   first time; nufft_spread and nufft_interpolate are refused. */
+nufft_status nufft_expect_type(nufft_plan* plan, int type);
 /* Coordinates [sets, count, dimensions] of the given precision, which is free of the plan's. Each
    set is a transform of its own. They are not needed afterwards. Drops any weights. */
 nufft_status nufft_set_points(nufft_plan* plan, const void* points, int precision, int64_t count,

@@ -22,10 +22,12 @@ enum class ModeOrder { centered, fft };
 struct Compute {
   Backend backend = Backend::automatic;
   int device = 0;
-  void* stream = nullptr;         ///< A cudaStream_t of `device`, on which all work is ordered.
-  int threads = 0;                ///< 0 for all cores.
-  bool deterministic = false;     ///< The same bits on every run.
-  std::int64_t memory_limit = 0;  ///< Bytes that a plan may hold; 0 for what is free.
+  void* stream = nullptr;      ///< A cudaStream_t of `device`, on which all work is ordered.
+  int threads = 0;             ///< 0 for all cores.
+  bool deterministic = false;  ///< The same bits on every run.
+  /// Bytes that a plan may hold; 0 for what is free. With a limit, a `Plan` on a GPU takes more
+  /// fine grids at a time where they fit and make a batch quicker.
+  std::int64_t memory_limit = 0;
 };
 
 /// What a plan for types 1 and 2 computes.

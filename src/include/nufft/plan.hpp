@@ -41,6 +41,10 @@ class NUFFT_EXPORT Plan {
   Plan& operator=(Plan&&) noexcept;
   ~Plan();
 
+  /// Tunes the plan for calls of type 1 or 2 alone, or with 0 for both, from the next `set_points`
+  /// on. On a GPU that saves memory and time. The other type still works, but is slower and may
+  /// allocate the first time; `spread` and `interpolate` are refused.
+  void expect_type(int type);
   /// Locates and sorts the points, and drops any weights. The arrays are not needed afterwards.
   void set_points(const Points& points);
   /// One weight per point, for type 1 and `spread`; empty for none. They are copied.

@@ -92,6 +92,7 @@ def type1(
         encoding = _off_resonant_plan(points, weights, sizes, field_map, times, of_type2)
         return encoding.adjoint(values)
     plan = Plan._for_one_call({**options, "modes": sizes, "real": real})
+    plan._expected_type = 1
     plan.set_points(points, weights, offsets=offsets)
     return plan.type1(values)
 
@@ -124,6 +125,7 @@ def type2(
         encoding = _off_resonant_plan(points, None, sizes, field_map, times, options)
         return encoding.forward(coefficients)
     plan = Plan._for_one_call({**with_sign_of_type2(options), "modes": sizes, "real": real})
+    plan._expected_type = 2
     plan.set_points(points, offsets=offsets)
     return plan.type2(coefficients)
 

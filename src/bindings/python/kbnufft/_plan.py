@@ -1,7 +1,7 @@
 """Transforms, many times over the same points."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from . import _core
 from ._arrays import REAL, Array, Operand, Shape
@@ -20,11 +20,25 @@ class Plan(Planned):
 
     With `real="values"` the coefficients are half a spectrum, whose last axis holds modes 0 to N/2.
     With `real="modes"` they are real, and type 1 gives the real part of its sum.
+
+    An `expected_type` of 1 or 2 tunes the plan for that type alone, which on a GPU saves memory and
+    time. The other type is then slower, and `spread` and `interpolate` are refused.
     """
 
+    _expected_type = 0
+
     def __init__(
-        self, modes: Modes, *, batch: int = 1, real: RealEnd = "none", **options: Unpack[Options]
+        self,
+        modes: Modes,
+        *,
+        batch: int = 1,
+        real: RealEnd = "none",
+        expected_type: Literal[1, 2] | None = None,
+        **options: Unpack[Options],
     ) -> None:
+        if isinstance(expected_type, bool) or expected_type not in (None, 1, 2):
+            raise ValueError(f"expected_type is {expected_type!r}; give 1 or 2, or None for both")
+        self._expected_type = int(expected_type or 0)
         super().__init__({**options, "modes": read_modes(modes), "batch": batch, "real": real})
 
     def _set_up(self, options: Mapping[str, Any], is_kept: bool) -> None:
@@ -136,6 +150,8 @@ class Plan(Planned):
 
     def _load(self, native: Native) -> None:
         offsets = () if self._offsets is None else (self._offsets,)
+        if self._expected_type and self._native_class is _core.Plan:
+            native.plan.expect_type(self._expected_type)
         native.plan.set_points(self._require_points().export(), *offsets)
         if self._weights:
             native.plan.set_weights(self._weights.export(REAL[native.is_double]))

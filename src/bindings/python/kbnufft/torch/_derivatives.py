@@ -13,7 +13,7 @@ from torch._functorch.utils import unwrap_dead_wrappers
 
 from .._problem import Problem, decode, partners, tangent_terms
 from ._operators import library
-from ._plans import stamps
+from ._plans import stamps, trusting
 
 OPERATORS = torch.ops.kbnufft
 Maybe: TypeAlias = Tensor | None
@@ -121,16 +121,13 @@ class _Transform(torch.autograd.Function):
             return (None,) * 4
         source, *geometry = ctx.saved_tensors
         transform, needs = Transform(decode(ctx.text), *geometry), ctx.needs_input_grad
-        stamps.trusted = ctx.stamp
-        try:
+        with trusting(ctx.stamp):
             return (
                 transform.adjoint()(outer) if needs[0] else None,
                 transform.gradient(True, source, outer) if needs[1] else None,
                 transform.gradient(False, source, outer) if needs[2] else None,
                 None,
             )
-        finally:
-            stamps.trusted = None
 
     @staticmethod
     def jvp(ctx: Any, d_source: Maybe, d_points: Maybe, d_targets: Maybe, _: None) -> Maybe:

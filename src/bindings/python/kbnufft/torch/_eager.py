@@ -16,7 +16,7 @@ from .._plan import Plan
 from .._planned import run
 from .._problem import Layout, Problem
 from ._derivatives import Transform
-from ._plans import TORCH, is_capturing, stamps, with_plan, with_same_plan
+from ._plans import TORCH, is_capturing, stamps, trusting, with_plan, with_same_plan
 
 _PLAIN = (Tensor, torch.nn.Parameter)
 
@@ -101,7 +101,8 @@ class _Eager(torch.autograd.Function):
             work = partial(_on_plan, not call.problem.from_points, outer, call.source)
             result = with_same_plan(ctx.stamp, work)
         if result is None:
-            result = transform(call.adjoint(), outer, points)
+            with trusting(ctx.stamp):
+                result = transform(call.adjoint(), outer, points)
         return result, None, None
 
 

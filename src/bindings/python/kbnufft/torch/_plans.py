@@ -10,7 +10,8 @@ pass's points.
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -65,6 +66,16 @@ modules: "weakref.WeakSet[Any]" = weakref.WeakSet()
 
 def is_capturing(array: Tensor) -> bool:
     return bool(array.is_cuda and torch.cuda.is_current_stream_capturing())
+
+
+@contextmanager
+def trusting(stamp: Stamp | None) -> Iterator[None]:
+    """For a backward pass, with the stamp of its forward pass."""
+    stamps.trusted = stamp
+    try:
+        yield
+    finally:
+        stamps.trusted = None
 
 
 def clear_plans() -> None:
@@ -220,7 +231,10 @@ def with_plan(
 
 
 def with_same_plan(stamp: Stamp | None, work: Callable[[Any], Tensor]) -> Tensor | None:
-    """Calls `work` on the stamp's plan, if that still has its geometry. Not within a capture."""
+    """Calls `work` on the stamp's plan, if that still has its geometry. Not within a capture.
+
+    It saves the search for the plan, which a call that is `trusting` still makes.
+    """
     if entry := stamp and stamp():
         with entry.lock:
             if entry.stamp is stamp and not entry.is_captured:

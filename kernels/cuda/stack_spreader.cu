@@ -1,0 +1,104 @@
+// The GPU's spreader for a stack of stars or of spirals (plan/stack.hpp).
+//
+// The quickest kernels in 2D apply each window to a group of vectors, which needs a fine grid for
+// each. But most scans repeat one trajectory in every partition. Then the partitions of a single
+// vector are such a group, and only the points of one of them are sorted and kept.
+
+#include "cuda/stack_spreader.cuh"
+
+namespace nufft::cuda {
+namespace {
+
+class StackSpreader final : public Spreader<float> {
+ public:
+  StackSpreader(Device& device, const StackDesign& design)
+      : device_(&device), design_(design), search_(device, design) {}
+
+  void expect(std::int64_t vectors, int type) override {
+    vectors_ = vectors;
+    type_ = type;
+  }
+
+  bool set_points(const Points& points) override {
+    const Interleaving before = interleaving();
+    repetition_ = points.sets == 1 && !fills_group(vectors_) ? search_.find(points) : std::nullopt;
+    count_ = points.count;
+    if (!inner_ || interleaving() != before) {
+      inner_.reset();
+      inner_ = make_partition_spreader<float>(
+          *device_, design_.partition, repetition_ ? StackAxis{} : design_.axis, interleaving());
+    }
+    inner_->expect(inner_vectors(vectors_), type_);
+    return inner_->set_points(repetition_ ? search_.repeated_points() : points);
+  }
+
+  void set_weights(const float* weights) override { inner_->set_weights(weights); }
+
+  std::int64_t prepare(std::int64_t vectors) override {
+    return inner_->prepare(inner_vectors(vectors));
+  }
+  std::int64_t prepare_interpolation(std::int64_t vectors) override {
+    return inner_->prepare_interpolation(inner_vectors(vectors));
+  }
+
+  void spread_over(const std::optional<CellRange>& /*part*/, const Complex* values, Complex* grids,
+                   std::int64_t vectors, std::byte* scratch) override {
+    for (std::int64_t vector = 0; vector < (repetition_ ? vectors : 1); ++vector) {
+      inner_->spread(values + vector * count_, grids + vector * design_.whole.grid.cell_count(),
+                     inner_vectors(vectors), scratch);
+    }
+  }
+
+  void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
+                   std::byte* scratch) override {
+    for (std::int64_t vector = 0; vector < (repetition_ ? vectors : 1); ++vector) {
+      inner_->interpolate(grids + vector * design_.whole.grid.cell_count(),
+                          values + vector * count_, inner_vectors(vectors), scratch);
+    }
+  }
+
+  [[nodiscard]] std::optional<CellRange> footprint() const override {
+    const std::int64_t sampled = interleaving().vectors;
+    if (!repetition_ || sampled == design_.axis.partitions) return std::nullopt;
+    return CellRange{0, sampled * design_.partition.cell_count()};
+  }
+  [[nodiscard]] SharedPoints shared_points() const override {
+    if (!repetition_) return {};
+    return {static_cast<int>(repetition_->values.vectors), repetition_->first_partition};
+  }
+
+  [[nodiscard]] PointProbe<float> probe(std::int64_t /*points*/) const override { return {}; }
+
+ private:
+  [[nodiscard]] Interleaving interleaving() const {
+    return repetition_ ? repetition_->values : Interleaving{};
+  }
+  [[nodiscard]] std::int64_t inner_vectors(std::int64_t vectors) const {
+    return repetition_ ? repetition_->values.vectors : vectors;
+  }
+
+  Device* device_;
+  StackDesign design_;
+  RepetitionSearch search_;
+  std::optional<Repetition> repetition_;
+  std::unique_ptr<Spreader<float>> inner_;
+  std::int64_t vectors_ = 1;
+  int type_ = 0;
+  std::int64_t count_ = 0;
+};
+
+}  // namespace
+
+template <typename Real>
+std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design) {
+  // Groups are for single precision, and for sums that are not in fixed point.
+  if constexpr (sizeof(Real) == 4) {
+    if (!device.hardware().deterministic) return std::make_unique<StackSpreader>(device, design);
+  }
+  return make_partition_spreader<Real>(device, design.partition, design.axis, {});
+}
+
+template std::unique_ptr<Spreader<float>> make_stack_spreader(Device&, const StackDesign&);
+template std::unique_ptr<Spreader<double>> make_stack_spreader(Device&, const StackDesign&);
+
+}  // namespace nufft::cuda

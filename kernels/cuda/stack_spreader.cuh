@@ -1,0 +1,43 @@
+#pragma once
+
+// What the spreader of a stack is made of. stack_spreader.cu explains it.
+
+#include <memory>
+#include <optional>
+
+#include "backend/stack.hpp"
+#include "cuda/sorted_points.cuh"
+
+namespace nufft::cuda {
+
+/// Either for the partitions of `stack`, each with points of its own, or for interleaved values.
+template <typename Real>
+std::unique_ptr<Spreader<Real>> make_partition_spreader(Device& device, const GridPlan& plan,
+                                                        const StackAxis& stack,
+                                                        const Interleaving& values);
+
+/// Consecutive partitions that all have the same points, in the same order.
+struct Repetition {
+  Interleaving values;  ///< A vector for each of those partitions.
+  int first_partition = 0;
+};
+
+class RepetitionSearch {
+ public:
+  RepetitionSearch(Device& device, const StackDesign& design);
+
+  /// For one set of points. It waits for the device, and has then compared every coordinate.
+  [[nodiscard]] std::optional<Repetition> find(const Points& points);
+  /// Those of one partition, after `find` has found any.
+  [[nodiscard]] const Points& repeated_points() const { return repeated_; }
+
+ private:
+  Device* device_;
+  StackAxis stack_;
+  std::array<int, 2> within_;  ///< The coordinates within a partition.
+  HostNote note_;
+  Buffer<double> coordinates_;
+  Points repeated_;
+};
+
+}  // namespace nufft::cuda
