@@ -1,7 +1,6 @@
-// Finds out whether the partitions of a stack repeat one trajectory. One block guesses the layout
-// from a few points, and then all points are compared with that guess.
+// One block guesses the layout from a few points, and then all points are compared with that guess.
 
-#include "cuda/stack_spreader.cuh"
+#include "cuda/repetition.cuh"
 
 namespace nufft::cuda {
 namespace {

@@ -1,5 +1,5 @@
 // The GPU's Spreader. It holds the sorted points, and picks a kernel for each call as the policy
-// says (plan/gpu_policy.hpp). Its scratch holds one vector of values in pages, where those are
+// says (plan/gpu_policy.hpp). Its scratch holds one vector's values in pages, where those are
 // used, and then the fixed-point grids or the crowded cells (grid_sums.cuh).
 
 #include "backend/spreader.hpp"
@@ -9,7 +9,7 @@
 #include "cuda/clear.hpp"
 #include "cuda/gridding.cuh"
 #include "cuda/pages.cuh"
-#include "cuda/stack_spreader.cuh"
+#include "cuda/spreader.cuh"
 
 namespace nufft::cuda {
 namespace {

@@ -4,7 +4,9 @@
 // each. But most scans repeat one trajectory in every partition. Then the partitions of a single
 // vector are such a group, and only the points of one of them are sorted and kept.
 
-#include "cuda/stack_spreader.cuh"
+#include "backend/stack.hpp"
+#include "cuda/repetition.cuh"
+#include "cuda/spreader.cuh"
 
 namespace nufft::cuda {
 namespace {

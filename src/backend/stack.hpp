@@ -40,7 +40,8 @@ inline std::unique_ptr<StackSearch> make_stack_search(Device& device) {
   return cpu::make_stack_search();
 }
 
-/// Its grids are those of `StackDesign::whole`. It refuses points that miss their partitions.
+/// Its grids are those of `StackDesign::whole`, as its `shared_points` says, and are defined only
+/// within its `footprint`. It refuses points that miss their partitions.
 template <typename Real>
 std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design) {
   if constexpr (built_with_cuda) {

@@ -203,3 +203,25 @@ def test_a_plan_that_expects_one_type_does_both_but_not_their_steps(expected_typ
 def test_no_other_type_can_be_expected(expected_type):
     with pytest.raises(ValueError, match="expected_type is"):
         kbnufft.Plan(MODES, expected_type=expected_type)
+
+
+@pytest.mark.parametrize("toeplitz", [False, True])
+@pytest.mark.parametrize("coils", [1, 4])
+def test_the_inverse_of_a_stack_of_stars_keeps_its_tolerance(library, toeplitz, coils):
+    rng, modes, tolerance = np.random.default_rng(5), (16, 24, 20), 1e-3
+    points = np.empty((40, 16, 32, 3))
+    points[..., 0] = np.arange(-8, 8)[:, None] * np.pi / 8
+    points[..., 1:] = rng.uniform(-3, 3, (40, 1, 32, 2))
+    weights = rng.uniform(0.5, 2, points.shape[:-1])
+    maps, image = random_complex(rng, (coils, *modes)), random_complex(rng, modes)
+    # A given oversampling keeps the window on every axis.
+    exact = {"oversampling": 2, "backend": "cpu", **TIGHT}
+    values = kbnufft.type2(points, maps * image, **exact)
+    normal = (maps.conj() * kbnufft.type1(points, values, modes, weights=weights, **exact)).sum(0)
+
+    plan = kbnufft.InversePlan(modes, tolerance=tolerance, toeplitz=toeplitz)
+    plan.set_points(library.make(points), library.make(weights))
+    plan.set_coil_maps(library.make(maps))
+    single = library.make(image.astype(np.complex64))
+    assert relative_error(library.to_numpy(plan.forward(single)), values) < tolerance
+    assert relative_error(library.to_numpy(plan.normal(single)), normal) < 2 * tolerance

@@ -33,8 +33,8 @@ def apply_function(function: Any, *arguments: Any) -> Tensor:
     # Nothing is recorded in most backward passes.
     records = torch.is_grad_enabled() or torch.autograd.forward_ad._current_level >= 0
     apply = super(torch.autograd.Function, function).apply if records else function.forward
-    result = apply(*unwrap_dead_wrappers(arguments))
-    return result
+    plain: Tensor = apply(*unwrap_dead_wrappers(arguments))
+    return plain
 
 
 def total(terms: Sequence[Tensor]) -> Maybe:

@@ -1,20 +1,13 @@
 #pragma once
 
-// What the spreader of a stack is made of. stack_spreader.cu explains it.
+// Finds out whether the partitions of a stack repeat one trajectory.
 
-#include <memory>
+#include <array>
 #include <optional>
 
-#include "backend/stack.hpp"
 #include "cuda/sorted_points.cuh"
 
 namespace nufft::cuda {
-
-/// Either for the partitions of `stack`, each with points of its own, or for interleaved values.
-template <typename Real>
-std::unique_ptr<Spreader<Real>> make_partition_spreader(Device& device, const GridPlan& plan,
-                                                        const StackAxis& stack,
-                                                        const Interleaving& values);
 
 /// Consecutive partitions that all have the same points, in the same order.
 struct Repetition {
