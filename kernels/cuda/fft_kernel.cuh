@@ -34,10 +34,10 @@ template <typename Real>
 void launch_fft(const Device& device, const FftLaunch<Real>& launch, bool towards_modes) {
   const DeviceScope scope(device);
   const FftPass& pass = launch.pass;
+  const bool is_light = pass.is_whole_axis() && pass.shared_bytes <= 64 << 10;
   Launch{"transforming", scope.stream(), divide_up(launch.lines, 1U << pass.line_bits),
          static_cast<unsigned>(pass.threads), pass.shared_bytes}
-      .overlapping(device.hardware(), std::int64_t{launch.lines} * pass.length,
-                   pass.shared_bytes <= 64 << 10)(
+      .overlapping(device.hardware(), std::int64_t{launch.lines} * pass.length, is_light)(
           towards_modes ? transform_lines<Real, true> : transform_lines<Real, false>, launch);
 }
 

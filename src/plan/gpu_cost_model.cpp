@@ -111,14 +111,15 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   // The kernels for a batch share each window among vectors, which leaves the work on its cells.
   // But where bits must repeat, the choice of a plan must not depend on the batch.
   const std::int64_t sharing =
-      std::min<std::int64_t>(vectors_per_pass(plan, workload, hardware), group_vectors);
+      workload.is_frugal && workload.sets == 1
+          ? std::min<std::int64_t>(vectors_per_pass(plan, workload, hardware), group_vectors)
+          : group_vectors;
   const bool shares_windows = plan.dimensions == 2 && !is_double &&
                               workload.batch >= group_vectors && is_dense_in_2d(step_points) &&
-                              !hardware.deterministic &&
-                              (!workload.is_frugal || fills_group(sharing));
+                              !hardware.deterministic && fills_group(sharing);
   const bool shares_halves = shares_windows && uses_halves(plan, is_double, hardware);
   // A group takes as long when it is short.
-  const double waste = workload.is_frugal ? group_vectors / static_cast<double>(sharing) : 1;
+  const double waste = group_vectors / static_cast<double>(sharing);
   const double base = shares_halves    ? waste * (3.2 + 0.15 * plan.width)
                       : shares_windows ? 1.2 + 0.055 * plan.width * plan.width
                                        : 5.2;
@@ -142,7 +143,13 @@ double gridding_seconds(const GridPlan& plan, const Workload& workload, const Ha
   const double point_seconds = points *
                                point_cycles(plan, tiling, step_points, workload, hardware) *
                                cycle_seconds(hardware);
-  const double launch_seconds = 6e-6 + 4.7e-6 * plan.dimensions;
+  // Each further pass leaves the card partly idle as each of its kernels starts and ends.
+  const std::int64_t passes =
+      workload.is_frugal && workload.sets == 1 && !hardware.deterministic
+          ? divide_up(workload.batch, vectors_per_pass(plan, workload, hardware))
+          : 1;
+  const double launch_seconds =
+      6e-6 + 4.7e-6 * plan.dimensions + 27e-6 * static_cast<double>(passes - 1);
   return launch_seconds +
          static_cast<double>(workload.sets * workload.batch) * (grid_seconds + point_seconds);
 }

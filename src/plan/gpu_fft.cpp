@@ -83,8 +83,7 @@ bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
     ++line_bits;
   }
   // Groups wider than a cache line read no faster, and smaller blocks leave less idle at the end.
-  const bool is_whole_axis = pass.rotation_period == 0 && pass.frequency_step == 1;
-  while (across && is_whole_axis && limits.complex_bytes << line_bits > cache_line_bytes &&
+  while (across && pass.is_whole_axis() && limits.complex_bytes << line_bits > cache_line_bytes &&
          pass.length << line_bits > 2048)
     --line_bits;
   for (;; --line_bits) {
@@ -105,7 +104,7 @@ bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
   pass.threads = round_up(divide_up(butterflies, rounds), 32);
 
   // The passes of a split axis gain nothing. Much further ahead, lines leave the cache unread.
-  const bool prefetches = is_whole_axis && lines * line_bytes > limits.cache_bytes;
+  const bool prefetches = pass.is_whole_axis() && lines * line_bytes > limits.cache_bytes;
   const int resident = limits.multiprocessors * std::min(limits.shared_bytes / pass.shared_bytes,
                                                          most_threads / pass.threads);
   pass.blocks_ahead = prefetches ? resident * (across ? 4 : 3) / 6 : 0;

@@ -76,6 +76,7 @@ struct FftPass {
     return at_modes ? mode_end.element_stride == 1 && (rotation_period > 0 || frequency_step == 1)
                     : cell_end.element_stride == 1;
   }
+  [[nodiscard]] bool is_whole_axis() const { return rotation_period == 0 && frequency_step == 1; }
   /// Of one grid, padding included.
   [[nodiscard]] std::int64_t lines() const;
 };

@@ -110,8 +110,11 @@ void choose_sorts(GpuPolicy& policy, const Tiling& tiling, const Workload& workl
 /// Spreading copies the paged values. It reads the others at random, and its arithmetic hides the
 /// wait for a part of them.
 double choose_paged_share(const GpuPolicy& policy, int dimensions, const Workload& workload) {
-  if (workload.type == 1)
-    return dimensions == 1 ? 0.7 : dimensions == 2 && !workload.is_double ? 0.5 : 0;
+  if (workload.type == 1) {
+    const bool hides_all =
+        dimensions == 3 || (workload.is_double && (dimensions == 2 || !policy.tensor_tiles));
+    return hides_all ? 0 : dimensions == 1 ? 0.7 : 0.5;
+  }
   // In 3D, only halves are quick enough to wait for scattered writes.
   return dimensions < 3 || policy.spreading == GpuSpreading::halves ? 1 : 0;
 }

@@ -47,6 +47,12 @@ void validate_points(const Points& points, const Options& options) {
   validate_layout(points, "points");
 }
 
+bool can_address(const Device& device, const Points& points) {
+  return points.count == 0 ||
+         std::all_of(points.axes.begin(), points.axes.begin() + points.dimensions,
+                     [&](const void* axis) { return device.can_address(axis); });
+}
+
 void DevicePoints::assign(const Points& points) {
   view_ = points;
   const std::int64_t total = points.count * points.sets;

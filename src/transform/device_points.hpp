@@ -15,6 +15,9 @@ void validate_layout(const Points& points, std::string_view array);
 /// The same, and for points that do not go with the modes.
 void validate_points(const Points& points, const Options& options);
 
+/// Whether the device can read the coordinates where they lie.
+bool can_address(const Device& device, const Points& points);
+
 /// A copy of coordinates in a device's memory.
 class DevicePoints {
  public:

@@ -119,10 +119,7 @@ void Transform<Real>::set_points(const Points& points) {
   if (!design_.gridding || design_.grid.dimensions < points.dimensions) {
     require_usable(*device_, points, coordinate_maps(options_), "points");
   }
-  const bool addressable =
-      points.count == 0 ||
-      std::all_of(points.axes.begin(), points.axes.begin() + points.dimensions,
-                  [&](const void* axis) { return device_->can_address(axis); });
+  const bool addressable = can_address(*device_, points);
   if (!design_.gridding || !addressable) direct_points_.assign(points);
   if (design_.gridding) {
     const Points on_device = addressable ? points : direct_points_.view();

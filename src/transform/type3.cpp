@@ -66,26 +66,41 @@ void Type3<Real>::set_points(const Points& sources, const Points& targets) {
   weights_.clear();
   validate_pair(sources, targets);
 
-  sources_.assign(sources);
-  targets_.assign(targets);
+  dimensions_ = sources.dimensions;
+  source_count_ = sources.count;
+  target_count_ = targets.count;
+  const auto copy_points = [&] {
+    sources_.assign(sources);
+    targets_.assign(targets);
+  };
+  const bool addressable = can_address(*device_, sources) && can_address(*device_, targets);
+  if (!addressable) copy_points();
+  const Points& from = addressable ? sources : sources_.view();
+  const Points& to = addressable ? targets : targets_.view();
   const auto choose = [&] {
-    const Cloud source_cloud = measure_cloud(*device_, sources_.view(), "points");
-    const Cloud target_cloud = measure_cloud(*device_, targets_.view(), "targets");
+    const Cloud source_cloud = measure_cloud(*device_, from, "points");
+    const Cloud target_cloud = measure_cloud(*device_, to, "targets");
     return choose_type3_design(options_, source_cloud, target_cloud,
                                {sizeof(Real) == 8, sources.count, targets.count},
                                device_->hardware(), available_bytes(*device_, options_.compute));
   };
   const Type3Design design = fixed_design_ ? *fixed_design_ : choose();
-  if (design.gridding) make_stages(design);
+  if (design.gridding) {
+    make_stages(design, from, to);
+    device_->wait();
+    sources_.clear();
+    targets_.clear();
+  } else if (addressable) {
+    copy_points();
+  }
   design_ = design;
   if (design.gridding) prepare(options_.batch);
 }
 
 // t.x = (t - T).(x - X) + T.(x - X) + t.X, for centres X and T. The grids give the first term.
 template <typename Real>
-void Type3<Real>::make_stages(const Type3Design& design) {
-  const Points& sources = sources_.view();
-  const Points& targets = targets_.view();
+void Type3<Real>::make_stages(const Type3Design& design, const Points& sources,
+                              const Points& targets) {
   Stages& stages = stages_.emplace(*device_);
   stages.spreader = sorted_points<Real>(*device_, design.spreading, sources);
   stages.interpolator = sorted_points<Real>(*device_, design.evaluation, targets);
@@ -245,7 +260,7 @@ const Type3Design& Type3<Real>::design() const {
 template <typename Real>
 PlanInfo Type3<Real>::info() const {
   const Type3Design& chosen = design();
-  return describe(chosen, options_, sources_.view().dimensions, device_->hardware());
+  return describe(chosen, options_, dimensions_, device_->hardware());
 }
 
 template class Type3<float>;

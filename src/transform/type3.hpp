@@ -37,8 +37,8 @@ class Type3 {
   /// These throw an InputError before `set_points` has succeeded.
   [[nodiscard]] const Type3Design& design() const;
   [[nodiscard]] PlanInfo info() const;
-  [[nodiscard]] std::int64_t source_count() const { return sources_.view().count; }
-  [[nodiscard]] std::int64_t target_count() const { return targets_.view().count; }
+  [[nodiscard]] std::int64_t source_count() const { return source_count_; }
+  [[nodiscard]] std::int64_t target_count() const { return target_count_; }
 
  private:
   /// All that gridding holds.
@@ -58,7 +58,7 @@ class Type3 {
     std::int64_t prepared_batch = 0;
   };
 
-  void make_stages(const Type3Design& design);
+  void make_stages(const Type3Design& design, const Points& sources, const Points& targets);
   void prepare(std::int64_t batch);
   void run_pass(const Complex* values, Complex* results, std::int64_t vectors);
   void run_adjoint_pass(const Complex* results, Complex* values, std::int64_t vectors);
@@ -70,6 +70,10 @@ class Type3 {
   std::optional<Type3Design> fixed_design_;
   std::optional<Type3Design> design_;
   VectorWork work_;
+  int dimensions_ = 0;
+  std::int64_t source_count_ = 0;
+  std::int64_t target_count_ = 0;
+  /// Kept only for the direct sum.
   DevicePoints sources_;
   DevicePoints targets_;
   Buffer<Real> weights_;

@@ -287,6 +287,17 @@ TEST(GpuPasses, AFrugalBatchHoldsAboutTheMemoryOfOneUsualGrid) {
   }
 }
 
+TEST(GpuPasses, AFrugalBatchPrefersAGridThatNeedsFewPasses) {
+  Hardware portable = hopper;
+  portable.double_tensor_cores = false;
+  const Options options{.modes = {320, 320}, .tolerance = 1e-4, .batch = 32};
+  const auto cells_if = [&](bool is_frugal) {
+    const Workload workload{.points = 327680, .batch = 32, .is_frugal = is_frugal};
+    return choose_design(options, workload, portable, plenty).grid.cell_count();
+  };
+  EXPECT_LT(cells_if(true), cells_if(false));
+}
+
 TEST(GpuPolicy, OnlyCardsWithFastDoublesUseTheTensorCores) {
   for (const bool is_double : {false, true}) {
     const Workload workload{.is_double = is_double, .points = 1 << 24};

@@ -177,6 +177,18 @@ TEST_P(Type3, KeepsItsToleranceWhereBothCloudsLieInTheCorners) {
   }
 }
 
+TEST_P(Type3, AGriddingPlanKeepsNoCopyOfTheCoordinates) {
+  constexpr std::int64_t count = 100000;
+  const auto bytes_with = [&]<typename Coordinate>(std::vector<Coordinate> points) {
+    Type3Plan<float> plan({.oversampling = 2, .compute = compute()});
+    const Points view = Points::interleaved(points.data(), count, 2);
+    plan.set_points(view, view);
+    return plan.info().memory_bytes;
+  };
+  const std::vector<float> points = random_reals<float>(2 * count, 1);
+  EXPECT_EQ(bytes_with(points), bytes_with(std::vector<double>(points.begin(), points.end())));
+}
+
 TEST_P(Type3, ChoosesGriddingForManyPointsAndKeepsItsTolerance) {
   for (const double tolerance : {1e-4, 1e-10}) {
     for (int dimensions = 1; dimensions <= 3; ++dimensions) {
