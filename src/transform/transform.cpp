@@ -142,7 +142,9 @@ void Transform<Real>::set_points(const Points& points) {
 
 template <typename Real>
 std::optional<StackAxis> Transform<Real>::look_for_stack(const Points& points) {
-  const StackAxes axes{stack_axis(options_, 0), stack_axis(options_, 1), stack_axis(options_, 2)};
+  StackAxes axes{stack_axis(options_, 0), stack_axis(options_, 1), stack_axis(options_, 2)};
+  // A fixed grid may have another period than the options imply, as that of half a spectrum does.
+  for (StackAxis& axis : axes) axis.map = design_.grid.axes[axis.coordinate].map;
   if (!stack_search_) stack_search_ = make_stack_search(*device_);
   stack_search_->start(points, axes);
   // After points in no stack, the next are likely in none. Sorting them saves a wait for the GPU.
@@ -310,6 +312,7 @@ template <typename Real>
 template <typename Work>
 void Transform<Real>::for_each_pass(std::int64_t batch, bool spreads, Work work) {
   if (batch == 0) return;
+  if (spreads && workload().type == 2) needs_own_workspace_ = true;  // The caller's has no scratch.
   prepare(batch, spreads);
   const std::span<std::byte> workspace =
       needs_own_workspace_ ? own_workspace_.span() : external_workspace_;

@@ -46,6 +46,20 @@ def test_real_ends(library, real, order, modes):
 
 
 @pytest.mark.parametrize("real", ["values", "modes"])
+@pytest.mark.parametrize("axis", [0, 2])
+def test_real_ends_of_a_stack(library, real, axis):
+    """Whole coordinates lie in partitions of the caller's modes, not of half a spectrum's."""
+    modes = (16, 32, 16)
+    x, c = RNG.uniform(-8, 8, (20000, 3)), RNG.normal(size=20000)
+    x[:, axis] = np.floor(x[:, axis])
+    options = {"real": real, "units": "cycles-per-fov"}
+    exact = kbnufft.type1(x, c, modes, tolerance=1e-12, oversampling=2, backend="cpu", **options)
+    for tolerance in (1e-3, 3e-4, 1e-4, 5e-5, 2e-5, 1e-6, 1e-8):
+        f = kbnufft.type1(library.make(x), library.make(c), modes, tolerance=tolerance, **options)
+        assert relative_error(library.to_numpy(f), exact) <= tolerance
+
+
+@pytest.mark.parametrize("real", ["values", "modes"])
 def test_a_sparse_job_has_half_the_grid(real):
     grids = []
     for end in ("none", real):

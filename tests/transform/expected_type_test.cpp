@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "backend/buffer.hpp"
 #include "support/backends.hpp"
 #include "support/transforms.hpp"
 
@@ -83,6 +84,35 @@ TEST_P(ExpectedType, OtherTypesAndTheStepsAloneAreRefused) {
   set_points();
   plan.spread(values, grid);
   EXPECT_GT(std::abs(grid[3]), 0);
+}
+
+TEST_P(ExpectedType, AWorkspaceForType2DoesNotStandInTheWayOfType1) {
+  const Options options{.modes = {40, 34},
+                        .oversampling = 2,
+                        .external_workspace = true,
+                        .compute = {.backend = GetParam(), .deterministic = true}};
+  const std::vector<float> points = random_reals<float>(2 * 5000, 1);
+  Plan<float> plan(options);
+  plan.expect_type(2);
+  plan.set_points(Points::interleaved(points.data(), 5000, 2));
+  const auto device = open_device(options.compute);
+  const Buffer<std::byte> memory(*device, plan.info().workspace_bytes + 256);
+  void* start = memory.data();
+  auto room = static_cast<std::size_t>(memory.size());
+  const auto bytes = room - 256;
+  plan.set_workspace({static_cast<std::byte*>(std::align(256, bytes, start, room)), bytes});
+
+  const auto modes = random_complex<float>(mode_count(options), 2);
+  std::vector<std::complex<float>> before(5000);
+  std::vector<std::complex<float>> after(5000);
+  std::vector<std::complex<float>> sums(modes.size());
+  plan.type2(modes, before);
+  plan.type1(before, sums);
+  plan.type2(modes, after);
+  EXPECT_EQ(after, before);
+  EXPECT_LE(relative_error(sums, reference_type1(options, {points.begin(), points.end()},
+                                                 {before.begin(), before.end()})),
+            options.tolerance);
 }
 
 /// The cluster is too dense for the bucket sort, so that its pages are made after a radix sort.
