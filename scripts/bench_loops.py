@@ -95,6 +95,22 @@ def measure(
     ]
 
 
+def measure_empty_step() -> float:
+    """What autograd itself takes on this host: a step through a function with next to no work."""
+    members = {
+        "forward": staticmethod(lambda _, source: 2 * source),
+        "backward": staticmethod(lambda _, outer: 2 * outer),
+    }
+    double: Any = type("Double", (torch.autograd.Function,), members)
+    learned, outer = torch.ones(8, device="cuda", requires_grad=True), torch.ones(8, device="cuda")
+
+    def step() -> None:
+        learned.grad = None
+        double.apply(learned).backward(outer)
+
+    return median_milliseconds(step)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=ctypes.CDLL, help="such as PREFIX/lib/libcufinufft.so")
@@ -106,6 +122,9 @@ def main() -> None:
         times = measure(modes, coils, make_points(modes, count, is_radial), peer)
         name = f"{modes[0]}^{len(modes)} x{coils}, {count} {'radial' if is_radial else 'random'}"
         print(f"| {name} | {' | '.join(f'{each:.2f}' for each in times)} |", flush=True)
+    print(
+        f"\nA step through an autograd function that only doubles takes {measure_empty_step():.2f}."
+    )
 
 
 if __name__ == "__main__":

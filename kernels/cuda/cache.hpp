@@ -98,8 +98,8 @@ __device__ __forceinline__ void store_streaming(Element* to, Element element) {
   }
 }
 
-/// Writes a word whose cache line is then the last to leave, until `load_streaming` reads it. A
-/// line that leaves while it is still being filled has to be fetched again.
+/// Writes a word whose cache line is then the last to leave, until `stop_keeping`. A line that
+/// leaves while it is still being filled has to be fetched again.
 __device__ __forceinline__ void store_to_keep(unsigned* to, unsigned word) {
 #if __CUDA_ARCH__ >= 800
   std::uint64_t policy;
@@ -107,6 +107,13 @@ __device__ __forceinline__ void store_to_keep(unsigned* to, unsigned word) {
   asm volatile("st.global.L2::cache_hint.b32 [%0], %1, %2;" ::"l"(to), "r"(word), "l"(policy));
 #else
   *to = word;
+#endif
+}
+
+/// For the 128 bytes that start at `line`.
+__device__ __forceinline__ void stop_keeping([[maybe_unused]] const void* line) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("applypriority.global.L2::evict_normal [%0], 128;" ::"l"(line));
 #endif
 }
 

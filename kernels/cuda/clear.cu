@@ -39,7 +39,7 @@ void clear_cells(Device& device, std::complex<Real>* grids, std::int64_t count,
   const DeviceScope scope(device);
   in_block_rows(count, [&](std::int64_t first, unsigned rows) {
     Launch{"clearing the grids", scope.stream(), {blocks, rows}, plain_block}.overlapping(
-        device.hardware(), count * range.count, true)(
+        device.hardware(), count * range.count, most_overlapping_light_numbers)(
         clear_words, reinterpret_cast<uint4*>(grids + first * grid_cells), grid_cells / word_cells,
         words);
   });

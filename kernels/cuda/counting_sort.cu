@@ -107,7 +107,8 @@ class Counts {
   unsigned end_;
 };
 
-/// `next` holds the next free place of each key.
+/// `next` holds the next free place of each key. With `Keeps`, see `store_to_keep`.
+template <bool Keeps>
 __device__ __forceinline__ void take_places(const unsigned* keys, const Counts& next,
                                             unsigned* indices, unsigned count, unsigned block) {
   unsigned own[points_per_thread];
@@ -130,8 +131,13 @@ __device__ __forceinline__ void take_places(const unsigned* keys, const Counts& 
 #pragma unroll
   for (int turn = 0; turn < points_per_thread; ++turn) {
     const unsigned place = __shfl_sync(whole_warp, places[turn], leaders[turn]) + ranks[turn];
-    if (own[turn] != no_key)
-      store_to_keep(indices + place, index_in_turn<points_per_thread>(turn, block));
+    if (own[turn] == no_key) continue;
+    const unsigned index = index_in_turn<points_per_thread>(turn, block);
+    if constexpr (Keeps) {
+      store_to_keep(indices + place, index);
+    } else {
+      indices[place] = index;
+    }
   }
 }
 
@@ -222,7 +228,7 @@ __global__ void __launch_bounds__(plain_block, resident_blocks)
   scan_counts(tally);
   all_blocks.sync();
   for (unsigned block = blockIdx.x; block < blocks; block += gridDim.x)
-    take_places(tally.keys, tally.counts(), sorted.places, placement.total, block);
+    take_places<false>(tally.keys, tally.counts(), sorted.places, placement.total, block);
   all_blocks.sync();
   for (unsigned block = blockIdx.x; block < division.blocks() + blocks; block += gridDim.x)
     write_records<Real, Dimensions, points_per_thread>(placement, division, sorted, block,
@@ -245,9 +251,10 @@ __global__ void __launch_bounds__(plain_block, resident_blocks) scanning_pass(Ta
   scan_counts(tally);
 }
 
+template <bool Keeps>
 __global__ void __launch_bounds__(plain_block)
     placing_pass(Tally tally, unsigned* indices, unsigned count) {
-  take_places(tally.keys, tally.counts(), indices, count, blockIdx.x);
+  take_places<Keeps>(tally.keys, tally.counts(), indices, count, blockIdx.x);
 }
 
 }  // namespace
@@ -282,7 +289,10 @@ void sort_by_counts(Device& device, const Placement& placement, const Division& 
     launch(std::min(blocks, most_counting))(counting_pass<Real, dimensions>, placement, tally,
                                             findings);
     launch(std::min(scan_blocks, room)).cooperatively(scanning_pass, tally);
-    launch(blocks)(placing_pass, tally, sorted.places, placement.total);
+    const bool crowds_cache =
+        2 * sorted.pitch * std::int64_t{sizeof(unsigned)} > device.hardware().cache_bytes;
+    launch(blocks)(crowds_cache ? placing_pass<true> : placing_pass<false>, tally, sorted.places,
+                   placement.total);
     launch(division.blocks() + blocks)(make_words<Real, dimensions, points_per_thread>, placement,
                                        division, sorted, findings);
   });

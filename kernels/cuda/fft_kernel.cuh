@@ -37,7 +37,8 @@ void launch_fft(const Device& device, const FftLaunch<Real>& launch, bool toward
   const bool is_light = pass.is_whole_axis() && pass.shared_bytes <= 64 << 10;
   Launch{"transforming", scope.stream(), divide_up(launch.lines, 1U << pass.line_bits),
          static_cast<unsigned>(pass.threads), pass.shared_bytes}
-      .overlapping(device.hardware(), std::int64_t{launch.lines} * pass.length, is_light)(
+      .overlapping(device.hardware(), std::int64_t{launch.lines} * pass.length,
+                   is_light ? most_overlapping_light_numbers : most_overlapping_fft_numbers)(
           towards_modes ? transform_lines<Real, true> : transform_lines<Real, false>, launch);
 }
 

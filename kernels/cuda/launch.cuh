@@ -17,8 +17,10 @@ inline constexpr unsigned whole_warp = 0xFFFFFFFFU;
 /// The most blocks along y or z of one launch.
 inline constexpr std::int64_t max_block_rows = 65535;
 
-/// See `Launch::overlapping`. Kernels that need little of either memory may move more.
+/// For `Launch::overlapping`: of any kernel, of an FFT pass, and of a kernel that needs little of
+/// either memory.
 inline constexpr std::int64_t most_overlapping_numbers = 1 << 22;
+inline constexpr std::int64_t most_overlapping_fft_numbers = 3 << 22;
 inline constexpr std::int64_t most_overlapping_light_numbers = 1 << 24;
 
 struct Launch {
@@ -34,11 +36,9 @@ struct Launch {
   /// the other's division of memory between L1 cache and shared memory, which can cost more than
   /// the microseconds gained. So it applies only where the kernel moves few `numbers`.
   [[nodiscard]] Launch overlapping(const Hardware& hardware, std::int64_t numbers,
-                                   bool is_light = false) const {
+                                   std::int64_t most = most_overlapping_numbers) const {
     Launch result = *this;
-    result.overlaps =
-        hardware.overlaps_launches &&
-        numbers <= (is_light ? most_overlapping_light_numbers : most_overlapping_numbers);
+    result.overlaps = hardware.overlaps_launches && numbers <= most;
     return result;
   }
 

@@ -346,6 +346,7 @@ void SortedPoints<Real>::interleave(const Interleaving& values) {
       interleave_places, const_cast<unsigned*>(records_.places), static_cast<unsigned>(total_),
       values);
   records_.points = values.run;
+  records_.interleaved = values.vectors;
   records_.weight_pitch = static_cast<unsigned>(total_);
 }
 

@@ -49,6 +49,8 @@ struct PointRecords {
   unsigned paged;                ///< The places below this are. It is whole pages, or all of them.
   const Pair<Real>* paged_copy;  ///< Of those values of one vector, where spreading reads a copy.
   const Real* weights;           ///< In sorted order, or null.
+  unsigned
+      interleaved;  ///< `Interleaving::vectors`. Further vectors are in the arrays that follow.
   unsigned weight_pitch;  ///< From one vector's to the next's; 0 unless they are interleaved.
   std::int64_t points;    ///< Per set, and so from one vector's value to the next's; or a run.
   unsigned whole_pages;   ///< At least 1, if there are `origins`.

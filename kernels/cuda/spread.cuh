@@ -40,7 +40,7 @@ __device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assi
   constexpr bool may_interleave = sizeof(Real) == 4 && Table::dimensions == 2;
   ValueReader<Real, Sums::vectors, Sums::finds_origins> reader(
       sweep.records, values + work.value_offset, vectors, item,
-      may_interleave ? static_cast<unsigned>(work.vector) * sweep.records.weight_pitch : 0);
+      may_interleave ? work.first_weight : 0);
   if (reads_values) reader.start();
 
   const auto stage = [&](unsigned base, auto rescale) {

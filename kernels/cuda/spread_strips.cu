@@ -192,9 +192,11 @@ class StripReader {
       Pair<float>& value = staged_.slots[threadIdx.x].values[buffer(base)][vector];
       if (vector >= vectors_) continue;
       const std::int64_t own = work_.vector + vector;
-      const float weight = records_.weights == nullptr
-                               ? 1
-                               : records_.weights[own * records_.weight_pitch + point_at(base)];
+      const float weight =
+          records_.weights == nullptr
+              ? 1
+              : records_
+                    .weights[work_.first_weight + vector * records_.weight_pitch + point_at(base)];
       value = GridSums<float>::scaled(weighted(value, weight), grids.exponent(own));
     }
   }

@@ -247,6 +247,8 @@ class GpuSpreader final : public Spreader<Real> {
                              scope.stream(),
                              policy_};
     if (!sorted_weights_.empty()) result.sweep.records.weights = sorted_weights_.data();
+    if (policy_.has_two_fronts && !points_.scattered())
+      result.sweep.second_front = divide_up(points_.records().item_count, 2U);
     // The cache holds the stretches of one vector's pages that are in use, and no more.
     if (origins() != nullptr) result.policy.shared_vectors = 1;
     return result;

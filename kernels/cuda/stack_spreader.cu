@@ -30,7 +30,7 @@ class StackSpreader final : public Spreader<float> {
       inner_ = make_partition_spreader<float>(
           *device_, design_.partition, repetition_ ? StackAxis{} : design_.axis, interleaving());
     }
-    inner_->expect(inner_vectors(vectors_), type_);
+    inner_->expect(repetition_ ? repetition_->values.vectors : vectors_, type_);
     return inner_->set_points(repetition_ ? search_.repeated_points() : points);
   }
 
@@ -45,7 +45,7 @@ class StackSpreader final : public Spreader<float> {
 
   void spread_over(const std::optional<CellRange>& /*part*/, const Complex* values, Complex* grids,
                    std::int64_t vectors, std::byte* scratch) override {
-    for (std::int64_t vector = 0; vector < (repetition_ ? vectors : 1); ++vector) {
+    for (std::int64_t vector = 0; vector < vectors; vector += together(vectors)) {
       inner_->spread(values + vector * count_, grids + vector * design_.whole.grid.cell_count(),
                      inner_vectors(vectors), scratch);
     }
@@ -53,7 +53,7 @@ class StackSpreader final : public Spreader<float> {
 
   void interpolate(const Complex* grids, Complex* values, std::int64_t vectors,
                    std::byte* scratch) override {
-    for (std::int64_t vector = 0; vector < (repetition_ ? vectors : 1); ++vector) {
+    for (std::int64_t vector = 0; vector < vectors; vector += together(vectors)) {
       inner_->interpolate(grids + vector * design_.whole.grid.cell_count(),
                           values + vector * count_, inner_vectors(vectors), scratch);
     }
@@ -75,8 +75,16 @@ class StackSpreader final : public Spreader<float> {
   [[nodiscard]] Interleaving interleaving() const {
     return repetition_ ? repetition_->values : Interleaving{};
   }
+  /// A call of the inner spreader takes several vectors where their partitions follow each other in
+  /// the grids, and in whole groups.
+  [[nodiscard]] std::int64_t together(std::int64_t vectors) const {
+    const int sampled = shared_points().partitions;
+    return !repetition_ || (sampled == design_.axis.partitions && sampled % group_vectors == 0)
+               ? vectors
+               : 1;
+  }
   [[nodiscard]] std::int64_t inner_vectors(std::int64_t vectors) const {
-    return repetition_ ? repetition_->values.vectors : vectors;
+    return together(vectors) * shared_points().partitions;
   }
 
   Device* device_;

@@ -18,6 +18,7 @@ struct Assignment {
   Column column;
   std::int64_t vector;        ///< Counting on through the sets.
   std::int64_t value_offset;  ///< To add to `PointRecords::places`.
+  unsigned first_weight;      ///< Of `PointRecords::weights`.
 
   /// Among all the grids, that of this vector or of a later one.
   [[nodiscard]] __device__ __forceinline__ std::int64_t grid_number(const Tiling& tiling,
@@ -36,14 +37,22 @@ struct Sweep {
   std::int64_t first_vector;  ///< Of this launch.
   unsigned assignments = 0;   ///< Of this launch: its items, group after group.
   unsigned cuts = 0;          ///< 1 where each item makes two assignments.
+  unsigned second_front = 0;  ///< If not 0, items from this one on take turns with those before.
   unsigned group = 1;         ///< Vectors to an assignment.
 
   [[nodiscard]] __device__ __forceinline__ Assignment assignment(unsigned index) const {
-    const WorkItem item = records.items[index % records.item_count];
+    const unsigned turn = index % records.item_count;
+    const WorkItem item =
+        records.items[second_front == 0 ? turn : turn / 2 + turn % 2 * second_front];
     const Column column(records.tiling, item.column);
     const std::int64_t vector =
         column.set * vectors + first_vector + std::int64_t{index / records.item_count} * group;
-    return {item, column, vector, (vector - column.set) * records.points};
+    if (sizeof(Real) == 8 || records.weight_pitch == 0)
+      return {item, column, vector, (vector - column.set) * records.points, 0};
+    const unsigned turn_of_vector = static_cast<unsigned>(vector) % records.interleaved;
+    return {item, column, vector,
+            (vector - turn_of_vector) * records.weight_pitch + turn_of_vector * records.points,
+            turn_of_vector * records.weight_pitch};
   }
 
   /// Half of an assignment, if there are `cuts`.

@@ -75,10 +75,8 @@ std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& workload,
   const std::int64_t quickest = quickest_pass(plan);
   if (!workload.is_frugal) return quickest;
   const std::int64_t most = std::clamp<std::int64_t>(frugal_pass(plan, workload), 1, quickest);
-  if (most < group_vectors || most >= workload.batch) return most;
-  // Passes of about equal length, in whole groups.
-  const std::int64_t groups = divide_up<std::int64_t>(workload.batch, group_vectors);
-  return divide_up(groups, divide_up(groups, most / group_vectors)) * group_vectors;
+  return most < group_vectors || most >= workload.batch ? most
+                                                        : most / group_vectors * group_vectors;
 }
 
 /// Multiprocessor cycles for each point, where a step of a tile has this many on average.

@@ -108,12 +108,12 @@ void choose_sorts(GpuPolicy& policy, const Tiling& tiling, const Workload& workl
 }
 
 /// Spreading copies the paged values. It reads the others at random, and its arithmetic hides the
-/// wait for a part of them.
+/// wait for a part of them. The shares are as large as keep a plan near the usual method's memory.
 double choose_paged_share(const GpuPolicy& policy, int dimensions, const Workload& workload) {
   if (workload.type == 1) {
     const bool hides_all =
         dimensions == 3 || (workload.is_double && (dimensions == 2 || !policy.tensor_tiles));
-    return hides_all ? 0 : dimensions == 1 ? 0.7 : 0.5;
+    return hides_all ? 0 : workload.is_double ? 0.84 : 0.72;
   }
   // In 3D, only halves are quick enough to wait for scattered writes.
   return dimensions < 3 || policy.spreading == GpuSpreading::halves ? 1 : 0;
@@ -143,10 +143,14 @@ int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& 
         round_up<std::int64_t>(std::clamp<std::int64_t>(wanted, least, most), 32));
   };
   // A group takes long over each point, so each of a multiprocessor's warps should get a few items.
-  if (policy.spreading_for(workload.batch, false) != policy.spreading)
-    return within(
-        points * divide_up<std::int64_t>(workload.batch, group_vectors) / (56 * multiprocessors),
-        32);
+  // Only spreading pays much for each item, so long ones are cut finer without it.
+  if (policy.spreading_for(workload.batch, false) != policy.spreading) {
+    const std::int64_t work =
+        points * divide_up<std::int64_t>(workload.batch, group_vectors) / multiprocessors;
+    return within(workload.type == 2 ? std::min(work / 56, std::max<std::int64_t>(work / 96, 224))
+                                     : work / 56,
+                  32);
+  }
   const std::int64_t share =
       points * std::max<std::int64_t>(workload.batch / 64, 1) / (8 * multiprocessors);
   // A point costs more in 3D, so that long items leave multiprocessors idle at the end.
@@ -154,12 +158,15 @@ int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& 
   return within(thirds * share / 3, 32) * (policy.cuts_items ? 2 : 1);
 }
 
-/// Half of what is under way at once. Short items need none, and in 1D each takes little time.
+/// Half of what is under way at once, where tiles take long items. In 3D double a tile has four
+/// warps.
 int choose_late_points(const GpuPolicy& policy, int dimensions, const Workload& workload,
                        const Hardware& hardware) {
   const bool gains = dimensions > 1 && policy.item_points >= 256 && !hardware.deterministic &&
-                     policy.spreading_for(workload.batch, false) == policy.spreading;
-  return gains ? 8 * hardware.multiprocessors * policy.item_points : 0;
+                     policy.spreading_for(workload.batch, false) == policy.spreading &&
+                     (workload.type == 1 || policy.interpolation != GpuInterpolation::patches);
+  const int items = dimensions == 3 && workload.is_double ? 2 : 8;
+  return gains ? items * hardware.multiprocessors * policy.item_points : 0;
 }
 
 }  // namespace
@@ -210,6 +217,8 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, Workload workload, const Hardw
   policy.prefetches_sums = plan.dimensions == 2 && points < cells && is_dense_in_2d(step_points) &&
                            cells * policy.shared_vectors * workload.complex_bytes() >
                                static_cast<double>(hardware.cache_bytes);
+  policy.has_two_fronts =
+      policy.prefetches_sums && workload.batch == 1 && workload.sets == 1 && partitions == 1;
   policy.cuts_items =
       should_cut_items(policy, tiling.slab_steps() * step_points, workload, hardware);
   policy.item_points = choose_item_points(policy, plan.dimensions, workload, hardware);

@@ -63,6 +63,9 @@ struct GpuPolicy {
 
   /// Whether spreading mostly waits for the grids' cells to reach the L2 cache.
   bool prefetches_sums = false;
+  /// Whether a trajectory's items are taken from the start and from the middle in turn. Its dense
+  /// centre lies at both ends, and the arithmetic there then overlaps the rest's waits for memory.
+  bool has_two_fronts = false;
 
   /// How many equal terms a floating-point sum may take before its drift matters.
   int safe_terms = 0;

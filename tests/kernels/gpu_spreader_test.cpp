@@ -373,6 +373,27 @@ TEST(GpuSpreader, SortsLongTrajectoriesAndScatteredPointsInTurn) {
   expect_each_order_in_turn<float>(1e-6);
 }
 
+TEST(GpuSpreader, TakesATrajectoryOnALargeGridFromTwoFronts) {
+  NUFFT_REQUIRE_GPU();
+  const auto gpu = open_device({.backend = Backend::gpu});
+  const auto cpu = open_device({.backend = Backend::cpu});
+  const GridPlan plan = plan_for({4000, 4002}, 5);
+  // The second count makes one more item.
+  for (const std::int64_t count : {2000000, 2001024}) {
+    const GpuPolicy policy = choose_gpu_policy(plan, {.points = count}, gpu->hardware());
+    if (!policy.has_two_fronts) GTEST_SKIP() << "this card's cache holds the grid";
+    std::vector<float> points(2 * count);
+    for (std::size_t index = 0; index < points.size(); ++index) {
+      const double rate = index % 2 == 0 ? 1.1e-3 : 0.6471e-3;
+      points[index] = static_cast<float>(3.1 * std::sin(rate * static_cast<double>(index)));
+    }
+    const auto expected = grid_both_ways(*cpu, plan, points, 1);
+    const auto actual = grid_both_ways(*gpu, plan, points, 1);
+    EXPECT_LE(relative_error(actual.grids, expected.grids), 1e-6);
+    EXPECT_LE(relative_error(actual.values, expected.values), 1e-6);
+  }
+}
+
 /// Cells outside the footprint hold NaN, which any use of them would pass on.
 template <typename Real>
 void expect_within_footprint(const Shape& cells, int width, std::int64_t count, double centre) {

@@ -261,7 +261,7 @@ TEST(GpuPolicy, APlanForType1SortsByCellOnlyForStripsAndCopiesFewValues) {
     EXPECT_EQ(policy_for(type, 1, hopper).paged_share, 1);
   }
   EXPECT_EQ(policy_for(1, 1, hopper).step_keys, 1);
-  EXPECT_LE(policy_for(1, 1, hopper).paged_share, 0.5);
+  EXPECT_LE(policy_for(1, 1, hopper).paged_share, 0.75);
   EXPECT_EQ(policy_for(1, 8, turing).spreading_for(8, false), GpuSpreading::strips);
   Hardware repeatable = hopper;
   repeatable.deterministic = true;
