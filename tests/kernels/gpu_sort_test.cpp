@@ -1,0 +1,117 @@
+// The GPU's sorts of many points, judged by what is then gridded.
+
+#include <numbers>
+
+#include "kernels/gpu_support.hpp"
+#include "plan/gpu_policy.hpp"
+
+namespace nufft::testing::gridding {
+namespace {
+
+/// With `deterministic` the same points take the radix sort, and pages made after it.
+template <typename Real>
+void expect_like_cpu_through_buckets(const Shape& cells, std::int64_t vectors, double reach) {
+  const Hardware hardware = open_device({.backend = Backend::gpu})->hardware();
+  const std::int64_t count = hardware.cache_bytes / sizeof(std::complex<Real>) + 12345;
+  const GpuPolicy policy = choose_gpu_policy(
+      plan_for(cells, 3), {.is_double = sizeof(Real) == 8, .points = count}, hardware);
+  ASSERT_EQ(policy.paged_share == 1, cells.size() < 3);
+  GridPlan roomy = plan_for(cells, 3);
+  roomy.predicted_error = room_for_halves;
+  ASSERT_EQ(choose_gpu_policy(roomy, {.points = 2 * count}, hardware).paged_share == 1,
+            cells.size() < 3 || hardware.double_tensor_cores);
+  ASSERT_EQ(policy.scattered_sort == GpuSort::buckets, hardware.shared_bytes > dealing_bytes);
+  expect_like_cpu<Real>(cells, 3, count, vectors, reach);
+}
+
+using GpuBuckets = ::testing::TestWithParam<Shape>;
+INSTANTIATE_TEST_SUITE_P(Every, GpuBuckets,
+                         ::testing::Values(Shape{1 << 21}, Shape{1500, 1402},
+                                           Shape{150, 142, 130}));
+
+TEST_P(GpuBuckets, MatchTheCpu) {
+  NUFFT_REQUIRE_GPU();
+  expect_like_cpu_through_buckets<float>(GetParam(), 2, 4);
+  expect_like_cpu_through_buckets<double>(GetParam(), 1, 4);
+}
+
+TEST_P(GpuBuckets, FollowTheDensityOrGiveWayToTheRadixSort) {
+  NUFFT_REQUIRE_GPU();
+  expect_like_cpu_through_buckets<double>(GetParam(), 1, 2);
+  expect_like_cpu_through_buckets<double>(GetParam(), 1, GetParam().size() == 1 ? 0.05 : 0.4);
+}
+
+TEST(GpuSpreader, GivesWayToTheRadixSortWhereThereWouldBeTooManyBuckets) {
+  NUFFT_REQUIRE_GPU();
+  const auto gpu = open_device({.backend = Backend::gpu});
+  const GridPlan plan = plan_for({15052800}, 3);
+  const auto policy_for = [&](std::int64_t count) {
+    return choose_gpu_policy(plan, {.is_double = true, .points = count}, gpu->hardware());
+  };
+  const Ranges ranges = policy_for(1 << 24).ranges;
+  if (ranges.steps == 0) GTEST_SKIP() << "this card has no bucket sort";
+  // Each range fills over half of a bucket, so no two of them share one.
+  const std::int64_t count = std::int64_t{ranges.count()} * ranges.bucket_points * 53 / 100;
+  ASSERT_GT(ranges.count(), max_buckets);
+  ASSERT_EQ(policy_for(count).scattered_sort, GpuSort::buckets);
+  const std::vector<double> points =
+      random_reals<double>(count, 1, -std::numbers::pi, std::numbers::pi);
+  const auto expected = grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, 1);
+  const auto actual = grid_both_ways(*gpu, plan, points, 1);
+  EXPECT_LE(relative_error(actual.grids, expected.grids), 1e-14);
+  EXPECT_LE(relative_error(actual.values, expected.values), 1e-14);
+}
+
+/// A plan expects the order of its last points, and must notice another.
+template <typename Real>
+void expect_each_order_in_turn(double bound) {
+  using Complex = std::complex<Real>;
+  const auto gpu = open_device({.backend = Backend::gpu});
+  const auto cpu = open_device({.backend = Backend::cpu});
+  const std::int64_t count = gpu->hardware().cache_bytes / sizeof(Complex) + 12345;
+  const std::vector<Complex> values = random_complex<Real>(2 * count, 1);
+  for (const auto& [cells, sets] : {std::pair{Shape{1500, 1402}, 1}, {Shape{136, 150, 140}, 2}}) {
+    GridPlan plan = plan_for(cells, 3);
+    plan.predicted_error = sizeof(Real) == 4 ? room_for_halves : 0;
+    const std::vector<Real> scattered = random_reals<Real>(sets * count * plan.dimensions, 2);
+    std::vector<Real> trajectory(scattered.size());
+    for (std::size_t index = 0; index < trajectory.size(); ++index) {
+      const std::size_t time = index / cells.size();
+      const double rate = std::array{1.1e-3, 1.7113e-3, 0.6471e-3}[index % cells.size()];
+      trajectory[index] = static_cast<Real>(3.1 * std::sin(rate * static_cast<double>(time)));
+    }
+    const auto there_and_back = [&](Device& device, Transform<Real>& transform,
+                                    const std::vector<Real>& points) {
+      transform.set_points(Points::interleaved(points.data(), count, plan.dimensions, sets));
+      const Buffer<Complex> at_points(device, std::span(values).first(sets * count));
+      const Buffer<Complex> grids(device, sets * plan.cell_count());
+      transform.spread(at_points.data(), grids.data(), 1);
+      transform.interpolate(grids.data(), at_points.data(), 1);
+      return at_points.download();
+    };
+    const Options options{.modes = Shape(cells.size(), 2)};
+    Transform<Real> on_cpu(*cpu, options, plan);
+    Transform<Real> on_gpu(*gpu, options, plan);
+    const std::array expected{there_and_back(*cpu, on_cpu, trajectory),
+                              there_and_back(*cpu, on_cpu, scattered)};
+    for (const int turn : {0, 0, 1, 1, 0}) {
+      EXPECT_LE(relative_error(there_and_back(*gpu, on_gpu, turn == 0 ? trajectory : scattered),
+                               expected[turn]),
+                bound)
+          << format_shape(cells) << ", order " << turn;
+    }
+    std::vector<Real> faulty = scattered;
+    faulty[faulty.size() / 3] = NAN;
+    there_and_back(*gpu, on_gpu, scattered);
+    EXPECT_THROW(there_and_back(*gpu, on_gpu, faulty), InputError);
+  }
+}
+
+TEST(GpuSpreader, SortsLongTrajectoriesAndScatteredPointsInTurn) {
+  NUFFT_REQUIRE_GPU();
+  expect_each_order_in_turn<double>(1e-14);
+  expect_each_order_in_turn<float>(1e-6);
+}
+
+}  // namespace
+}  // namespace nufft::testing::gridding
