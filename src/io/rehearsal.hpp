@@ -13,6 +13,8 @@ namespace nufft::io {
 /// that takes seconds of processor time counts as an endless loop. Throws an InputError that names
 /// `file` if the child crashes or loops, and passes on the child's own InputError.
 ///
+/// A child that stands still is replaced by another, so `read` may begin more than once.
+///
 /// `part` says what is read. The same part of an unchanged file is rehearsed only once.
 void rehearse(const std::filesystem::path& file, const std::string& part,
               const std::function<void(const std::function<void()>& step_done)>& read);
