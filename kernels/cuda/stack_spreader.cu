@@ -4,6 +4,8 @@
 // each. But most scans repeat one trajectory in every partition. Then the partitions of a single
 // vector are such a group, and only the points of one of them are sorted and kept.
 
+#include <stdexcept>
+
 #include "backend/stack.hpp"
 #include "cuda/repetition.cuh"
 #include "cuda/spreader.cuh"
@@ -69,7 +71,9 @@ class StackSpreader final : public Spreader<float> {
     return {static_cast<int>(repetition_->values.vectors), repetition_->first_partition};
   }
 
-  [[nodiscard]] PointProbe<float> probe(std::int64_t /*points*/) const override { return {}; }
+  [[nodiscard]] PointProbe<float> probe(std::int64_t /*points*/) const override {
+    throw std::logic_error("a stack has no window on one axis, and cannot be probed");
+  }
 
  private:
   [[nodiscard]] Interleaving interleaving() const {

@@ -9,8 +9,8 @@ namespace nufft {
 template <typename Real>
 class TransformOperator : public Operator {
  public:
-  /// It computes by `design`, whatever the planner would choose for this device. See
-  /// `Plan::expect_type` for the last.
+  /// It keeps the window and the grid of `design`, whatever the planner would choose for this
+  /// device, except along the axis of a stack. See `Plan::expect_type` for `expected_type`.
   TransformOperator(Device& device, const Options& options, const Design& design,
                     int expected_type = 0);
 

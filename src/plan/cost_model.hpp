@@ -21,8 +21,8 @@ struct Workload {
   int type = 0;
   /// Whether a batch is to give up some speed to hold few fine grids. See `Compute::memory_limit`.
   bool is_frugal = false;
-  int sharing_partitions =
-      1;  ///< Of a stack, where they have one copy of their points between them.
+  /// How many partitions of a stack have one copy of their points between them.
+  int sharing_partitions = 1;
 
   [[nodiscard]] int complex_bytes() const { return is_double ? 16 : 8; }
   bool operator==(const Workload&) const = default;

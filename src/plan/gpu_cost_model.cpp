@@ -79,9 +79,17 @@ std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& workload,
                                                         : most / group_vectors * group_vectors;
 }
 
+/// The vectors of one pass, as far as they bear on the choice of a plan. Where bits must repeat,
+/// that choice must not depend on the batch.
+std::int64_t costed_pass(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
+  return workload.is_frugal && workload.sets == 1 && !hardware.deterministic
+             ? vectors_per_pass(plan, workload, hardware)
+             : std::max<std::int64_t>(workload.batch, group_vectors);
+}
+
 /// Multiprocessor cycles for each point, where a step of a tile has this many on average.
 double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_points,
-                    const Workload& workload, const Hardware& hardware) {
+                    std::int64_t pass, const Workload& workload, const Hardware& hardware) {
   const bool is_double = workload.is_double;
   // Windows narrower than their capacity are staged by a slower loop.
   const double window =
@@ -107,11 +115,7 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   }
   const double idle_slots = std::min(4.2 / std::max(step_points, 1e-9), 2.2);
   // The kernels for a batch share each window among vectors, which leaves the work on its cells.
-  // But where bits must repeat, the choice of a plan must not depend on the batch.
-  const std::int64_t sharing =
-      workload.is_frugal && workload.sets == 1
-          ? std::min<std::int64_t>(vectors_per_pass(plan, workload, hardware), group_vectors)
-          : group_vectors;
+  const std::int64_t sharing = std::min<std::int64_t>(pass, group_vectors);
   const bool shares_windows = plan.dimensions == 2 && !is_double &&
                               workload.batch >= group_vectors && is_dense_in_2d(step_points) &&
                               !hardware.deterministic && fills_group(sharing);
@@ -138,14 +142,12 @@ double gridding_seconds(const GridPlan& plan, const Workload& workload, const Ha
   const double grid_seconds = (fft_picoseconds(plan, workload, hardware) +
                                workload.complex_bytes() * (0.02 * cells + 0.055 * tile_cells)) *
                               memory_seconds(hardware);
+  const std::int64_t pass = costed_pass(plan, workload, hardware);
   const double point_seconds = points *
-                               point_cycles(plan, tiling, step_points, workload, hardware) *
+                               point_cycles(plan, tiling, step_points, pass, workload, hardware) *
                                cycle_seconds(hardware);
   // Each further pass leaves the card partly idle as each of its kernels starts and ends.
-  const std::int64_t passes =
-      workload.is_frugal && workload.sets == 1 && !hardware.deterministic
-          ? divide_up(workload.batch, vectors_per_pass(plan, workload, hardware))
-          : 1;
+  const std::int64_t passes = divide_up(workload.batch, pass);
   const double launch_seconds =
       6e-6 + 4.7e-6 * plan.dimensions + 27e-6 * static_cast<double>(passes - 1);
   return launch_seconds +

@@ -46,20 +46,26 @@ struct StackDesign {
   double available_bytes = 0;  ///< To `whole`.
 };
 
-/// Whether points of this workload are worth looking at for a stack.
-bool may_be_stacked(const Options& options, const Workload& workload);
+/// The transform for which a stack is sought.
+struct StackRequest {
+  const Options& options;
+  const Workload& workload;
+  const Hardware& hardware;
+  /// With this, the partitions keep its window and cells on their two axes. They then need no more
+  /// memory than it does, and all backends come to the same answer.
+  std::optional<GridPlan> fixed_grid{};
+};
 
-StackAxis stack_axis(const Options& options, int coordinate);
+/// Whether the points are worth looking at for a stack.
+bool may_be_stacked(const StackRequest& request);
+
+StackAxis stack_axis(const StackRequest& request, int coordinate);
 
 /// Empty where a stack along this axis does not fit, or where the FFT across it would be slow.
-std::optional<StackDesign> design_stack(const Options& options, const StackAxis& axis,
-                                        const Workload& workload, const Hardware& hardware,
+std::optional<StackDesign> design_stack(const StackRequest& request, const StackAxis& axis,
                                         double available_bytes);
 
-/// The same with the window and the cells that `grid` has on the other two axes. It needs no more
-/// memory than that grid, and all backends come to the same answer.
-std::optional<StackDesign> design_stack_within(const GridPlan& grid, const Options& options,
-                                               const StackAxis& axis, const Workload& workload,
-                                               const Hardware& hardware, double available_bytes);
+/// Gives a pass the room that is freed where so many partitions share one copy of their points.
+void share_points(StackDesign& stack, int partitions, const StackRequest& request);
 
 }  // namespace nufft

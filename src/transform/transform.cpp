@@ -141,10 +141,9 @@ void Transform<Real>::set_points(const Points& points) {
 }
 
 template <typename Real>
-std::optional<StackAxis> Transform<Real>::look_for_stack(const Points& points) {
-  StackAxes axes{stack_axis(options_, 0), stack_axis(options_, 1), stack_axis(options_, 2)};
-  // A fixed grid may have another period than the options imply, as that of half a spectrum does.
-  for (StackAxis& axis : axes) axis.map = design_.grid.axes[axis.coordinate].map;
+std::optional<StackAxis> Transform<Real>::look_for_stack(const Points& points,
+                                                         const StackRequest& request) {
+  const StackAxes axes{stack_axis(request, 0), stack_axis(request, 1), stack_axis(request, 2)};
   if (!stack_search_) stack_search_ = make_stack_search(*device_);
   stack_search_->start(points, axes);
   // After points in no stack, the next are likely in none. Sorting them saves a wait for the GPU.
@@ -158,19 +157,14 @@ std::optional<StackAxis> Transform<Real>::look_for_stack(const Points& points) {
 }
 
 template <typename Real>
-bool Transform<Real>::sort_into_stack(const Points& points, Workload workload) {
-  const Hardware& hardware = device_->hardware();
-  if (fixed_grid_ && (!forgoes_steps_ || hardware.deterministic)) return false;
-  // A job's result should not depend on how many of its point sets go together.
-  if (!may_be_stacked(options_,
-                      fixed_grid_ ? Workload{workload.is_double, workload.points} : workload))
-    return false;
-  const std::optional<StackAxis> axis = look_for_stack(points);
+bool Transform<Real>::sort_into_stack(const Points& points, const Workload& workload) {
+  // The owner of a fixed grid who takes steps on it needs that very grid.
+  if (fixed_grid_ && offers_steps(workload)) return false;
+  const StackRequest request{options_, workload, device_->hardware(), fixed_grid_};
+  if (!may_be_stacked(request)) return false;
+  const std::optional<StackAxis> axis = look_for_stack(points, request);
   if (!axis) return false;
-  const std::optional<StackDesign> stack =
-      fixed_grid_ ? design_stack_within(*fixed_grid_, options_, *axis, workload, hardware,
-                                        available_bytes())
-                  : design_stack(options_, *axis, workload, hardware, available_bytes());
+  const std::optional<StackDesign> stack = design_stack(request, *axis, available_bytes());
   if (!stack) return false;
   const bool is_new = !stack_ || stack_->axis.coordinate != axis->coordinate ||
                       !same_grid(stack_->partition, stack->partition);
@@ -190,9 +184,7 @@ bool Transform<Real>::sort_into_stack(const Points& points, Workload workload) {
   spectrum_->confine_to(spreader_->footprint());
   const SharedPoints shared = spreader_->shared_points();
   spectrum_->shift_planes(shared.first_partition);
-  workload.sharing_partitions = shared.partitions;
-  if (shared.partitions > 1)
-    stack_->whole = design_for_grid(stack->whole.grid, workload, hardware, stack->available_bytes);
+  if (shared.partitions > 1) share_points(*stack_, shared.partitions, request);
   return spreader_has_points_;
 }
 

@@ -78,8 +78,9 @@ class Transform {
   [[nodiscard]] double available_bytes() const;
   void sort_points(const Points& points);
   void drop_gridding();
-  [[nodiscard]] std::optional<StackAxis> look_for_stack(const Points& points);
-  [[nodiscard]] bool sort_into_stack(const Points& points, Workload workload);
+  [[nodiscard]] std::optional<StackAxis> look_for_stack(const Points& points,
+                                                        const StackRequest& request);
+  [[nodiscard]] bool sort_into_stack(const Points& points, const Workload& workload);
   void require_gridding(const char* call);
   void prepare(std::int64_t batch, bool spreads);
   template <typename Work>

@@ -240,15 +240,41 @@ TEST(StackDesign, TheMissAndThePartitionsShareTheTolerance) {
   constexpr Hardware gpu{.is_gpu = true, .multiprocessors = 100};
   const Options options{.modes = {64, 48, 34}, .tolerance = 1e-3};
   const Workload workload{.points = 1000000};
-  const std::optional<StackDesign> stack =
-      design_stack(options, stack_axis(options, 1), workload, gpu, 1e10);
+  const StackRequest request{options, workload, gpu};
+  const std::optional<StackDesign> stack = design_stack(request, stack_axis(request, 1), 1e10);
   ASSERT_TRUE(stack);
   EXPECT_EQ(stack->whole.grid.axes[0].cells, 48);
   EXPECT_LE(stack->partition.predicted_error + std::numbers::pi * stack->axis.largest_miss,
             options.tolerance);
-  EXPECT_FALSE(design_stack(options, stack_axis(options, 1), workload, gpu, 1e6));
-  EXPECT_FALSE(design_stack(options, stack_axis(options, 2), workload, gpu, 1e10))
-      << "17 is no radix";
+  EXPECT_FALSE(design_stack(request, stack_axis(request, 1), 1e6));
+  EXPECT_FALSE(design_stack(request, stack_axis(request, 2), 1e10)) << "17 is no radix";
+}
+
+TEST(StackDesign, PartitionsThatShareTheirPointsLeaveRoomForMoreGrids) {
+  constexpr Hardware gpu{.is_gpu = true, .multiprocessors = 100};
+  const Options options{.modes = {32, 192, 192}, .tolerance = 1e-3, .batch = 8};
+  const Workload workload{.points = 1 << 22, .batch = 8, .is_frugal = true};
+  const StackRequest request{options, workload, gpu};
+  const std::optional<StackDesign> apart = design_stack(request, stack_axis(request, 0), 1e10);
+  ASSERT_TRUE(apart);
+  StackDesign sharing = *apart;
+  share_points(sharing, 32, request);
+  EXPECT_GT(sharing.whole.vectors_per_pass, apart->whole.vectors_per_pass);
+  EXPECT_EQ(sharing.whole.grid.cell_count(), apart->whole.grid.cell_count());
+}
+
+TEST(StackDesign, AJobsChoiceDoesNotDependOnHowItIsCutIntoPieces) {
+  const Options options{.modes = {32, 32, 32}, .tolerance = 1e-3};
+  const Workload many_small_sets{.points = 1000, .sets = 100};
+  const Workload large{.points = 100000};
+  constexpr Hardware usual;
+  constexpr Hardware repeatable{.deterministic = true};
+  const GridPlan grid = choose_design(options, large, usual, 1e10).grid;
+  EXPECT_TRUE(may_be_stacked({options, many_small_sets, usual}));
+  EXPECT_FALSE(may_be_stacked({options, many_small_sets, usual, grid}));
+  EXPECT_TRUE(may_be_stacked({options, large, usual, grid}));
+  EXPECT_TRUE(may_be_stacked({options, large, repeatable}));
+  EXPECT_FALSE(may_be_stacked({options, large, repeatable, grid}));
 }
 
 }  // namespace
