@@ -35,6 +35,7 @@ constexpr char stood_still = '?';
 int verdict_pipe = -1;
 
 [[noreturn]] void end_with(std::string_view verdict) {
+  std::signal(SIGALRM, SIG_IGN);  // Else a second verdict could follow this one.
   _exit(write(verdict_pipe, verdict.data(), verdict.size()) < 0 ? 1 : 0);
 }
 
@@ -55,7 +56,8 @@ void restart_timers(std::time_t patience) {
   for (const int number : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGVTALRM}) {
     std::signal(number, SIG_DFL);
   }
-  // Said in words, because a parent that was started with SIGCHLD ignored gets no exit status.
+  // This goes through the pipe, because a parent that was started with SIGCHLD ignored gets no exit
+  // status.
   verdict_pipe = pipe_end;
   std::signal(SIGALRM, [](int) { end_with({&stood_still, 1}); });
   sigset_t none;
