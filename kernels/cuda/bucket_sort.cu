@@ -246,6 +246,7 @@ __global__ void __launch_bounds__(block_threads)
   }
 #pragma unroll
   for (int axis = 0; axis < Dimensions; ++axis) {
+    if (!placement.has_word<Dimensions>(axis)) break;
     __syncthreads();
 #pragma unroll
     for (int turn = 0; turn < turns; ++turn) shared.words[slots[turn]] = words[turn][axis];
@@ -357,7 +358,8 @@ __device__ __forceinline__ void sort_bucket(const Placement& placement, BucketTa
 
   rearrange(places, size, own, (1U << place_bits) - 1);
 #pragma unroll 1
-  for (int axis = 0; axis < Dimensions; ++axis) rearrange(words(axis), size, own, ~Bits<Real>{0});
+  for (int axis = 0; placement.has_word<Dimensions>(axis); ++axis)
+    rearrange(words(axis), size, own, ~Bits<Real>{0});
 }
 
 template <typename Real, int Dimensions>

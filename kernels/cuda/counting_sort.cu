@@ -289,12 +289,13 @@ void sort_by_counts(Device& device, const Placement& placement, const Division& 
     launch(std::min(blocks, most_counting))(counting_pass<Real, dimensions>, placement, tally,
                                             findings);
     launch(std::min(scan_blocks, room)).cooperatively(scanning_pass, tally);
-    const bool crowds_cache =
+    SortedArrays<Real> placed = sorted;
+    placed.keeps_places =
         2 * sorted.pitch * std::int64_t{sizeof(unsigned)} > device.hardware().cache_bytes;
-    launch(blocks)(crowds_cache ? placing_pass<true> : placing_pass<false>, tally, sorted.places,
-                   placement.total);
+    launch(blocks)(placed.keeps_places ? placing_pass<true> : placing_pass<false>, tally,
+                   sorted.places, placement.total);
     launch(division.blocks() + blocks)(make_words<Real, dimensions, points_per_thread>, placement,
-                                       division, sorted, findings);
+                                       division, placed, findings);
   });
 }
 

@@ -37,7 +37,7 @@ __device__ __forceinline__ void interpolate_item(const Sweep<Real>& sweep, const
   values += work.value_offset;
   sweep.records.prefetch_pages(values, item);
   for (unsigned base = item.begin; base < item.end;) {
-    const auto words = table.receive();
+    const auto words = table.receive(sweep.records);
     const unsigned place = Table::is_last_warp() ? places[lane] : 0;
     const int lane_step = Table::step_of(words);
     int count = static_cast<int>(min(item.end - base, unsigned{chunk_points}));
@@ -78,9 +78,10 @@ __global__ void __launch_bounds__(Cells::Table::threads, Cells::blocks)
     using Table = typename Cells::Table;
     __shared__ typename Table::Storage storage;
     Table table(storage, sweep.records.tiling.width);
-    sweep.template for_each_assignment<Table::shape.warps()>([&](const Assignment& work) {
-      interpolate_item<Cells>(sweep, work, table, grids, values);
-    });
+    sweep.template for_each_assignment<Table::dimensions, Table::shape.warps()>(
+        [&](const Assignment& work) {
+          interpolate_item<Cells>(sweep, work, table, grids, values);
+        });
   } else {
     __trap();
   }

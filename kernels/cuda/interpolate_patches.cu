@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(most_patch_threads)
 
   const PointRecords<Real>& records = sweep.records;
   const Tiling& tiling = records.tiling;
-  const Assignment work = sweep.own_assignment();
+  const Assignment work = sweep.template own_assignment<2>();
   if (work.item.begin >= work.item.end) return;
   // Points are in order of their steps at least.
   constexpr int step_planes = tile_shape(2, Width).step_planes;

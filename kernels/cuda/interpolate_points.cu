@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(most_item_threads)
                        const Pair<Real>* __restrict__ grids, Pair<Real>* __restrict__ values) {
   const PointRecords<Real>& records = sweep.records;
   const Tiling& tiling = records.tiling;
-  const Assignment work = sweep.own_assignment();
+  const Assignment work = sweep.template own_assignment<Dimensions>();
   const WorkItem& item = work.item;
   const Column& column = work.column;
   const Pair<Real>* grid = grids + work.grid_number(tiling) * tiling.grid_cells;

@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(most_item_threads, 4)
   constexpr int team = team_size(Capacity);
   const PointRecords<Real>& records = sweep.records;
   const Tiling& tiling = records.tiling;
-  const Assignment work = sweep.own_assignment();
+  const Assignment work = sweep.template own_assignment<3>();
   const int member = static_cast<int>(threadIdx.x % team);
   // Members beyond the width read the last tap's cells again, with no weight. A test in place of
   // that would make each load wait for the one before.
@@ -36,7 +36,7 @@ __global__ void __launch_bounds__(most_item_threads, 4)
     int cells[max_dimensions];
 #pragma unroll
     for (int axis = 0; axis < max_dimensions; ++axis) {
-      const Bits<Real> word = records.words[axis][point];
+      const Bits<Real> word = records.word(axis, point);
       const TapPair<Real> pair = evaluate_tap_pair<window_degree(Capacity)>(
           sweep.windows[axis], window_offset<Real>(word), min(tap, tiling.width - 1 - tap));
       weights[axis] = member > tap ? 0 : 2 * tap < tiling.width ? pair.tap : pair.mirror;

@@ -17,6 +17,12 @@ struct Placement {
   int step_keys;    ///< See `GpuPolicy`.
   StackAxis stack;  ///< Its coordinate is the last of `points`.
 
+  /// Whether a sorted point has so many words. The compiler can tell for the first two.
+  template <int Dimensions>
+  [[nodiscard]] __device__ __forceinline__ bool has_word(int index) const {
+    return index < Dimensions && (index < 2 || tiling.point_words > 2);
+  }
+
   /// Counting on through the columns, from a plane within the slab.
   template <int Dimensions>
   [[nodiscard]] __device__ __forceinline__ unsigned step_of(unsigned column, unsigned plane) const {
@@ -142,6 +148,9 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(
     }
     placed.words[axis] =
         Bits<Real>{within} << fraction_bits<Real> | static_cast<Bits<Real>>(fraction);
+  }
+  if constexpr (Dimensions == 3) {
+    if (tiling.point_words == 2) PackedWords<Real>::pack(placed.words);
   }
   placed.step = placement.step_of<Dimensions>(placed.column, plane);
   placed.key = placement.key_of<Dimensions>(placed.column, plane, x);

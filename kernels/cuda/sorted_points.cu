@@ -161,8 +161,9 @@ SortedArrays<Real> SortedPoints<Real>::lay_out(const Placement& placement,
                                                std::int64_t scratch_bytes,
                                                std::int64_t further_bytes) {
   const std::int64_t pitch = pitch_of(placement);
-  const std::int64_t word_bytes = std::max(pitch * plan_.dimensions * std::int64_t{sizeof(Real)},
-                                           round_up<std::int64_t>(scratch_bytes, 256));
+  const std::int64_t word_bytes =
+      std::max(pitch * placement.tiling.point_words * std::int64_t{sizeof(Real)},
+               round_up<std::int64_t>(scratch_bytes, 256));
   storage_.resize(word_bytes + pitch * std::int64_t{sizeof(unsigned)} + further_bytes);
   return {.words = reinterpret_cast<Bits<Real>*>(storage_.data()),
           .pitch = pitch,
@@ -207,7 +208,8 @@ void SortedPoints<Real>::adopt(const SortedArrays<Real>& sorted) {
   records_.places = sorted.places;
   records_.origins = sorted.origins;
   records_.paged = sorted.paged;
-  for (int axis = 0; axis < plan_.dimensions; ++axis) records_.words[axis] = sorted.words_of(axis);
+  for (int axis = 0; axis < plan_.dimensions; ++axis)
+    records_.words[axis] = sorted.words_of(std::min(axis, records_.tiling.point_words - 1));
 }
 
 template <typename Real>

@@ -12,6 +12,7 @@
 #include "backend/buffer.hpp"
 #include "cuda/cache.hpp"
 #include "cuda/host_note.hpp"
+#include "cuda/packed_words.cuh"
 #include "cuda/pages.cuh"
 #include "nufft/points.hpp"
 #include "plan/gpu_policy.hpp"
@@ -43,7 +44,8 @@ struct PointRecords {
   const WorkItem* items;
   unsigned item_count;
   unsigned* tickets;  ///< Counts the items handed out in a launch, and is 0 between launches.
-  const Bits<Real>* words[max_dimensions];  ///< By the plan's axes; see `line_bits`.
+  /// By the plan's axes; see `line_bits`. Where they are packed, the last two arrays are the same.
+  const Bits<Real>* words[max_dimensions];
   const unsigned* places;        ///< Of each point's value, counting on through the sets.
   const Origin* origins;         ///< Null unless some places are in the paged order.
   unsigned paged;                ///< The places below this are. It is whole pages, or all of them.
@@ -72,6 +74,14 @@ struct PointRecords {
     }
   }
 
+  [[nodiscard]] __device__ __forceinline__ bool is_packed() const {
+    return tiling.point_words < tiling.dimensions;
+  }
+  [[nodiscard]] __device__ __forceinline__ Bits<Real> word(int axis, unsigned point) const {
+    const Bits<Real> own = words[axis][point];
+    return is_packed() ? PackedWords<Real>::unpack(axis, words[0][point], own) : own;
+  }
+
   /// Of a sorted point, in the caller's order.
   [[nodiscard]] __device__ __forceinline__ unsigned index_of(unsigned point) const {
     const unsigned place = places[point];
@@ -87,6 +97,7 @@ struct SortedArrays {
   unsigned* places;
   Origin* origins = nullptr;
   unsigned paged = 0;
+  bool keeps_places = false;  ///< Whether they are written by `store_to_keep`.
 
   [[nodiscard]] NUFFT_HOST_DEVICE Bits<Real>* words_of(int axis) const {
     return words + axis * pitch;

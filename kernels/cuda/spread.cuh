@@ -44,7 +44,7 @@ __device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assi
   if (reads_values) reader.start();
 
   const auto stage = [&](unsigned base, auto rescale) {
-    const auto words = table.receive();
+    const auto words = table.receive(sweep.records);
     if (base + chunk_points < item.end)
       table.request(sweep.records, min(base + chunk_points + lane, item.end - 1));
     Table::synchronise();
@@ -73,7 +73,8 @@ __global__ void __launch_bounds__(Sums::Table::threads, Sums::blocks)
     using Table = typename Sums::Table;
     __shared__ typename Table::Storage storage;
     Table table(storage, sweep.records.tiling.width);
-    sweep.template for_each_assignment<Table::shape.warps(), may_cut_items<Sums, Real>>(
+    sweep.template for_each_assignment<Table::dimensions, Table::shape.warps(),
+                                       may_cut_items<Sums, Real>>(
         [&](const Assignment& work) { spread_tile<Sums>(sweep, work, table, values, grids); });
   } else {
     __trap();

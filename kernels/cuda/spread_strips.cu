@@ -274,7 +274,7 @@ __global__ void __launch_bounds__(warp_size, strip_blocks)
     spread_strips(const __grid_constant__ Sweep<float> sweep, const Pair<float>* values,
                   const __grid_constant__ GridSums<float> grids) {
   __shared__ Staged staged;
-  sweep.for_each_assignment<1>(
+  sweep.for_each_assignment<2, 1>(
       [&](const Assignment& work) { spread_strip<Width>(sweep, work, staged, values, grids); });
 }
 

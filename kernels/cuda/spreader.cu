@@ -20,13 +20,13 @@ template <typename Real>
 __global__ void probe_points(const __grid_constant__ Sweep<Real> sweep, std::int64_t count,
                              std::int64_t* cells, Real* offsets, Real* taps) {
   const Tiling& tiling = sweep.records.tiling;
-  const Assignment work = sweep.own_assignment();
+  const Assignment work = sweep.template own_assignment<max_dimensions>();
   const WorkItem& item = work.item;
   const Column& column = work.column;
   for (unsigned point = item.begin + threadIdx.x; point < item.end; point += blockDim.x) {
     const std::int64_t place = sweep.records.index_of(point);
     for (int axis = 0; axis < tiling.dimensions && place < count; ++axis) {
-      const Bits<Real> word = sweep.records.words[axis][point];
+      const Bits<Real> word = sweep.records.word(axis, point);
       const std::int64_t index = place * tiling.dimensions + axis;
       cells[index] = first_cell<Real>(tiling, column, word, axis, tiling.dimensions);
       offsets[index] = window_offset<Real>(word);

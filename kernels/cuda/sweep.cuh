@@ -40,14 +40,17 @@ struct Sweep {
   unsigned second_front = 0;  ///< If not 0, items from this one on take turns with those before.
   unsigned group = 1;         ///< Vectors to an assignment.
 
+  /// Only 2D has a second front or interleaved vectors. Their tests would cost 3D up to 3%.
+  template <int Dimensions>
   [[nodiscard]] __device__ __forceinline__ Assignment assignment(unsigned index) const {
     const unsigned turn = index % records.item_count;
     const WorkItem item =
-        records.items[second_front == 0 ? turn : turn / 2 + turn % 2 * second_front];
+        records.items[Dimensions != 2 || second_front == 0 ? turn
+                                                           : turn / 2 + turn % 2 * second_front];
     const Column column(records.tiling, item.column);
     const std::int64_t vector =
         column.set * vectors + first_vector + std::int64_t{index / records.item_count} * group;
-    if (sizeof(Real) == 8 || records.weight_pitch == 0)
+    if (Dimensions != 2 || sizeof(Real) == 8 || records.weight_pitch == 0)
       return {item, column, vector, (vector - column.set) * records.points, 0};
     const unsigned turn_of_vector = static_cast<unsigned>(vector) % records.interleaved;
     return {item, column, vector,
@@ -57,7 +60,7 @@ struct Sweep {
 
   /// Half of an assignment, if there are `cuts`.
   [[nodiscard]] __device__ __forceinline__ Assignment cut_assignment(unsigned index) const {
-    Assignment work = assignment(index >> cuts);
+    Assignment work = assignment<2>(index >> cuts);
     WorkItem& item = work.item;
     const unsigned middle =
         min(item.begin + round_up((item.end - item.begin) >> cuts, unsigned{warp_size}), item.end);
@@ -70,9 +73,10 @@ struct Sweep {
   }
 
   /// For a kernel with a block to each assignment.
+  template <int Dimensions>
   [[nodiscard]] __device__ __forceinline__ Assignment own_assignment() const {
     await_earlier_kernels();
-    return assignment(blockIdx.x);
+    return assignment<Dimensions>(blockIdx.x);
   }
 
   /// For a kernel that takes at most `Most`. The last group of a set may be short.
@@ -86,12 +90,12 @@ struct Sweep {
   /// Blocks stay resident, since the card's own scheduler leaves a third of the room for small
   /// blocks of uneven length empty. After its first assignment a block draws a ticket for the next,
   /// and the last draw of all winds the counter back to 0.
-  template <int Warps, bool MayCut = false, typename Work>
+  template <int Dimensions, int Warps, bool MayCut = false, typename Work>
   __device__ __forceinline__ void for_each_assignment(Work work) const {
     __shared__ unsigned shared_ticket;
     await_earlier_kernels();
     for (unsigned index = blockIdx.x; index < assignments;) {
-      const Assignment next = MayCut ? cut_assignment(index) : assignment(index);
+      const Assignment next = MayCut ? cut_assignment(index) : assignment<Dimensions>(index);
       if (next.item.begin < next.item.end) work(next);
       if (gridDim.x == assignments) return;
       unsigned ticket = threadIdx.x == 0 ? atomicInc(records.tickets, assignments - 1) : 0;

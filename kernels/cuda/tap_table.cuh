@@ -106,12 +106,20 @@ class TapTable {
     __pipeline_commit();
   }
 
-  [[nodiscard]] __device__ __forceinline__ Words receive() const {
+  [[nodiscard]] __device__ __forceinline__ Words receive(const PointRecords<Real>& records) const {
     __pipeline_wait_prior(0);
     Words words{storage_->words[0][threadIdx.x]};
 #pragma unroll
     for (int axis = 1; axis < Dimensions; ++axis)
       words.others[other(axis)] = storage_->words[1 + other(axis)][threadIdx.x];
+    if (Dimensions < 3 || !records.is_packed()) return words;
+    const Bits<Real> first = words.slowest;
+    const Bits<Real> second = words.others[0];
+    words.slowest = PackedWords<Real>::unpack(0, first, second);
+#pragma unroll
+    for (int axis = 1; axis < Dimensions; ++axis) {
+      if (stages(axis)) words.others[other(axis)] = PackedWords<Real>::unpack(axis, first, second);
+    }
     return words;
   }
 

@@ -46,13 +46,23 @@ struct CellMap {
   std::int64_t whole_cells = 1;
   double cells = 1;
   double inverse_cells = 1;
-  double half_width = 0;
+  /// A sum with `rounder` is a multiple of the position's quantum. It is 0 where there is none.
+  double rounder = 0;
+  double rounder_less_half_width = 0;
 };
 
-inline CellMap make_cell_map(const CoordinateMap& map, std::int64_t cells, int width) {
+/// See `GridPlan::position_quantum`.
+inline CellMap make_cell_map(const CoordinateMap& map, std::int64_t cells, int width,
+                             double quantum) {
   const auto length = static_cast<double>(cells);
-  return {map.origin, multiply(map.cycles_per_unit, {length, 0}), cells, length, 1 / length,
-          width / 2.0};
+  const double rounder = 0x1.8p52 * quantum;
+  return {map.origin,
+          multiply(map.cycles_per_unit, {length, 0}),
+          cells,
+          length,
+          1 / length,
+          rounder,
+          rounder - width / 2.0};
 }
 
 /// An unsigned integer as wide as Real. Its low `fraction_bits` hold a point's place within its
@@ -81,7 +91,8 @@ NUFFT_HOST_DEVICE Location<Whole> locate(DoubleDouble offset, const CellMap& map
   const double folded =
       std::fma(-nearest_whole(position.high * map.inverse_cells), map.cells, position.high);
   const double whole = nearest_whole(folded);
-  const double edge = ((folded - whole) + position.low) - map.half_width;
+  const double edge =
+      (((folded - whole) + position.low) + map.rounder_less_half_width) - map.rounder;
   const double first = next_whole(edge);
   const auto cell = nearest_whole<Whole>(whole + first);
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <bitset>
 #include <cmath>
+#include <numbers>
 
 #include "math/kaiser_bessel.hpp"
 #include "plan/planner.hpp"
@@ -64,6 +65,18 @@ double predict_error(const GridPlan& plan, bool is_double, bool strict) {
   const double margin = plan.dimensions == 1 && !has_few_modes ? extra_line_margin : 1;
   return combined_error(margin * std::sqrt(aliasing_power), magnification, plan.dimensions,
                         is_double);
+}
+
+double with_moved_points(double error, const GridPlan& plan, double quantum, bool strict) {
+  double corner_phase = 0;
+  double mean_power = 0;
+  for (int axis = 0; axis < plan.dimensions; ++axis) {
+    const double phase = std::numbers::pi / plan.axes[axis].oversampling() * quantum / 2;
+    corner_phase += phase;
+    mean_power += phase * phase / 3;
+  }
+  if (strict) return error + corner_phase * (1 + error);
+  return std::hypot(error, plan.mode_count() <= few_modes ? corner_phase : std::sqrt(mean_power));
 }
 
 double optimistic_error(const GridPlan& plan) {

@@ -36,6 +36,10 @@ double combined_error(double aliasing, double magnification, int dimensions, boo
 /// part is a bound that holds for every mode and every position of the points.
 double predict_error(const GridPlan& plan, bool is_double, bool strict);
 
+/// That error where each point also moves by half of `quantum` cells along every axis, as all
+/// points of a lattice may.
+double with_moved_points(double error, const GridPlan& plan, double quantum, bool strict);
+
 /// A number below `predict_error`, and a thousand times quicker to find.
 double optimistic_error(const GridPlan& plan);
 

@@ -54,16 +54,17 @@ std::int64_t quickest_pass(const GridPlan& plan) {
                                                group_vectors);
 }
 
-/// As many grids as keep the plan within 1.3 times what the usual method holds for one vector: a
-/// grid oversampled twice, or in 3D 1.25 times, and 8 bytes for each point. Any plan may hold 40
-/// MiB.
+/// As many grids as keep the plan within 1.3 times what the usual method holds for one vector: 8
+/// bytes for each point, and a grid. In 1D that is oversampled twice. Elsewhere it is oversampled
+/// 1.25 times, and in 2D cuFFT works in as much again. Any plan may hold 40 MiB.
 std::int64_t frugal_pass(const GridPlan& plan, const Workload& workload) {
+  constexpr double usual_cells_per_mode[] = {2, 2 * 1.25 * 1.25, 1.25 * 1.25 * 1.25};
   const auto points = static_cast<double>(workload.points);
-  const double usual_bytes = std::pow(plan.dimensions == 3 ? 1.25 : 2, plan.dimensions) *
+  const double usual_bytes = usual_cells_per_mode[plan.dimensions - 1] *
                                  static_cast<double>(plan.mode_count()) * workload.complex_bytes() +
                              8 * points;
-  const double record_bytes =
-      (plan.is_stack() ? 2 : plan.dimensions) * workload.complex_bytes() / 2.0 + 4;
+  const int words = plan.is_stack() ? 2 : make_tiling(plan, workload.is_double).point_words;
+  const double record_bytes = words * workload.complex_bytes() / 2.0 + 4;
   const double room = std::max(1.3 * usual_bytes, 40 * 0x1p20) -
                       record_bytes * points / workload.sharing_partitions;
   return static_cast<std::int64_t>(room / static_cast<double>(plan.cell_count()) /
@@ -116,15 +117,16 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   const double idle_slots = std::min(4.2 / std::max(step_points, 1e-9), 2.2);
   // The kernels for a batch share each window among vectors, which leaves the work on its cells.
   const std::int64_t sharing = std::min<std::int64_t>(pass, group_vectors);
-  const bool shares_windows = plan.dimensions == 2 && !is_double &&
-                              workload.batch >= group_vectors && is_dense_in_2d(step_points) &&
-                              !hardware.deterministic && fills_group(sharing);
-  const bool shares_halves = shares_windows && uses_halves(plan, is_double, hardware);
+  const bool has_groups = plan.dimensions == 2 && !is_double && workload.batch >= group_vectors &&
+                          is_dense_in_2d(step_points) && !hardware.deterministic;
+  const bool shares_halves =
+      has_groups && fills_group(sharing) && uses_halves(plan, is_double, hardware);
+  const bool shares_strips = has_groups && sharing == group_vectors;
   // A group takes as long when it is short.
   const double waste = group_vectors / static_cast<double>(sharing);
-  const double base = shares_halves    ? waste * (3.2 + 0.15 * plan.width)
-                      : shares_windows ? 1.2 + 0.055 * plan.width * plan.width
-                                       : 5.2;
+  const double base = shares_halves   ? waste * (3.2 + 0.15 * plan.width)
+                      : shares_strips ? 1.2 + 0.055 * plan.width * plan.width
+                                      : 5.2;
   if (shares_halves) cell.idle /= 2;
   return base + (is_double ? 0.028 * window : 0) + cells * (cell.busy + idle_slots * cell.idle);
 }

@@ -9,7 +9,9 @@ Tiling make_tiling(const GridPlan& plan, bool is_double) {
   const auto narrow = [](std::int64_t count) {
     return static_cast<int>(std::min<std::int64_t>(count, 1 << 30));
   };
+  const bool is_packed = plan.dimensions == 3 && plan.position_quantum >= packed_quantum(is_double);
   Tiling tiling{.dimensions = plan.dimensions,
+                .point_words = is_packed ? 2 : plan.dimensions,
                 .width = plan.width,
                 .capacity = tile_capacity(is_double, plan.width),
                 .grid_cells = plan.cell_count()};

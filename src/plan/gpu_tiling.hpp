@@ -70,6 +70,12 @@ NUFFT_HOST_DEVICE constexpr TileShape tile_shape(int dimensions, int capacity) {
 template <typename Real>
 inline constexpr int line_bits = sizeof(Real) == 4 ? 4 : 5;
 
+/// In 3D two words can hold all three, with fractions of so many bits.
+constexpr int packed_fraction_bits(bool is_double) { return is_double ? 36 : 16; }
+constexpr double packed_quantum(bool is_double) {
+  return 1 / static_cast<double>(std::int64_t{1} << packed_fraction_bits(is_double));
+}
+
 /// The widest window of a tile 16 cells across.
 inline constexpr int max_patch_width = 13;
 
@@ -89,6 +95,7 @@ NUFFT_HOST_DEVICE constexpr int bin_cells(int tile_cells, int width) {
 
 struct Tiling {
   int dimensions = 0;
+  int point_words = 0;  ///< One for each axis, or 2 where they are packed.
   int width = 0;
   int capacity = 0;
   TileShape shape{};

@@ -34,6 +34,8 @@ struct GridPlan {
   int sign = +1;                                ///< Of type 1.
   ModeOrder mode_order = ModeOrder::centered;
   double scale = 1;
+  /// If not 0, a power of two: each point moves to the nearest multiple of so many cells.
+  double position_quantum = 0;
   double predicted_error = 0;
 
   [[nodiscard]] std::int64_t mode_count() const {
@@ -48,7 +50,7 @@ struct GridPlan {
            axes[1].beta > 0;
   }
   [[nodiscard]] CellMap cell_map(int axis) const {
-    return make_cell_map(axes[axis].map, axes[axis].cells, width);
+    return make_cell_map(axes[axis].map, axes[axis].cells, width, position_quantum);
   }
 };
 

@@ -60,6 +60,20 @@ GridPlan with_width(GridPlan plan, int width, bool strict) {
   return plan;
 }
 
+/// With its predicted error. A GPU packs the points where that adds little to it.
+GridPlan with_error(GridPlan plan, double tolerance, bool strict, bool is_double,
+                    const Hardware& hardware) {
+  double error = predict_error(plan, is_double, strict);
+  const double packed_error = with_moved_points(error, plan, packed_quantum(is_double), strict);
+  if (hardware.is_gpu && plan.dimensions == 3 && packed_error <= std::min(1.1 * error, tolerance)) {
+    plan.position_quantum = packed_quantum(is_double);
+    error = packed_error;
+  }
+  plan.predicted_error =
+      std::max(error, room_for_tensor_cores(plan, tolerance, is_double, hardware));
+  return plan;
+}
+
 struct Candidate {
   double seconds;
   int width;
@@ -171,9 +185,7 @@ Search search_designs(const Options& options, const std::vector<GridPlan>& ladde
     Design design = design_for_grid(plan, workload, hardware, available_bytes);
     if (direct_seconds <= candidate.seconds) design = direct_design(options, workload, design);
     if (search.smallest && design.memory_bytes >= search.smallest->memory_bytes) continue;
-    design.grid.predicted_error =
-        std::max(predict_error(plan, workload.is_double, options.strict),
-                 room_for_tensor_cores(plan, tolerance, workload.is_double, hardware));
+    design.grid = with_error(plan, tolerance, options.strict, workload.is_double, hardware);
     if (design.grid.predicted_error > tolerance) continue;
     if (design.memory_bytes <= available_bytes) return {.best = design};
     search.smallest = design;
@@ -215,6 +227,7 @@ Design favourite_design(const Options& options, const Workload& workload, const 
   // The signs, units and scale are this plan's own.
   GridPlan plan = outline(options);
   plan.width = known->grid.width;
+  plan.position_quantum = known->grid.position_quantum;
   for (int axis = 0; axis < plan.dimensions; ++axis) {
     plan.axes[axis].cells = known->grid.axes[axis].cells;
     plan.axes[axis].beta = known->grid.axes[axis].beta;

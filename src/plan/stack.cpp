@@ -65,6 +65,7 @@ std::optional<StackDesign> stack_within(const GridPlan& grid, const StackRequest
                                         const StackAxis& axis, double available_bytes) {
   GridPlan partition = grid;
   partition.dimensions = 2;
+  partition.position_quantum = 0;
   partition.axes = {grid.axes[axis.coordinate == 0 ? 1 : 0],
                     grid.axes[axis.coordinate == 2 ? 1 : 2], GridAxis{}};
   const double tolerance = partition_tolerance(request.options);

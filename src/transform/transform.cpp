@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t workspace_alignment = 256;
 
 bool same_grid(const GridPlan& left, const GridPlan& right) {
-  return left.width == right.width &&
+  return left.width == right.width && left.position_quantum == right.position_quantum &&
          std::ranges::equal(left.axes, right.axes, {}, &GridAxis::cells, &GridAxis::cells);
 }
 

@@ -278,7 +278,7 @@ TEST(GpuPasses, AFrugalBatchHoldsAboutTheMemoryOfOneUsualGrid) {
     const Design frugal = choose_design(options, workload, hopper, plenty);
     const std::int64_t grid_bytes = 8 * frugal.grid.cell_count();
     const std::int64_t most_bytes =
-        std::max<std::int64_t>(40 << 20, 8 * count * (modes.size() == 2 ? 52 : 26) / 10);
+        std::max<std::int64_t>(40 << 20, 8 * count * (modes.size() == 2 ? 41 : 26) / 10);
     EXPECT_LE(frugal.vectors_per_pass * grid_bytes, most_bytes);
     EXPECT_GT(2 * (frugal.vectors_per_pass + 1) * grid_bytes, most_bytes);
     workload.is_frugal = false;
