@@ -69,6 +69,9 @@ struct FftLaunch {
   /// Whether the blocks start at the last line. Each kernel starts where the one before it ended,
   /// since the L2 cache still holds those cells.
   bool backwards;
+  /// Whether they start at both ends instead. The modes k and -k of a long axis then pass together,
+  /// and their deconvolution factor is fetched from memory once.
+  bool from_both_ends;
   Pair<Real>* cells = nullptr;
   Pair<Real>* modes = nullptr;
   unsigned lines = 0;  ///< Of all the grids.

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "backend/device.hpp"
-#include "cuda/fft_block.hpp"
+#include "cuda/fft_pair.hpp"
 
 namespace nufft::cuda {
 
@@ -23,6 +23,7 @@ struct FftArrays {
   std::int64_t count;
   std::optional<CellRange> footprint{};  ///< See `Spectrum::confine_to`.
   int first_partition = 0;  ///< See `Spectrum::shift_planes`. The slowest axis must be one pass.
+  unsigned* progress = nullptr;  ///< `max_paired_planes` zeros, without which no passes are paired.
 };
 
 template <typename Real>
@@ -42,49 +43,97 @@ class FusedFft {
     return tables_->bytes;
   }
 
-  /// Calls `run` with each `FftLaunch` in turn. Towards the modes, the grids are overwritten.
+  /// Whether so many grids need `FftArrays::progress`.
+  [[nodiscard]] bool pairs_passes(std::int64_t count) {
+    if (std::exchange(shaped_for_, count) != count) {
+      for (FftPass& pass : passes_) shape_fft_blocks(pass, count, sizeof(Real) == 8, hardware_);
+      lag_ = pair_fft_passes(passes_, count, sizeof(Real) == 8, hardware_);
+    }
+    return lag_ > 0;
+  }
+
+  /// Calls `run` with each `FftLaunch` or `FftPair` in turn. Towards the modes, the grids are
+  /// overwritten.
   template <typename Run>
   void for_each_launch(const FftArrays<Real>& arrays, bool towards_modes, Run run) {
-    if (std::exchange(shaped_for_, arrays.count) != arrays.count) {
-      for (FftPass& pass : passes_)
-        shape_fft_blocks(pass, arrays.count, sizeof(Real) == 8, hardware_);
-    }
-    for (std::size_t turn = 0; turn < passes_.size(); ++turn) {
-      const std::size_t index = towards_modes ? turn : passes_.size() - 1 - turn;
-      const int axis = passes_[index].axis;
-      FftLaunch<Real> launch{.pass = passes_[index],
-                             .offsets = tables_->passes[index],
-                             .range = mode_range(plan_.axes[axis], plan_.mode_order,
-                                                 towards_modes ? plan_.sign : -plan_.sign),
-                             .tables = arrays.tables,
-                             .factors = arrays.factors[axis],
-                             .reads_along = passes_[index].runs_along(!towards_modes),
-                             .writes_along = passes_[index].runs_along(towards_modes),
-                             .backwards = index % 2 == 0};
-      // Once the slowest axis has been through a pass, no plane is empty.
-      if (arrays.footprint && (index == 0 || passes_[index - 1].axis > 0))
-        confine(launch, *arrays.footprint);
-      if (axis == 0 && arrays.first_partition != 0) {
-        const auto planes = static_cast<unsigned>(launch.pass.length);
-        launch.planes = {planes, static_cast<unsigned>(arrays.first_partition),
-                         arrays.footprint ? launch.planes.count : planes};
-        launch.plane_step = 1;
-        launch.stores_planes_by_rank = true;
-      }
-      const std::int64_t lines = launch.pass.lines();
-      const std::int64_t most_grids = std::numeric_limits<int>::max() / lines;
+    const std::size_t paired = pairs_passes(arrays.count) && arrays.progress != nullptr ? 2 : 0;
+    if (paired > 0 && towards_modes) run_pair(arrays, towards_modes, run);
+    for (std::size_t turn = paired; turn < passes_.size(); ++turn) {
+      FftLaunch<Real> launch = launch_of(towards_modes ? turn : passes_.size() - 1 - turn + paired,
+                                         arrays, towards_modes);
+      const std::int64_t most_grids = std::numeric_limits<int>::max() / launch.pass.lines();
       for (std::int64_t first = 0; first < arrays.count; first += most_grids) {
-        launch.cells = arrays.grids + first * plan_.cell_count();
-        launch.modes = launch.pass.reaches_coefficients
-                           ? arrays.coefficients + first * plan_.mode_count()
-                           : launch.cells;
-        launch.lines = static_cast<unsigned>(std::min(most_grids, arrays.count - first) * lines);
+        aim(launch, arrays, first, most_grids);
         run(launch);
       }
     }
+    if (paired > 0 && !towards_modes) run_pair(arrays, towards_modes, run);
   }
 
  private:
+  [[nodiscard]] FftLaunch<Real> launch_of(std::size_t index, const FftArrays<Real>& arrays,
+                                          bool towards_modes) const {
+    const int axis = passes_[index].axis;
+    FftLaunch<Real> launch{
+        .pass = passes_[index],
+        .offsets = tables_->passes[index],
+        .range = mode_range(plan_.axes[axis], plan_.mode_order,
+                            towards_modes ? plan_.sign : -plan_.sign),
+        .tables = arrays.tables,
+        .factors = arrays.factors[axis],
+        .reads_along = passes_[index].runs_along(!towards_modes),
+        .writes_along = passes_[index].runs_along(towards_modes),
+        .backwards = index % 2 == 0,
+        .from_both_ends = plan_.dimensions == 1 && index > 0 && index + 1 == passes_.size()};
+    // Once the slowest axis has been through a pass, no plane is empty.
+    if (arrays.footprint && (index == 0 || passes_[index - 1].axis > 0))
+      confine(launch, *arrays.footprint);
+    if (axis == 0 && arrays.first_partition != 0) {
+      const auto planes = static_cast<unsigned>(launch.pass.length);
+      launch.planes = {planes, static_cast<unsigned>(arrays.first_partition),
+                       arrays.footprint ? launch.planes.count : planes};
+      launch.plane_step = 1;
+      launch.stores_planes_by_rank = true;
+    }
+    return launch;
+  }
+
+  /// At up to `most` grids, from `first` on.
+  void aim(FftLaunch<Real>& launch, const FftArrays<Real>& arrays, std::int64_t first,
+           std::int64_t most) const {
+    launch.cells = arrays.grids + first * plan_.cell_count();
+    launch.modes = launch.pass.reaches_coefficients
+                       ? arrays.coefficients + first * plan_.mode_count()
+                       : launch.cells;
+    launch.lines =
+        static_cast<unsigned>(std::min(most, arrays.count - first) * launch.pass.lines());
+  }
+
+  template <typename Run>
+  void run_pair(const FftArrays<Real>& arrays, bool towards_modes, Run run) const {
+    FftPair<Real> pair{.launches = {launch_of(towards_modes ? 0 : 1, arrays, towards_modes),
+                                    launch_of(towards_modes ? 1 : 0, arrays, towards_modes)},
+                       .blocks = {},
+                       .planes = 0,
+                       .lag = static_cast<unsigned>(lag_),
+                       .progress = arrays.progress};
+    for (int turn = 0; turn < 2; ++turn) {
+      FftPass& pass = pair.launches[turn].pass;
+      pair.launches[turn].backwards = true;
+      pair.blocks[turn] = divide_up(pass.index_ends[0], 1U << pass.line_bits);
+      pass.padded_first_end = pair.blocks[turn] << pass.line_bits;
+    }
+    FftLaunch<Real>& second = pair.launches[1];
+    second.pass.blocks_ahead = 0;
+    const std::int64_t most_grids =
+        max_paired_planes / (second.pass.lines() / second.pass.padded_first_end);
+    for (std::int64_t first = 0; first < arrays.count; first += most_grids) {
+      for (FftLaunch<Real>& launch : pair.launches) aim(launch, arrays, first, most_grids);
+      pair.planes = second.lines / second.pass.padded_first_end;
+      run(pair);
+    }
+  }
+
   /// A pass along the slowest axis leaves out elements of its lines, and any other whole lines.
   void confine(FftLaunch<Real>& launch, const CellRange& footprint) const {
     const std::int64_t planes = plan_.axes[0].cells;
@@ -104,7 +153,8 @@ class FusedFft {
 
   GridPlan plan_;
   Hardware hardware_;
-  std::int64_t shaped_for_ = 1;  ///< Grids.
+  std::int64_t shaped_for_ = 0;  ///< Grids.
+  int lag_ = 0;
   std::vector<FftPass> passes_;
   std::shared_ptr<const FftTables> tables_;
 };
@@ -115,5 +165,7 @@ void allow_shared_memory(const Device& device);
 
 template <typename Real>
 void launch_fft(const Device& device, const FftLaunch<Real>& launch, bool towards_modes);
+template <typename Real>
+void launch_fft(const Device& device, const FftPair<Real>& pair, bool towards_modes);
 
 }  // namespace nufft::cuda

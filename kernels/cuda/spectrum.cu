@@ -153,6 +153,7 @@ class GpuSpectrum final : public Spectrum<Real> {
         factors_(device),
         fused_(plan, device.hardware()),
         tables_(device),
+        progress_(device),
         pruned_(prunes_fft(plan)) {
     std::int64_t total = 0;
     for (int axis = 0; axis < plan.dimensions; ++axis) total += std::ssize(factors[axis]);
@@ -181,6 +182,10 @@ class GpuSpectrum final : public Spectrum<Real> {
     if (tables_.empty()) {
       allow_shared_memory<Real>(*device_);
       tables_.upload(fused_.make_tables());
+    }
+    if (fused_.pairs_passes(count) && progress_.empty()) {
+      progress_.resize(max_paired_planes);
+      device_->zero(progress_.data(), progress_.bytes());
     }
     return 0;
   }
@@ -251,11 +256,11 @@ class GpuSpectrum final : public Spectrum<Real> {
   [[nodiscard]] std::int64_t end_planes() const { return (plan_.axes[0].modes + 1) / 2; }
 
   void run_fused(Complex* grids, Complex* coefficients, std::int64_t count, bool towards_modes) {
-    FftArrays<Real> arrays{tables_.data(), {},         as_pairs(grids), as_pairs(coefficients),
-                           count,          footprint_, first_partition_};
+    FftArrays<Real> arrays{tables_.data(), {},         as_pairs(grids),  as_pairs(coefficients),
+                           count,          footprint_, first_partition_, progress_.data()};
     std::copy_n(map_.factors + max_dimensions - plan_.dimensions, plan_.dimensions,
                 arrays.factors.begin());
-    fused_.for_each_launch(arrays, towards_modes, [&](const FftLaunch<Real>& launch) {
+    fused_.for_each_launch(arrays, towards_modes, [&](const auto& launch) {
       launch_fft(*device_, launch, towards_modes);
     });
   }
@@ -302,6 +307,7 @@ class GpuSpectrum final : public Spectrum<Real> {
   ModeMap<Real> map_{};
   FusedFft<Real> fused_;
   Buffer<std::byte> tables_;
+  Buffer<unsigned> progress_;
   std::optional<CellRange> footprint_;
   int first_partition_ = 0;
   bool pruned_;

@@ -64,6 +64,13 @@ void lay_out_block(FftPass& pass, int line_bits, const Limits& limits) {
       lines * ((pass.line_pitch + rotations) * limits.complex_bytes + 2 * int{sizeof(LineStart)});
 }
 
+/// How many of a pass's blocks the card holds at once.
+int resident_blocks(const FftPass& pass, const Limits& limits) {
+  return limits.multiprocessors *
+         std::min(limits.shared_bytes / pass.shared_bytes,
+                  most_fft_threads(limits.complex_bytes == 16) / pass.threads);
+}
+
 /// Several blocks should share a multiprocessor, so that some compute while others wait for memory.
 /// But lines that run across memory must come in groups that fill two sectors, if they fit.
 bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
@@ -105,9 +112,7 @@ bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
 
   // The passes of a split axis gain nothing. Much further ahead, lines leave the cache unread.
   const bool prefetches = pass.is_whole_axis() && lines * line_bytes > limits.cache_bytes;
-  const int resident = limits.multiprocessors * std::min(limits.shared_bytes / pass.shared_bytes,
-                                                         most_threads / pass.threads);
-  pass.blocks_ahead = prefetches ? resident * (across ? 4 : 3) / 6 : 0;
+  pass.blocks_ahead = prefetches ? resident_blocks(pass, limits) * (across ? 4 : 3) / 6 : 0;
   return true;
 }
 
@@ -214,6 +219,38 @@ int count_slowest_passes(const GridPlan& plan, bool is_double, const Hardware& h
 
 void shape_fft_blocks(FftPass& pass, std::int64_t grids, bool is_double, const Hardware& hardware) {
   shape_block(pass, grids, limits_of(is_double, hardware));
+}
+
+int pair_fft_passes(std::span<FftPass> passes, std::int64_t grids, bool is_double,
+                    const Hardware& hardware) {
+  if (passes.size() < 2 || !passes[1].is_whole_axis()) return 0;
+  const Limits limits = limits_of(is_double, hardware);
+  FftPass along = passes[0];
+  FftPass across = passes[1];
+  const std::int64_t planes = across.lines() / across.padded_first_end;
+  const std::int64_t plane_bytes =
+      std::int64_t{along.length} * across.length * limits.complex_bytes;
+  // Separate passes find much of a smaller grid in the cache too.
+  if (planes > max_paired_planes || planes * grids * plane_bytes <= 2 * limits.cache_bytes)
+    return 0;
+
+  // Every block takes the larger of the two passes' shared memory.
+  const int most_bytes = std::min(across.shared_bytes * 9 / 8, limits.shared_bytes);
+  for (int line_bits = 6;; --line_bits) {
+    if (line_bits < 0) return 0;
+    lay_out_block(along, line_bits, limits);
+    if (along.shared_bytes <= most_bytes) break;
+  }
+  along.threads = across.threads;
+  const int resident = std::min(resident_blocks(along, limits), resident_blocks(across, limits));
+  const int plane_blocks = divide_up(across.length, 1 << along.line_bits) +
+                           divide_up<int>(across.index_ends[0], 1 << across.line_bits);
+  const int lag = divide_up(resident, plane_blocks);
+  if ((lag + 1) * plane_bytes > limits.cache_bytes / 2) return 0;
+  along.blocks_ahead = across.blocks_ahead = resident / 4;
+  passes[0] = along;
+  passes[1] = across;
+  return lag;
 }
 
 std::vector<FftPass> plan_fft_passes(const GridPlan& plan, bool is_double,

@@ -14,6 +14,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "plan/grid_plan.hpp"
@@ -94,6 +95,14 @@ int count_slowest_passes(const GridPlan& plan, bool is_double, const Hardware& h
 
 /// Fits a pass's blocks to this many grids, in place of one. No result depends on it.
 void shape_fft_blocks(FftPass& pass, std::int64_t grids, bool is_double, const Hardware& hardware);
+
+inline constexpr int max_paired_planes = 1 << 12;
+
+/// Where the grids are far larger than the L2 cache, the passes along the two fastest axes share a
+/// launch, and the second finds each plane still in that cache. This gives their blocks one shape,
+/// and returns by how many planes the second must follow; or it changes nothing, and returns 0.
+int pair_fft_passes(std::span<FftPass> passes, std::int64_t grids, bool is_double,
+                    const Hardware& hardware);
 
 /// The most threads of a block, which leave each the registers for a butterfly of `max_radix`.
 constexpr int most_fft_threads(bool is_double) { return is_double ? 512 : 1024; }

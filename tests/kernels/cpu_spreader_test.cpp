@@ -263,5 +263,19 @@ TEST(CpuSortedPoints, ReachesPointsBeyondWhatAnIndexCanCount) {
   EXPECT_EQ(std::ranges::count(seen, 1), 2000);
 }
 
+TEST(Locate, MovesAPointToTheNearestMultipleOfAQuantum) {
+  constexpr double quantum = 0x1p-16;
+  constexpr int width = 5;
+  const CellMap map = make_cell_map({}, 64, width, quantum);
+  for (const double multiple : {10.0, 10.5, 10.5 - quantum, 10.5 + quantum, 20 + 77 * quantum}) {
+    for (const double miss : {-0.49 * quantum, 0.0, 0.49 * quantum}) {
+      const auto [cell, fraction] = locate<float>((multiple + miss) / 64, map);
+      EXPECT_EQ(
+          static_cast<double>(cell) - std::ldexp(fraction, -fraction_bits<float>) + width / 2.0,
+          multiple);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace nufft::testing

@@ -16,8 +16,6 @@ namespace {
 template <typename Real>
 using Array = std::vector<std::complex<Real>>;
 
-constexpr std::int64_t grid_count = 3;
-
 /// Plans take turns at each sign and order of modes.
 GridPlan plan_for(const Shape& modes, const Shape& cells, int turn) {
   GridPlan plan{.dimensions = static_cast<int>(cells.size()),
@@ -30,8 +28,10 @@ GridPlan plan_for(const Shape& modes, const Shape& cells, int turn) {
 
 template <typename Real>
 struct Case {
-  explicit Case(const GridPlan& grid_plan, std::optional<CellRange> part = std::nullopt)
+  explicit Case(const GridPlan& grid_plan, std::optional<CellRange> part = std::nullopt,
+                std::int64_t count = 3)
       : plan(grid_plan),
+        grid_count(count),
         footprint(part),
         grids(filled_outside(random_complex<Real>(grid_count * plan.cell_count(), 1), 0)),
         coefficients(random_complex<Real>(grid_count * plan.mode_count(), 2)) {
@@ -80,10 +80,11 @@ struct Case {
     return results;
   }
 
+  /// Runs the blocks of a launch one after another.
   template <bool TowardsModes>
-  static void run_blocks(const cuda::FftLaunch<Real>& launch) {
-    const FftPass& pass = launch.pass;
-    for (unsigned block = 0; block << pass.line_bits < launch.lines; ++block) {
+  struct Host {
+    static void run_block(const cuda::FftLaunch<Real>& launch, unsigned block) {
+      const FftPass& pass = launch.pass;
       std::vector<std::byte> shared(pass.shared_bytes, std::byte{0xFF});
       for (int stage = -1; stage < pass.stages; ++stage) {
         for (int thread = 0; thread < pass.threads; ++thread) {
@@ -92,11 +93,29 @@ struct Case {
         }
       }
     }
-  }
+    void operator()(const cuda::FftLaunch<Real>& launch) const {
+      for (unsigned block = 0; block << launch.pass.line_bits < launch.lines; ++block)
+        run_block(launch, block);
+    }
+    void operator()(const cuda::FftPair<Real>& pair) const {
+      ASSERT_EQ(pair.launches[0].pass.threads, pair.launches[1].pass.threads);
+      std::vector<unsigned> progress(pair.planes);
+      for (unsigned block = 0; block < pair.all_blocks(); ++block) {
+        const cuda::PairTask task = pair.task(block);
+        if (task.plane >= pair.planes) continue;
+        ASSERT_EQ(task.pass == 1, progress[task.plane]++ >= pair.blocks[0]);
+        run_block(pair.launches[task.pass], task.block);
+      }
+      EXPECT_EQ(progress, std::vector(pair.planes, pair.round_blocks()));
+    }
+  };
 
-  /// As a card with this much shared memory would compute them.
-  Results on_host(int shared_bytes) const {
-    cuda::FusedFft<Real> fft(plan, {.multiprocessors = 2, .shared_bytes = shared_bytes});
+  /// As a card with this much shared memory would compute them. One with a cache must pair passes.
+  Results on_host(int shared_bytes, std::int64_t cache_bytes) const {
+    cuda::FusedFft<Real> fft(
+        plan, {.multiprocessors = 2, .cache_bytes = cache_bytes, .shared_bytes = shared_bytes});
+    EXPECT_EQ(fft.pairs_passes(grid_count), cache_bytes > 0);
+    std::vector<unsigned> progress(max_paired_planes);
     EXPECT_TRUE(fft.applies());
     const std::vector<std::byte>& tables = fft.make_tables();
     Results results{Array<Real>(coefficients.size(), NAN), filled_outside(grids, NAN)};
@@ -105,12 +124,14 @@ struct Case {
                                  cuda::as_pairs(results.second.data()),
                                  cuda::as_pairs(results.first.data()),
                                  grid_count,
-                                 footprint};
-    fft.for_each_launch(arrays, true, run_blocks<true>);
+                                 footprint,
+                                 0,
+                                 progress.data()};
+    fft.for_each_launch(arrays, true, Host<true>{});
     Array<Real> given = coefficients;
     arrays.coefficients = cuda::as_pairs(given.data());
     std::ranges::fill(results.second, NAN);
-    fft.for_each_launch(arrays, false, run_blocks<false>);
+    fft.for_each_launch(arrays, false, Host<false>{});
     return results;
   }
 
@@ -125,6 +146,7 @@ struct Case {
   }
 
   GridPlan plan;
+  std::int64_t grid_count;
   std::optional<CellRange> footprint;
   Array<Real> grids;
   Array<Real> coefficients;
@@ -132,10 +154,11 @@ struct Case {
 };
 
 void expect_like_cpu(const GridPlan& plan, int shared_bytes,
-                     std::optional<CellRange> footprint = std::nullopt) {
+                     std::optional<CellRange> footprint = std::nullopt,
+                     std::int64_t cache_bytes = 0) {
   const Case<double> problem(plan, footprint);
   problem.expect_alike(
-      problem.on_host(shared_bytes),
+      problem.on_host(shared_bytes, cache_bytes),
       problem.on_device(*open_device({.backend = Backend::cpu, .threads = 1}), false));
 }
 
@@ -190,6 +213,20 @@ TEST(GpuFftOnHost, KeepsToAFootprint) {
   }
 }
 
+/// The last grids have more planes than one launch can count.
+TEST(GpuFftOnHost, PairsThePassesOverPlanesThatFitTheCache) {
+  int turn = 0;
+  for (const auto& [modes, cells] :
+       std::vector<std::pair<Shape, Shape>>{{{31, 17, 21}, {40, 22, 30}},
+                                            {{80, 5, 19}, {96, 6, 28}},
+                                            {{1500, 3, 4}, {1800, 4, 6}}}) {
+    const GridPlan plan = plan_for(modes, cells, turn++);
+    const std::int64_t cache_bytes = 16 * plan.cell_count();
+    expect_like_cpu(plan, 1 << 13, std::nullopt, cache_bytes);
+    expect_like_cpu(plan, 1 << 13, third_of(plan, true), cache_bytes);
+  }
+}
+
 TEST(GpuFftOnHost, LeavesLargePrimesAndOverlongRowsToTheLibrary) {
   EXPECT_TRUE(plan_fft_passes(plan_for({20}, {34}, 0), false, {}).empty());
   EXPECT_TRUE(plan_fft_passes(plan_for({4, 9000}, {8, 16384}, 0), false, {}).empty());
@@ -212,6 +249,29 @@ TEST(GpuFft, MatchesCufft) {
     for (const std::int64_t length : cells) modes.push_back(length - length / 3);
     expect_like_cufft<float>(*gpu, plan_for(modes, cells, turn++));
     expect_like_cufft<double>(*gpu, plan_for(modes, cells, turn));
+  }
+}
+
+template <typename Real>
+void expect_pairs_like_cufft(Device& gpu, const GridPlan& plan, std::int64_t grids,
+                             std::optional<CellRange> footprint = std::nullopt) {
+  ASSERT_TRUE(cuda::FusedFft<Real>(plan, gpu.hardware()).pairs_passes(grids));
+  const Case<Real> problem(plan, footprint, grids);
+  problem.expect_alike(problem.on_device(gpu, true), problem.on_device(gpu, false));
+}
+
+/// A row of 126 cells ends within a sector of memory.
+TEST(GpuFft, PairedPassesMatchCufft) {
+  NUFFT_REQUIRE_GPU();
+  const auto gpu = open_device({.backend = Backend::gpu});
+  const Hardware& hardware = gpu->hardware();
+  if (hardware.cache_bytes < std::int64_t{hardware.multiprocessors} * hardware.shared_bytes * 3 / 2)
+    GTEST_SKIP() << "this card's cache is too small for paired passes";
+  for (const GridPlan& plan :
+       {plan_for({75, 101, 97}, {96, 120, 126}, 1), plan_for({81, 97}, {100, 126}, 2)}) {
+    const std::int64_t grids = hardware.cache_bytes / 4 / plan.cell_count() + 1;
+    expect_pairs_like_cufft<float>(*gpu, plan, grids);
+    expect_pairs_like_cufft<double>(*gpu, plan, grids / 2 + 1, third_of(plan, true));
   }
 }
 

@@ -70,16 +70,13 @@ void expect_each_order_in_turn(double bound) {
   const auto cpu = open_device({.backend = Backend::cpu});
   const std::int64_t count = gpu->hardware().cache_bytes / sizeof(Complex) + 12345;
   const std::vector<Complex> values = random_complex<Real>(2 * count, 1);
-  for (const auto& [cells, sets] : {std::pair{Shape{1500, 1402}, 1}, {Shape{136, 150, 140}, 2}}) {
-    GridPlan plan = plan_for(cells, 3);
+  const GridPlan volume = plan_for({136, 150, 140}, 3);
+  for (const auto& [given, sets] :
+       {std::pair{plan_for({1500, 1402}, 3), 1}, {volume, 2}, {packed<Real>(volume), 1}}) {
+    GridPlan plan = given;
     plan.predicted_error = sizeof(Real) == 4 ? room_for_halves : 0;
     const std::vector<Real> scattered = random_reals<Real>(sets * count * plan.dimensions, 2);
-    std::vector<Real> trajectory(scattered.size());
-    for (std::size_t index = 0; index < trajectory.size(); ++index) {
-      const std::size_t time = index / cells.size();
-      const double rate = std::array{1.1e-3, 1.7113e-3, 0.6471e-3}[index % cells.size()];
-      trajectory[index] = static_cast<Real>(3.1 * std::sin(rate * static_cast<double>(time)));
-    }
+    const std::vector<Real> trajectory = sine_trajectory<Real>(sets * count, plan.dimensions);
     const auto there_and_back = [&](Device& device, Transform<Real>& transform,
                                     const std::vector<Real>& points) {
       transform.set_points(Points::interleaved(points.data(), count, plan.dimensions, sets));
@@ -89,7 +86,7 @@ void expect_each_order_in_turn(double bound) {
       transform.interpolate(grids.data(), at_points.data(), 1);
       return at_points.download();
     };
-    const Options options{.modes = Shape(cells.size(), 2)};
+    const Options options{.modes = Shape(plan.dimensions, 2)};
     Transform<Real> on_cpu(*cpu, options, plan);
     Transform<Real> on_gpu(*gpu, options, plan);
     const std::array expected{there_and_back(*cpu, on_cpu, trajectory),
@@ -98,7 +95,7 @@ void expect_each_order_in_turn(double bound) {
       EXPECT_LE(relative_error(there_and_back(*gpu, on_gpu, turn == 0 ? trajectory : scattered),
                                expected[turn]),
                 bound)
-          << format_shape(cells) << ", order " << turn;
+          << plan.dimensions << "D, " << sets << " sets, order " << turn;
     }
     std::vector<Real> faulty = scattered;
     faulty[faulty.size() / 3] = NAN;

@@ -29,6 +29,16 @@ TEST_P(GpuWidth, MatchesTheCpu) {
   }
 }
 
+TEST_P(GpuWidth, ReadsPackedPoints) {
+  NUFFT_REQUIRE_GPU();
+  const int width = GetParam();
+  const GridPlan plan = plan_for({134, 2 * width + 2, 2 * width + 8}, width);
+  for (const int count : {12000, 40}) {
+    if (width <= max_width<float>) expect_like_cpu<float>(packed<float>(plan), count, 2, 4);
+    expect_like_cpu<double>(packed<double>(plan), count, 1, 4);
+  }
+}
+
 TEST_P(GpuWidth, SharesItsWindowsAcrossABatch) {
   NUFFT_REQUIRE_GPU();
   const int width = std::min(GetParam(), max_width<float>);
@@ -206,11 +216,7 @@ TEST(GpuSpreader, TakesATrajectoryOnALargeGridFromTwoFronts) {
   for (const std::int64_t count : {2000000, 2001024}) {
     const GpuPolicy policy = choose_gpu_policy(plan, {.points = count}, gpu->hardware());
     if (!policy.has_two_fronts) GTEST_SKIP() << "this card's cache holds the grid";
-    std::vector<float> points(2 * count);
-    for (std::size_t index = 0; index < points.size(); ++index) {
-      const double rate = index % 2 == 0 ? 1.1e-3 : 0.6471e-3;
-      points[index] = static_cast<float>(3.1 * std::sin(rate * static_cast<double>(index)));
-    }
+    const std::vector<float> points = sine_trajectory<float>(count, 2);
     const auto expected = grid_both_ways(*cpu, plan, points, 1);
     const auto actual = grid_both_ways(*gpu, plan, points, 1);
     EXPECT_LE(relative_error(actual.grids, expected.grids), 1e-6);

@@ -6,6 +6,7 @@
 
 #include "backend/buffer.hpp"
 #include "math/kaiser_bessel.hpp"
+#include "plan/gpu_tiling.hpp"
 #include "support/backends.hpp"
 #include "support/transforms.hpp"
 #include "transform/transform.hpp"
@@ -53,9 +54,7 @@ Gridded<Real> grid_both_ways(Device& device, const GridPlan& plan, const std::ve
 }
 
 template <typename Real>
-void expect_like_cpu(const Shape& cells, int width, std::int64_t count, std::int64_t vectors = 1,
-                     double reach = 4) {
-  GridPlan plan = plan_for(cells, width);
+void expect_like_cpu(GridPlan plan, std::int64_t count, std::int64_t vectors, double reach) {
   const std::vector<Real> points = random_reals<Real>(count * plan.dimensions, 1, -reach, reach);
   const Gridded<Real> expected =
       grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, vectors);
@@ -63,9 +62,10 @@ void expect_like_cpu(const Shape& cells, int width, std::int64_t count, std::int
   for (const bool portable : {false, true}) {
     plan.predicted_error = sizeof(Real) == 4 && !portable ? room_for_halves : 0;
     for (const bool deterministic : {false, true}) {
-      SCOPED_TRACE(
-          fmt::format("{} bytes, cells {}, width {}, {} points, portable {}, deterministic {}",
-                      sizeof(Real), format_shape(cells), width, count, portable, deterministic));
+      SCOPED_TRACE(fmt::format(
+          "{} bytes, {} cells in {}D, width {}, {} points, portable {}, deterministic {}",
+          sizeof(Real), plan.cell_count(), plan.dimensions, plan.width, count, portable,
+          deterministic));
       const auto gpu = open_device({.backend = Backend::gpu, .deterministic = deterministic},
                                    {.portable = portable});
       const Gridded<Real> actual = grid_both_ways(*gpu, plan, points, vectors);
@@ -73,6 +73,31 @@ void expect_like_cpu(const Shape& cells, int width, std::int64_t count, std::int
       EXPECT_LE(relative_error(actual.values, expected.values), bound);
     }
   }
+}
+
+template <typename Real>
+void expect_like_cpu(const Shape& cells, int width, std::int64_t count, std::int64_t vectors = 1,
+                     double reach = 4) {
+  expect_like_cpu<Real>(plan_for(cells, width), count, vectors, reach);
+}
+
+template <typename Real>
+GridPlan packed(GridPlan plan) {
+  plan.position_quantum = packed_quantum(sizeof(Real) == 8);
+  EXPECT_EQ(make_tiling(plan, sizeof(Real) == 8).point_words, 2);
+  return plan;
+}
+
+/// Each point lies close to the one before, and together they reach all over the grid.
+template <typename Real>
+std::vector<Real> sine_trajectory(std::int64_t count, int dimensions) {
+  constexpr std::array rates{1.1e-3, 1.7113e-3, 0.6471e-3};
+  std::vector<Real> points;
+  for (std::int64_t time = 0; time < count; ++time) {
+    for (int axis = 0; axis < dimensions; ++axis)
+      points.push_back(static_cast<Real>(3.1 * std::sin(rates[axis] * static_cast<double>(time))));
+  }
+  return points;
 }
 
 }  // namespace nufft::testing::gridding

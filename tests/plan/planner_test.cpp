@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "math/kaiser_bessel.hpp"
+#include "plan/error_model.hpp"
 #include "plan/gpu_policy.hpp"
 #include "plan/type3_planner.hpp"
 
@@ -169,6 +170,28 @@ TEST(GpuPolicy, TheToleranceDecidesOnCoarseSumsToo) {
     EXPECT_EQ(uses_coarse_sums(plan, false, hopper), tolerance > 1e-5);
     EXPECT_LE(plan.predicted_error, tolerance);
   }
+}
+
+TEST(GpuPolicy, PacksPointsIn3dWhereThatAddsLittleError) {
+  const auto words = [&](const Options& options, bool is_double, const Hardware& hardware) {
+    const GridPlan plan =
+        choose_design(options, {.is_double = is_double, .points = 1 << 22}, hardware, plenty).grid;
+    const double unmoved = predict_error(plan, is_double, options.strict);
+    EXPECT_LE(with_moved_points(unmoved, plan, plan.position_quantum, options.strict),
+              std::min(plan.predicted_error, 1.1 * unmoved) * (1 + 1e-12));
+    EXPECT_LE(plan.predicted_error, options.tolerance);
+    return make_tiling(plan, is_double).point_words;
+  };
+  const Shape modes{90, 90, 90};
+  for (const bool strict : {false, true}) {
+    EXPECT_EQ(words({.modes = modes, .tolerance = 3e-3, .strict = strict}, false, hopper), 2);
+    EXPECT_EQ(words({.modes = modes, .tolerance = 1e-5, .strict = strict}, false, hopper), 3);
+    EXPECT_EQ(words({.modes = modes, .tolerance = 1e-8, .strict = strict}, true, hopper), 2);
+    EXPECT_EQ(words({.modes = modes, .tolerance = 1e-11, .strict = strict}, true, hopper), 3);
+  }
+  EXPECT_EQ(
+      words({.modes = modes, .tolerance = 1e-2, .width = 7, .oversampling = 2}, false, hopper), 3);
+  EXPECT_EQ(words({.modes = modes, .tolerance = 1e-2}, false, {}), 3);
 }
 
 TEST(GpuPolicy, BothStagesOfType3UseHalvesWhereTheToleranceLeavesRoom) {

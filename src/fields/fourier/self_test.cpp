@@ -66,6 +66,18 @@ void check_many_scattered_points(const check::CheckCase& check_case) {
   }
 }
 
+/// The fine grid is far larger than a GPU's cache, which then pairs the passes of its FFT.
+void check_large_grid(const check::CheckCase& check_case) {
+  const SeededProblem problem({95, 96, 93});
+  for (const bool is_type2 : {false, true}) {
+    const char* name = is_type2 ? "type2" : "type1";
+    check_case(name, fmt::format("3D {}, large grid", name),
+               TransformTask(problem.inputs(is_type2),
+                             {.modes = problem.modes, .tolerance = 1e-8, .oversampling = 2},
+                             is_type2 ? Direction::forward : Direction::adjoint, true));
+  }
+}
+
 /// Stacks of stars: with the same spokes in every partition, and turned from one to the next.
 void check_stacks(const check::CheckCase& check_case) {
   const Shape modes{20, 36, 36};
@@ -169,6 +181,7 @@ void self_test(const check::CheckCase& check_case) {
     }
   }
   check_many_scattered_points(check_case);
+  check_large_grid(check_case);
   check_stacks(check_case);
 }
 
