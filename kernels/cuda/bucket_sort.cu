@@ -1,4 +1,4 @@
-// Sorts many points that come in no order, with no access to memory at random.
+// Sorts many points in any order, with no access to memory at random.
 //
 // The first pass counts the points in ranges of steps, which one block merges into buckets
 // (plan/gpu_buckets.hpp). In the second, a block locates a page of the caller's points, orders them
@@ -124,7 +124,8 @@ struct alignas(16) MergingMemory {
 
 /// One block. Each bucket starts where the one before it ends, which only one thread can follow. So
 /// a few threads each take a part of the ranges, at the cost of a bucket that is not full.
-__global__ void __launch_bounds__(block_threads) merge_ranges(Ranges ranges, BucketTables* tables) {
+__global__ void __launch_bounds__(block_threads)
+    merge_ranges(Ranges ranges, bool has_pages, BucketTables* tables) {
   constexpr int parts = 8;
   MergingMemory& shared = *dynamic_shared_memory<MergingMemory>();
   const int count = ranges.count();
@@ -139,7 +140,7 @@ __global__ void __launch_bounds__(block_threads) merge_ranges(Ranges ranges, Buc
   for_own_ranges([&](int range) { points[range] = tables->range_points[range]; });
   points.scan();
 
-  bool gives_up = tables->findings.unusable != 0 || !tables->findings.is_scattered();
+  bool gives_up = tables->findings.unusable != 0 || (has_pages && !tables->findings.is_scattered());
   for_own_ranges([&](int range) {
     shared.ends[range] = bucket_end(ranges, shared.points_before, range);
     gives_up = gives_up || shared.ends[range] == range;
@@ -390,7 +391,7 @@ void sort_by_buckets(const Device& device, const Placement& placement, const Ran
   const int multiprocessors = device.hardware().multiprocessors;
   with_constant<1, max_dimensions>(placement.tiling.dimensions, [&](auto axes) {
     launch(multiprocessors, 0, count_ranges<Real, axes>, placement, ranges.bits, tables);
-    launch(1, sizeof(MergingMemory), merge_ranges, ranges, tables);
+    launch(1, sizeof(MergingMemory), merge_ranges, ranges, sorted.paged > 0, tables);
     launch(divide_up(placement.total, page_points<Real>), dealing_bytes,
            deal_to_buckets<Real, axes>, placement, ranges.bits, tables, sorted);
     launch(multiprocessors, ranges.bucket_points * int{sizeof(Real)}, sort_each_bucket<Real, axes>,

@@ -1,6 +1,6 @@
 #pragma once
 
-// Sorts many points that come in no order. bucket_sort.cu explains how.
+// Sorts many points in any order. bucket_sort.cu explains how.
 
 #include "cuda/findings.cuh"
 #include "plan/gpu_buckets.hpp"
@@ -26,7 +26,8 @@ struct BucketTables {
 };
 
 /// Fills `sorted`, and `ends` with the end of each step's points. It gives up, with no point
-/// written, where the points turn out to be in order, or unusable, or too crowded for the buckets.
+/// written, where the points are unusable, or too crowded for the buckets, or turn out to need no
+/// pages.
 template <typename Real>
 void sort_by_buckets(const Device& device, const Placement& placement, const Ranges& ranges,
                      BucketTables* tables, const SortedArrays<Real>& sorted, unsigned* ends);

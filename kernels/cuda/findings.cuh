@@ -11,6 +11,10 @@ namespace nufft::cuda {
 struct NeighbourSample {
   unsigned compared;
   unsigned different;
+
+  [[nodiscard]] double share() const {
+    return static_cast<double>(different) / std::max(compared, 1U);
+  }
 };
 
 struct alignas(16) Findings {
@@ -19,6 +23,7 @@ struct alignas(16) Findings {
   unsigned tickets;
   unsigned buckets;       ///< Of the bucket sort; 0 where it has given up.
   NeighbourSample jumps;  ///< In the caller's order: points far from the one before.
+  NeighbourSample runs;   ///< In the caller's order: points with another key than the one before.
   NeighbourSample steps;  ///< In sorted order: points that start a step.
 
   [[nodiscard]] __host__ __device__ bool is_scattered() const {
@@ -47,6 +52,7 @@ __device__ void note_jumps(const Placed<Real, Dimensions>& placed, bool has_poin
     jumps = jumps || distance > near || distance < -near;
   }
   add_to_sample(findings->jumps, has_point, jumps);
+  add_to_sample(findings->runs, has_point, placed.key != __shfl_up_sync(whole_warp, placed.key, 1));
 }
 
 }  // namespace nufft::cuda

@@ -2,7 +2,7 @@
 //
 // The counting sort and the radix sort order the points' indices by a key, their column and step.
 // A last pass then locates each point again, now in sorted order, and writes its words.
-// Many points in no order take the bucket sort instead, which carries the words along.
+// Many points whose keys seldom repeat take the bucket sort instead, which carries the words along.
 //
 // The host waits at the end, to learn whether every coordinate was usable. For many points it may
 // also wait at the start, for a sample of their order, which decides how they are sorted.
@@ -147,13 +147,19 @@ Findings SortedPoints<Real>::read_findings() const {
 }
 
 template <typename Real>
-bool SortedPoints<Real>::looks_scattered(const Placement& placement) {
+Findings SortedPoints<Real>::sample(const Placement& placement) {
   const DeviceScope scope(*device_);
   with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
     Launch{"sampling the points", scope.stream(), sampling_blocks, plain_block}(
         sample_jumps<Real, dimensions>, placement, clear_counters(sizeof(Findings)));
   });
-  return read_findings().is_scattered();
+  return read_findings();
+}
+
+template <typename Real>
+void SortedPoints<Real>::note_order(const Findings& found) {
+  scattered_ = found.is_scattered();
+  runs_ = found.runs.share();
 }
 
 template <typename Real>
@@ -269,8 +275,9 @@ Findings SortedPoints<Real>::sort_by_radix(const Placement& placement, const Gpu
 
 template <typename Real>
 std::optional<Findings> SortedPoints<Real>::sort_by_buckets(const Placement& placement,
-                                                            const GpuPolicy& policy) {
-  const unsigned paged = paged_values<Real>(placement.total, policy.paged_share);
+                                                            const GpuPolicy& policy,
+                                                            double paged_share) {
+  const unsigned paged = paged_values<Real>(placement.total, paged_share);
   const auto origin_bytes = round_up<std::int64_t>(paged * std::int64_t{sizeof(Origin)}, 128);
   SortedArrays<Real> sorted = lay_out(placement, 0, policy.steps * sizeof(unsigned) + origin_bytes);
   const std::size_t origin_words = origin_bytes / sizeof(unsigned);
@@ -286,20 +293,28 @@ std::optional<Findings> SortedPoints<Real>::sort_by_buckets(const Placement& pla
   launch_over("recording the points", scope.stream(), by_steps.columns)(make_all_items, by_steps,
                                                                         findings());
   const Findings found = read_findings();
+  if (found.unusable != 0) return found;
   if (found.buckets == 0) return std::nullopt;
   adopt(sorted);
   return found;
 }
 
 template <typename Real>
-Findings SortedPoints<Real>::sort(const Placement& placement, const GpuPolicy& policy,
-                                  bool expects_scatter) {
-  const GpuSort how = expects_scatter ? policy.scattered_sort : policy.trajectory_sort;
-  if (how == GpuSort::counting) return sort_by_counting(placement, policy);
-  if (how == GpuSort::buckets) {
-    if (const std::optional<Findings> found = sort_by_buckets(placement, policy)) return *found;
+Findings SortedPoints<Real>::sort(const Placement& placement, const GpuPolicy& policy) {
+  const GpuSort how = scattered_ ? policy.scattered_sort : policy.trajectory_sort;
+  if (how == GpuSort::counting) {
+    if (runs_ > policy.most_counted_runs && !has_crowded_buckets_) {
+      if (const std::optional<Findings> found = sort_by_buckets(placement, policy, 0))
+        return *found;
+      has_crowded_buckets_ = true;
+    }
+    return sort_by_counting(placement, policy);
   }
-  return sort_by_radix(placement, policy, expects_scatter);
+  if (how == GpuSort::buckets) {
+    if (const auto found = sort_by_buckets(placement, policy, policy.paged_share)) return *found;
+  }
+  return sort_by_radix(placement, policy,
+                       scattered_ && policy.scattered_sort != policy.trajectory_sort);
 }
 
 template <typename Real>
@@ -307,7 +322,6 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   const Tiling& tiling = records_.tiling;
   const bool had_points = std::exchange(total_, 0) > 0;
   records_.points = 0;
-  const bool were_scattered = std::exchange(scattered_, false);
   crowded_ = {};
   footprint_.reset();
   records_.origins = nullptr;
@@ -320,21 +334,19 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   items_.leave_to_graphs();
   const Placement placement = make_placement(plan_, tiling, points, policy.step_keys, stack_);
   // The next points are likely to be in the same kind of order as the last.
-  const bool order_matters = policy.scattered_sort != policy.trajectory_sort;
-  const bool expects_scatter =
-      order_matters && (had_points ? were_scattered : looks_scattered(placement));
-  Findings found = sort(placement, policy, expects_scatter);
-  // Counting leaves values in no pages, which would slow every transform.
-  if (order_matters && !expects_scatter && found.is_scattered() &&
-      policy.trajectory_sort == GpuSort::counting) {
-    found = sort(placement, policy, true);
-  }
+  if (!had_points && policy.scattered_sort != policy.trajectory_sort) note_order(sample(placement));
+  const bool expects_scatter = scattered_;
+  Findings found = sort(placement, policy);
   if (found.unusable != 0) return false;
+  note_order(found);
+  // Counting leaves values in no pages, which would slow every transform.
+  if (scattered_ && !expects_scatter && policy.paged_share > 0 &&
+      policy.trajectory_sort == GpuSort::counting)
+    found = sort(placement, policy);
 
   total_ = points.count * points.sets;
   records_.points = points.count;
   records_.whole_pages = placement.total / page_points<Real>;
-  scattered_ = found.is_scattered();
   step_points_ = static_cast<double>(found.steps.compared) / std::max(found.steps.different, 1U);
   crowded_ = crowded_cells(tiling, found.planes);
   footprint_ = footprint_of(tiling, found.planes.occupied);

@@ -185,14 +185,15 @@ class SortedPoints {
   [[nodiscard]] const std::optional<CellRange>& footprint() const { return footprint_; }
 
  private:
-  [[nodiscard]] bool looks_scattered(const Placement& placement);
-  [[nodiscard]] Findings sort(const Placement& placement, const GpuPolicy& policy,
-                              bool expects_scatter);
+  [[nodiscard]] Findings sample(const Placement& placement);
+  void note_order(const Findings& found);
+  [[nodiscard]] Findings sort(const Placement& placement, const GpuPolicy& policy);
   [[nodiscard]] Findings sort_by_counting(const Placement& placement, const GpuPolicy& policy);
   [[nodiscard]] Findings sort_by_radix(const Placement& placement, const GpuPolicy& policy,
                                        bool expects_scatter);
   [[nodiscard]] std::optional<Findings> sort_by_buckets(const Placement& placement,
-                                                        const GpuPolicy& policy);
+                                                        const GpuPolicy& policy,
+                                                        double paged_share);
 
   /// Makes room for the words, or for `scratch_bytes` where those then go, and for the places.
   /// `further_bytes` follow them.
@@ -215,6 +216,8 @@ class SortedPoints {
   PointRecords<Real> records_{};
   std::int64_t total_ = 0;
   bool scattered_ = false;
+  double runs_ = 0;  ///< The share of the points that have another key than the one before.
+  bool has_crowded_buckets_ = false;  ///< Whether they ever had to give way to counting.
   double step_points_ = 0;
   CellRange crowded_;
   std::optional<CellRange> footprint_;

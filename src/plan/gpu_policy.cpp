@@ -102,9 +102,13 @@ void choose_sorts(GpuPolicy& policy, const Tiling& tiling, const Workload& workl
   }
   const std::optional<Ranges> ranges =
       choose_ranges(tiling, policy.steps, policy.step_keys, total, workload.is_double, hardware);
-  if (!outgrows_cache || !ranges) return;
-  policy.scattered_sort = GpuSort::buckets;
+  if (!ranges) return;
   policy.ranges = *ranges;
+  if (outgrows_cache) policy.scattered_sort = GpuSort::buckets;
+  // Counting pays for each run of equal keys. Buckets pay for each point, and more to start.
+  const double starting_runs = 11000.0 * hardware.multiprocessors;
+  policy.most_counted_runs =
+      std::clamp(starting_runs / static_cast<double>(workload.points), 0.5, 1.0);
 }
 
 /// Spreading copies the paged values. It reads the others at random, and its arithmetic hides the

@@ -46,7 +46,10 @@ struct GpuPolicy {
   int step_keys = 1;
   GpuSort trajectory_sort = GpuSort::radix;  ///< For points that lie near the one before.
   GpuSort scattered_sort = GpuSort::radix;
-  Ranges ranges{};               ///< For the bucket sort.
+  Ranges ranges{};  ///< For the bucket sort.
+  /// Buckets are quicker than counting where more than this share of the points have another key
+  /// than the one before. 1 for never.
+  double most_counted_runs = 1;
   bool finds_footprint = false;  ///< Whether to look for planes that no window reaches.
   int item_points = 0;           ///< The most points that one block takes.
   /// So many of the last sorted points go in items of half that, so that all blocks end together.

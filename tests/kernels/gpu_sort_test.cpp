@@ -62,6 +62,22 @@ TEST(GpuSpreader, GivesWayToTheRadixSortWhereThereWouldBeTooManyBuckets) {
   EXPECT_LE(relative_error(actual.values, expected.values), 1e-14);
 }
 
+/// Sets the points anew, spreads the values and interpolates them again.
+template <typename Real>
+std::vector<std::complex<Real>> there_and_back(Device& device, Transform<Real>& transform,
+                                               const std::vector<Real>& points,
+                                               std::span<const std::complex<Real>> values,
+                                               int sets = 1) {
+  const std::int64_t count = std::ssize(values) / sets;
+  transform.set_points(Points::interleaved(points.data(), count,
+                                           static_cast<int>(points.size() / values.size()), sets));
+  const Buffer<std::complex<Real>> at_points(device, values);
+  const Buffer<std::complex<Real>> grids(device, sets * transform.design().grid.cell_count());
+  transform.spread(at_points.data(), grids.data(), 1);
+  transform.interpolate(grids.data(), at_points.data(), 1);
+  return at_points.download();
+}
+
 /// A plan expects the order of its last points, and must notice another.
 template <typename Real>
 void expect_each_order_in_turn(double bound) {
@@ -77,30 +93,23 @@ void expect_each_order_in_turn(double bound) {
     plan.predicted_error = sizeof(Real) == 4 ? room_for_halves : 0;
     const std::vector<Real> scattered = random_reals<Real>(sets * count * plan.dimensions, 2);
     const std::vector<Real> trajectory = sine_trajectory<Real>(sets * count, plan.dimensions);
-    const auto there_and_back = [&](Device& device, Transform<Real>& transform,
-                                    const std::vector<Real>& points) {
-      transform.set_points(Points::interleaved(points.data(), count, plan.dimensions, sets));
-      const Buffer<Complex> at_points(device, std::span(values).first(sets * count));
-      const Buffer<Complex> grids(device, sets * plan.cell_count());
-      transform.spread(at_points.data(), grids.data(), 1);
-      transform.interpolate(grids.data(), at_points.data(), 1);
-      return at_points.download();
-    };
+    const auto own = std::span(values).first(sets * count);
     const Options options{.modes = Shape(plan.dimensions, 2)};
     Transform<Real> on_cpu(*cpu, options, plan);
     Transform<Real> on_gpu(*gpu, options, plan);
-    const std::array expected{there_and_back(*cpu, on_cpu, trajectory),
-                              there_and_back(*cpu, on_cpu, scattered)};
+    const std::array expected{there_and_back<Real>(*cpu, on_cpu, trajectory, own, sets),
+                              there_and_back<Real>(*cpu, on_cpu, scattered, own, sets)};
     for (const int turn : {0, 0, 1, 1, 0}) {
-      EXPECT_LE(relative_error(there_and_back(*gpu, on_gpu, turn == 0 ? trajectory : scattered),
+      EXPECT_LE(relative_error(there_and_back<Real>(*gpu, on_gpu,
+                                                    turn == 0 ? trajectory : scattered, own, sets),
                                expected[turn]),
                 bound)
           << plan.dimensions << "D, " << sets << " sets, order " << turn;
     }
     std::vector<Real> faulty = scattered;
     faulty[faulty.size() / 3] = NAN;
-    there_and_back(*gpu, on_gpu, scattered);
-    EXPECT_THROW(there_and_back(*gpu, on_gpu, faulty), InputError);
+    there_and_back<Real>(*gpu, on_gpu, scattered, own, sets);
+    EXPECT_THROW(there_and_back<Real>(*gpu, on_gpu, faulty, own, sets), InputError);
   }
 }
 
@@ -108,6 +117,46 @@ TEST(GpuSpreader, SortsLongTrajectoriesAndScatteredPointsInTurn) {
   NUFFT_REQUIRE_GPU();
   expect_each_order_in_turn<double>(1e-14);
   expect_each_order_in_turn<float>(1e-6);
+}
+
+/// The walk takes steps of a few cells. Its keys seldom repeat, but it needs no pages. The crowd
+/// then fits no bucket.
+TEST(GpuSpreader, TakesBucketsInPlaceOfCountingWhereKeysSeldomRepeat) {
+  NUFFT_REQUIRE_GPU();
+  using Complex = std::complex<float>;
+  const auto gpu = open_device({.backend = Backend::gpu});
+  const auto cpu = open_device({.backend = Backend::cpu});
+  const std::int64_t count = std::int64_t{16001} * gpu->hardware().multiprocessors;
+  const std::vector<Complex> values = random_complex<float>(count, 1);
+  for (const GridPlan& plan : {plan_for({1 << 19}, 3), plan_for({700, 802}, 3),
+                               packed<float>(plan_for({136, 90, 80}, 3))}) {
+    const GpuPolicy policy = choose_gpu_policy(plan, {.points = count}, gpu->hardware());
+    if (policy.scattered_sort != GpuSort::counting || policy.ranges.steps == 0)
+      GTEST_SKIP() << "this card's cache or shared memory is too small";
+    ASSERT_LT(policy.most_counted_runs, 0.7);
+    std::vector<float> walk;
+    for (std::int64_t time = 0; time < count; ++time) {
+      for (int axis = 0; axis < plan.dimensions; ++axis) {
+        const double step =
+            plan.dimensions == 1 ? 100.1 : std::sqrt(std::array{5.0, 7.0, 11.0}[axis]);
+        walk.push_back(static_cast<float>(
+            2 * std::numbers::pi *
+            std::fmod(step * static_cast<double>(time) / static_cast<double>(plan.axes[axis].cells),
+                      1)));
+      }
+    }
+    std::vector<float> crowd = random_reals<float>(std::ssize(walk), 2);
+    for (std::size_t index = 0; index < crowd.size() / 16; ++index) crowd[index] *= 1e-5F;
+    const Options options{.modes = Shape(plan.dimensions, 2)};
+    Transform<float> on_cpu(*cpu, options, plan);
+    Transform<float> on_gpu(*gpu, options, plan);
+    for (const std::vector<float>* points : {&walk, &walk, &crowd, &walk}) {
+      EXPECT_LE(relative_error(there_and_back<float>(*gpu, on_gpu, *points, values),
+                               there_and_back<float>(*cpu, on_cpu, *points, values)),
+                2e-6)
+          << plan.dimensions;
+    }
+  }
 }
 
 }  // namespace

@@ -215,6 +215,19 @@ TEST(GpuPolicy, BothStagesOfType3UseHalvesWhereTheToleranceLeavesRoom) {
   }
 }
 
+TEST(GpuPolicy, CountsFewPointsInAnyOrderAndManyOnlyInRuns) {
+  const auto most_runs = [](std::int64_t points, const Hardware& hardware) {
+    const Workload workload{.points = points};
+    const GridPlan plan =
+        choose_design({.modes = {100, 100, 100}}, workload, hardware, plenty).grid;
+    return choose_gpu_policy(plan, workload, hardware).most_counted_runs;
+  };
+  EXPECT_EQ(most_runs(700000, hopper), 1);
+  EXPECT_LT(most_runs(2000000, hopper), 0.9);
+  EXPECT_EQ(most_runs(1 << 24, hopper), 0.5);
+  EXPECT_EQ(most_runs(1 << 24, turing), 1);
+}
+
 TEST(GpuPolicy, LeavesTheRadixSortWhereTheOrderMayVaryAndTheWritesStayInTheCache) {
   using enum GpuSort;
   const auto sorts = [](const Shape& modes, std::int64_t points, Hardware hardware = hopper) {
