@@ -61,7 +61,7 @@ class CpuSpectrum final : public Spectrum<Real> {
     for_each_stretch(count, padding(coefficients, grids));
   }
 
-  void confine_to(const std::optional<CellRange>& footprint) override {
+  void confine_to(const std::optional<CellRange>& footprint, int /*first_partition*/) override {
     footprint_ = footprint;
     if (!footprint) return;
     read_ = fft_->confine_to(*footprint).value_or(CellRange{footprint->first, plan_.cell_count()});

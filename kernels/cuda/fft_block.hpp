@@ -104,7 +104,9 @@ class FftBlock {
     for (int entry = thread_; entry < (ahead != 0 ? 2 * entries : entries);
          entry += pass_.threads) {
       const int line = entry & ((1 << pass_.line_bits) - 1);
-      const unsigned block = entry < entries ? block_ : block_ + ahead;
+      unsigned block = entry < entries ? block_ : block_ + ahead;
+      if (launch_.from_both_ends)
+        block = block % 2 == 0 ? block / 2 : ((launch_.lines - 1) >> pass_.line_bits) - block / 2;
       const LineStart start = find_line((block << pass_.line_bits) + line);
       if (entry == line || entry >= entries) starts_[entry] = start;
       if (pass_.rotation_period == 0) continue;

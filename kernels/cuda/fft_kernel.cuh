@@ -29,9 +29,8 @@ __device__ __forceinline__ void transform_block(const FftLaunch<Real>& launch, u
 template <typename Real, bool TowardsModes>
 __global__ void __launch_bounds__(most_fft_threads(sizeof(Real) == 8), 1)
     transform_lines(const __grid_constant__ FftLaunch<Real> launch) {
-  const unsigned turn = launch.from_both_ends ? blockIdx.x / 2 : blockIdx.x;
-  const bool backwards = launch.from_both_ends ? blockIdx.x % 2 == 1 : launch.backwards;
-  transform_block<Real, TowardsModes>(launch, backwards ? gridDim.x - 1 - turn : turn, [] {});
+  transform_block<Real, TowardsModes>(
+      launch, launch.backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x, [] {});
 }
 
 template <typename Real, bool TowardsModes>

@@ -4,7 +4,7 @@
 //
 // The blocks come in rounds. Each round has the first pass of one plane, and the second pass of the
 // plane `lag` rounds before. So a block needs only blocks with lower numbers, which the card starts
-// earlier, and it seldom has to wait for them.
+// earlier, and it seldom has to wait for them. CUB's scans rely on the same order of starts.
 
 #include "cuda/fft_block.hpp"
 

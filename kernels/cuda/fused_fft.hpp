@@ -22,8 +22,8 @@ struct FftArrays {
   Pair<Real>* coefficients;
   std::int64_t count;
   std::optional<CellRange> footprint{};  ///< See `Spectrum::confine_to`.
-  int first_partition = 0;  ///< See `Spectrum::shift_planes`. The slowest axis must be one pass.
-  unsigned* progress = nullptr;  ///< `max_paired_planes` zeros, without which no passes are paired.
+  int first_partition = 0;               ///< Likewise. The slowest axis must be one pass.
+  unsigned* progress = nullptr;          ///< `max_paired_planes` zeros; see `FftPair`.
 };
 
 template <typename Real>
@@ -43,7 +43,7 @@ class FusedFft {
     return tables_->bytes;
   }
 
-  /// Whether so many grids need `FftArrays::progress`.
+  /// Shapes the passes for so many grids, and says whether two of them then share a launch.
   [[nodiscard]] bool pairs_passes(std::int64_t count) {
     if (std::exchange(shaped_for_, count) != count) {
       for (FftPass& pass : passes_) shape_fft_blocks(pass, count, sizeof(Real) == 8, hardware_);
@@ -56,7 +56,7 @@ class FusedFft {
   /// overwritten.
   template <typename Run>
   void for_each_launch(const FftArrays<Real>& arrays, bool towards_modes, Run run) {
-    const std::size_t paired = pairs_passes(arrays.count) && arrays.progress != nullptr ? 2 : 0;
+    const std::size_t paired = pairs_passes(arrays.count) ? 2 : 0;
     if (paired > 0 && towards_modes) run_pair(arrays, towards_modes, run);
     for (std::size_t turn = paired; turn < passes_.size(); ++turn) {
       FftLaunch<Real> launch = launch_of(towards_modes ? turn : passes_.size() - 1 - turn + paired,

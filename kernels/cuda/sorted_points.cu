@@ -334,7 +334,9 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   items_.leave_to_graphs();
   const Placement placement = make_placement(plan_, tiling, points, policy.step_keys, stack_);
   // The next points are likely to be in the same kind of order as the last.
-  if (!had_points && policy.scattered_sort != policy.trajectory_sort) note_order(sample(placement));
+  const bool order_matters =
+      policy.scattered_sort != policy.trajectory_sort || policy.most_counted_runs < 1;
+  if (order_matters && !had_points) note_order(sample(placement));
   const bool expects_scatter = scattered_;
   Findings found = sort(placement, policy);
   if (found.unusable != 0) return false;

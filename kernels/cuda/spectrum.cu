@@ -153,7 +153,6 @@ class GpuSpectrum final : public Spectrum<Real> {
         factors_(device),
         fused_(plan, device.hardware()),
         tables_(device),
-        progress_(device),
         pruned_(prunes_fft(plan)) {
     std::int64_t total = 0;
     for (int axis = 0; axis < plan.dimensions; ++axis) total += std::ssize(factors[axis]);
@@ -181,16 +180,18 @@ class GpuSpectrum final : public Spectrum<Real> {
     if (!fused_.applies()) return prepare(count);
     if (tables_.empty()) {
       allow_shared_memory<Real>(*device_);
-      tables_.upload(fused_.make_tables());
-    }
-    if (fused_.pairs_passes(count) && progress_.empty()) {
-      progress_.resize(max_paired_planes);
-      device_->zero(progress_.data(), progress_.bytes());
+      const std::vector<std::byte>& tables = fused_.make_tables();
+      tables_.resize(progress_bytes + std::ssize(tables));
+      if (plan_.dimensions > 1) device_->zero(tables_.data(), progress_bytes);
+      device_->copy(tables_.data() + progress_bytes, tables.data(), std::ssize(tables));
+      device_->wait();
     }
     return 0;
   }
-  void confine_to(const std::optional<CellRange>& footprint) override { footprint_ = footprint; }
-  void shift_planes(int first_partition) override { first_partition_ = first_partition; }
+  void confine_to(const std::optional<CellRange>& footprint, int first_partition) override {
+    footprint_ = footprint;
+    first_partition_ = first_partition;
+  }
   void analyse_and_crop(Complex* grids, Complex* coefficients, std::int64_t count,
                         std::byte* scratch) override {
     if (fused_.applies()) return run_fused(grids, coefficients, count, true);
@@ -248,6 +249,7 @@ class GpuSpectrum final : public Spectrum<Real> {
 
  private:
   static constexpr bool is_double = sizeof(Real) == 8;
+  static constexpr std::int64_t progress_bytes = max_paired_planes * sizeof(unsigned);
 
   [[nodiscard]] std::int64_t plane_cells() const {
     return plan_.cell_count() / plan_.axes[0].cells;
@@ -256,8 +258,14 @@ class GpuSpectrum final : public Spectrum<Real> {
   [[nodiscard]] std::int64_t end_planes() const { return (plan_.axes[0].modes + 1) / 2; }
 
   void run_fused(Complex* grids, Complex* coefficients, std::int64_t count, bool towards_modes) {
-    FftArrays<Real> arrays{tables_.data(), {},         as_pairs(grids),  as_pairs(coefficients),
-                           count,          footprint_, first_partition_, progress_.data()};
+    FftArrays<Real> arrays{tables_.data() + progress_bytes,
+                           {},
+                           as_pairs(grids),
+                           as_pairs(coefficients),
+                           count,
+                           footprint_,
+                           first_partition_,
+                           reinterpret_cast<unsigned*>(tables_.data())};
     std::copy_n(map_.factors + max_dimensions - plan_.dimensions, plan_.dimensions,
                 arrays.factors.begin());
     fused_.for_each_launch(arrays, towards_modes, [&](const auto& launch) {
@@ -306,8 +314,7 @@ class GpuSpectrum final : public Spectrum<Real> {
   Buffer<Real> factors_;
   ModeMap<Real> map_{};
   FusedFft<Real> fused_;
-  Buffer<std::byte> tables_;
-  Buffer<unsigned> progress_;
+  Buffer<std::byte> tables_;  ///< After `FftArrays::progress`.
   std::optional<CellRange> footprint_;
   int first_partition_ = 0;
   bool pruned_;

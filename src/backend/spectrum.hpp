@@ -43,10 +43,8 @@ class Spectrum {
   virtual std::int64_t prepare_fused(std::int64_t count) { return prepare(count); }
   /// Takes the `footprint` of the same backend's spreader. Outside it, `analyse_and_crop` then
   /// counts cells as zero, and `pad_and_synthesise` leaves them undefined.
-  virtual void confine_to(const std::optional<CellRange>& /*footprint*/) {}
-  /// Takes its `SharedPoints::first_partition`, for the same two. A footprint must then start at
-  /// cell 0.
-  virtual void shift_planes(int /*first_partition*/) {}
+  /// With its `SharedPoints::first_partition`, a footprint must start at cell 0.
+  virtual void confine_to(const std::optional<CellRange>& /*footprint*/, int /*first_partition*/) {}
   /// Leaves the grids undefined.
   virtual void analyse_and_crop(Complex* grids, Complex* coefficients, std::int64_t count,
                                 std::byte* scratch) {

@@ -181,9 +181,8 @@ bool Transform<Real>::sort_into_stack(const Points& points, const Workload& work
   spreader_->expect(stack->whole.vectors_per_pass, expected_type_);
   spreader_has_points_ = spreader_->set_points(points);
   point_bytes_ += device_->held_bytes() - held;
-  spectrum_->confine_to(spreader_->footprint());
   const SharedPoints shared = spreader_->shared_points();
-  spectrum_->shift_planes(shared.first_partition);
+  spectrum_->confine_to(spreader_->footprint(), shared.first_partition);
   if (shared.partitions > 1) share_points(*stack_, shared.partitions, request);
   return spreader_has_points_;
 }
@@ -199,7 +198,7 @@ void Transform<Real>::sort_points(const Points& points) {
   spreader_->expect(design_.vectors_per_pass, expected_type_);
   spreader_has_points_ = spreader_->set_points(points);
   point_bytes_ += device_->held_bytes() - held;
-  if (spreader_has_points_) return spectrum_->confine_to(spreader_->footprint());
+  if (spreader_has_points_) return spectrum_->confine_to(spreader_->footprint(), 0);
   require_usable(*device_, points, coordinate_maps(options_), "points");
   throw std::logic_error("the spreader refused points that are all usable");
 }

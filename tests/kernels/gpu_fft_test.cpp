@@ -60,7 +60,7 @@ struct Case {
     Array<Real> padded(grid_count * layout.grid_pitch);
     for (std::int64_t index = 0; index < std::ssize(grids) / row; ++index)
       std::copy_n(&grids[index * row], row, &padded[row_start(plan, layout, index)]);
-    if (fused) spectrum->confine_to(footprint);
+    if (fused) spectrum->confine_to(footprint, 0);
     const Buffer<std::complex<Real>> cells(device, fused ? filled_outside(padded, NAN) : padded);
     const Buffer<std::complex<Real>> given(device, coefficients);
     const Buffer<std::complex<Real>> found(device, Array<Real>(coefficients.size(), NAN));

@@ -68,7 +68,7 @@ void check_many_scattered_points(const check::CheckCase& check_case) {
 
 /// The fine grid is far larger than a GPU's cache, which then pairs the passes of its FFT.
 void check_large_grid(const check::CheckCase& check_case) {
-  const SeededProblem problem({95, 96, 93});
+  const SeededProblem problem({111, 112, 109});
   for (const bool is_type2 : {false, true}) {
     const char* name = is_type2 ? "type2" : "type1";
     check_case(name, fmt::format("3D {}, large grid", name),

@@ -118,7 +118,7 @@ class BatchGridder final : public PlaneGridder<Real> {
   std::vector<Batch> begin_plane(int plane) {
     std::vector<Batch> batches = batches_of(plane);
     place(batches[0]);
-    spectrum_->confine_to(footprint_of(batches));
+    spectrum_->confine_to(footprint_of(batches), 0);
     return batches;
   }
 
