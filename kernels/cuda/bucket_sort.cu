@@ -185,7 +185,7 @@ struct alignas(16) DealingMemory {
   std::uint16_t bucket_of_range[max_ranges];
 };
 
-template <typename Real, int Dimensions>
+template <typename Real, int Dimensions, int Words>
 __global__ void __launch_bounds__(block_threads)
     deal_to_buckets(const __grid_constant__ Placement placement, int range_bits,
                     BucketTables* tables, const SortedArrays<Real> sorted) {
@@ -204,7 +204,7 @@ __global__ void __launch_bounds__(block_threads)
   const unsigned start = blockIdx.x * page_points<Real>;
   const unsigned size = min(placement.total - start, page_points<Real>);
   Label labels[turns];
-  Bits<Real> words[turns][Dimensions];
+  Bits<Real> words[turns][Words];
   place_in_turns<Real, Dimensions, turns>(
       placement, start,
       [&] {
@@ -214,7 +214,7 @@ __global__ void __launch_bounds__(block_threads)
       [&](int turn, bool has_point, const Placed<Real, Dimensions>& placed) {
         const unsigned bucket = shared.bucket_of_range[placed.step >> range_bits];
         labels[turn] = {placed.column, has_point ? atomicAdd(&starts[bucket], 1) : 0, bucket};
-        for (int axis = 0; axis < Dimensions; ++axis) words[turn][axis] = placed.words[axis];
+        for (int axis = 0; axis < Words; ++axis) words[turn][axis] = placed.words[axis];
       });
   starts.scan();
   for (unsigned bucket = threadIdx.x; bucket < bucket_count; bucket += block_threads) {
@@ -246,8 +246,7 @@ __global__ void __launch_bounds__(block_threads)
     if (is_paged) sorted.origins[start + slot] = label.number;
   }
 #pragma unroll
-  for (int axis = 0; axis < Dimensions; ++axis) {
-    if (!placement.has_word<Dimensions>(axis)) break;
+  for (int axis = 0; axis < Words; ++axis) {
     __syncthreads();
 #pragma unroll
     for (int turn = 0; turn < turns; ++turn) shared.words[slots[turn]] = words[turn][axis];
@@ -393,7 +392,9 @@ void sort_by_buckets(const Device& device, const Placement& placement, const Ran
     launch(multiprocessors, 0, count_ranges<Real, axes>, placement, ranges.bits, tables);
     launch(1, sizeof(MergingMemory), merge_ranges, ranges, sorted.paged > 0, tables);
     launch(divide_up(placement.total, page_points<Real>), dealing_bytes,
-           deal_to_buckets<Real, axes>, placement, ranges.bits, tables, sorted);
+           placement.tiling.point_words < axes ? deal_to_buckets<Real, axes, std::min<int>(axes, 2)>
+                                               : deal_to_buckets<Real, axes, axes>,
+           placement, ranges.bits, tables, sorted);
     launch(multiprocessors, ranges.bucket_points * int{sizeof(Real)}, sort_each_bucket<Real, axes>,
            placement, tables, sorted, ends);
   });

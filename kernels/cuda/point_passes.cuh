@@ -76,8 +76,11 @@ __device__ __forceinline__ void write_records(const Placement& placement, const 
     const auto placed = place_point<Real>(placement, own[turn], points[turn]);
     if (sorted.keeps_places && has_point && threadIdx.x % warp_size == 0)
       stop_keeping(sorted.places + place_in(turn));
-    for (int axis = 0; placement.has_word<Dimensions>(axis) && has_point; ++axis)
-      store_streaming(sorted.words_of(axis) + place_in(turn), placed.words[axis]);
+#pragma unroll
+    for (int axis = 0; axis < Dimensions; ++axis) {
+      if (has_point && placement.has_word<Dimensions>(axis))
+        store_streaming(sorted.words_of(axis) + place_in(turn), placed.words[axis]);
+    }
     if (Dimensions == 3 && turn == 0 && takes_sample(block, point_blocks<Turns>(placement))) {
       add_to_sample(findings->steps, has_point,
                     placed.key != __shfl_up_sync(whole_warp, placed.key, 1));
