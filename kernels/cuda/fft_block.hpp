@@ -159,6 +159,7 @@ class FftBlock {
   [[nodiscard]] NUFFT_HOST_DEVICE LineStart find_line(unsigned line) const {
     LineStart start{};
     bool exists = line < launch_.lines;
+    unsigned across_strips = 0;
     for (int index = 0; index < pass_.indices; ++index) {
       unsigned digit = line;
       if (index + 1 < pass_.indices) {
@@ -167,6 +168,7 @@ class FftBlock {
         digit -= line * end;
         exists = exists && digit < pass_.index_ends[index];
       }
+      across_strips += index == 0 ? digit : index == 2 ? digit * pass_.index_ends[0] : 0;
       if (index == launch_.plane_index) {
         const AxisRange& planes = launch_.planes;
         digit = wrap_from_below(digit + planes.first - planes.length, planes.length);
@@ -175,7 +177,7 @@ class FftBlock {
       start.modes += digit * pass_.mode_end.line_strides[index];
       start.position += digit * std::int64_t{pass_.position_steps[index]};
     }
-    return exists ? start : LineStart{-1, 0, 0};
+    return exists && across_strips < pass_.end_of_strips ? start : LineStart{-1, 0, 0};
   }
 
   template <typename Entry>

@@ -43,46 +43,48 @@ class FusedFft {
     return tables_->bytes;
   }
 
-  /// Shapes the passes for so many grids, and says whether two of them then share a launch.
-  [[nodiscard]] bool pairs_passes(std::int64_t count) {
+  /// Shapes the passes for so many grids, and says which of them then share a launch.
+  [[nodiscard]] const std::optional<FftPairing>& pairing(std::int64_t count, bool towards_modes) {
     if (std::exchange(shaped_for_, count) != count) {
       for (FftPass& pass : passes_) shape_fft_blocks(pass, count, sizeof(Real) == 8, hardware_);
-      lag_ = pair_fft_passes(passes_, count, sizeof(Real) == 8, hardware_);
+      for (const bool direction : {false, true})
+        pairings_[direction ? 1 : 0] =
+            pair_fft_passes(passes_, count, direction, sizeof(Real) == 8, hardware_);
     }
-    return lag_ > 0;
+    return pairings_[towards_modes ? 1 : 0];
   }
 
   /// Calls `run` with each `FftLaunch` or `FftPair` in turn. Towards the modes, the grids are
   /// overwritten.
   template <typename Run>
   void for_each_launch(const FftArrays<Real>& arrays, bool towards_modes, Run run) {
-    const std::size_t paired = pairs_passes(arrays.count) ? 2 : 0;
-    if (paired > 0 && towards_modes) run_pair(arrays, towards_modes, run);
-    for (std::size_t turn = paired; turn < passes_.size(); ++turn) {
-      FftLaunch<Real> launch = launch_of(towards_modes ? turn : passes_.size() - 1 - turn + paired,
-                                         arrays, towards_modes);
+    const std::optional<FftPairing>& paired = pairing(arrays.count, towards_modes);
+    for (std::size_t turn = 0; turn < passes_.size(); ++turn) {
+      const std::size_t index = towards_modes ? turn : passes_.size() - 1 - turn;
+      if (paired && index == paired->first_pass) run_pair(*paired, arrays, towards_modes, run);
+      if (paired && (index == paired->first_pass || index == paired->first_pass + 1)) continue;
+      FftLaunch<Real> launch = launch_of(index, passes_[index], arrays, towards_modes);
       const std::int64_t most_grids = std::numeric_limits<int>::max() / launch.pass.lines();
       for (std::int64_t first = 0; first < arrays.count; first += most_grids) {
         aim(launch, arrays, first, most_grids);
         run(launch);
       }
     }
-    if (paired > 0 && !towards_modes) run_pair(arrays, towards_modes, run);
   }
 
  private:
-  [[nodiscard]] FftLaunch<Real> launch_of(std::size_t index, const FftArrays<Real>& arrays,
-                                          bool towards_modes) const {
-    const int axis = passes_[index].axis;
+  [[nodiscard]] FftLaunch<Real> launch_of(std::size_t index, const FftPass& pass,
+                                          const FftArrays<Real>& arrays, bool towards_modes) const {
+    const int axis = pass.axis;
     FftLaunch<Real> launch{
-        .pass = passes_[index],
+        .pass = pass,
         .offsets = tables_->passes[index],
         .range = mode_range(plan_.axes[axis], plan_.mode_order,
                             towards_modes ? plan_.sign : -plan_.sign),
         .tables = arrays.tables,
         .factors = arrays.factors[axis],
-        .reads_along = passes_[index].runs_along(!towards_modes),
-        .writes_along = passes_[index].runs_along(towards_modes),
+        .reads_along = pass.runs_along(!towards_modes),
+        .writes_along = pass.runs_along(towards_modes),
         .backwards = index % 2 == 0,
         .from_both_ends = plan_.dimensions == 1 && index > 0 && index + 1 == passes_.size()};
     // Once the slowest axis has been through a pass, no plane is empty.
@@ -110,26 +112,31 @@ class FusedFft {
   }
 
   template <typename Run>
-  void run_pair(const FftArrays<Real>& arrays, bool towards_modes, Run run) const {
-    FftPair<Real> pair{.launches = {launch_of(towards_modes ? 0 : 1, arrays, towards_modes),
-                                    launch_of(towards_modes ? 1 : 0, arrays, towards_modes)},
-                       .blocks = {},
-                       .planes = 0,
-                       .lag = static_cast<unsigned>(lag_),
-                       .progress = arrays.progress};
-    for (int turn = 0; turn < 2; ++turn) {
-      FftPass& pass = pair.launches[turn].pass;
-      pair.launches[turn].backwards = true;
-      pair.blocks[turn] = divide_up(pass.index_ends[0], 1U << pass.line_bits);
-      pass.padded_first_end = pair.blocks[turn] << pass.line_bits;
-    }
+  void run_pair(const FftPairing& paired, const FftArrays<Real>& arrays, bool towards_modes,
+                Run run) const {
+    const auto launch_at = [&](int which) {
+      FftLaunch<Real> launch =
+          launch_of(paired.first_pass + which, paired.passes[which], arrays, towards_modes);
+      launch.backwards = true;
+      launch.pass.padded_first_end =
+          round_up(launch.pass.index_ends[0], 1U << launch.pass.line_bits);
+      return launch;
+    };
+    FftPair<Real> pair{
+        .launches = {launch_at(towards_modes ? 0 : 1), launch_at(towards_modes ? 1 : 0)},
+        .blocks = {},
+        .planes = 0,
+        .lag = static_cast<unsigned>(paired.lag),
+        .progress = arrays.progress};
+    for (int turn = 0; turn < 2; ++turn)
+      pair.blocks[turn] = pair.launches[turn].pass.plane_blocks();
     FftLaunch<Real>& second = pair.launches[1];
     second.pass.blocks_ahead = 0;
-    const std::int64_t most_grids =
-        max_paired_planes / (second.pass.lines() / second.pass.padded_first_end);
+    const unsigned plane_lines = pair.blocks[1] << second.pass.line_bits;
+    const std::int64_t most_grids = max_paired_planes / (second.pass.lines() / plane_lines);
     for (std::int64_t first = 0; first < arrays.count; first += most_grids) {
       for (FftLaunch<Real>& launch : pair.launches) aim(launch, arrays, first, most_grids);
-      pair.planes = second.lines / second.pass.padded_first_end;
+      pair.planes = second.lines / plane_lines;
       run(pair);
     }
   }
@@ -154,8 +161,8 @@ class FusedFft {
   GridPlan plan_;
   Hardware hardware_;
   std::int64_t shaped_for_ = 0;  ///< Grids.
-  int lag_ = 0;
   std::vector<FftPass> passes_;
+  std::array<std::optional<FftPairing>, 2> pairings_;  ///< Towards the cells, and the modes.
   std::shared_ptr<const FftTables> tables_;
 };
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 #include <span>
+#include <utility>
 
 namespace nufft {
 namespace {
@@ -73,7 +74,7 @@ int resident_blocks(const FftPass& pass, const Limits& limits) {
 
 /// Several blocks should share a multiprocessor, so that some compute while others wait for memory.
 /// But lines that run across memory must come in groups that fill two sectors, if they fit.
-bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
+bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits, int most_line_bits = 6) {
   const bool across = !pass.runs_along(false) || !pass.runs_along(true);
   const int line_bytes = pass.length * limits.complex_bytes;
   const int usual_bytes =
@@ -82,7 +83,7 @@ bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
   int least_lines = across ? 2 * sector_bytes / limits.complex_bytes : 1;
   if (across && lines < least_lines * limits.multiprocessors) least_lines /= 2;
   int line_bits = 0;
-  while (line_bits < 6 &&
+  while (line_bits < most_line_bits &&
          (1 << line_bits < least_lines ||
           (line_bytes << (line_bits + 1) <= usual_bytes &&
            (pass.length << line_bits < 512 || lines >= std::int64_t{4} * limits.multiprocessors
@@ -93,6 +94,13 @@ bool shape_block(FftPass& pass, std::int64_t grids, const Limits& limits) {
   while (across && pass.is_whole_axis() && limits.complex_bytes << line_bits > cache_line_bytes &&
          pass.length << line_bits > 2048)
     --line_bits;
+  // Two stages need many blocks to keep a multiprocessor's threads, and the cache reads narrow
+  // groups well.
+  if (across && pass.is_whole_axis() && pass.stages == 2 && 1 << line_bits > least_lines &&
+      lines * line_bytes <= limits.cache_bytes &&
+      7 * ((line_bytes << line_bits) + 1024) > limits.shared_bytes) {
+    --line_bits;
+  }
   for (;; --line_bits) {
     if (line_bits < 0) return false;
     lay_out_block(pass, line_bits, limits);
@@ -192,6 +200,39 @@ FftPass make_pass(const GridPlan& plan, int axis, std::span<const int> lengths, 
   return pass;
 }
 
+/// Every block of a pair takes the larger of the two passes' shared memory.
+bool share_planes(FftPass& along, const FftPass& across, const Limits& limits) {
+  along.threads = across.threads;
+  for (int line_bits = 6; line_bits >= 0; --line_bits) {
+    lay_out_block(along, line_bits, limits);
+    if (along.shared_bytes <= std::min(across.shared_bytes * 9 / 8, limits.shared_bytes))
+      return true;
+  }
+  return false;
+}
+
+/// The first index then counts within a strip, and a new one before the grid's counts the strips.
+void cut_into_strips(FftPass& pass, unsigned strip) {
+  const int last = --pass.indices;
+  const FftPass whole = pass;
+  pass.end_of_strips = std::exchange(pass.index_ends[0], strip);
+  add_index(pass, divide_up(pass.end_of_strips, strip), strip * whole.cell_end.line_strides[0],
+            strip * whole.mode_end.line_strides[0]);
+  add_index(pass, 1, whole.cell_end.line_strides[last], whole.mode_end.line_strides[last]);
+}
+
+bool share_strips(FftPass& first, FftPass& second, std::int64_t grids, const Limits& limits) {
+  constexpr int most_line_bits = 5;
+  if (!shape_block(first, grids, limits, most_line_bits) ||
+      !shape_block(second, grids, limits, most_line_bits))
+    return false;
+  first.threads = second.threads = std::max(first.threads, second.threads);
+  const unsigned strip = 1U << std::max(first.line_bits, second.line_bits);
+  cut_into_strips(first, strip);
+  cut_into_strips(second, strip);
+  return true;
+}
+
 }  // namespace
 
 std::int64_t FftPass::lines() const {
@@ -221,36 +262,40 @@ void shape_fft_blocks(FftPass& pass, std::int64_t grids, bool is_double, const H
   shape_block(pass, grids, limits_of(is_double, hardware));
 }
 
-int pair_fft_passes(std::span<FftPass> passes, std::int64_t grids, bool is_double,
-                    const Hardware& hardware) {
-  if (passes.size() < 2 || !passes[1].is_whole_axis()) return 0;
+std::optional<FftPairing> pair_fft_passes(std::span<const FftPass> passes, std::int64_t grids,
+                                          bool towards_modes, bool is_double,
+                                          const Hardware& hardware) {
+  if (passes.size() < 2) return std::nullopt;
   const Limits limits = limits_of(is_double, hardware);
-  FftPass along = passes[0];
-  FftPass across = passes[1];
-  const std::int64_t planes = across.lines() / across.padded_first_end;
-  const std::int64_t plane_bytes =
-      std::int64_t{along.length} * across.length * limits.complex_bytes;
-  // Separate passes find much of a smaller grid in the cache too.
-  if (planes > max_paired_planes || planes * grids * plane_bytes <= 2 * limits.cache_bytes)
-    return 0;
+  const bool in_strips = !passes[1].is_whole_axis();
+  if (in_strips && !(passes[0].axis == 1 && towards_modes)) return std::nullopt;
+  const std::size_t first_pass = in_strips ? 1 : 0;
+  FftPairing pairing{first_pass, {passes[first_pass], passes[first_pass + 1]}};
+  auto& [first, second] = pairing.passes;
+  if (!(in_strips ? share_strips(first, second, grids, limits)
+                  : share_planes(first, second, limits)))
+    return std::nullopt;
 
-  // Every block takes the larger of the two passes' shared memory.
-  const int most_bytes = std::min(across.shared_bytes * 9 / 8, limits.shared_bytes);
-  for (int line_bits = 6;; --line_bits) {
-    if (line_bits < 0) return 0;
-    lay_out_block(along, line_bits, limits);
-    if (along.shared_bytes <= most_bytes) break;
+  const std::int64_t planes =
+      second.lines() / second.padded_first_end / (in_strips ? second.index_ends[1] : 1);
+  const std::int64_t plane_bytes = std::int64_t{first.length} * second.length *
+                                   limits.complex_bytes * (in_strips ? first.index_ends[0] : 1);
+  const std::int64_t bytes = grids * planes * plane_bytes;
+  const int resident = std::min(resident_blocks(first, limits), resident_blocks(second, limits));
+  // Many planes that stay in the cache gain only that the later pass starts as the earlier ends.
+  if (bytes <= limits.cache_bytes) {
+    const std::int64_t blocks = first.plane_blocks();
+    const bool gains = towards_modes && !in_strips && grids * planes <= max_paired_planes &&
+                       4 * blocks <= resident && grids * planes * blocks > resident;
+    pairing.lag = static_cast<int>(grids * planes);
+    return gains ? std::optional(pairing) : std::nullopt;
   }
-  along.threads = across.threads;
-  const int resident = std::min(resident_blocks(along, limits), resident_blocks(across, limits));
-  const int plane_blocks = divide_up(across.length, 1 << along.line_bits) +
-                           divide_up<int>(across.index_ends[0], 1 << across.line_bits);
-  const int lag = divide_up(resident, plane_blocks);
-  if ((lag + 1) * plane_bytes > limits.cache_bytes / 2) return 0;
-  along.blocks_ahead = across.blocks_ahead = resident / 4;
-  passes[0] = along;
-  passes[1] = across;
-  return lag;
+  pairing.lag = divide_up(resident, static_cast<int>(first.plane_blocks() + second.plane_blocks()));
+  first.blocks_ahead = second.blocks_ahead = in_strips ? 0 : resident / 4;
+  // Up to twice its size, separate passes find much of the grids in the cache too.
+  const bool gains = bytes > 2 * limits.cache_bytes && planes <= max_paired_planes &&
+                     (pairing.lag + 1) * plane_bytes <= limits.cache_bytes / 2;
+  return gains ? std::optional(pairing) : std::nullopt;
 }
 
 std::vector<FftPass> plan_fft_passes(const GridPlan& plan, bool is_double,

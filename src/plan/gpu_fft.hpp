@@ -14,6 +14,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -51,6 +52,8 @@ struct FftPass {
   std::array<unsigned, max_line_indices> index_ends{};
   /// The first index counts on to here, so that the lines of a block start on a memory sector.
   unsigned padded_first_end = 0;
+  /// Where the first index is cut into strips, which the third counts, it ends here in all.
+  unsigned end_of_strips = ~0U;
   LineLayout cell_end;
   LineLayout mode_end;
   bool reaches_coefficients = false;  ///< Else the mode end is in the grid too.
@@ -80,6 +83,10 @@ struct FftPass {
   [[nodiscard]] bool is_whole_axis() const { return rotation_period == 0 && frequency_step == 1; }
   /// Of one grid, padding included.
   [[nodiscard]] std::int64_t lines() const;
+  /// See `FftPairing`.
+  [[nodiscard]] unsigned plane_blocks() const {
+    return divide_up(index_ends[0], 1U << line_bits) * (is_whole_axis() ? 1 : index_ends[1]);
+  }
 };
 
 /// The passes from cells to modes. There are none where an axis has a prime factor above 13 or is
@@ -98,11 +105,19 @@ void shape_fft_blocks(FftPass& pass, std::int64_t grids, bool is_double, const H
 
 inline constexpr int max_paired_planes = 1 << 12;
 
-/// Where the grids are far larger than the L2 cache, the passes along the two fastest axes share a
-/// launch, and the second finds each plane still in that cache. This gives their blocks one shape,
-/// and returns by how many planes the second must follow; or it changes nothing, and returns 0.
-int pair_fft_passes(std::span<FftPass> passes, std::int64_t grids, bool is_double,
-                    const Hardware& hardware);
+/// Two passes that share a launch. They take the grids a plane at a time, and the later one finds
+/// each plane still in the L2 cache. Where they are the two halves of a split axis, a plane is a
+/// strip of the grid's columns.
+struct FftPairing {
+  std::size_t first_pass = 0;
+  std::array<FftPass, 2> passes;  ///< From there on, with blocks of one shape.
+  int lag = 0;                    ///< The planes by which the later pass follows.
+};
+
+/// For passes that are shaped for these grids. There is none where separate launches are as quick.
+std::optional<FftPairing> pair_fft_passes(std::span<const FftPass> passes, std::int64_t grids,
+                                          bool towards_modes, bool is_double,
+                                          const Hardware& hardware);
 
 /// The most threads of a block, which leave each the registers for a butterfly of `max_radix`.
 constexpr int most_fft_threads(bool is_double) { return is_double ? 512 : 1024; }

@@ -114,7 +114,7 @@ struct Case {
   Results on_host(int shared_bytes, std::int64_t cache_bytes) const {
     cuda::FusedFft<Real> fft(
         plan, {.multiprocessors = 2, .cache_bytes = cache_bytes, .shared_bytes = shared_bytes});
-    EXPECT_EQ(fft.pairs_passes(grid_count), cache_bytes > 0);
+    EXPECT_EQ(fft.pairing(grid_count, true).has_value(), cache_bytes > 0);
     std::vector<unsigned> progress(max_paired_planes);
     EXPECT_TRUE(fft.applies());
     const std::vector<std::byte>& tables = fft.make_tables();
@@ -225,6 +225,20 @@ TEST(GpuFftOnHost, PairsThePassesOverPlanesThatFitTheCache) {
     expect_like_cpu(plan, 1 << 13, std::nullopt, cache_bytes);
     expect_like_cpu(plan, 1 << 13, third_of(plan, true), cache_bytes);
   }
+  const GridPlan cached = plan_for({31, 5, 9}, {40, 6, 12}, turn);
+  expect_like_cpu(cached, 1 << 13, third_of(cached, true), 1 << 20);
+}
+
+/// The last strip of each grid is short.
+TEST(GpuFftOnHost, PairsThePassesOfASplitAxisInStrips) {
+  int turn = 0;
+  for (const auto& [modes, cells] :
+       std::vector<std::pair<Shape, Shape>>{{{301, 37}, {420, 48}}, {{290, 53}, {384, 70}}}) {
+    const GridPlan plan = plan_for(modes, cells, turn++);
+    const std::int64_t cache_bytes = 16 * plan.cell_count();
+    expect_like_cpu(plan, 1 << 12, std::nullopt, cache_bytes);
+    expect_like_cpu(plan, 1 << 12, third_of(plan, true), cache_bytes);
+  }
 }
 
 TEST(GpuFftOnHost, LeavesLargePrimesAndOverlongRowsToTheLibrary) {
@@ -255,7 +269,7 @@ TEST(GpuFft, MatchesCufft) {
 template <typename Real>
 void expect_pairs_like_cufft(Device& gpu, const GridPlan& plan, std::int64_t grids,
                              std::optional<CellRange> footprint = std::nullopt) {
-  ASSERT_TRUE(cuda::FusedFft<Real>(plan, gpu.hardware()).pairs_passes(grids));
+  ASSERT_TRUE(cuda::FusedFft<Real>(plan, gpu.hardware()).pairing(grids, true).has_value());
   const Case<Real> problem(plan, footprint, grids);
   problem.expect_alike(problem.on_device(gpu, true), problem.on_device(gpu, false));
 }
@@ -273,6 +287,11 @@ TEST(GpuFft, PairedPassesMatchCufft) {
     expect_pairs_like_cufft<float>(*gpu, plan, grids);
     expect_pairs_like_cufft<double>(*gpu, plan, grids / 2 + 1, third_of(plan, true));
   }
+  const GridPlan cached = plan_for({220, 221}, {256, 256}, 3);
+  expect_pairs_like_cufft<float>(*gpu, cached, hardware.cache_bytes / 8 / cached.cell_count());
+  const GridPlan split = plan_for({4001, 555}, {5600, 630}, 0);
+  expect_pairs_like_cufft<double>(*gpu, split, hardware.cache_bytes / 8 / split.cell_count() + 2,
+                                  third_of(split, true));
 }
 
 TEST(GpuFft, KeepsToAFootprintWithEitherFft) {

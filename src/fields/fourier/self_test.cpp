@@ -66,14 +66,16 @@ void check_many_scattered_points(const check::CheckCase& check_case) {
   }
 }
 
-/// The fine grid is far larger than a GPU's cache, which then pairs the passes of its FFT.
-void check_large_grid(const check::CheckCase& check_case) {
-  const SeededProblem problem({111, 112, 109});
-  for (const bool is_type2 : {false, true}) {
+/// The fine grids are far larger than a GPU's cache, which then pairs the passes of its FFT.
+void check_large_grids(const check::CheckCase& check_case) {
+  const SeededProblem volume({111, 112, 109});
+  const SeededProblem image({2800, 701});
+  for (const auto& [problem, is_type2] :
+       {std::pair{&volume, false}, {&volume, true}, {&image, false}}) {
     const char* name = is_type2 ? "type2" : "type1";
-    check_case(name, fmt::format("3D {}, large grid", name),
-               TransformTask(problem.inputs(is_type2),
-                             {.modes = problem.modes, .tolerance = 1e-8, .oversampling = 2},
+    check_case(name, problem->title(fmt::format("{}, large grid", name)),
+               TransformTask(problem->inputs(is_type2),
+                             {.modes = problem->modes, .tolerance = 1e-8, .oversampling = 2},
                              is_type2 ? Direction::forward : Direction::adjoint, true));
   }
 }
@@ -181,7 +183,7 @@ void self_test(const check::CheckCase& check_case) {
     }
   }
   check_many_scattered_points(check_case);
-  check_large_grid(check_case);
+  check_large_grids(check_case);
   check_stacks(check_case);
 }
 
