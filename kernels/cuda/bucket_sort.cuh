@@ -12,24 +12,21 @@ struct BucketStart {
   unsigned point;  ///< In sorted order.
 };
 
-struct alignas(16) Buckets {
-  std::uint16_t of_range[max_ranges];
+/// The sort's own memory on the card, which it clears itself.
+struct BucketTables {
+  Findings findings;
+  unsigned pages_drawn, buckets_drawn;  ///< After each block's first.
+  unsigned buckets_recorded;
+  alignas(16) unsigned range_points[max_ranges];
+  unsigned taken[max_buckets];          ///< Of each bucket's room.
   BucketStart starts[max_buckets + 1];  ///< The last is the end of the last bucket.
 };
 
-/// The sort's own memory on the card. All but `buckets` must start as zero.
-struct BucketTables {
-  Findings findings;
-  unsigned range_points[max_ranges];
-  unsigned taken[max_buckets];  ///< Of each bucket's room.
-  Buckets buckets;
-};
-
-/// Fills `sorted`, and `ends` with the end of each step's points. It gives up, with no point
-/// written, where the points are unusable, or too crowded for the buckets, or turn out to need no
-/// pages.
+/// Fills `sorted`, makes the items, and leaves the findings in `note`. A column has an item more
+/// for each bucket that starts in it. Where the points are too crowded, it finds no buckets and
+/// writes no point.
 template <typename Real>
-void sort_by_buckets(const Device& device, const Placement& placement, const Ranges& ranges,
-                     BucketTables* tables, const SortedArrays<Real>& sorted, unsigned* ends);
+void sort_by_buckets(const Device& device, const Placement& placement, const Division& division,
+                     BucketTables* tables, const SortedArrays<Real>& sorted, Findings* note);
 
 }  // namespace nufft::cuda

@@ -8,9 +8,8 @@
 
 #include <cooperative_groups.h>
 
-#include <cub/block/block_scan.cuh>
-
 #include "core/dispatch.hpp"
+#include "cuda/block_scan.cuh"
 #include "cuda/counting_sort.cuh"
 #include "cuda/point_passes.cuh"
 
@@ -64,21 +63,22 @@ class Counts {
     unsigned own = 0;
     for (unsigned word = first_ + threadIdx.x; word < end_; word += plain_block)
       own += total(words_[word]);
-    const unsigned sum = block_total(own);
+    const unsigned sum = block_sums(own).total;
     if (threadIdx.x == 0) sums[blockIdx.x] = sum;
   }
 
   /// Replaces each count by the sum of those before it.
-  __device__ void scan(const unsigned* sums) const {
+  __device__ void scan(const unsigned* stretches) const {
     unsigned own = 0;
-    for (unsigned block = threadIdx.x; block < blockIdx.x; block += plain_block) own += sums[block];
-    unsigned carried = block_total(own);
+    for (unsigned block = threadIdx.x; block < blockIdx.x; block += plain_block)
+      own += stretches[block];
+    unsigned carried = block_sums(own).total;
     for (unsigned start = first_; start < end_; start += plain_block) {
       const unsigned word = start + threadIdx.x;
       const uint4 four = word < end_ ? words_[word] : uint4{};
-      unsigned sum = 0;
-      const unsigned before = carried + block_scan(total(four), sum);
-      carried += sum;
+      const BlockSums sums = block_sums(total(four));
+      const unsigned before = carried + sums.before;
+      carried += sums.total;
       if (word < end_)
         words_[word] = {before, before + four.x, before + four.x + four.y,
                         before + total(four) - four.w};
@@ -88,18 +88,10 @@ class Counts {
  private:
   static __device__ unsigned total(uint4 four) { return four.x + four.y + four.z + four.w; }
 
-  static __device__ unsigned block_scan(unsigned own, unsigned& sum) {
-    using Scan = cub::BlockScan<unsigned, plain_block, cub::BLOCK_SCAN_WARP_SCANS>;
-    __shared__ typename Scan::TempStorage storage;
-    unsigned before = 0;
-    Scan(storage).ExclusiveSum(own, before, sum);
+  static __device__ BlockSums block_sums(unsigned own) {
+    const BlockSums sums = scan_block<plain_block>(own);
     __syncthreads();
-    return before;
-  }
-  static __device__ unsigned block_total(unsigned own) {
-    unsigned sum = 0;
-    block_scan(own, sum);
-    return sum;
+    return sums;
   }
 
   uint4* words_;
@@ -230,7 +222,7 @@ __global__ void __launch_bounds__(plain_block, resident_blocks)
   for (unsigned block = blockIdx.x; block < blocks; block += gridDim.x)
     take_places<false>(tally.keys, tally.counts(), sorted.places, placement.total, block);
   all_blocks.sync();
-  for (unsigned block = blockIdx.x; block < division.blocks() + blocks; block += gridDim.x)
+  for (unsigned block = blockIdx.x; block < record_blocks(placement, division); block += gridDim.x)
     write_records<Real, Dimensions, points_per_thread>(placement, division, sorted, block,
                                                        findings);
 }
@@ -279,7 +271,7 @@ void sort_by_counts(Device& device, const Placement& placement, const Division& 
   };
   with_constant<1, max_dimensions>(placement.tiling.dimensions, [&](auto dimensions) {
     if (blocks <= most_turns * room) {
-      return launch(std::min(std::max(division.blocks() + blocks, scan_blocks), room))
+      return launch(std::min(std::max(record_blocks(placement, division), scan_blocks), room))
           .cooperatively(all_passes<Real, dimensions>, placement, division, tally, sorted,
                          findings);
     }
@@ -294,8 +286,8 @@ void sort_by_counts(Device& device, const Placement& placement, const Division& 
         2 * sorted.pitch * std::int64_t{sizeof(unsigned)} > device.hardware().cache_bytes;
     launch(blocks)(placed.keeps_places ? placing_pass<true> : placing_pass<false>, tally,
                    sorted.places, placement.total);
-    launch(division.blocks() + blocks)(make_words<Real, dimensions, points_per_thread>, placement,
-                                       division, placed, findings);
+    launch(record_blocks(placement, division))(make_words<Real, dimensions, points_per_thread>,
+                                               placement, division, placed, findings);
   });
 }
 

@@ -8,18 +8,25 @@
 namespace nufft::cuda {
 
 /// Of a sample of neighbouring points.
-struct NeighbourSample {
+struct alignas(8) NeighbourSample {
   unsigned compared;
   unsigned different;
 
+  /// Atomic additions to one cache line take turns, so it makes only one.
+  __device__ void add(unsigned more_compared, unsigned more_different) {
+    using Both = unsigned long long;
+    atomicAdd(reinterpret_cast<Both*>(this), Both{more_different} << 32U | more_compared);
+  }
+
   [[nodiscard]] double share() const {
-    return static_cast<double>(different) / std::max(compared, 1U);
+    return static_cast<double>(std::max(different, 1U)) / std::max({compared, different, 1U});
   }
 };
 
 struct alignas(16) Findings {
   PlaneFindings planes;
   unsigned unusable;
+  unsigned rules_out_stack;  ///< See `Spreader::rules_out_stack`.
   unsigned tickets;
   unsigned buckets;       ///< Of the bucket sort; 0 where it has given up.
   NeighbourSample jumps;  ///< In the caller's order: points far from the one before.
@@ -36,9 +43,23 @@ __device__ inline void add_to_sample(NeighbourSample& sample, bool has_point, bo
   const bool is_first = threadIdx.x % warp_size == 0;
   const int compared = __popc(__ballot_sync(whole_warp, has_point && !is_first));
   const int different = __popc(__ballot_sync(whole_warp, has_point && !is_first && differs));
-  if (!is_first) return;
-  atomicAdd(&sample.compared, compared);
-  atomicAdd(&sample.different, different);
+  if (is_first) sample.add(compared, different);
+}
+
+/// A whole warp calls it, for points in 3D.
+__device__ inline void note_partitions(const Placement& placement, Findings* findings) {
+  constexpr double wide_miss = 0.1;  // Beyond any `StackAxis::largest_miss`.
+  // The golden ratio keeps the sample out of step with the readouts.
+  const unsigned index = __umulhi(threadIdx.x * 0x9E3779B1U, placement.total);
+  bool misses_all = true;
+#pragma unroll
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    const CoordinateMap& map = placement.maps[axis];
+    const double place = (coordinate_of(placement.points, index, axis) - map.origin) *
+                         map.cycles_per_unit.high * placement.modes[axis];
+    misses_all &= __any_sync(whole_warp, fabs(place - rint(place)) > wide_miss ? 1 : 0) != 0;
+  }
+  if (threadIdx.x % warp_size == 0) findings->rules_out_stack = misses_all ? 1 : 0;
 }
 
 /// The whole warp calls it.

@@ -22,26 +22,15 @@ __global__ void __launch_bounds__(stack_samples)
   if (threadIdx.x == 0) *missed = bits;
 }
 
-class GpuStackSearch final : public StackSearch {
- public:
-  explicit GpuStackSearch(Device& device) : device_(&device), note_(device.number()) {}
-
-  void start(const Points& points, const StackAxes& axes) override {
-    const DeviceScope scope(*device_);
-    Launch{"looking for partitions", scope.stream(), 1, stack_samples}(sample_partitions, points,
-                                                                       axes, note_.as<unsigned>());
-  }
-  [[nodiscard]] int result() const override { return std::countr_one(*note_.as<unsigned>()); }
-
- private:
-  Device* device_;
-  HostNote note_;
-};
-
 }  // namespace
 
-std::unique_ptr<StackSearch> make_stack_search(Device& device) {
-  return std::make_unique<GpuStackSearch>(device);
+int find_stack_axis(Device& device, const Points& points, const StackAxes& axes) {
+  const HostNote note(device.number());
+  const DeviceScope scope(device);
+  Launch{"looking for partitions", scope.stream(), 1, stack_samples}(sample_partitions, points,
+                                                                     axes, note.as<unsigned>());
+  device.wait();
+  return std::countr_one(*note.as<unsigned>());
 }
 
 }  // namespace nufft::cuda

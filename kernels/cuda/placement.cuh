@@ -11,17 +11,12 @@ struct Placement {
   Points points;  ///< With its axes in the plan's order.
   CoordinateMap maps[max_dimensions];
   CellMap cell_maps[max_dimensions];
+  double modes[max_dimensions];
   std::uint64_t inverse_bins[max_dimensions];  ///< 2^64 over the cells of a bin, rounded up.
   unsigned total;
   bool has_origin;  ///< Other than 0, on any axis.
   int step_keys;    ///< See `GpuPolicy`.
   StackAxis stack;  ///< Its coordinate is the last of `points`.
-
-  /// Whether a sorted point has so many words. The compiler can tell for the first two.
-  template <int Dimensions>
-  [[nodiscard]] __device__ __forceinline__ bool has_word(int index) const {
-    return index < Dimensions && (index < 2 || tiling.point_words > 2);
-  }
 
   /// Counting on through the columns, from a plane within the slab.
   template <int Dimensions>
@@ -51,6 +46,7 @@ inline Placement make_placement(const GridPlan& plan, const Tiling& tiling, cons
     placement.points.axes[axis] = points.axes[plan.axes[axis].coordinate];
     placement.maps[axis] = plan.axes[axis].map;
     placement.has_origin |= plan.axes[axis].map.origin != 0;
+    placement.modes[axis] = static_cast<double>(plan.axes[axis].modes);
     placement.cell_maps[axis] = plan.cell_map(axis);
     placement.inverse_bins[axis] =
         ~std::uint64_t{0} / (axis == plan.dimensions - 1 ? tiling.bin_x : tiling.bin_y) + 1;
@@ -150,7 +146,7 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(
         Bits<Real>{within} << fraction_bits<Real> | static_cast<Bits<Real>>(fraction);
   }
   if constexpr (Dimensions == 3) {
-    if (tiling.point_words == 2) PackedWords<Real>::pack(placed.words);
+    if (tiling.is_packed()) PackedWords<Real>::pack(placed.words);
   }
   placed.step = placement.step_of<Dimensions>(placed.column, plane);
   placed.key = placement.key_of<Dimensions>(placed.column, plane, x);

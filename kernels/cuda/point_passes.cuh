@@ -54,14 +54,24 @@ __device__ __forceinline__ void find_keys(const Placement& placement, unsigned b
   }
 }
 
+template <int Turns = points_per_thread>
+__host__ __device__ unsigned record_blocks(const Placement& placement, const Division& division) {
+  return division.blocks() + 1 + point_blocks<Turns>(placement);
+}
+
 /// Locates the points again, in sorted order, and writes their words. The first blocks make the
-/// items instead, whose searches then wait for memory beside the others' work.
+/// items instead, and one looks at the partitions. They then wait for memory beside the others'
+/// work.
 template <typename Real, int Dimensions, int Turns>
 __device__ __forceinline__ void write_records(const Placement& placement, const Division& division,
                                               const SortedArrays<Real>& sorted, unsigned block,
                                               Findings* findings) {
   if (block < division.blocks()) return divide_columns(division, block);
-  block -= division.blocks();
+  if (block == division.blocks()) {
+    if (Dimensions == 3 && threadIdx.x < warp_size) note_partitions(placement, findings);
+    return;
+  }
+  block -= division.blocks() + 1;
   const auto place_in = [&](int turn) { return index_in_turn<Turns>(turn, block); };
   // Streaming the rest leaves the cache to the coordinates, which are read at random.
   unsigned own[Turns];
@@ -78,7 +88,7 @@ __device__ __forceinline__ void write_records(const Placement& placement, const 
       stop_keeping(sorted.places + place_in(turn));
 #pragma unroll
     for (int axis = 0; axis < Dimensions; ++axis) {
-      if (has_point && placement.has_word<Dimensions>(axis))
+      if (has_point && (axis < 2 || !placement.tiling.is_packed()))
         store_streaming(sorted.words_of(axis) + place_in(turn), placed.words[axis]);
     }
     if (Dimensions == 3 && turn == 0 && takes_sample(block, point_blocks<Turns>(placement))) {

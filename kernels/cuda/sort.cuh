@@ -16,17 +16,23 @@ struct SortedKeys {
   const unsigned* keys;  ///< Of each sorted point.
   const unsigned* ends;  ///< Of each key's sorted points.
   unsigned total;
+  /// A bucket has only the ends of its own keys, counted from its first point.
+  unsigned first_key = 0;
+  unsigned first_point = 0;
+  unsigned last_end = ~0U;
+
+  /// From `ends`.
+  [[nodiscard]] __device__ unsigned points_before(std::int64_t key) const {
+    if (key <= first_key) return first_point;
+    return first_point + ends[min(key - 1 - first_key, std::int64_t{last_end})];
+  }
 
   /// Counts the points whose keys are below each of two limits.
   [[nodiscard]] __device__ uint2 count_below(std::int64_t first_limit,
                                              std::int64_t second_limit) const {
+    if (ends != nullptr) return {points_before(first_limit), points_before(second_limit)};
     const std::int64_t limits[2] = {first_limit, second_limit};
     unsigned counts[2] = {};
-    if (ends != nullptr) {
-      for (int which = 0; which < 2; ++which)
-        counts[which] = limits[which] == 0 ? 0 : ends[limits[which] - 1];
-      return {counts[0], counts[1]};
-    }
     // The two searches share their waits for memory.
     for (unsigned stride = 1U << (31 - __clz(static_cast<int>(total))); stride > 0; stride /= 2) {
       unsigned found[2];
@@ -45,7 +51,7 @@ struct SortedKeys {
                                                  int choices) const {
     if (ends == nullptr) return keys[point] / group_keys;
     for (int stride = choices / 2; stride > 0; stride /= 2) {
-      if (ends[(first + stride) * group_keys - 1] <= point) first += stride;
+      if (points_before((first + stride) * group_keys) <= point) first += stride;
     }
     return first;
   }

@@ -40,11 +40,6 @@ __global__ void __launch_bounds__(plain_block)
 }
 
 __global__ void __launch_bounds__(plain_block)
-    make_all_items(const __grid_constant__ Division division, const Findings* findings) {
-  if (findings->buckets > 0) divide_columns(division, blockIdx.x);
-}
-
-__global__ void __launch_bounds__(plain_block)
     interleave_places(unsigned* places, unsigned count, Interleaving values) {
   if (thread_index() >= count) return;
   unsigned& place = places[thread_index()];
@@ -131,9 +126,9 @@ Findings* SortedPoints<Real>::findings() const {
 }
 
 template <typename Real>
-Findings* SortedPoints<Real>::clear_counters(std::int64_t cleared_bytes, std::int64_t bytes) {
-  counters_.resize(std::max(cleared_bytes, bytes));
-  device_->zero(counters_.data(), cleared_bytes);
+Findings* SortedPoints<Real>::clear_findings() {
+  counters_.resize(sizeof(Findings));
+  device_->zero(counters_.data(), sizeof(Findings));
   return findings();
 }
 
@@ -151,7 +146,7 @@ Findings SortedPoints<Real>::sample(const Placement& placement) {
   const DeviceScope scope(*device_);
   with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
     Launch{"sampling the points", scope.stream(), sampling_blocks, plain_block}(
-        sample_jumps<Real, dimensions>, placement, clear_counters(sizeof(Findings)));
+        sample_jumps<Real, dimensions>, placement, clear_findings());
   });
   return read_findings();
 }
@@ -178,16 +173,15 @@ SortedArrays<Real> SortedPoints<Real>::lay_out(const Placement& placement,
 
 template <typename Real>
 Division SortedPoints<Real>::division(const Placement& placement, const GpuPolicy& policy,
-                                      const SortedKeys& keys, int step_keys) {
+                                      const SortedKeys& keys, int further_items) {
   const std::int64_t columns = policy.steps / placement.tiling.slab_steps();
   Division result{.tiling = placement.tiling,
                   .keys = keys,
                   .columns = columns,
-                  .step_keys = step_keys,
                   .policy = policy,
                   .items = nullptr,
                   .findings = &findings()->planes};
-  items_.resize(columns + result.load_before(placement.total) / policy.item_points);
+  items_.resize(columns + result.load_before(placement.total) / policy.item_points + further_items);
   result.items = items_.data();
   return result;
 }
@@ -197,7 +191,7 @@ void SortedPoints<Real>::make_records(const Placement& placement, const Division
                                       const SortedArrays<Real>& sorted, bool expects_scatter) {
   const DeviceScope scope(*device_);
   const unsigned blocks =
-      division.blocks() + (expects_scatter ? point_blocks<1>(placement) : point_blocks(placement));
+      expects_scatter ? record_blocks<1>(placement, division) : record_blocks(placement, division);
   with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
     Launch{"recording the points", scope.stream(), blocks, plain_block}(
         expects_scatter ? make_words<Real, dimensions, 1>
@@ -225,15 +219,13 @@ Findings SortedPoints<Real>::sort_by_counting(const Placement& placement, const 
       lay_out(placement, key_bytes + counting_scratch_bytes(device_->hardware()), 0);
   counters_.resize(sizeof(Findings) + round_up<std::int64_t>(policy.keys(), 4) * sizeof(unsigned));
   const SortedKeys keys{nullptr, reinterpret_cast<unsigned*>(findings() + 1), placement.total};
-  sort_by_counts(*device_, placement, division(placement, policy, keys, policy.step_keys), sorted,
-                 findings());
+  sort_by_counts(*device_, placement, division(placement, policy, keys), sorted, findings());
   adopt(sorted);
   return read_findings();
 }
 
 template <typename Real>
-Findings SortedPoints<Real>::sort_by_radix(const Placement& placement, const GpuPolicy& policy,
-                                           bool expects_scatter) {
+Findings SortedPoints<Real>::sort_by_radix(const Placement& placement, const GpuPolicy& policy) {
   const int key_bits =
       std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(policy.keys() - 1))));
   const std::int64_t scratch_bytes = std::max(radix_scratch_bytes(placement.total, key_bits),
@@ -251,17 +243,14 @@ Findings SortedPoints<Real>::sort_by_radix(const Placement& placement, const Gpu
   const DeviceScope scope(*device_);
   with_constant<1, max_dimensions>(plan_.dimensions, [&](auto dimensions) {
     Launch{"locating the points", scope.stream(), point_blocks(placement), plain_block}(
-        make_keys<Real, dimensions>, placement, keys.current, indices.current,
-        clear_counters(sizeof(Findings)));
+        make_keys<Real, dimensions>, placement, keys.current, indices.current, clear_findings());
   });
   cuda::sort_by_radix(keys, indices, placement.total, key_bits, scratch, scratch_bytes,
                       scope.stream());
   sorted.places = indices.current;
   if (sorted.places == front) sorted.words = reinterpret_cast<Bits<Real>*>(front + 2 * pitch);
-  make_records(
-      placement,
-      division(placement, policy, {keys.current, nullptr, placement.total}, policy.step_keys),
-      sorted, expects_scatter);
+  make_records(placement, division(placement, policy, {keys.current, nullptr, placement.total}),
+               sorted, scattered_ && policy.order_matters);
   const Findings found = read_findings();
   if (found.is_scattered()) sorted.paged = paged_values<Real>(placement.total, policy.paged_share);
   if (sorted.paged > 0) {
@@ -275,46 +264,36 @@ Findings SortedPoints<Real>::sort_by_radix(const Placement& placement, const Gpu
 
 template <typename Real>
 std::optional<Findings> SortedPoints<Real>::sort_by_buckets(const Placement& placement,
-                                                            const GpuPolicy& policy,
-                                                            double paged_share) {
-  const unsigned paged = paged_values<Real>(placement.total, paged_share);
+                                                            const GpuPolicy& policy) {
+  const unsigned paged = scattered_ ? paged_values<Real>(placement.total, policy.paged_share) : 0;
   const auto origin_bytes = round_up<std::int64_t>(paged * std::int64_t{sizeof(Origin)}, 128);
-  SortedArrays<Real> sorted = lay_out(placement, 0, policy.steps * sizeof(unsigned) + origin_bytes);
-  const std::size_t origin_words = origin_bytes / sizeof(unsigned);
-  unsigned* const ends = sorted.places + sorted.pitch + origin_words;
+  SortedArrays<Real> sorted = lay_out(placement, 0, origin_bytes);
   sorted.paged = paged;
   if (paged > 0) sorted.origins = reinterpret_cast<Origin*>(sorted.places + sorted.pitch);
-  auto* const tables = reinterpret_cast<BucketTables*>(
-      clear_counters(offsetof(BucketTables, buckets), sizeof(BucketTables)));
-  cuda::sort_by_buckets(*device_, placement, policy.ranges, tables, sorted, ends);
-
-  const DeviceScope scope(*device_);
-  const Division by_steps = division(placement, policy, {nullptr, ends, placement.total}, 1);
-  launch_over("recording the points", scope.stream(), by_steps.columns)(make_all_items, by_steps,
-                                                                        findings());
-  const Findings found = read_findings();
-  if (found.unusable != 0) return found;
+  counters_.resize(sizeof(BucketTables));
+  cuda::sort_by_buckets(
+      *device_, placement,
+      division(placement, policy, {nullptr, nullptr, placement.total}, max_buckets - 1),
+      reinterpret_cast<BucketTables*>(findings()), sorted, note_.as<Findings>());
+  device_->wait();
+  const Findings found = *note_.as<Findings>();
   if (found.buckets == 0) return std::nullopt;
   adopt(sorted);
+  records_.item_count -= max_buckets - found.buckets;
   return found;
 }
 
 template <typename Real>
 Findings SortedPoints<Real>::sort(const Placement& placement, const GpuPolicy& policy) {
+  if (sorts_without_buckets_ > 0) {
+    --sorts_without_buckets_;
+  } else if (policy.takes_buckets(scattered_, runs_)) {
+    if (const std::optional<Findings> found = sort_by_buckets(placement, policy)) return *found;
+    sorts_without_buckets_ = 8;  // The next points are likely to be as crowded.
+  }
   const GpuSort how = scattered_ ? policy.scattered_sort : policy.trajectory_sort;
-  if (how == GpuSort::counting) {
-    if (runs_ > policy.most_counted_runs && !has_crowded_buckets_) {
-      if (const std::optional<Findings> found = sort_by_buckets(placement, policy, 0))
-        return *found;
-      has_crowded_buckets_ = true;
-    }
-    return sort_by_counting(placement, policy);
-  }
-  if (how == GpuSort::buckets) {
-    if (const auto found = sort_by_buckets(placement, policy, policy.paged_share)) return *found;
-  }
-  return sort_by_radix(placement, policy,
-                       scattered_ && policy.scattered_sort != policy.trajectory_sort);
+  return how == GpuSort::counting ? sort_by_counting(placement, policy)
+                                  : sort_by_radix(placement, policy);
 }
 
 template <typename Real>
@@ -334,22 +313,18 @@ bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
   items_.leave_to_graphs();
   const Placement placement = make_placement(plan_, tiling, points, policy.step_keys, stack_);
   // The next points are likely to be in the same kind of order as the last.
-  const bool order_matters =
-      policy.scattered_sort != policy.trajectory_sort || policy.most_counted_runs < 1;
-  if (order_matters && !had_points) note_order(sample(placement));
-  const bool expects_scatter = scattered_;
+  if (policy.order_matters && !had_points) note_order(sample(placement));
   Findings found = sort(placement, policy);
   if (found.unusable != 0) return false;
   note_order(found);
-  // Counting leaves values in no pages, which would slow every transform.
-  if (scattered_ && !expects_scatter && policy.paged_share > 0 &&
-      policy.trajectory_sort == GpuSort::counting)
-    found = sort(placement, policy);
+  // Values that lack their pages, or have no use for them, would slow every transform.
+  if (policy.paged_share > 0 && scattered_ != (records_.paged > 0)) found = sort(placement, policy);
 
   total_ = points.count * points.sets;
   records_.points = points.count;
   records_.whole_pages = placement.total / page_points<Real>;
-  step_points_ = static_cast<double>(found.steps.compared) / std::max(found.steps.different, 1U);
+  step_points_ = 1 / found.steps.share();
+  rules_out_stack_ = found.rules_out_stack != 0;
   crowded_ = crowded_cells(tiling, found.planes);
   footprint_ = footprint_of(tiling, found.planes.occupied);
   return true;

@@ -74,12 +74,9 @@ struct PointRecords {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ bool is_packed() const {
-    return tiling.point_words < tiling.dimensions;
-  }
   [[nodiscard]] __device__ __forceinline__ Bits<Real> word(int axis, unsigned point) const {
     const Bits<Real> own = words[axis][point];
-    return is_packed() ? PackedWords<Real>::unpack(axis, words[0][point], own) : own;
+    return tiling.is_packed() ? PackedWords<Real>::unpack(axis, words[0][point], own) : own;
   }
 
   /// Of a sorted point, in the caller's order.
@@ -183,26 +180,26 @@ class SortedPoints {
   [[nodiscard]] const CellRange& crowded() const { return crowded_; }
   /// See `Spreader::footprint`.
   [[nodiscard]] const std::optional<CellRange>& footprint() const { return footprint_; }
+  /// See `Spreader::rules_out_stack`.
+  [[nodiscard]] bool rules_out_stack() const { return rules_out_stack_; }
 
  private:
   [[nodiscard]] Findings sample(const Placement& placement);
   void note_order(const Findings& found);
   [[nodiscard]] Findings sort(const Placement& placement, const GpuPolicy& policy);
   [[nodiscard]] Findings sort_by_counting(const Placement& placement, const GpuPolicy& policy);
-  [[nodiscard]] Findings sort_by_radix(const Placement& placement, const GpuPolicy& policy,
-                                       bool expects_scatter);
+  [[nodiscard]] Findings sort_by_radix(const Placement& placement, const GpuPolicy& policy);
   [[nodiscard]] std::optional<Findings> sort_by_buckets(const Placement& placement,
-                                                        const GpuPolicy& policy,
-                                                        double paged_share);
+                                                        const GpuPolicy& policy);
 
   /// Makes room for the words, or for `scratch_bytes` where those then go, and for the places.
   /// `further_bytes` follow them.
   SortedArrays<Real> lay_out(const Placement& placement, std::int64_t scratch_bytes,
                              std::int64_t further_bytes);
-  /// Makes room for `bytes` from the findings on, of which the first `cleared_bytes` are zero.
-  Findings* clear_counters(std::int64_t cleared_bytes, std::int64_t bytes = 0);
+  Findings* clear_findings();
+  /// With room for `further_items` beyond the columns' own.
   [[nodiscard]] Division division(const Placement& placement, const GpuPolicy& policy,
-                                  const SortedKeys& keys, int step_keys);
+                                  const SortedKeys& keys, int further_items = 0);
   /// After the places have been sorted: writes the words, and makes the items.
   void make_records(const Placement& placement, const Division& division,
                     const SortedArrays<Real>& sorted, bool expects_scatter);
@@ -217,8 +214,9 @@ class SortedPoints {
   std::int64_t total_ = 0;
   bool scattered_ = false;
   double runs_ = 0;  ///< The share of the points that have another key than the one before.
-  bool has_crowded_buckets_ = false;  ///< Whether they ever had to give way to counting.
+  int sorts_without_buckets_ = 0;  ///< That are left, since they last had to give way.
   double step_points_ = 0;
+  bool rules_out_stack_ = false;
   CellRange crowded_;
   std::optional<CellRange> footprint_;
   HostNote note_;

@@ -124,6 +124,7 @@ class GpuSpreader final : public Spreader<Real> {
   std::int64_t prepare_interpolation(std::int64_t /*vectors*/) override { return 0; }
 
   [[nodiscard]] std::optional<CellRange> footprint() const override { return points_.footprint(); }
+  [[nodiscard]] bool rules_out_stack() const override { return points_.rules_out_stack(); }
 
   void spread_over(const std::optional<CellRange>& part, const Complex* values, Complex* grids,
                    std::int64_t vectors, std::byte* scratch) override {

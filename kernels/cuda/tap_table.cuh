@@ -112,7 +112,7 @@ class TapTable {
 #pragma unroll
     for (int axis = 1; axis < Dimensions; ++axis)
       words.others[other(axis)] = storage_->words[1 + other(axis)][threadIdx.x];
-    if (Dimensions < 3 || !records.is_packed()) return words;
+    if (Dimensions < 3 || !records.tiling.is_packed()) return words;
     const Bits<Real> first = words.slowest;
     const Bits<Real> second = words.others[0];
     words.slowest = PackedWords<Real>::unpack(0, first, second);

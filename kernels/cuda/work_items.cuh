@@ -25,7 +25,6 @@ struct Division {
   Tiling tiling;
   SortedKeys keys;
   std::int64_t columns;
-  int step_keys;
   GpuPolicy policy;
   WorkItem* items;
   PlaneFindings* findings;
@@ -41,10 +40,18 @@ struct Division {
     return point + (std::max(point, first_late) - first_late);
   }
 
+  /// Its first sorted point and its end. Past the last column there are none.
+  [[nodiscard]] __device__ uint2 points_of(std::int64_t column) const {
+    const std::int64_t column_keys = std::int64_t{tiling.slab_steps()} * policy.step_keys;
+    return keys.count_below(min(column, columns) * column_keys,
+                            min(column + 1, columns) * column_keys);
+  }
+
   /// The first plane of the step that a sorted point of this column lies in.
   [[nodiscard]] __device__ unsigned plane_at(unsigned column, unsigned point) const {
     const std::int64_t first_step = std::int64_t{column} * tiling.slab_steps();
-    const std::int64_t step = keys.group_at(point, step_keys, first_step, tiling.slab_steps());
+    const std::int64_t step =
+        keys.group_at(point, policy.step_keys, first_step, tiling.slab_steps());
     return Column(tiling, column).plane + (step - first_step) * tiling.shape.step_planes;
   }
 };
@@ -104,10 +111,7 @@ __device__ inline void divide_columns(const Division& division, unsigned block) 
   const unsigned warps = division.blocks() * (plain_block / warp_size);
   const unsigned column =
       threadIdx.x % warp_size * warps + (block * plain_block + threadIdx.x) / warp_size;
-  const std::int64_t column_keys = std::int64_t{division.tiling.slab_steps()} * division.step_keys;
-  const uint2 points =
-      division.keys.count_below(min(std::int64_t{column}, division.columns) * column_keys,
-                                min(std::int64_t{column} + 1, division.columns) * column_keys);
+  const uint2 points = division.points_of(column);
   if (division.policy.finds_footprint) note_zones(division, column, points);
   const bool is_long = points.y - points.x > many_items * division.policy.item_points;
   if (column < division.columns && !is_long) make_items(division, column, points, 0, 1);

@@ -63,6 +63,9 @@ class Spreader {
   /// Where the points lie in a part of the slowest axis, the cells that it reads and adds to.
   [[nodiscard]] virtual std::optional<CellRange> footprint() const { return std::nullopt; }
 
+  /// Whether it has seen that the points lie in partitions along none of three axes.
+  [[nodiscard]] virtual bool rules_out_stack() const { return false; }
+
   [[nodiscard]] virtual SharedPoints shared_points() const { return {}; }
 
   [[nodiscard]] virtual PointProbe<Real> probe(std::int64_t points) const = 0;

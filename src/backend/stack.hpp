@@ -12,32 +12,24 @@ namespace nufft {
 
 using StackAxes = std::array<StackAxis, max_dimensions>;
 
-/// Looks for an axis on which a sample of the points lies in partitions.
-class StackSearch {
- public:
-  virtual ~StackSearch() = default;
-
-  virtual void start(const Points& points, const StackAxes& axes) = 0;
-  /// Once the device has been waited for: the first such axis, or `max_dimensions` if none is.
-  [[nodiscard]] virtual int result() const = 0;
-};
-
 namespace cpu {
-std::unique_ptr<StackSearch> make_stack_search();
+int find_stack_axis(const Points& points, const StackAxes& axes);
 template <typename Real>
 std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design);
 }  // namespace cpu
 namespace cuda {
-std::unique_ptr<StackSearch> make_stack_search(Device& device);
+int find_stack_axis(Device& device, const Points& points, const StackAxes& axes);
 template <typename Real>
 std::unique_ptr<Spreader<Real>> make_stack_spreader(Device& device, const StackDesign& design);
 }  // namespace cuda
 
-inline std::unique_ptr<StackSearch> make_stack_search(Device& device) {
+/// The first axis on which a sample of the points lies in partitions, or `max_dimensions`. It
+/// waits.
+inline int find_stack_axis(Device& device, const Points& points, const StackAxes& axes) {
   if constexpr (built_with_cuda) {
-    if (device.is_gpu()) return cuda::make_stack_search(device);
+    if (device.is_gpu()) return cuda::find_stack_axis(device, points, axes);
   }
-  return cpu::make_stack_search();
+  return cpu::find_stack_axis(points, axes);
 }
 
 /// Its grids are those of `StackDesign::whole`, as its `shared_points` says, and are defined only

@@ -15,18 +15,19 @@
 
 namespace nufft {
 
+inline constexpr int bucket_threads = 1024;
 inline constexpr int max_ranges = 1 << 13;
 inline constexpr int bucket_bits = 12;
 inline constexpr int max_buckets = (1 << bucket_bits) - 1;
-/// On its way through the sort, a point carries only this many bits of its column's number.
-inline constexpr int column_tag_bits = 6;
-/// So many bits are left for its place, which limits the number of points.
-inline constexpr int place_bits = 32 - column_tag_bits;
+/// On its way through the sort, a point's place shares a word with a tag: the last few bits of its
+/// column's number. So a longer tag allows more columns in a bucket, and fewer points.
+inline constexpr int least_tag_bits = 6;
+inline constexpr int most_tag_bits = 7;
 /// The shared memory of a block that deals a page of points to their buckets.
-inline constexpr int dealing_bytes = 80 << 10;
+inline constexpr int dealing_bytes = 97 << 10;
 
-/// As many as leave a block's threads the registers to sort them.
-constexpr int most_bucket_points(bool is_double) { return (is_double ? 28 : 48) << 10; }
+/// As many as leave a block's threads the registers to sort them, and an H100 some L1 cache.
+constexpr int most_bucket_points(bool is_double) { return (is_double ? 24 : 48) << 10; }
 
 /// How a plan's steps are cut into ranges, and what a bucket can hold.
 struct Ranges {
@@ -34,6 +35,11 @@ struct Ranges {
   int bits = 0;           ///< A range has 2 to this many steps.
   int bucket_ranges = 0;  ///< The most that one bucket may have.
   int bucket_points = 0;  ///< Likewise.
+  int place_bits = 0;     ///< Below the tag.
+  /// So that all blocks get as much work, the ranges are first cut into parts with about as many
+  /// points. A part is one bucket, unless that would be too large.
+  int parts = 0;
+  unsigned part_points = 0;
 
   [[nodiscard]] constexpr int count() const { return static_cast<int>((steps - 1) >> bits) + 1; }
 };
@@ -43,16 +49,27 @@ struct Ranges {
 std::optional<Ranges> choose_ranges(const Tiling& tiling, std::int64_t steps, int step_keys,
                                     std::int64_t points, bool is_double, const Hardware& hardware);
 
-/// The range at which a bucket that starts with range `first` must end. `points_before` has a sum
-/// for each range, and the total. It is `first` where that range alone has too many points.
-constexpr int bucket_end(const Ranges& ranges, const unsigned* points_before, int first) {
-  const int last = std::min(first + ranges.bucket_ranges, ranges.count());
-  const unsigned most = points_before[first] + ranges.bucket_points;
-  int end = first;
+/// Calls `start(range)` with the first range of each of a part's buckets. `points_before` has a sum
+/// for each range, and the total. False where one range has too many points for any bucket.
+template <typename Start>
+constexpr bool cut_part(const Ranges& ranges, const unsigned* points_before, int part,
+                        Start start) {
+  // The part has the ranges whose first point is in its share.
+  int bounds[2] = {};
   for (int stride = max_ranges; stride > 0; stride /= 2) {
-    if (end + stride <= last && points_before[end + stride] <= most) end += stride;
+    for (int side = 0; side < 2; ++side) {
+      const int further = std::min(bounds[side] + stride, ranges.count());
+      if (points_before[further - 1] < (part + side) * ranges.part_points) bounds[side] = further;
+    }
   }
-  return end;
+  for (int first = bounds[0], end = 0; first < bounds[1]; first = end) {
+    start(first);
+    end = std::min(first + ranges.bucket_ranges, bounds[1]);
+    while (points_before[end] - points_before[first] > static_cast<unsigned>(ranges.bucket_points))
+      --end;
+    if (end == first) return false;
+  }
+  return true;
 }
 
 }  // namespace nufft

@@ -100,15 +100,18 @@ void choose_sorts(GpuPolicy& policy, const Tiling& tiling, const Workload& workl
     if (!outgrows_cache) policy.scattered_sort = GpuSort::counting;
     if (!outgrows_cache || policy.step_keys == 1) policy.trajectory_sort = GpuSort::counting;
   }
+  policy.order_matters = policy.scattered_sort != policy.trajectory_sort;
   const std::optional<Ranges> ranges =
       choose_ranges(tiling, policy.steps, policy.step_keys, total, workload.is_double, hardware);
   if (!ranges) return;
   policy.ranges = *ranges;
-  if (outgrows_cache) policy.scattered_sort = GpuSort::buckets;
-  // Counting pays for each run of equal keys. Buckets pay for each point, and more to start.
-  const double starting_runs = 11000.0 * hardware.multiprocessors;
-  policy.most_counted_runs =
-      std::clamp(starting_runs / static_cast<double>(workload.points), 0.5, 1.0);
+  // Counting pays for each run of equal keys, and most for scattered ones. Buckets pay less for
+  // each point, and more to start.
+  const double load = static_cast<double>(workload.points) / std::max(hardware.multiprocessors, 1);
+  policy.scatters_to_buckets = outgrows_cache || load > 1700;
+  if (policy.trajectory_sort == GpuSort::counting)
+    policy.most_counted_runs = std::clamp(11000 / load, 0.5, 1.0);
+  policy.order_matters = outgrows_cache || load > 4000;
 }
 
 /// Spreading copies the paged values. It reads the others at random, and its arithmetic hides the

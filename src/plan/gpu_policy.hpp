@@ -24,7 +24,7 @@ enum class GpuInterpolation {
   halves,   ///< The same on the half-precision tensor cores; in 2D, for a group of vectors.
 };
 
-enum class GpuSort { counting, radix, buckets };
+enum class GpuSort { counting, radix };
 
 /// The errors that the half-precision tensor cores leave on the fine grid: by their products, and
 /// at most by `GpuPolicy::coarse_sums`.
@@ -44,12 +44,17 @@ struct GpuPolicy {
   /// The sort's keys to a step: 1, or one for each cell, so that neighbouring threads read
   /// neighbouring cells.
   int step_keys = 1;
-  GpuSort trajectory_sort = GpuSort::radix;  ///< For points that lie near the one before.
+  /// Where there are no buckets, or they give way: for points that lie near the one before, and for
+  /// others.
+  GpuSort trajectory_sort = GpuSort::radix;
   GpuSort scattered_sort = GpuSort::radix;
   Ranges ranges{};  ///< For the bucket sort.
-  /// Buckets are quicker than counting where more than this share of the points have another key
-  /// than the one before. 1 for never.
+  bool scatters_to_buckets = false;
+  /// A trajectory takes buckets where more than this share of its points have another key than the
+  /// one before. 1 for never.
   double most_counted_runs = 1;
+  /// Whether the choice of sort repays a wait for a sample of the points' order.
+  bool order_matters = false;
   bool finds_footprint = false;  ///< Whether to look for planes that no window reaches.
   int item_points = 0;           ///< The most points that one block takes.
   /// So many of the last sorted points go in items of half that, so that all blocks end together.
@@ -84,6 +89,10 @@ struct GpuPolicy {
   std::optional<GpuInterpolation> cluster_interpolation{};
 
   [[nodiscard]] constexpr std::int64_t keys() const { return steps * step_keys; }
+
+  [[nodiscard]] bool takes_buckets(bool scattered, double runs) const {
+    return scattered ? scatters_to_buckets : runs > most_counted_runs;
+  }
 
   /// Points that are sparse on average may be dense where they are, as the targets of type 3 are.
   /// `step_points` is the mean over the steps that have any, so the limit is that of

@@ -109,6 +109,7 @@ struct Tiling {
   std::int64_t grid_cells = 0;
   int partitions = 1;  ///< Grids to a vector, where the points lie in a stack.
 
+  [[nodiscard]] NUFFT_HOST_DEVICE bool is_packed() const { return point_words < dimensions; }
   /// Of one grid.
   [[nodiscard]] NUFFT_HOST_DEVICE std::int64_t columns() const {
     return std::int64_t{slabs} * bins_y * bins_x;

@@ -143,16 +143,13 @@ void Transform<Real>::set_points(const Points& points) {
 template <typename Real>
 std::optional<StackAxis> Transform<Real>::look_for_stack(const Points& points,
                                                          const StackRequest& request) {
-  const StackAxes axes{stack_axis(request, 0), stack_axis(request, 1), stack_axis(request, 2)};
-  if (!stack_search_) stack_search_ = make_stack_search(*device_);
-  stack_search_->start(points, axes);
-  // After points in no stack, the next are likely in none. Sorting them saves a wait for the GPU.
+  // After points in no stack, the next are likely in none. Their sort then saves the look.
   if (device_->is_gpu() && spreader_ && !stack_) {
     sort_points(points);
-  } else {
-    device_->wait();
+    if (spreader_->rules_out_stack()) return std::nullopt;
   }
-  const int axis = stack_search_->result();
+  const StackAxes axes{stack_axis(request, 0), stack_axis(request, 1), stack_axis(request, 2)};
+  const int axis = find_stack_axis(*device_, points, axes);
   return axis < max_dimensions ? std::optional(axes[axis]) : std::nullopt;
 }
 

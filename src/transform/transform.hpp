@@ -98,7 +98,6 @@ class Transform {
   Design design_;
   GridLayout layout_;
   std::optional<StackDesign> stack_;
-  std::unique_ptr<StackSearch> stack_search_;
 
   std::unique_ptr<Spreader<Real>> spreader_;
   std::unique_ptr<Spectrum<Real>> spectrum_;

@@ -20,7 +20,7 @@ void expect_like_cpu_through_buckets(const Shape& cells, std::int64_t vectors, d
   roomy.predicted_error = room_for_halves;
   ASSERT_EQ(choose_gpu_policy(roomy, {.points = 2 * count}, hardware).paged_share == 1,
             cells.size() < 3 || hardware.double_tensor_cores);
-  ASSERT_EQ(policy.scattered_sort == GpuSort::buckets, hardware.shared_bytes > dealing_bytes);
+  ASSERT_EQ(policy.scatters_to_buckets, hardware.shared_bytes > dealing_bytes);
   expect_like_cpu<Real>(cells, 3, count, vectors, reach);
 }
 
@@ -41,6 +41,68 @@ TEST_P(GpuBuckets, FollowTheDensityOrGiveWayToTheRadixSort) {
   expect_like_cpu_through_buckets<double>(GetParam(), 1, GetParam().size() == 1 ? 0.05 : 0.4);
 }
 
+/// Each block then has one page of the points, which is full or not, or a few pages.
+TEST_P(GpuBuckets, TakeSetsThatFitTheCache) {
+  NUFFT_REQUIRE_GPU();
+  const Hardware hardware = open_device({.backend = Backend::gpu})->hardware();
+  const GridPlan plan = plan_for(GetParam(), 3);
+  for (const std::int64_t count :
+       {4097 * hardware.multiprocessors + 5, 6144 * hardware.multiprocessors,
+        8193 * hardware.multiprocessors}) {
+    const GpuPolicy policy = choose_gpu_policy(plan, {.points = count}, hardware);
+    if (policy.ranges.steps == 0) GTEST_SKIP() << "this card has no buckets for so few points";
+    ASSERT_TRUE(policy.order_matters && policy.scatters_to_buckets);
+    expect_like_cpu<float>(plan, count, 1, 4);
+    expect_like_cpu<double>(plan.dimensions == 3 && count % 2 == 0 ? packed<double>(plan) : plan,
+                            count, 1, 2);
+  }
+}
+
+/// Every spot fits a bucket, but has more points than a sum may take at this tolerance.
+TEST(GpuSpreader, BucketsFindCrowdsInRandomOrder) {
+  NUFFT_REQUIRE_GPU();
+  constexpr std::int64_t spots = 23;
+  constexpr std::int64_t repeats = 40000;
+  for (const Shape& modes : {Shape{30000}, Shape{200, 90}, Shape{60, 20, 24}}) {
+    const Options options{
+        .modes = modes, .tolerance = 1e-6, .oversampling = 2, .compute = {.backend = Backend::gpu}};
+    std::vector<double> places = random_reals<double>(spots * std::ssize(modes), 1, -3, 3);
+    for (std::int64_t spot = 0; spot < spots; ++spot)
+      places[spot * modes.size()] = 0.27 * static_cast<double>(spot) - 3;
+    places = rounded_to_single(places);
+    std::vector<double> points;
+    for (std::int64_t turn = 0; turn < repeats; ++turn)
+      points.insert(points.end(), places.begin(), places.end());
+    AnyPlan plan(options, false);
+    plan.set_points(points);
+    EXPECT_LE(
+        relative_error(plan.type1(Exact(spots * repeats, 0.7F), 1),
+                       reference_type1(options, places, Exact(spots, 0.7F * double{repeats}))),
+        options.tolerance)
+        << format_shape(modes);
+  }
+}
+
+TEST(GpuSpreader, EverySortRulesOutAStackOnlyWhereNoAxisHasPartitions) {
+  NUFFT_REQUIRE_GPU();
+  const GridPlan plan = plan_for({40, 60, 50}, 3);
+  for (const auto& [count, deterministic] :
+       {std::pair{20000, false}, {2000000, false}, {20000, true}}) {
+    const auto gpu = open_device({.backend = Backend::gpu, .deterministic = deterministic});
+    const auto spreader = make_spreader<float>(*gpu, plan, fit_windows<float>(plan));
+    for (const int axis : {3, 0, 1, 2, 3}) {
+      std::vector<float> points = random_reals<float>(3 * std::int64_t{count}, 1);
+      for (std::size_t index = axis; axis < 3 && index < points.size(); index += 3) {
+        const double pitch = 2 * std::numbers::pi / static_cast<double>(plan.axes[axis].modes);
+        points[index] = static_cast<float>(std::rint(points[index] / pitch) * pitch);
+      }
+      const Buffer<float> on_gpu(*gpu, points);
+      ASSERT_TRUE(spreader->set_points(Points::interleaved(on_gpu.data(), count, 3)));
+      EXPECT_EQ(spreader->rules_out_stack(), axis == 3) << count << " points, axis " << axis;
+    }
+  }
+}
+
 TEST(GpuSpreader, GivesWayToTheRadixSortWhereThereWouldBeTooManyBuckets) {
   NUFFT_REQUIRE_GPU();
   const auto gpu = open_device({.backend = Backend::gpu});
@@ -53,7 +115,7 @@ TEST(GpuSpreader, GivesWayToTheRadixSortWhereThereWouldBeTooManyBuckets) {
   // Each range fills over half of a bucket, so no two of them share one.
   const std::int64_t count = std::int64_t{ranges.count()} * ranges.bucket_points * 53 / 100;
   ASSERT_GT(ranges.count(), max_buckets);
-  ASSERT_EQ(policy_for(count).scattered_sort, GpuSort::buckets);
+  ASSERT_TRUE(policy_for(count).scatters_to_buckets);
   const std::vector<double> points =
       random_reals<double>(count, 1, -std::numbers::pi, std::numbers::pi);
   const auto expected = grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, 1);

@@ -262,7 +262,7 @@ void expect_within_footprint(const Shape& cells, int width, std::int64_t count, 
 TEST(GpuSpreader, TouchesNoCellOutsideItsFootprint) {
   NUFFT_REQUIRE_GPU();
   for (const Shape& cells : {Shape{1100000}, Shape{1100, 1000}, Shape{300, 60, 60}}) {
-    for (const auto& [count, centre] : {std::pair{300, 0.0}, {200000, 3.0}, {200000, 0.0}}) {
+    for (const auto& [count, centre] : {std::pair{300, 0.0}, {200000, 3.0}, {700000, 0.0}}) {
       expect_within_footprint<float>(cells, count > 300 ? 8 : 5, count, centre);
       expect_within_footprint<double>(cells, centre > 0 ? 16 : 13, count, centre);
     }

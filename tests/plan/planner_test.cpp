@@ -215,75 +215,117 @@ TEST(GpuPolicy, BothStagesOfType3UseHalvesWhereTheToleranceLeavesRoom) {
   }
 }
 
-TEST(GpuPolicy, CountsFewPointsInAnyOrderAndManyOnlyInRuns) {
-  const auto most_runs = [](std::int64_t points, const Hardware& hardware) {
-    const Workload workload{.points = points};
-    const GridPlan plan =
-        choose_design({.modes = {100, 100, 100}}, workload, hardware, plenty).grid;
-    return choose_gpu_policy(plan, workload, hardware).most_counted_runs;
-  };
-  EXPECT_EQ(most_runs(700000, hopper), 1);
-  EXPECT_LT(most_runs(2000000, hopper), 0.9);
-  EXPECT_EQ(most_runs(1 << 24, hopper), 0.5);
-  EXPECT_EQ(most_runs(1 << 24, turing), 1);
+GpuPolicy policy_for(const Shape& modes, std::int64_t points, const Hardware& hardware = hopper) {
+  const Workload workload{.points = points};
+  return choose_gpu_policy(choose_design({.modes = modes}, workload, hardware, plenty).grid,
+                           workload, hardware);
 }
 
-TEST(GpuPolicy, LeavesTheRadixSortWhereTheOrderMayVaryAndTheWritesStayInTheCache) {
+TEST(GpuPolicy, TakesBucketsForManyPointsWhoseKeysSeldomRepeat) {
+  const Shape volume{100, 100, 100};
+  EXPECT_FALSE(policy_for(volume, 150000).takes_buckets(true, 1));
+  EXPECT_FALSE(policy_for(volume, 150000).order_matters);
+  EXPECT_TRUE(policy_for(volume, 700000).takes_buckets(true, 1));
+  EXPECT_FALSE(policy_for(volume, 700000).takes_buckets(false, 1));
+  EXPECT_TRUE(policy_for(volume, 700000).order_matters);
+  EXPECT_TRUE(policy_for(volume, 2000000).takes_buckets(false, 0.9));
+  EXPECT_TRUE(policy_for(volume, 1 << 24).takes_buckets(false, 0.51));
+  EXPECT_FALSE(policy_for(volume, 1 << 24).takes_buckets(false, 0.49));
+
+  const Shape image{2048, 2048};
+  EXPECT_TRUE(policy_for(image, 1 << 24).takes_buckets(true, 1));
+  EXPECT_FALSE(policy_for(image, 1 << 24).takes_buckets(false, 1));  // Sorted by cell.
+  EXPECT_FALSE(policy_for(image, 1 << 27).takes_buckets(true, 1));   // Too many buckets.
+  Hardware repeatable = hopper;
+  repeatable.deterministic = true;
+  for (const Hardware& hardware : {turing, repeatable}) {
+    for (const bool scattered : {false, true})
+      EXPECT_FALSE(policy_for(volume, 1 << 24, hardware).takes_buckets(scattered, 1));
+  }
+}
+
+TEST(GpuPolicy, CountsWhereTheOrderMayVaryAndTheWritesStayInTheCache) {
   using enum GpuSort;
   const auto sorts = [](const Shape& modes, std::int64_t points, Hardware hardware = hopper) {
-    const Workload workload{.points = points};
-    const GridPlan plan = choose_design({.modes = modes}, workload, hardware, plenty).grid;
-    const GpuPolicy policy = choose_gpu_policy(plan, workload, hardware);
+    const GpuPolicy policy = policy_for(modes, points, hardware);
     return std::pair(policy.trajectory_sort, policy.scattered_sort);
   };
   EXPECT_EQ(sorts({256, 256}, 100000), std::pair(counting, counting));
   EXPECT_EQ(sorts({4096, 4096}, 6000000), std::pair(radix, radix));  // Counts beyond the cache.
-  EXPECT_EQ(sorts({128, 128, 128}, 1 << 24), std::pair(counting, buckets));
-  EXPECT_EQ(sorts({2048, 2048}, 1 << 24), std::pair(radix, buckets));  // Sorted by cell.
-  EXPECT_EQ(sorts({2048, 2048}, 1 << 27), std::pair(radix, radix));    // Too many buckets.
-  EXPECT_EQ(sorts({512, 512, 512}, 20000), std::pair(radix, radix));   // Too many counts.
-  EXPECT_EQ(sorts({2048, 2048}, 1 << 24, turing).second, radix);       // Too little shared memory.
+  EXPECT_EQ(sorts({128, 128, 128}, 1 << 24), std::pair(counting, radix));
+  EXPECT_EQ(sorts({2048, 2048}, 1 << 24), std::pair(radix, radix));   // Sorted by cell.
+  EXPECT_EQ(sorts({512, 512, 512}, 20000), std::pair(radix, radix));  // Too many counts.
   Hardware repeatable = hopper;
   repeatable.deterministic = true;
   EXPECT_EQ(sorts({256, 256}, 100000, repeatable), std::pair(radix, radix));
-  EXPECT_EQ(sorts({2048, 2048}, 1 << 24, repeatable), std::pair(radix, radix));
+  EXPECT_EQ(sorts({128, 128, 128}, 1 << 24, repeatable), std::pair(radix, radix));
 }
 
-Ranges ranges_for(std::int64_t steps, int step_keys) {
-  const Tiling tiling{.shape = {.step_planes = 4}, .slab_planes = 128};
-  return choose_ranges(tiling, steps, step_keys, 1 << 24, false, hopper).value_or(Ranges{});
+constexpr int slab_steps = 32;
+
+Ranges ranges_for(std::int64_t steps, int step_keys, std::int64_t points) {
+  const Tiling tiling{.shape = {.step_planes = 4}, .slab_planes = 4 * slab_steps};
+  return choose_ranges(tiling, steps, step_keys, points, false, hopper).value_or(Ranges{});
 }
 
-TEST(BucketPlan, ABucketIsAsLongAsItsLimitsAllow) {
-  constexpr int slab_steps = 32;
+/// The first range of each bucket, and the end of the last. Empty where the points fit none.
+std::vector<int> bucket_starts(const Ranges& ranges, const std::vector<unsigned>& before) {
+  std::vector<int> starts;
+  for (int part = 0; part < ranges.parts; ++part) {
+    if (!cut_part(ranges, before.data(), part, [&](int range) { starts.push_back(range); }))
+      return {};
+  }
+  starts.push_back(ranges.count());
+  return starts;
+}
+
+/// With the points spread evenly over the ranges from `first` to `end`.
+std::vector<unsigned> points_before(const Ranges& ranges, std::int64_t points, int first, int end) {
+  std::vector<unsigned> before;
+  for (int range = 0; range <= ranges.count(); ++range)
+    before.push_back(points * (std::clamp(range, first, end) - first) / (end - first));
+  return before;
+}
+
+TEST(BucketPlan, BucketsCoverAllRangesWithinTheirLimits) {
   for (const int step_keys : {1, 48}) {
-    const Ranges ranges = ranges_for(300001, step_keys);
-    const int bucket_points = ranges.bucket_points;
-    ASSERT_LE(ranges.count(), max_ranges);
-    ASSERT_GE(ranges.count() << ranges.bits, 300001);
-    std::vector<unsigned> before(ranges.count() + 1);
-    for (int range = 1000; range < 3000; ++range) before[range] = range * 7919 % bucket_points + 1;
-    std::exclusive_scan(before.begin(), before.end(), before.begin(), 0U);
-    for (int first = 0; first < ranges.count(); ++first) {
-      const int end = bucket_end(ranges, before.data(), first);
-      ASSERT_GT(end, first);
-      EXPECT_LE(before.at(end) - before[first], bucket_points);
-      EXPECT_TRUE(end == std::min(ranges.count(), first + ranges.bucket_ranges) ||
-                  before[end + 1] - before[first] > static_cast<unsigned>(bucket_points));
-      const int first_step = first << ranges.bits;
-      const int end_step = end << ranges.bits;
-      EXPECT_LT((end_step - first_step) * step_keys, bucket_points);
-      EXPECT_LT((end_step - 1) / slab_steps - first_step / slab_steps, 1 << column_tag_bits);
+    for (const std::int64_t points : {400000, 1 << 24, (1 << 25) + 1}) {
+      const Ranges ranges = ranges_for(300001, step_keys, points);
+      ASSERT_LE(ranges.count(), max_ranges);
+      ASSERT_GE(ranges.count() << ranges.bits, 300001);
+      ASSERT_LE(points, 1 << ranges.place_bits);
+      const std::vector<unsigned> before =
+          points_before(ranges, points, ranges.count() / 5, ranges.count() / 2);
+      const std::vector<int> starts = bucket_starts(ranges, before);
+      ASSERT_GT(starts.size(), 1U);
+      EXPECT_EQ(starts.front(), 0);
+      for (std::size_t next = 1; next < starts.size(); ++next) {
+        const int first_step = starts[next - 1] << ranges.bits;
+        const int end_step = starts[next] << ranges.bits;
+        ASSERT_GT(end_step, first_step);
+        EXPECT_LE(before[starts[next]] - before[starts[next - 1]], ranges.bucket_points);
+        EXPECT_LT((end_step - first_step) * step_keys, ranges.bucket_points);
+        EXPECT_LT(end_step / slab_steps - first_step / slab_steps, 1 << (32 - ranges.place_bits));
+      }
     }
   }
 }
 
+TEST(BucketPlan, EvenPointsGiveEachMultiprocessorAsManyBuckets) {
+  for (const std::int64_t points : {400000, 2000000, 1 << 24}) {
+    const Ranges ranges = ranges_for(100000, 1, points);
+    const std::vector<int> starts =
+        bucket_starts(ranges, points_before(ranges, points, 0, ranges.count()));
+    EXPECT_EQ(std::ssize(starts) - 1, ranges.parts);
+    EXPECT_EQ(ranges.parts % hopper.multiprocessors, 0);
+  }
+}
+
 TEST(BucketPlan, ACrowdedRangeFitsNoBucket) {
-  const Ranges ranges = ranges_for(max_ranges, 1);
-  std::vector<unsigned> before(max_ranges + 1);
-  std::fill(before.begin() + 18, before.end(), ranges.bucket_points + 1);
-  EXPECT_EQ(bucket_end(ranges, before.data(), 0), 17);
-  EXPECT_EQ(bucket_end(ranges, before.data(), 17), 17);
+  const Ranges ranges = ranges_for(max_ranges, 1, 1 << 24);
+  EXPECT_FALSE(bucket_starts(ranges, points_before(ranges, ranges.bucket_points, 17, 18)).empty());
+  EXPECT_TRUE(
+      bucket_starts(ranges, points_before(ranges, ranges.bucket_points + 1, 17, 18)).empty());
 }
 
 TEST(GpuPolicy, APlanForType1SortsByCellOnlyForStripsAndCopiesFewValues) {
