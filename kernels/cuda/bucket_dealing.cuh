@@ -3,8 +3,6 @@
 // The first passes of the bucket sort, which bring each point to its bucket. The whole block calls
 // each function.
 
-#include <bit>
-
 #include "cuda/block_counters.cuh"
 #include "cuda/bucket_sort.cuh"
 
@@ -65,13 +63,26 @@ __device__ __forceinline__ Page<Real, Words> locate_page(const Placement& placem
   return page;
 }
 
-/// What a block knows of one point of its page. Until its bucket is sorted, the point's place has
-/// the tag above it.
-struct Label {
-  unsigned tag : most_tag_bits;
-  /// First its rank among the page's points of the same bucket, and then its `Origin`.
-  unsigned number : 32 - most_tag_bits - bucket_bits;
-  unsigned bucket : bucket_bits;
+/// What a block knows of one point of its page. Bit-fields would take twice the instructions.
+class Label {
+ public:
+  Label() = default;
+  /// The `tag` is shifted to where it goes above the point's place. The `number` is first the
+  /// point's rank among the page's points of the same bucket, and then its `Origin`.
+  __device__ __forceinline__ Label(unsigned tag, unsigned number, unsigned bucket)
+      : bits_(opaque(tag | number << bucket_bits | bucket)) {}
+
+  [[nodiscard]] __device__ __forceinline__ unsigned tag() const { return bits_ & ~below_tag; }
+  [[nodiscard]] __device__ __forceinline__ unsigned number() const {
+    return (bits_ & below_tag) >> bucket_bits;
+  }
+  [[nodiscard]] __device__ __forceinline__ unsigned bucket() const { return bits_ & max_buckets; }
+
+ private:
+  static constexpr unsigned below_tag = ~0U >> most_tag_bits;
+  static_assert(page_turns<float>(1) * bucket_threads << bucket_bits <= below_tag + 1);
+
+  unsigned bits_;
 };
 
 template <typename Real>
@@ -148,16 +159,18 @@ __device__ __forceinline__ void deal_page(const Page<Real, Words>& page, const T
                                           DealingMemory<Real>& shared, BucketTables* tables,
                                           const SortedArrays<Real>& sorted) {
   constexpr int turns = Page<Real, Words>::turns;
-  const auto for_own_slots = [&](auto work) { Turns(page.size).for_each<turns>(work); };
+  // Slots beyond the page's end stay where they are. Only what leaves the block needs a test.
+  const Turns points(page.size);
   auto& order = shared.page.order;
   const BlockCounters starts(shared.page.starts, buckets);
   const int column_bits = __ffs(tiling.slab_steps()) - 1;
-  unsigned labels[turns] = {};
-  for_own_slots([&](int turn, unsigned /*slot*/) {
+  Label labels[turns];
+#pragma unroll
+  for (int turn = 0; turn < turns; ++turn) {
     const unsigned bucket = shared.bucket_of_range[page.steps[turn] >> ranges.bits];
-    const Label label{page.steps[turn] >> column_bits, atomicAdd(&starts[bucket], 1), bucket};
-    labels[turn] = opaque(std::bit_cast<unsigned>(label));
-  });
+    labels[turn] = {page.steps[turn] >> column_bits << ranges.place_bits,
+                    points.has(turn) ? atomicAdd(&starts[bucket], 1) : 0, bucket};
+  }
   starts.scan();
   for (unsigned bucket = threadIdx.x; bucket < buckets; bucket += bucket_threads) {
     const unsigned run = starts[bucket + 1] - starts[bucket];
@@ -166,32 +179,39 @@ __device__ __forceinline__ void deal_page(const Page<Real, Words>& page, const T
         shared.first_points[bucket] + atomicAdd(&tables->taken[bucket], run) - starts[bucket];
   }
 
-  unsigned slots[turns] = {};
-  for_own_slots([&](int turn, unsigned slot) {
-    auto label = std::bit_cast<Label>(labels[turn]);
-    slots[turn] = starts[label.bucket] + label.number;
-    label.number = slot;
-    order.labels[slots[turn]] = label;
-  });
+  unsigned slots[turns];
+#pragma unroll
+  for (int turn = 0; turn < turns; ++turn) {
+    const Label label = labels[turn];
+    const unsigned slot = starts[label.bucket()] + label.number();
+    slots[turn] = points.has(turn) ? slot : points.slot(turn);
+    order.labels[slots[turn]] = {label.tag(), points.slot(turn), label.bucket()};
+  }
   __syncthreads();
   starts.clear();
-  unsigned targets[turns] = {};
+  unsigned targets[turns];
   const bool is_paged = page.start < sorted.paged;
-  for_own_slots([&](int turn, unsigned slot) {
+#pragma unroll
+  for (int turn = 0; turn < turns; ++turn) {
+    const unsigned slot = points.slot(turn);
     const Label label = order.labels[slot];
-    targets[turn] = order.shifts[label.bucket] + slot;
-    sorted.places[targets[turn]] =
-        unsigned{label.tag} << ranges.place_bits | (page.start + (is_paged ? slot : label.number));
-    if (is_paged) sorted.origins[page.start + slot] = label.number;
-  });
+    targets[turn] = order.shifts[label.bucket()] + slot;
+    const unsigned place = label.tag() | (page.start + (is_paged ? slot : label.number()));
+    if (points.has(turn)) sorted.places[targets[turn]] = place;
+  }
+  if (is_paged) {
+    points.for_each<turns>([&](int /*turn*/, unsigned slot) {
+      sorted.origins[page.start + slot] = order.labels[slot].number();
+    });
+  }
 #pragma unroll
   for (int word = 0; word < Words; ++word) {
     __syncthreads();
-    for_own_slots([&](int turn, unsigned /*slot*/) {
+#pragma unroll
+    for (int turn = 0; turn < turns; ++turn)
       shared.page.words[slots[turn]] = page.words[turn][word];
-    });
     __syncthreads();
-    for_own_slots([&](int turn, unsigned slot) {
+    points.for_each<turns>([&](int turn, unsigned slot) {
       sorted.words_of(word)[targets[turn]] = shared.page.words[slot];
     });
   }

@@ -121,9 +121,11 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(
   for (int axis = 0; axis < Dimensions; ++axis) {
     const CellMap& map = placement.cell_maps[axis];
     placed.usable &= is_usable(offsets[axis].high, {0, placement.maps[axis].cycles_per_unit});
-    const auto [cell, fraction] = locate<Real>(offsets[axis], map);
-    // An unusable point still needs a key within range. Only in 1D is an axis longer than 2^32.
+    // Only in 1D is an axis longer than 2^30.
     using Cell = std::conditional_t<Dimensions == 1, unsigned long long, unsigned>;
+    const auto [cell, fraction] =
+        locate<Real, std::make_signed_t<Cell>, std::make_signed_t<Bits<Real>>>(offsets[axis], map);
+    // An unusable point still needs a key within range.
     const Cell first = min(static_cast<Cell>(cell), static_cast<Cell>(map.whole_cells - 1));
     placed.cells[axis] = static_cast<std::int64_t>(first);
     auto bin = static_cast<unsigned>(first);

@@ -98,14 +98,22 @@ RepetitionSearch::RepetitionSearch(Device& device, const StackDesign& design)
 std::optional<Repetition> RepetitionSearch::find(const Points& points) {
   if (points.count >= std::int64_t{1} << 31 || stack_.partitions > guessing_threads)
     return std::nullopt;
-  const StackPoints given{points, stack_, {within_[0], within_[1]}};
+  // The last points' layout is the likeliest, and to try it saves a wait.
+  if (last_ && points.count == repeated_.count * last_->values.vectors && fits(points, *last_))
+    return last_;
+  last_.reset();
   const DeviceScope scope(*device_);
-  Launch{"comparing the partitions", scope.stream(), 1, guessing_threads}(guess_repetition, given,
-                                                                          note_.as<Answer>());
+  Launch{"comparing the partitions", scope.stream(), 1, guessing_threads}(
+      guess_repetition, StackPoints{points, stack_, {within_[0], within_[1]}}, note_.as<Answer>());
   device_->wait();
   const auto [guess, holds] = *note_.as<Answer>();
-  if (!holds) return std::nullopt;
+  if (holds && fits(points, guess)) last_ = guess;
+  return last_;
+}
 
+bool RepetitionSearch::fits(const Points& points, const Repetition& guess) {
+  const StackPoints given{points, stack_, {within_[0], within_[1]}};
+  const DeviceScope scope(*device_);
   repeated_ = {.stride = 2,
                .count = points.count / guess.values.vectors,
                .dimensions = 3,
@@ -119,7 +127,7 @@ std::optional<Repetition> RepetitionSearch::find(const Points& points) {
       compare_with_guess, given, guess, reinterpret_cast<double2*>(coordinates_.data()), failed);
   device_->copy(note_.as<unsigned>(), failed, sizeof *failed);
   device_->wait();
-  return *note_.as<unsigned>() == 0 ? std::optional(guess) : std::nullopt;
+  return *note_.as<unsigned>() == 0;
 }
 
 }  // namespace nufft::cuda

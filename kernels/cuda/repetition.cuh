@@ -25,12 +25,15 @@ class RepetitionSearch {
   [[nodiscard]] const Points& repeated_points() const { return repeated_; }
 
  private:
+  [[nodiscard]] bool fits(const Points& points, const Repetition& guess);
+
   Device* device_;
   StackAxis stack_;
   std::array<int, 2> within_;  ///< The coordinates within a partition.
   HostNote note_;
   Buffer<double> coordinates_;
   Points repeated_;
+  std::optional<Repetition> last_;
 };
 
 }  // namespace nufft::cuda

@@ -76,16 +76,17 @@ inline constexpr Bits<Real> fraction_mask = (Bits<Real>{1} << fraction_bits<Real
 
 /// A point's window covers `width` cells from `cell` on, wrapping at the end of the axis. Tap i
 /// lies i + f - width/2 cells from the point, where f = fraction / 2^fraction_bits.
-template <typename Whole>
+template <typename Whole, typename Fraction>
 struct Location {
   Whole cell;
-  Whole fraction;
+  Fraction fraction;
 };
 
 /// From a coordinate less `map.origin`. Needs at least 2 `width` cells. Gives the same bits on the
-/// host and the device. `Whole` is std::int64_t, or double for loops that are to be vectorised.
-template <typename Real, typename Whole = std::int64_t>
-NUFFT_HOST_DEVICE Location<Whole> locate(DoubleDouble offset, const CellMap& map) {
+/// host and the device. The results are signed integers that hold them, or doubles for loops that
+/// are to be vectorised.
+template <typename Real, typename Whole = std::int64_t, typename Fraction = Whole>
+NUFFT_HOST_DEVICE Location<Whole, Fraction> locate(DoubleDouble offset, const CellMap& map) {
   const DoubleDouble position = multiply(offset, map.cells_per_unit);
   // Whole periods and whole cells come off the high part exactly.
   const double folded =
@@ -93,17 +94,16 @@ NUFFT_HOST_DEVICE Location<Whole> locate(DoubleDouble offset, const CellMap& map
   const double whole = nearest_whole(folded);
   const double edge =
       (((folded - whole) + position.low) + map.rounder_less_half_width) - map.rounder;
-  const double first = next_whole(edge);
-  const auto cell = nearest_whole<Whole>(whole + first);
+  const Whole cell = nearest_whole<Whole>(folded) + next_whole<Whole>(edge);
 
-  constexpr auto steps = static_cast<Whole>(fraction_mask<Real>) + 1;
-  const auto fraction = nearest_whole<Whole>((first - edge) * steps, natural_shift);
+  constexpr auto steps = static_cast<Fraction>(fraction_mask<Real>) + 1;
+  const auto fraction = nearest_whole<Fraction>((next_whole(edge) - edge) * steps, natural_shift);
   return {cell + (cell < 0 ? static_cast<Whole>(map.whole_cells) : 0),
           fraction < steps ? fraction : steps - 1};
 }
 
 template <typename Real, typename Whole = std::int64_t>
-NUFFT_HOST_DEVICE Location<Whole> locate(double coordinate, const CellMap& map) {
+NUFFT_HOST_DEVICE Location<Whole, Whole> locate(double coordinate, const CellMap& map) {
   return locate<Real, Whole>(exact_sum(coordinate, -map.origin), map);
 }
 

@@ -16,25 +16,33 @@ namespace nufft {
 inline constexpr double signed_shift = 0x1.8p52;
 inline constexpr double natural_shift = 0x1p52;
 
-/// `Whole` is double or std::int64_t.
+#ifdef __CUDA_ARCH__
+template <typename Whole>
+__device__ __forceinline__ Whole unshifted(double sum, double shift) {
+  if constexpr (std::is_integral_v<Whole>) {
+    return static_cast<Whole>(__double_as_longlong(sum) - __double_as_longlong(shift));
+  } else {
+    return sum - shift;
+  }
+}
+#endif
+
+/// `Whole` is double, or a signed integer that holds the result.
 template <typename Whole = double>
 NUFFT_HOST_DEVICE Whole nearest_whole(double number, [[maybe_unused]] double shift = signed_shift) {
 #ifdef __CUDA_ARCH__
-  if constexpr (std::is_integral_v<Whole>) {
-    return __double_as_longlong(number + shift) - __double_as_longlong(shift);
-  } else {
-    return (number + shift) - shift;
-  }
+  return unshifted<Whole>(number + shift, shift);
 #else
   return static_cast<Whole>(std::rint(number));
 #endif
 }
 
-NUFFT_HOST_DEVICE double next_whole(double number) {
+template <typename Whole = double>
+NUFFT_HOST_DEVICE Whole next_whole(double number) {
 #ifdef __CUDA_ARCH__
-  return __dadd_ru(number, signed_shift) - signed_shift;
+  return unshifted<Whole>(__dadd_ru(number, signed_shift), signed_shift);
 #else
-  return std::ceil(number);
+  return static_cast<Whole>(std::ceil(number));
 #endif
 }
 

@@ -159,11 +159,27 @@ bool Transform<Real>::sort_into_stack(const Points& points, const Workload& work
   if (fixed_grid_ && offers_steps(workload)) return false;
   const StackRequest request{options_, workload, device_->hardware(), fixed_grid_};
   if (!may_be_stacked(request)) return false;
+  // To expect the last points' axis saves a GPU a wait. But repeatable bits must not depend on
+  // them.
+  const bool expects_stack = stack_ && device_->is_gpu() && !request.hardware.deterministic;
+  if (expects_stack && sort_along(stack_axis(request, stack_->axis.coordinate), points, request))
+    return true;
   const std::optional<StackAxis> axis = look_for_stack(points, request);
-  if (!axis) return false;
-  const std::optional<StackDesign> stack = design_stack(request, *axis, available_bytes());
+  return axis && sort_along(*axis, points, request);
+}
+
+template <typename Real>
+bool Transform<Real>::sort_along(const StackAxis& axis, const Points& points,
+                                 const StackRequest& request) {
+  // To ask a GPU for its free memory takes about as long as to sort a partition.
+  if (!stack_ || stack_->axis.coordinate != axis.coordinate ||
+      request.workload != stack_designed_for_) {
+    unshared_stack_ = design_stack(request, axis, available_bytes());
+    stack_designed_for_ = request.workload;
+  }
+  const std::optional<StackDesign>& stack = unshared_stack_;
   if (!stack) return false;
-  const bool is_new = !stack_ || stack_->axis.coordinate != axis->coordinate ||
+  const bool is_new = !stack_ || stack_->axis.coordinate != axis.coordinate ||
                       !same_grid(stack_->partition, stack->partition);
   if (is_new) drop_gridding();
   const std::int64_t held = device_->held_bytes();
@@ -171,7 +187,7 @@ bool Transform<Real>::sort_into_stack(const Points& points, const Workload& work
   if (!spreader_) {
     const auto within = deconvolution_factors<Real>(stack->partition).tables;
     Deconvolution<Real> factors{{nullptr, within[0], within[1]}};
-    factors.set(0, std::vector<Real>(axis->partitions / 2 + 1, 1));
+    factors.set(0, std::vector<Real>(axis.partitions / 2 + 1, 1));
     spectrum_ = make_spectrum<Real>(*device_, stack->whole.grid, factors);
     spreader_ = make_stack_spreader<Real>(*device_, *stack);
   }

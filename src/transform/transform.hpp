@@ -78,6 +78,8 @@ class Transform {
   [[nodiscard]] double available_bytes() const;
   void sort_points(const Points& points);
   void drop_gridding();
+  [[nodiscard]] bool sort_along(const StackAxis& axis, const Points& points,
+                                const StackRequest& request);
   [[nodiscard]] std::optional<StackAxis> look_for_stack(const Points& points,
                                                         const StackRequest& request);
   [[nodiscard]] bool sort_into_stack(const Points& points, const Workload& workload);
@@ -98,6 +100,8 @@ class Transform {
   Design design_;
   GridLayout layout_;
   std::optional<StackDesign> stack_;
+  std::optional<StackDesign> unshared_stack_;  ///< Before `share_points`.
+  Workload stack_designed_for_;
 
   std::unique_ptr<Spreader<Real>> spreader_;
   std::unique_ptr<Spectrum<Real>> spectrum_;

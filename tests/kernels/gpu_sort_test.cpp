@@ -168,10 +168,12 @@ void expect_each_order_in_turn(double bound) {
                 bound)
           << plan.dimensions << "D, " << sets << " sets, order " << turn;
     }
-    std::vector<Real> faulty = scattered;
-    faulty[faulty.size() / 3] = NAN;
-    there_and_back<Real>(*gpu, on_gpu, scattered, own, sets);
-    EXPECT_THROW(there_and_back<Real>(*gpu, on_gpu, faulty, own, sets), InputError);
+    for (const Real fault : {NAN, -NAN, -INFINITY, 1e30F}) {
+      std::vector<Real> faulty = scattered;
+      std::fill_n(faulty.begin() + faulty.size() / 3, plan.dimensions, fault);
+      there_and_back<Real>(*gpu, on_gpu, scattered, own, sets);
+      EXPECT_THROW(there_and_back<Real>(*gpu, on_gpu, faulty, own, sets), InputError);
+    }
   }
 }
 

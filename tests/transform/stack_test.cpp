@@ -216,8 +216,14 @@ TEST(GpuStack, PartitionsThatRepeatATrajectoryShareItsPoints) {
       twins.expect_both_types();
       EXPECT_GT(twins.held_bytes(), sharing_bytes + 8 * point_count);
 
-      twins.set_points(repeated_points(options.modes, turns));
-      twins.expect_both_types();
+      // The plan then expects a layout: wrongly, rightly, and on the wrong axis.
+      for (const Turns& next :
+           {Turns{turns.axis, 100, 10, 3}, turns, turns, Turns{(turns.axis + 1) % 3, 250, 8, 1}}) {
+        twins.set_points(repeated_points(options.modes, next));
+        ASSERT_TRUE(twins.transform.stack());
+        EXPECT_EQ(twins.transform.stack()->axis.coordinate, next.axis);
+        twins.expect_both_types();
+      }
     }
   }
 }
