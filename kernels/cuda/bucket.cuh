@@ -31,7 +31,9 @@ class Bucket {
           const unsigned tag = sorted.places[point] >> place_bits;
           const unsigned column = first_column + ((tag - first_column) & ~0U >> place_bits);
           const int plane = plane_of_word<Real>(sorted.words_of(0)[point], Dimensions);
-          const int x = x_of_word<Real>(sorted.words_of(Dimensions - 1)[point], Dimensions);
+          const int x = Dimensions == 3
+                            ? 0
+                            : x_of_word<Real>(sorted.words_of(Dimensions - 1)[point], Dimensions);
           return placement.key_of<Dimensions>(column, plane, x) - first_.step * step_keys;
         },
         [&](int turn, unsigned key) {

@@ -104,9 +104,12 @@ __global__ void __launch_bounds__(bucket_threads)
   }
   const cooperative_groups::grid_group all_blocks = cooperative_groups::this_grid();
   auto dealt = all_blocks.barrier_arrive();
-  if (threadIdx.x / warp_size == 1) {
+  // While the first warp waits, two others take samples. Only blocks that will record a bucket do
+  // so, since the last of those reports.
+  if (const unsigned samplers = min(buckets, gridDim.x);
+      blockIdx.x < samplers && threadIdx.x / warp_size == 1) {
     sample_order<Real, Dimensions>(
-        placement, placement.total / gridDim.x * blockIdx.x + threadIdx.x % warp_size,
+        placement, placement.total / samplers * blockIdx.x + threadIdx.x % warp_size,
         &tables->findings);
   }
   if (Dimensions == 3 && blockIdx.x == 0 && threadIdx.x / warp_size == 2)

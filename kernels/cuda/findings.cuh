@@ -48,7 +48,6 @@ __device__ inline void add_to_sample(NeighbourSample& sample, bool has_point, bo
 
 /// A whole warp calls it, for points in 3D.
 __device__ inline void note_partitions(const Placement& placement, Findings* findings) {
-  constexpr double wide_miss = 0.1;  // Beyond any `StackAxis::largest_miss`.
   // The golden ratio keeps the sample out of step with the readouts.
   const unsigned index = __umulhi(threadIdx.x * 0x9E3779B1U, placement.total);
   bool misses_all = true;

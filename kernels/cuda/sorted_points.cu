@@ -271,16 +271,18 @@ std::optional<Findings> SortedPoints<Real>::sort_by_buckets(const Placement& pla
   sorted.paged = paged;
   if (paged > 0) sorted.origins = reinterpret_cast<Origin*>(sorted.places + sorted.pitch);
   counters_.resize(sizeof(BucketTables));
+  // Each bucket but the first adds an item.
+  constexpr int most_added = max_buckets - 1;
   cuda::sort_by_buckets(
       *device_, placement,
-      division(placement, policy, {nullptr, nullptr, placement.total}, max_buckets - 1),
+      division(placement, policy, {nullptr, nullptr, placement.total}, most_added),
       reinterpret_cast<BucketTables*>(findings()), sorted, note_.as<Findings>());
   device_->wait();
   const Findings found = *note_.as<Findings>();
   if (found.unusable != 0) return found;
   if (found.buckets == 0) return std::nullopt;
   adopt(sorted);
-  records_.item_count -= max_buckets - found.buckets;
+  records_.item_count -= most_added - (found.buckets - 1);
   return found;
 }
 

@@ -94,7 +94,7 @@ NUFFT_HOST_DEVICE Location<Whole, Fraction> locate(DoubleDouble offset, const Ce
   const double whole = nearest_whole(folded);
   const double edge =
       (((folded - whole) + position.low) + map.rounder_less_half_width) - map.rounder;
-  const Whole cell = nearest_whole<Whole>(folded) + next_whole<Whole>(edge);
+  const Whole cell = wrapping_sum(nearest_whole<Whole>(folded), next_whole<Whole>(edge));
 
   constexpr auto steps = static_cast<Fraction>(fraction_mask<Real>) + 1;
   const auto fraction = nearest_whole<Fraction>((next_whole(edge) - edge) * steps, natural_shift);

@@ -16,11 +16,23 @@ namespace nufft {
 inline constexpr double signed_shift = 0x1.8p52;
 inline constexpr double natural_shift = 0x1p52;
 
+/// Integers wrap around, so that even what comes of a NaN is the same each time.
+template <typename Whole>
+NUFFT_HOST_DEVICE Whole wrapping_sum(Whole left, Whole right) {
+  if constexpr (std::is_integral_v<Whole>) {
+    using Natural = std::make_unsigned_t<Whole>;
+    return static_cast<Whole>(static_cast<Natural>(left) + static_cast<Natural>(right));
+  } else {
+    return left + right;
+  }
+}
+
 #ifdef __CUDA_ARCH__
 template <typename Whole>
 __device__ __forceinline__ Whole unshifted(double sum, double shift) {
   if constexpr (std::is_integral_v<Whole>) {
-    return static_cast<Whole>(__double_as_longlong(sum) - __double_as_longlong(shift));
+    return static_cast<Whole>(
+        wrapping_sum(__double_as_longlong(sum), -__double_as_longlong(shift)));
   } else {
     return sum - shift;
   }

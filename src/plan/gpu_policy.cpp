@@ -100,10 +100,12 @@ void choose_sorts(GpuPolicy& policy, const Tiling& tiling, const Workload& workl
     if (!outgrows_cache) policy.scattered_sort = GpuSort::counting;
     if (!outgrows_cache || policy.step_keys == 1) policy.trajectory_sort = GpuSort::counting;
   }
-  policy.order_matters = policy.scattered_sort != policy.trajectory_sort;
   const std::optional<Ranges> ranges =
       choose_ranges(tiling, policy.steps, policy.step_keys, total, workload.is_double, hardware);
-  if (!ranges) return;
+  if (!ranges) {
+    policy.order_matters = policy.scattered_sort != policy.trajectory_sort;
+    return;
+  }
   policy.ranges = *ranges;
   // Counting pays for each run of equal keys, and most for scattered ones. Buckets pay less for
   // each point, and more to start.

@@ -13,6 +13,7 @@ namespace {
 
 /// The part of the tolerance that points may use up by missing their partitions.
 constexpr double miss_share = 0.2;
+static_assert(miss_share * loosest_tolerance < wide_miss);
 
 double partition_tolerance(const Options& options) {
   return (1 - miss_share) * std::min(options.tolerance, loosest_tolerance);

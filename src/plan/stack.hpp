@@ -11,6 +11,9 @@
 
 namespace nufft {
 
+/// In partitions. No tolerance lets a point lie so far from its own.
+inline constexpr double wide_miss = 0.1;
+
 /// The axis across the partitions.
 struct StackAxis {
   int coordinate = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <stdexcept>
+#include <utility>
 
 #include "backend/budget.hpp"
 #include "core/interrupt.hpp"
@@ -159,24 +160,21 @@ bool Transform<Real>::sort_into_stack(const Points& points, const Workload& work
   if (fixed_grid_ && offers_steps(workload)) return false;
   const StackRequest request{options_, workload, device_->hardware(), fixed_grid_};
   if (!may_be_stacked(request)) return false;
-  // To expect the last points' axis saves a GPU a wait. But repeatable bits must not depend on
-  // them.
-  const bool expects_stack = stack_ && device_->is_gpu() && !request.hardware.deterministic;
-  if (expects_stack && sort_along(stack_axis(request, stack_->axis.coordinate), points, request))
-    return true;
+  // The first axis goes before any other, so where the last points lay along it, to try it again
+  // gives the same choice as a look would, and saves a GPU the wait.
+  const bool tries_first = stack_ && stack_->axis.coordinate == 0 && workload == stacked_workload_;
+  if (tries_first && sort_along(stack_axis(request, 0), points, request)) return true;
   const std::optional<StackAxis> axis = look_for_stack(points, request);
-  return axis && sort_along(*axis, points, request);
+  return axis && !(tries_first && axis->coordinate == 0) && sort_along(*axis, points, request);
 }
 
 template <typename Real>
 bool Transform<Real>::sort_along(const StackAxis& axis, const Points& points,
                                  const StackRequest& request) {
   // To ask a GPU for its free memory takes about as long as to sort a partition.
-  if (!stack_ || stack_->axis.coordinate != axis.coordinate ||
-      request.workload != stack_designed_for_) {
-    unshared_stack_ = design_stack(request, axis, available_bytes());
-    stack_designed_for_ = request.workload;
-  }
+  const bool is_designed = std::exchange(stacked_workload_, std::nullopt) == request.workload &&
+                           stack_ && stack_->axis.coordinate == axis.coordinate;
+  if (!is_designed) unshared_stack_ = design_stack(request, axis, available_bytes());
   const std::optional<StackDesign>& stack = unshared_stack_;
   if (!stack) return false;
   const bool is_new = !stack_ || stack_->axis.coordinate != axis.coordinate ||
@@ -197,6 +195,7 @@ bool Transform<Real>::sort_along(const StackAxis& axis, const Points& points,
   const SharedPoints shared = spreader_->shared_points();
   spectrum_->confine_to(spreader_->footprint(), shared.first_partition);
   if (shared.partitions > 1) share_points(*stack_, shared.partitions, request);
+  if (spreader_has_points_) stacked_workload_ = request.workload;
   return spreader_has_points_;
 }
 

@@ -101,7 +101,7 @@ class Transform {
   GridLayout layout_;
   std::optional<StackDesign> stack_;
   std::optional<StackDesign> unshared_stack_;  ///< Before `share_points`.
-  Workload stack_designed_for_;
+  std::optional<Workload> stacked_workload_;   ///< That `stack_` has taken.
 
   std::unique_ptr<Spreader<Real>> spreader_;
   std::unique_ptr<Spectrum<Real>> spectrum_;

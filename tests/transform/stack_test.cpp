@@ -142,6 +142,24 @@ TEST_P(Stack, OnePointOffItsPartitionBringsBackTheWindow) {
   EXPECT_THROW(twins.set_points(points), CoordinateError);
 }
 
+TEST_P(Stack, TheAxisDoesNotDependOnEarlierPoints) {
+  const Options options{
+      .modes = {12, 20, 18}, .tolerance = 1e-4, .compute = {.backend = GetParam()}};
+  Twins<float> twins(options, stacked_points(options.modes, 2));
+  std::vector<double> both = stacked_points(options.modes, 2);
+  const std::vector<double> first = stacked_points(options.modes, 0);
+  for (std::size_t index = 0; index < both.size(); index += 3) both[index] = first[index];
+  for (int turn = 0; turn < 2; ++turn) {
+    twins.set_points(both);
+    ASSERT_TRUE(twins.transform.stack());
+    EXPECT_EQ(twins.transform.stack()->axis.coordinate, 0);
+  }
+  twins.set_points(stacked_points(options.modes, 1));
+  ASSERT_TRUE(twins.transform.stack());
+  EXPECT_EQ(twins.transform.stack()->axis.coordinate, 1);
+  twins.expect_both_types();
+}
+
 TEST_P(Stack, SpreadingAloneStillUsesTheWindowOnEveryAxis) {
   const Options options{
       .modes = {12, 20, 18}, .tolerance = 1e-4, .compute = {.backend = GetParam()}};
