@@ -97,9 +97,8 @@ __global__ void __launch_bounds__(bucket_threads)
   __builtin_assume(placement.tiling.is_packed() == (Words < Dimensions));
   const unsigned buckets =
       fill_buckets<Real, Dimensions, Words>(placement, ranges, page_size, tables, sorted);
-  const bool is_first = blockIdx.x == 0 && threadIdx.x == 0;
   if (buckets == 0) {
-    if (is_first) *note = {};
+    if (blockIdx.x == 0 && threadIdx.x == 0) *note = {};
     return;
   }
   const cooperative_groups::grid_group all_blocks = cooperative_groups::this_grid();
@@ -115,10 +114,6 @@ __global__ void __launch_bounds__(bucket_threads)
   if (Dimensions == 3 && blockIdx.x == 0 && threadIdx.x / warp_size == 2)
     note_partitions(placement, &tables->findings);
   all_blocks.barrier_wait(std::move(dealt));
-  if (tables->findings.unusable != 0) {  // The words of such points give no keys.
-    if (is_first) *note = {.unusable = 1};
-    return;
-  }
 
   __shared__ Ticket next_bucket;
   for (unsigned number = blockIdx.x; number < buckets;) {

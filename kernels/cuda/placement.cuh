@@ -125,7 +125,7 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(
     using Cell = std::conditional_t<Dimensions == 1, unsigned long long, unsigned>;
     const auto [cell, fraction] =
         locate<Real, std::make_signed_t<Cell>, std::make_signed_t<Bits<Real>>>(offsets[axis], map);
-    // An unusable point still needs a key within range.
+    // An unusable point still needs a key within range, and words that give the same key.
     const Cell first = min(static_cast<Cell>(cell), static_cast<Cell>(map.whole_cells - 1));
     placed.cells[axis] = static_cast<std::int64_t>(first);
     auto bin = static_cast<unsigned>(first);
@@ -144,8 +144,8 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(
       placed.column =
           placed.column * (axis == Dimensions - 1 ? tiling.bins_x : tiling.bins_y) + bin;
     }
-    placed.words[axis] =
-        Bits<Real>{within} << fraction_bits<Real> | static_cast<Bits<Real>>(fraction);
+    placed.words[axis] = Bits<Real>{within} << fraction_bits<Real> |
+                         (static_cast<Bits<Real>>(fraction) & fraction_mask<Real>);
   }
   if constexpr (Dimensions == 3) {
     if (tiling.is_packed()) PackedWords<Real>::pack(placed.words);

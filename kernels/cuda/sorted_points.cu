@@ -279,7 +279,6 @@ std::optional<Findings> SortedPoints<Real>::sort_by_buckets(const Placement& pla
       reinterpret_cast<BucketTables*>(findings()), sorted, note_.as<Findings>());
   device_->wait();
   const Findings found = *note_.as<Findings>();
-  if (found.unusable != 0) return found;
   if (found.buckets == 0) return std::nullopt;
   adopt(sorted);
   records_.item_count -= most_added - (found.buckets - 1);
