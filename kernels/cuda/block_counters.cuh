@@ -12,11 +12,14 @@ __device__ __forceinline__ unsigned opaque(unsigned number) {
   return number;
 }
 
+/// So many turns go without a branch between them, so that they can wait for memory together.
+inline constexpr int turns_together = 4;
+
 /// A thread's share of `size` things, which a block takes in turns.
 class Turns {
  public:
   __device__ __forceinline__ Turns(unsigned size)
-      : thread_(opaque(threadIdx.x)), left_(static_cast<int>(size - thread_)) {}
+      : size_(size), thread_(opaque(threadIdx.x)), left_(static_cast<int>(size - thread_)) {}
 
   [[nodiscard]] __device__ __forceinline__ bool has(int turn) const {
     return turn * bucket_threads < left_;
@@ -29,16 +32,25 @@ class Turns {
     return thread_ + min(turn * bucket_threads, left_ - 1);
   }
 
-  /// Calls `work(turn, slot)`.
+  /// Calls `work(turn, slot)`, also for some slots beyond the last.
   template <int Count, typename Work>
-  __device__ __forceinline__ void for_each(Work work) const {
+  __device__ __forceinline__ void for_all(Work work) const {
 #pragma unroll
     for (int turn = 0; turn < Count; ++turn) {
-      if (has(turn)) work(turn, slot(turn));
+      if (turn > 0 && turn % turns_together == 0 && turn * bucket_threads >= size_) break;
+      work(turn, slot(turn));
     }
+  }
+  /// The same for none of those.
+  template <int Count, typename Work>
+  __device__ __forceinline__ void for_each(Work work) const {
+    for_all<Count>([&](int turn, unsigned slot) {
+      if (has(turn)) work(turn, slot);
+    });
   }
 
  private:
+  unsigned size_;
   unsigned thread_;
   int left_;
 };

@@ -25,7 +25,7 @@ class Bucket {
     const unsigned first_column = first_.step / placement.tiling.slab_steps();
     const BlockCounters next_slots(dynamic_shared_memory<unsigned>(), steps_ * step_keys);
     next_slots.clear();
-    for_own_points<8>(
+    for_own_points<sizeof(Real) == 8 ? 7 : 8>(
         [&](unsigned slot) {
           const unsigned point = first_.point + slot;
           const unsigned tag = sorted.places[point] >> place_bits;
@@ -41,12 +41,8 @@ class Bucket {
           atomicAdd(&next_slots[key], 1);
         });
     next_slots.scan();
-    const Turns points(size_);
-#pragma unroll
-    for (int turn = 0; turn < turns; ++turn) {
-      if (turn % 4 == 0 && turn * bucket_threads >= size_) break;
-      if (points.has(turn)) set_own(turn, atomicAdd(&next_slots[own(turn)], 1));
-    }
+    Turns(size_).for_each<turns>(
+        [&](int turn, unsigned /*slot*/) { set_own(turn, atomicAdd(&next_slots[own(turn)], 1)); });
     __syncthreads();
   }
 
@@ -55,9 +51,9 @@ class Bucket {
     constexpr unsigned most_columns = 1 << most_tag_bits;
     Division division = whole;
     division.keys.ends = dynamic_shared_memory<unsigned>();
-    division.keys.first_key = first_.step * whole.policy.step_keys;
+    division.keys.first_key = static_cast<int>(first_.step) * whole.policy.step_keys;
     division.keys.first_point = first_.point;
-    division.keys.last_end = steps_ * whole.policy.step_keys - 1;
+    division.keys.last_end = static_cast<int>(steps_) * whole.policy.step_keys - 1;
     division.items += number_;
     const unsigned slab_steps = whole.tiling.slab_steps();
     const unsigned column = first_.step / slab_steps + threadIdx.x % most_columns;
@@ -90,7 +86,7 @@ class Bucket {
     Element* const staged = dynamic_shared_memory<Element>();
     array += first_.point;
     asm volatile("" : "+l"(array));
-    for_own_points<sizeof(Real) == 8 ? 8 : 12>(
+    for_own_points<sizeof(Real) == 8 ? 7 : 12>(
         [&](unsigned slot) { return load_streaming(array + slot); },
         [&](int turn, Element element) { staged[own(turn)] = element & mask; });
     __syncthreads();
@@ -113,6 +109,7 @@ class Bucket {
   /// starts before the whole block has got here.
   template <int Together, typename Load, typename Work>
   __device__ __forceinline__ void for_own_points(Load load, Work work) const {
+    static_assert(turns % Together == 0);
     const Turns points(size_);
 #pragma unroll
     for (int first = 0; first < turns; first += Together) {

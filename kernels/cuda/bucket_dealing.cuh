@@ -31,7 +31,7 @@ struct Page {
 template <typename Real, int Dimensions, int Count, typename Use>
 __device__ __forceinline__ void place_in_turns(const Placement& placement, unsigned start,
                                                unsigned size, Use use) {
-  constexpr int together = Dimensions == 1 ? Count : 4;
+  constexpr int together = Dimensions == 1 ? Count : turns_together;
   const Turns turns(size);
 #pragma unroll
   for (int first = 0; first < Count; first += together) {
@@ -164,13 +164,12 @@ __device__ __forceinline__ void deal_page(const Page<Real, Words>& page, const T
   auto& order = shared.page.order;
   const BlockCounters starts(shared.page.starts, buckets);
   const int column_bits = __ffs(tiling.slab_steps()) - 1;
-  Label labels[turns];
-#pragma unroll
-  for (int turn = 0; turn < turns; ++turn) {
+  Label labels[turns] = {};
+  points.for_all<turns>([&](int turn, unsigned /*slot*/) {
     const unsigned bucket = shared.bucket_of_range[page.steps[turn] >> ranges.bits];
     labels[turn] = {page.steps[turn] >> column_bits << ranges.place_bits,
                     points.has(turn) ? atomicAdd(&starts[bucket], 1) : 0, bucket};
-  }
+  });
   starts.scan();
   for (unsigned bucket = threadIdx.x; bucket < buckets; bucket += bucket_threads) {
     const unsigned run = starts[bucket + 1] - starts[bucket];
@@ -179,26 +178,23 @@ __device__ __forceinline__ void deal_page(const Page<Real, Words>& page, const T
         shared.first_points[bucket] + atomicAdd(&tables->taken[bucket], run) - starts[bucket];
   }
 
-  unsigned slots[turns];
-#pragma unroll
-  for (int turn = 0; turn < turns; ++turn) {
+  unsigned slots[turns] = {};
+  points.for_all<turns>([&](int turn, unsigned slot) {
     const Label label = labels[turn];
-    const unsigned slot = starts[label.bucket()] + label.number();
-    slots[turn] = points.has(turn) ? slot : points.slot(turn);
-    order.labels[slots[turn]] = {label.tag(), points.slot(turn), label.bucket()};
-  }
+    const unsigned ordered = starts[label.bucket()] + label.number();
+    slots[turn] = points.has(turn) ? ordered : slot;
+    order.labels[slots[turn]] = {label.tag(), slot, label.bucket()};
+  });
   __syncthreads();
   starts.clear();
-  unsigned targets[turns];
+  unsigned targets[turns] = {};
   const bool is_paged = page.start < sorted.paged;
-#pragma unroll
-  for (int turn = 0; turn < turns; ++turn) {
-    const unsigned slot = points.slot(turn);
+  points.for_all<turns>([&](int turn, unsigned slot) {
     const Label label = order.labels[slot];
     targets[turn] = order.shifts[label.bucket()] + slot;
     const unsigned place = label.tag() | (page.start + (is_paged ? slot : label.number()));
     if (points.has(turn)) sorted.places[targets[turn]] = place;
-  }
+  });
   if (is_paged) {
     points.for_each<turns>([&](int /*turn*/, unsigned slot) {
       sorted.origins[page.start + slot] = order.labels[slot].number();
@@ -207,9 +203,9 @@ __device__ __forceinline__ void deal_page(const Page<Real, Words>& page, const T
 #pragma unroll
   for (int word = 0; word < Words; ++word) {
     __syncthreads();
-#pragma unroll
-    for (int turn = 0; turn < turns; ++turn)
+    points.for_all<turns>([&](int turn, unsigned /*slot*/) {
       shared.page.words[slots[turn]] = page.words[turn][word];
+    });
     __syncthreads();
     points.for_each<turns>([&](int turn, unsigned slot) {
       sorted.words_of(word)[targets[turn]] = shared.page.words[slot];

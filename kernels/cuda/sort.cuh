@@ -6,6 +6,7 @@
 // have quicker ways for some points.
 
 #include <cstdint>
+#include <limits>
 
 #include "cuda/launch.cuh"
 
@@ -17,20 +18,24 @@ struct SortedKeys {
   const unsigned* ends;  ///< Of each key's sorted points.
   unsigned total;
   /// A bucket has only the ends of its own keys, counted from its first point.
-  unsigned first_key = 0;
+  int first_key = 0;
   unsigned first_point = 0;
-  unsigned last_end = ~0U;
+  int last_end = std::numeric_limits<int>::max();
 
-  /// From `ends`.
-  [[nodiscard]] __device__ unsigned points_before(std::int64_t key) const {
-    if (key <= first_key) return first_point;
-    return first_point + ends[min(key - 1 - first_key, std::int64_t{last_end})];
+  /// From `ends`, which are kept only for fewer than 2^31 keys. It takes no branch, since crowds
+  /// make long chains of these.
+  [[nodiscard]] __device__ unsigned points_before(int key) const {
+    const unsigned end = ends[min(max(key - 1 - first_key, 0), last_end)];
+    return first_point + (key > first_key ? end : 0);
   }
 
   /// Counts the points whose keys are below each of two limits.
   [[nodiscard]] __device__ uint2 count_below(std::int64_t first_limit,
                                              std::int64_t second_limit) const {
-    if (ends != nullptr) return {points_before(first_limit), points_before(second_limit)};
+    if (ends != nullptr) {
+      return {points_before(static_cast<int>(first_limit)),
+              points_before(static_cast<int>(second_limit))};
+    }
     const std::int64_t limits[2] = {first_limit, second_limit};
     unsigned counts[2] = {};
     // The two searches share their waits for memory.
@@ -47,13 +52,20 @@ struct SortedKeys {
 
   /// A sorted point's key over `group_keys`. It must be one of `choices` from `first` on, which
   /// are a power of two.
-  [[nodiscard]] __device__ std::int64_t group_at(unsigned point, int group_keys, std::int64_t first,
-                                                 int choices) const {
+  [[nodiscard]] __device__ unsigned group_at(unsigned point, int group_keys, unsigned first,
+                                             int choices) const {
     if (ends == nullptr) return keys[point] / group_keys;
     for (int stride = choices / 2; stride > 0; stride /= 2) {
-      if (points_before((first + stride) * group_keys) <= point) first += stride;
+      if (points_before(static_cast<int>(first + stride) * group_keys) <= point) first += stride;
     }
     return first;
+  }
+
+  /// Whether that is `group`, which takes no search.
+  [[nodiscard]] __device__ bool is_in_group(unsigned point, int group_keys, unsigned group) const {
+    if (ends == nullptr) return keys[point] / group_keys == group;
+    const int first = static_cast<int>(group) * group_keys;
+    return points_before(first) <= point && point < points_before(first + group_keys);
   }
 };
 

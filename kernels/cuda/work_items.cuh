@@ -47,12 +47,16 @@ struct Division {
                             min(column + 1, columns) * column_keys);
   }
 
-  /// The first plane of the step that a sorted point of this column lies in.
-  [[nodiscard]] __device__ unsigned plane_at(unsigned column, unsigned point) const {
-    const std::int64_t first_step = std::int64_t{column} * tiling.slab_steps();
-    const std::int64_t step =
-        keys.group_at(point, policy.step_keys, first_step, tiling.slab_steps());
-    return Column(tiling, column).plane + (step - first_step) * tiling.shape.step_planes;
+  /// Of a sorted point of this column, counting on through the columns.
+  [[nodiscard]] __device__ unsigned step_at(unsigned column, unsigned point) const {
+    return keys.group_at(point, policy.step_keys, column * tiling.slab_steps(),
+                         tiling.slab_steps());
+  }
+
+  /// The first plane of such a step.
+  [[nodiscard]] __device__ unsigned plane_of(unsigned column, unsigned step) const {
+    return Column(tiling, column).plane +
+           (step - column * tiling.slab_steps()) * tiling.shape.step_planes;
   }
 };
 
@@ -74,9 +78,10 @@ __device__ inline void make_items(const Division& division, unsigned column, uin
     const unsigned first = min(begin + item * size, end);
     const unsigned last = min(first + size, end);
     const bool may_be_crowded = first < last && end - begin > 2 * half_crowd;
-    const unsigned plane = may_be_crowded ? division.plane_at(column, first) : 0;
+    const unsigned step = may_be_crowded ? division.step_at(column, first) : 0;
     const auto shares_step = [&](std::int64_t point) {
-      return point >= begin && point < end && division.plane_at(column, point) == plane;
+      return point >= begin && point < end &&
+             division.keys.is_in_group(point, division.policy.step_keys, step);
     };
     // In a step with a crowd of points, every item has half of that crowd before or after it.
     const bool is_crowded = may_be_crowded && shares_step(last - 1) &&
@@ -84,7 +89,7 @@ __device__ inline void make_items(const Division& division, unsigned column, uin
     division.items[column + before / most + item] = {first, last, column, is_crowded ? 1U : 0U};
     if (!is_crowded) continue;
     const unsigned planes = division.tiling.planes;
-    const unsigned from_middle = (plane + planes / 2) % planes;
+    const unsigned from_middle = (division.plane_of(column, step) + planes / 2) % planes;
     atomicMax(&division.findings->last_crowded_plus_one, from_middle + 1);
     atomicMax(&division.findings->planes_from_first_crowded, planes - from_middle);
   }
@@ -93,7 +98,8 @@ __device__ inline void make_items(const Division& division, unsigned column, uin
 /// The whole warp calls it.
 __device__ inline void note_zones(const Division& division, unsigned column, uint2 points) {
   const auto zone_at = [&](unsigned point) {
-    return std::uint64_t{division.plane_at(column, point)} * zones / division.tiling.planes;
+    const unsigned plane = division.plane_of(column, division.step_at(column, point));
+    return std::uint64_t{plane} * zones / division.tiling.planes;
   };
   Zones occupied = 0;
   if (points.x < points.y)

@@ -14,7 +14,11 @@ std::optional<Ranges> choose_ranges(const Tiling& tiling, std::int64_t steps, in
     return std::nullopt;
   // A block keeps a word for each point. At first that room holds a counter for each possible key.
   const int word_bytes = is_double ? 8 : 4;
-  const int bucket_points = std::min(shared_bytes / word_bytes, most_bucket_points(is_double));
+  // What that leaves of an H100's memory is L1 cache, which only many points are better without.
+  const int most_bytes =
+      points > 100000 * std::int64_t{hardware.multiprocessors} ? 224 << 10 : 192 << 10;
+  const int bucket_points =
+      std::min(std::min(shared_bytes, most_bytes) / word_bytes, most_bucket_points(is_double));
   const int bucket_keys = bucket_points * word_bytes / 4 - 4;
   // A bucket may start and end within a column.
   const int tag_bits = points > 1 << (32 - most_tag_bits) ? least_tag_bits : most_tag_bits;

@@ -26,8 +26,8 @@ inline constexpr int most_tag_bits = 7;
 /// The shared memory of a block that deals a page of points to their buckets.
 inline constexpr int dealing_bytes = 97 << 10;
 
-/// As many as leave a block's threads the registers to sort them, and an H100 some L1 cache.
-constexpr int most_bucket_points(bool is_double) { return (is_double ? 24 : 48) << 10; }
+/// As many as leave a block's threads the registers to sort them.
+constexpr int most_bucket_points(bool is_double) { return (is_double ? 28 : 48) << 10; }
 
 /// How a plan's steps are cut into ranges, and what a bucket can hold.
 struct Ranges {
