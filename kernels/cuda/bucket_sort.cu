@@ -70,7 +70,7 @@ __device__ __forceinline__ unsigned fill_buckets(const Placement& placement, con
   auto page = locate_page<Real, Dimensions, Words>(placement, blockIdx.x * page_size, page_size);
   Turns(page.size).for_each<page.turns>(
       [&](int turn, unsigned /*slot*/) { atomicAdd(&counts[page.steps[turn] >> ranges.bits], 1); });
-  all_blocks.barrier_wait(std::move(cleared));
+  all_blocks.barrier_wait(std::move(cleared));  // NOLINT(performance-move-const-arg)
   for (int range = static_cast<int>(threadIdx.x); range < ranges.count(); range += bucket_threads) {
     if (counts[range] > 0) atomicAdd(&tables->range_points[range], counts[range]);
   }
@@ -113,7 +113,7 @@ __global__ void __launch_bounds__(bucket_threads)
   }
   if (Dimensions == 3 && blockIdx.x == 0 && threadIdx.x / warp_size == 2)
     note_partitions(placement, &tables->findings);
-  all_blocks.barrier_wait(std::move(dealt));
+  all_blocks.barrier_wait(std::move(dealt));  // NOLINT(performance-move-const-arg)
 
   __shared__ Ticket next_bucket;
   for (unsigned number = blockIdx.x; number < buckets;) {
