@@ -85,7 +85,7 @@ class Bucket {
     for (unsigned& pair : pairs_) pair = opaque(pair);
     Element* const staged = dynamic_shared_memory<Element>();
     array += first_.point;
-    asm volatile("" : "+l"(array));
+    asm volatile("" : "+l"(array));  // See `opaque`.
     for_own_points<sizeof(Real) == 8 ? 7 : 12>(
         [&](unsigned slot) { return load_streaming(array + slot); },
         [&](int turn, Element element) { staged[own(turn)] = element & mask; });
