@@ -244,7 +244,7 @@ def parse_arguments() -> argparse.Namespace:
         type=Path,
         default=Path(__file__).resolve().parents[1] / "build" / "nufft",
     )
-    add("--suite", choices=["cpu", "cpu-jobs"], default="cpu")
+    add("--suite", choices=["cpu", "cpu-jobs", "cpu-other-jobs"], default="cpu")
     add("--threads", type=int, nargs="+", default=[1, len(os.sched_getaffinity(0))])
     add(
         "--upsampling",

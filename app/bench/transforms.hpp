@@ -52,4 +52,7 @@ std::vector<Problem> job_problems();
 /// Reports a row for type 1 and one for type 2.
 void measure_transforms(const Context& context, const Problem& problem);
 
+/// Each in turn, on `backend`, or if that is automatic on the context's.
+void measure_all(Context context, Backend backend, const std::vector<Problem>& problems);
+
 }  // namespace nufft::bench

@@ -24,6 +24,17 @@ def test_bench_saves_its_problems_for_other_libraries(nufft, tmp_path):
     assert kind == 2
 
 
+def test_the_other_jobs_are_the_same_kinds_at_other_sizes(nufft, tmp_path):
+    def rows(suite):
+        nufft("bench", "--suite", suite, "--only", "real-time", "--json", f"{suite}.json")
+        return json.loads((tmp_path / f"{suite}.json").read_text())["suites"][suite]["rows"]
+
+    usual, other = rows("cpu-jobs"), rows("cpu-other-jobs")
+    assert len(usual) == len(other) == 2
+    assert not {row["name"] for row in usual} & {row["name"] for row in other}
+    assert all(0 < row["ours"]["error"] <= row["tolerance"] for row in other)
+
+
 def test_bench_names_what_it_cannot_do(nufft):
     assert "no row's name" in nufft("bench", "--suite", "small", "--only", "zz", status=2).stderr
     assert "--threads" in nufft("bench", "--threads", "-1", status=2).stderr
