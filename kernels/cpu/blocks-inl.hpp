@@ -113,14 +113,6 @@ struct RegisterBlock {
     }
   };
 
-  /// Advances a pointer. The compiler is kept from seeing how: it would work out the address of
-  /// every vector ahead of the loops, and keep them all on the stack.
-  template <typename Pointer>
-  static HWY_INLINE void step(Pointer& row, std::ptrdiff_t pitch) {
-    row += pitch;
-    asm("" : "+r"(row));
-  }
-
   HWY_INLINE void clear() {
 #pragma GCC unroll 32
     for (int index = 0; index < size; ++index) cells[index] = hn::Zero(tag);
@@ -130,7 +122,7 @@ struct RegisterBlock {
 #pragma GCC unroll 32
     for (int index = 0; index < size; ++index) {
       cells[index] = hn::LoadU(tag, row + pitches.offset(index));
-      if (index % row_size == row_size - 1) step(row, pitches.row);
+      if (index % row_size == row_size - 1) advance_opaquely(row, pitches.row);
     }
   }
 
@@ -139,7 +131,7 @@ struct RegisterBlock {
     for (int index = 0; index < size; ++index) {
       Real* cell = row + pitches.offset(index);
       hn::StoreU(hn::Add(cells[index], hn::LoadU(tag, cell)), tag, cell);
-      if (index % row_size == row_size - 1) step(row, pitches.row);
+      if (index % row_size == row_size - 1) advance_opaquely(row, pitches.row);
     }
   }
 
@@ -154,8 +146,8 @@ struct RegisterBlock {
       hn::StoreU(after, tag, row + at);
       hn::StoreU(hn::Sub(term, hn::Sub(after, before)), tag, carry + at);
       if (index % row_size == row_size - 1) {
-        step(row, pitches.row);
-        step(carry, pitches.row);
+        advance_opaquely(row, pitches.row);
+        advance_opaquely(carry, pitches.row);
       }
     }
   }
@@ -244,7 +236,7 @@ HWY_NOINLINE void visit_blocks(const CpuTiling& tiling, const VisitList<Real>& v
     do {
       const Real* row_taps = all_row_taps;
       const Real* plane_tap = stage.plane_taps;
-      if constexpr (Dimensions > 1) block.step(row_taps, stage.row_starts[point]);
+      if constexpr (Dimensions > 1) advance_opaquely(row_taps, stage.row_starts[point]);
       if constexpr (Dimensions > 2) plane_tap += stage.plane_starts[point] + plane_shift;
       if constexpr (!Spreading) {
         block.interpolate(columns, row_taps, plane_tap, stage.sums + point * lanes<Real>);

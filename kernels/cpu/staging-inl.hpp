@@ -137,6 +137,25 @@ HWY_INLINE Vector<double> broadcast(const double* value) {
   return hn::LoadDup128(Tag<double>(), value);
 }
 
+/// Adds up the complex numbers in a vector.
+template <typename Real, typename AnyTag>
+HWY_INLINE void store_sum(AnyTag tag, hn::Vec<AnyTag> parts, std::complex<Real>* sum) {
+  if constexpr (hn::MaxLanes(AnyTag()) == 2) {
+    hn::StoreU(parts, tag, reinterpret_cast<Real*>(sum));
+  } else {
+    const hn::Half<AnyTag> half;
+    store_sum(half, hn::Add(hn::LowerHalf(half, parts), hn::UpperHalf(half, parts)), sum);
+  }
+}
+
+/// The compiler is kept from seeing how: it would work out the address of every vector ahead of the
+/// loops, and keep them all on the stack.
+template <typename Pointer>
+HWY_INLINE void advance_opaquely(Pointer& row, std::ptrdiff_t pitch) {
+  row += pitch;
+  asm("" : "+r"(row));
+}
+
 /// A window's coefficients, in registers, for the tap that each lane evaluates.
 template <int Degree, typename AnyVector>
 struct TapPolynomial {

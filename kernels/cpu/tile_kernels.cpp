@@ -1,9 +1,10 @@
 // Grids the points of one segment into the buffer of their tile, or reads them from it.
 //
 // It goes a few dozen points at a time: staging-inl.hpp and columns-inl.hpp evaluate their windows,
-// and blocks-inl.hpp applies them with the cells held in registers. Dense points in 1D take
-// cell_polynomials-inl.hpp instead. This file picks the loops that were compiled for the plan's
-// width and register shape. Highway compiles it once for each instruction set.
+// and blocks-inl.hpp applies them with the cells held in registers, or points-inl.hpp with the
+// cells in the cache. Dense points in 1D take cell_polynomials-inl.hpp instead. This file picks the
+// loops that were compiled for the plan's width and register shape. Highway compiles it once for
+// each instruction set.
 
 #include "cpu/tile_kernels.hpp"
 
@@ -20,6 +21,7 @@
 #include "cpu/blocks-inl.hpp"
 #include "cpu/cell_polynomials-inl.hpp"
 #include "cpu/columns-inl.hpp"
+#include "cpu/points-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace nufft::cpu::HWY_NAMESPACE {
@@ -71,7 +73,7 @@ BlockKernel<Real> block_kernel(const CpuTiling& tiling) {
       if (tiling.shape == shape) {
         if constexpr (shape.rows == 1) {
           return visit_blocks<Spreading, Real, 1, 1, shape.vectors>;
-        } else {
+        } else if constexpr (Spreading || !interpolates_by_points(vector_bytes)) {
           return tiling.dimensions == 2
                      ? visit_blocks<Spreading, Real, 2, shape.rows, shape.vectors>
                      : visit_blocks<Spreading, Real, 3, shape.rows, shape.vectors>;
@@ -79,17 +81,6 @@ BlockKernel<Real> block_kernel(const CpuTiling& tiling) {
       }
     }
     return block_kernel<Spreading, Real, Index + 1>(tiling);
-  }
-}
-
-/// Adds up the complex numbers in a vector.
-template <typename Real, typename AnyTag>
-HWY_INLINE void store_sum(AnyTag tag, hn::Vec<AnyTag> parts, std::complex<Real>* sum) {
-  if constexpr (hn::MaxLanes(AnyTag()) == 2) {
-    hn::StoreU(parts, tag, reinterpret_cast<Real*>(sum));
-  } else {
-    const hn::Half<AnyTag> half;
-    store_sum(half, hn::Add(hn::LowerHalf(half, parts), hn::UpperHalf(half, parts)), sum);
   }
 }
 
@@ -129,6 +120,31 @@ void spread(const TileSetup<Real>& setup, const SegmentView<Real>& segment, Vect
 }
 
 template <typename Real>
+void interpolate_points(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
+                        VectorGroup group, const std::complex<Real>* tiles,
+                        std::complex<Real>* values) {
+  const CpuTiling& tiling = setup.tiling;
+  const StageKernel<Real> evaluate = stage_kernel<Real>(tiling.width);
+  const auto kernel = with_constant<min_width, max_width<Real>>(tiling.width, [&](auto width) {
+    return tiling.dimensions == 2 ? &PointInterpolation<width, 2, Real>::run
+                                  : &PointInterpolation<width, 3, Real>::run;
+  });
+  Stage<Real> stage;
+  WindowStarts starts;
+  for (stage.start(tiling, segment); stage.advance(segment);) {
+    evaluate(setup, segment, stage);
+    starts.find(tiling, segment, stage);
+    for (int vector = 0; vector < group.count; ++vector) {
+      std::complex<Real>* own_values = values + vector * group.value_pitch;
+      if (setup.prefetches_values) prefetch_values(segment, own_values, stage.first + stage.count);
+      kernel(tiling, stage, starts,
+             reinterpret_cast<const Real*>(tiles + vector * group.tile_pitch),
+             segment.indices + stage.first, own_values);
+    }
+  }
+}
+
+template <typename Real>
 void interpolate(const TileSetup<Real>& setup, const SegmentView<Real>& segment, VectorGroup group,
                  const std::complex<Real>* tiles, std::complex<Real>* values) {
   const Tag<Real> tag;
@@ -143,6 +159,9 @@ void interpolate(const TileSetup<Real>& setup, const SegmentView<Real>& segment,
       }
       return;
     }
+  }
+  if constexpr (interpolates_by_points(vector_bytes)) {
+    if (tiling.dimensions > 1) return interpolate_points(setup, segment, group, tiles, values);
   }
   const StageKernel<Real> evaluate = stage_kernel<Real>(tiling.width);
   const BlockKernel<Real> grid = block_kernel<false, Real>(tiling);

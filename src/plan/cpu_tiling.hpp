@@ -46,6 +46,11 @@ constexpr int planes_at_once(RegisterShape shape, int vector_bytes) {
   return vector_bytes == 64 && shape.rows * shape.vectors <= 12 ? 2 : 1;
 }
 
+/// Whether interpolation in 2D and 3D reads each point's cells from the cache, and not from a block
+/// in registers. Those of AVX2 hold too little of a footprint, and it loads as fast as it
+/// multiplies.
+constexpr bool interpolates_by_points(int vector_bytes) { return vector_bytes == 32; }
+
 /// No footprint is longer than this, and no block.
 inline constexpr int max_footprint = 24;
 inline constexpr int max_block = 8;
