@@ -76,7 +76,8 @@ struct FftLaunch {
   Pair<Real>* modes = nullptr;
   unsigned lines = 0;  ///< Of all the grids.
 
-  AxisRange planes{};                  ///< Where only these hold cells, one of the next two is set.
+  /// Where only these hold cells, or their count starts elsewhere, one of the next two is set.
+  AxisRange planes{};
   int plane_index = -1;                ///< Which of a line's indices counts through them.
   int plane_step = 0;                  ///< The planes from one element of a line to the next.
   bool stores_planes_by_rank = false;  ///< Whether the first of `planes` lies at the grid's start.

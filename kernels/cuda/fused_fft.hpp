@@ -87,6 +87,7 @@ class FusedFft {
         .writes_along = pass.runs_along(towards_modes),
         .backwards = index % 2 == 0,
         .from_both_ends = plan_.dimensions == 1 && index > 0 && index + 1 == passes_.size()};
+    if (launch.from_both_ends) align_with_modes(launch);
     // Once the slowest axis has been through a pass, no plane is empty.
     if (arrays.footprint && (index == 0 || passes_[index - 1].axis > 0))
       confine(launch, *arrays.footprint);
@@ -98,6 +99,17 @@ class FusedFft {
       launch.stores_planes_by_rank = true;
     }
     return launch;
+  }
+
+  /// Neighbouring lines of a long axis hold neighbouring modes. This starts the count of the lines
+  /// where a block's modes then fill whole sectors, whichever their sign and their number.
+  static void align_with_modes(FftLaunch<Real>& launch) {
+    const ModeRange& range = launch.range;
+    const int zero = range.first_index + static_cast<int>(range.rank_of_zero) * range.direction;
+    const unsigned lines = launch.pass.index_ends[0];
+    const auto first = static_cast<unsigned>(range.direction > 0 ? -zero : zero + 1);
+    launch.plane_index = 0;
+    launch.planes = {lines, first % (1U << launch.pass.line_bits) % lines, lines};
   }
 
   /// At up to `most` grids, from `first` on.

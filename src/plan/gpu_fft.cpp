@@ -139,7 +139,12 @@ std::vector<int> split_slowest_axis(const GridPlan& plan, const Limits& limits) 
   if (cells <= longest_single_pass(plan, limits)) return {static_cast<int>(cells)};
   for (int passes = 2; passes <= (plan.dimensions == 1 ? 3 : 2); ++passes) {
     std::vector<int> lengths(passes);
-    if (factorise(cells, line_room(limits) / sector_bytes, lengths)) return lengths;
+    if (!factorise(cells, line_room(limits) / sector_bytes, lengths)) continue;
+    // A footprint saves the first pass memory but no arithmetic, so in 1D that is the shortest.
+    // But two passes over a grid that outgrows the cache take up to 5% longer in that order.
+    if (plan.dimensions == 1 && (passes == 3 || cells * limits.complex_bytes <= limits.cache_bytes))
+      std::ranges::reverse(lengths);
+    return lengths;
   }
   return {};
 }

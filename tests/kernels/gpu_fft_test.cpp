@@ -191,6 +191,34 @@ TEST(GpuFftOnHost, SplitsALongSlowestAxis) {
   }
 }
 
+TEST(GpuFftOnHost, ABlockOfALongAxisHoldsAlignedModesWhateverTheirSignAndNumber) {
+  constexpr int shared_bytes = 1 << 13;
+  for (int turn = 0; turn < 16; ++turn) {
+    const std::int64_t modes = 3000 + turn / 4 * 3;
+    const GridPlan plan = plan_for({modes}, {4096}, turn);
+    expect_like_cpu(plan, shared_bytes);
+    cuda::FusedFft<double> fft(plan, {.shared_bytes = shared_bytes});
+    ASSERT_FALSE(fft.make_tables().empty());
+    int checked = 0;
+    fft.for_each_launch(
+        {.tables = nullptr, .factors = {}, .grids = nullptr, .coefficients = nullptr, .count = 1},
+        true, [&](const auto& launch) {
+          if constexpr (requires { launch.pass; }) {
+            if (!launch.pass.reaches_coefficients) return;
+            const int lines = 1 << launch.pass.line_bits;
+            ASSERT_GT(lines, 1);
+            const int first = static_cast<int>(launch.planes.first);
+            const int lowest_mode = plan.sign < 0 ? first : -(first + lines - 1);
+            EXPECT_EQ(
+                (lowest_mode + (plan.mode_order == ModeOrder::centered ? modes / 2 : 0)) % lines,
+                0);
+            ++checked;
+          }
+        });
+    EXPECT_EQ(checked, 1);
+  }
+}
+
 /// From the middle of the slowest axis, or around its end.
 CellRange third_of(const GridPlan& plan, bool wraps) {
   const std::int64_t planes = plan.axes[0].cells;
