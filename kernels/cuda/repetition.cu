@@ -33,7 +33,7 @@ struct StackPoints {
 
 struct Answer {
   Repetition guess;
-  bool holds;
+  bool is_plausible;
 };
 
 /// The lowest thread of the block for which `found` is true; or the number of threads.
@@ -74,16 +74,17 @@ __global__ void __launch_bounds__(guessing_threads)
                         count % (guess.values.run * guess.values.vectors) == 0};
 }
 
-/// It also copies the points of the first partition.
+/// It also copies the points of the first partition. `failed` is in the host's memory, so only one
+/// thread of a block writes it.
 __global__ void __launch_bounds__(plain_block)
     compare_with_guess(const __grid_constant__ StackPoints given, Repetition guess,
                        double2* repeated, unsigned* failed) {
-  if (thread_index() >= given.points.count) return;
-  const auto index = static_cast<unsigned>(thread_index());
+  const auto index = static_cast<unsigned>(min(thread_index(), given.points.count - 1));
   const auto [run, vectors] = guess.values;
   const unsigned turns = index / run % vectors;
-  if (!given.repeats(guess, index, turns)) *failed = 1;
   if (turns == 0) repeated[index / run / vectors * run + index % run] = given.place(index);
+  if (__syncthreads_and(given.repeats(guess, index, turns) ? 1 : 0) == 0 && threadIdx.x == 0)
+    *failed = 1;
 }
 
 }  // namespace
@@ -96,38 +97,44 @@ RepetitionSearch::RepetitionSearch(Device& device, const StackDesign& design)
       coordinates_(device) {}
 
 std::optional<Repetition> RepetitionSearch::find(const Points& points) {
+  last_.reset();
   if (points.count >= std::int64_t{1} << 31 || stack_.partitions > guessing_threads)
     return std::nullopt;
-  // The last points' layout is the likeliest, and to try it saves a wait.
-  if (last_ && points.count == repeated_.count * last_->values.vectors && fits(points, *last_))
-    return last_;
-  last_.reset();
   const DeviceScope scope(*device_);
   Launch{"comparing the partitions", scope.stream(), 1, guessing_threads}(
       guess_repetition, StackPoints{points, stack_, {within_[0], within_[1]}}, note_.as<Answer>());
   device_->wait();
-  const auto [guess, holds] = *note_.as<Answer>();
-  if (holds && fits(points, guess)) last_ = guess;
+  const auto [guess, is_plausible] = *note_.as<Answer>();
+  if (!is_plausible) return std::nullopt;
+  start_comparing(points, guess);
+  if (holds()) last_ = guess;
   return last_;
 }
 
-bool RepetitionSearch::fits(const Points& points, const Repetition& guess) {
+std::optional<Repetition> RepetitionSearch::presume(const Points& points) {
+  if (!last_ || points.count != repeated_.count * last_->values.vectors) return std::nullopt;
+  start_comparing(points, *last_);
+  return last_;
+}
+
+bool RepetitionSearch::holds() {
+  device_->wait();
+  return *note_.as<unsigned>() == 0;
+}
+
+void RepetitionSearch::start_comparing(const Points& points, const Repetition& guess) {
   const StackPoints given{points, stack_, {within_[0], within_[1]}};
   const DeviceScope scope(*device_);
   repeated_ = {.stride = 2,
                .count = points.count / guess.values.vectors,
                .dimensions = 3,
                .is_double = true};
-  // The flag is in the card's memory, since any number of threads may write it.
-  coordinates_.resize(2 * repeated_.count + 1);
+  coordinates_.resize(2 * repeated_.count);
   for (int axis = 0; axis < 2; ++axis) repeated_.axes[within_[axis]] = coordinates_.data() + axis;
-  auto* const failed = reinterpret_cast<unsigned*>(coordinates_.data() + 2 * repeated_.count);
-  device_->zero(failed, sizeof *failed);
+  auto* const failed = note_.as<unsigned>();
+  *failed = 0;
   launch_over("comparing the partitions", scope.stream(), points.count)(
       compare_with_guess, given, guess, reinterpret_cast<double2*>(coordinates_.data()), failed);
-  device_->copy(note_.as<unsigned>(), failed, sizeof *failed);
-  device_->wait();
-  return *note_.as<unsigned>() == 0;
 }
 
 }  // namespace nufft::cuda

@@ -21,11 +21,15 @@ class RepetitionSearch {
 
   /// For one set of points. It waits for the device, and has then compared every coordinate.
   [[nodiscard]] std::optional<Repetition> find(const Points& points);
-  /// Those of one partition, after `find` has found any.
+  /// The last points' layout, if these are as many. It is the likeliest, so the caller may go on
+  /// with it while the device compares, and then ask whether it `holds`.
+  [[nodiscard]] std::optional<Repetition> presume(const Points& points);
+  [[nodiscard]] bool holds();
+  /// Those of one partition, after `find` or `presume` has given a layout.
   [[nodiscard]] const Points& repeated_points() const { return repeated_; }
 
  private:
-  [[nodiscard]] bool fits(const Points& points, const Repetition& guess);
+  void start_comparing(const Points& points, const Repetition& guess);
 
   Device* device_;
   StackAxis stack_;

@@ -24,16 +24,12 @@ class StackSpreader final : public Spreader<float> {
   }
 
   bool set_points(const Points& points) override {
-    const Interleaving before = interleaving();
-    repetition_ = points.sets == 1 && !fills_group(vectors_) ? search_.find(points) : std::nullopt;
-    count_ = points.count;
-    if (!inner_ || interleaving() != before) {
-      inner_.reset();
-      inner_ = make_partition_spreader<float>(
-          *device_, design_.partition, repetition_ ? StackAxis{} : design_.axis, interleaving());
+    if (points.sets != 1 || fills_group(vectors_)) return sort(points, std::nullopt);
+    if (const std::optional<Repetition> presumed = search_.presume(points)) {
+      const bool usable = sort(points, presumed);
+      if (search_.holds()) return usable;
     }
-    inner_->expect(repetition_ ? repetition_->values.vectors : vectors_, type_);
-    return inner_->set_points(repetition_ ? search_.repeated_points() : points);
+    return sort(points, search_.find(points));
   }
 
   void set_weights(const float* weights) override { inner_->set_weights(weights); }
@@ -76,6 +72,19 @@ class StackSpreader final : public Spreader<float> {
   }
 
  private:
+  [[nodiscard]] bool sort(const Points& points, const std::optional<Repetition>& repetition) {
+    const Interleaving before = interleaving();
+    repetition_ = repetition;
+    count_ = points.count;
+    if (!inner_ || interleaving() != before) {
+      inner_.reset();
+      inner_ = make_partition_spreader<float>(
+          *device_, design_.partition, repetition_ ? StackAxis{} : design_.axis, interleaving());
+    }
+    inner_->expect(repetition_ ? repetition_->values.vectors : vectors_, type_);
+    return inner_->set_points(repetition_ ? search_.repeated_points() : points);
+  }
+
   [[nodiscard]] Interleaving interleaving() const {
     return repetition_ ? repetition_->values : Interleaving{};
   }

@@ -119,7 +119,9 @@ __device__ inline void divide_columns(const Division& division, unsigned block) 
       threadIdx.x % warp_size * warps + (block * plain_block + threadIdx.x) / warp_size;
   const uint2 points = division.points_of(column);
   if (division.policy.finds_footprint) note_zones(division, column, points);
-  const bool is_long = points.y - points.x > many_items * division.policy.item_points;
+  // In a column that may hold a crowd, each item takes a chain of waits for memory.
+  const unsigned most_items = min(many_items, division.policy.safe_terms / 2);
+  const bool is_long = points.y - points.x > most_items * division.policy.item_points;
   if (column < division.columns && !is_long) make_items(division, column, points, 0, 1);
   for (unsigned lanes = __ballot_sync(whole_warp, is_long); lanes != 0; lanes &= lanes - 1) {
     const int lane = __ffs(static_cast<int>(lanes)) - 1;
