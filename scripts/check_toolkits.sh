@@ -28,6 +28,6 @@ else
   suite finufft/python/cufinufft/tests --ignore test_fallback.py --framework cupy --framework torch
   suite nifty-ls/tests --benchmark-skip -k cufinufft
   suite pytorch-finufft/tests -k cuda
-  suite mri-nufft/tests --backend cufinufft --ignore-glob '*/tests/test_*.py'
+  suite mri-nufft/tests --backend cufinufft --ignore-glob 'test_*.py'
 fi
 exit $status
