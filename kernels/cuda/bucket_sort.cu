@@ -120,7 +120,8 @@ __global__ void __launch_bounds__(bucket_threads)
     Bucket<Real> bucket(*tables, number);
     next_bucket.draw(tables->buckets_drawn, 1, buckets);
     bucket.template find_slots<Dimensions>(placement, ranges.place_bits, sorted);
-    if (Dimensions == 3) bucket.count_steps(tables->findings.steps);
+    if (Dimensions > 1 && division.policy.cluster_interpolation)
+      bucket.count_steps(tables->findings.steps);
     bucket.divide(division);
     __syncthreads();
     if (threadIdx.x == bucket_threads - 1) {

@@ -48,7 +48,7 @@ struct GridSums {
   CellRange crowded;
   std::int64_t grid_cells;
   int safe_terms;
-  /// Whether tiles in 2D have the L2 cache fetch their cells, two steps before they add to them.
+  /// Whether tiles have the L2 cache fetch their cells, a few steps before they add to them.
   bool prefetches;
 
   /// For the assignment's first vector, or one of those after it.

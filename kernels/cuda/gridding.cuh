@@ -21,6 +21,22 @@ void with_capacity(const Tiling& tiling, Function function) {
   });
 }
 
+/// The same for tiles, with or without tensor cores, and with a third constant: whether they are
+/// tall.
+template <typename Real, bool Tensor, int First, typename Function>
+void with_tile(const Tiling& tiling, Function function) {
+  with_capacity<Real, First>(tiling, [&](auto dimensions, auto capacity) {
+    constexpr bool is_double = sizeof(Real) == 8;
+    if constexpr (Tensor && has_tall_tiles(dimensions, is_double, capacity)) {
+      if (tiling.is_tall) return function(dimensions, capacity, std::true_type{});
+    }
+    if constexpr (!Tensor || has_double_tensor_tiles(dimensions, is_double, capacity)) {
+      if (!tiling.is_tall) return function(dimensions, capacity, std::false_type{});
+    }
+    throw std::logic_error("no kernel was compiled for this window");
+  });
+}
+
 /// The same for the kernels that take floats as two halves. Widths above 5 have one each.
 template <typename Function>
 void with_half_capacity(const Tiling& tiling, Function function) {

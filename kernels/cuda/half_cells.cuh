@@ -23,6 +23,7 @@ class HalfCells {
   static constexpr bool can_run = has_tensor_cores;
   static constexpr int vectors = Dimensions == 3 ? 1 : group_vectors;
   static constexpr int shares = 1;
+  static constexpr int shared_bytes = 0;
   static constexpr int group_points = 8;
   static constexpr int vector_lines = 8 / vectors;
   static constexpr int layer_planes = Dimensions == 3 ? 1 : vector_lines;
@@ -57,7 +58,7 @@ class HalfCells {
 #pragma unroll
       for (int index = 0; index < 2 * step_layers; ++index) {
         const TwoCells both = arrived[index / 2][index % 2] =
-            arrival(index / 2, line(), 4 * (index % 2) + quarter());
+            arrival(step_, index / 2, line(), 4 * (index % 2) + quarter());
         largest = largest_part(both.first, largest_part(both.second, largest));
       }
       if (__any_sync(whole_warp, largest * scale_.factor() >= HalfScale::limit))
@@ -65,7 +66,7 @@ class HalfCells {
       at_constant<depth>(static_cast<unsigned>(step_ + depth) % depth,
                          [&](int turn) { receive(arrived, turn * step_layers); });
     };
-    slide_tile<depth>(step_, step, [&] { fetch(); }, take_in);
+    slide_tile<depth>(step_, step, [&](int later) { fetch(later); }, take_in);
   }
 
   /// Writes each point's value to its slot, for each vector.
@@ -98,11 +99,12 @@ class HalfCells {
   }
   [[nodiscard]] __device__ __forceinline__ int line() const { return static_cast<int>(lane_ / 4); }
 
-  /// Where the cells of the next step arrive, while the points of this one are read. Odd lines have
-  /// their halves swapped, so that two lines are read from different banks.
-  static __device__ __forceinline__ TwoCells& arrival(int layer, unsigned line, unsigned word) {
-    __shared__ alignas(128) TwoCells memory[step_layers][8][8];
-    return memory[layer][line][word ^ line % 2 * 4];
+  /// Where the cells of the next steps arrive, while the points of this one are read. Odd lines
+  /// have their halves swapped, so that two lines are read from different banks.
+  static __device__ __forceinline__ TwoCells& arrival(unsigned step, int layer, unsigned line,
+                                                      unsigned word) {
+    __shared__ alignas(128) TwoCells memory[steps_under_way][step_layers][8][8];
+    return memory[step % steps_under_way][layer][line][word ^ line % 2 * 4];
   }
 
   __device__ __forceinline__ Halves& operand(int index) {
@@ -110,14 +112,14 @@ class HalfCells {
   }
 
   /// Eight neighbouring lanes fetch a line, which makes it one request to the L2 cache.
-  __device__ __forceinline__ void fetch() const {
+  __device__ __forceinline__ void fetch(int step) const {
     __syncwarp();
 #pragma unroll
     for (int layer = 0; layer < step_layers; ++layer) {
-      const std::uint64_t start = plane_start(
-          tiling_, first_plane_ + step_ * step_planes + (layers + layer) * layer_planes);
+      const std::uint64_t start =
+          plane_start(tiling_, first_plane_ + step * step_planes + (layers + layer) * layer_planes);
       for (int half = 0; half < 2; ++half) {
-        __pipeline_memcpy_async(&arrival(layer, 4 * half + lane_ / 8, lane_ % 8),
+        __pipeline_memcpy_async(&arrival(step, layer, 4 * half + lane_ / 8, lane_ % 8),
                                 sources_[half] + start, sizeof(TwoCells));
       }
     }

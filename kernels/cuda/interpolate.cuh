@@ -90,22 +90,20 @@ __global__ void __launch_bounds__(Cells::Table::threads, Cells::blocks)
 template <typename Cells, typename Real>
 void launch_interpolation(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
                           Pair<Real>* values) {
-  launch.in_groups(Cells::vectors)
-      .resident(interpolate_tiles<Cells, Real>, Cells::Table::threads, Cells::blocks, grids,
-                values);
+  SweepLaunch<Real> own = launch.in_groups(Cells::vectors);
+  own.shared_bytes = Cells::shared_bytes;
+  const auto kernel = interpolate_tiles<Cells, Real>;
+  if (launch.policy.tall_tiles) allow_shared_bytes(kernel, own.shared_bytes);
+  own.resident(kernel, Cells::Table::threads, Cells::blocks, grids, values);
 }
 
 template <typename Real, bool Tensor>
 void interpolate_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
                           Pair<Real>* values) {
-  with_capacity<Real, Tensor && sizeof(Real) == 8 ? 2 : 3>(
-      launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
-        if constexpr (!Tensor || has_double_tensor_tiles(dimensions, sizeof(Real) == 8, capacity)) {
-          launch_interpolation<TileCells<Real, dimensions, capacity, Tensor>>(launch, grids,
-                                                                              values);
-        } else {
-          throw std::logic_error("no kernel was compiled for this window");
-        }
+  with_tile<Real, Tensor, Tensor && sizeof(Real) == 8 ? 2 : 3>(
+      launch.sweep.records.tiling, [&](auto dimensions, auto capacity, auto tall) {
+        launch_interpolation<TileCells<Real, dimensions, capacity, Tensor, tall>>(launch, grids,
+                                                                                  values);
       });
 }
 

@@ -16,28 +16,34 @@ class PackedWords {
  public:
   using Word = Bits<Real>;
 
+  /// The second word's cell lies within a bin of at most 8. In a tall tile that is 32, and the
+  /// third's is at most 8.
+  __device__ __forceinline__ explicit PackedWords(bool is_tall)
+      : room_(is_tall && sizeof(Real) == 8 ? usual_room - 2 : usual_room) {}
+
   /// The last word is then of no use.
-  static __device__ __forceinline__ void pack(Word (&words)[max_dimensions]) {
+  __device__ __forceinline__ void pack(Word (&words)[max_dimensions]) const {
     const Word last = words[2] >> zeros;
-    words[0] |= last >> room;
-    words[1] = words[1] << (room - zeros) | low(last, room);
+    words[0] |= last >> room_;
+    words[1] = words[1] << (room_ - zeros) | low(last, room_);
   }
 
-  static __device__ __forceinline__ Word unpack(int axis, Word first, Word second) {
+  [[nodiscard]] __device__ __forceinline__ Word unpack(int axis, Word first, Word second) const {
     if (axis == 0) return first - low(first, zeros);
-    return (axis == 1 ? second >> room : low(first, zeros) << room | low(second, room)) << zeros;
+    return (axis == 1 ? second >> room_ : low(first, zeros) << room_ | low(second, room_)) << zeros;
   }
 
  private:
   static constexpr int kept = packed_fraction_bits(sizeof(Real) == 8);
   static constexpr int zeros = fraction_bits<Real> - kept;
-  /// Below the second word, whose cell lies within a bin of at most 8.
-  static constexpr int room = 8 * sizeof(Word) - 3 - kept;
-  static_assert(zeros + room >= line_bits<Real> + kept);
+  static constexpr int usual_room = 8 * sizeof(Word) - 3 - kept;
+  static_assert(zeros + usual_room >= line_bits<Real> + kept);
 
   static __device__ __forceinline__ Word low(Word word, int bits) {
     return word & ((Word{1} << bits) - 1);
   }
+
+  int room_;  ///< Below the second word.
 };
 
 }  // namespace nufft::cuda

@@ -148,7 +148,7 @@ __device__ __forceinline__ Placed<Real, Dimensions> place_point(
                          (static_cast<Bits<Real>>(fraction) & fraction_mask<Real>);
   }
   if constexpr (Dimensions == 3) {
-    if (tiling.is_packed()) PackedWords<Real>::pack(placed.words);
+    if (tiling.is_packed()) PackedWords<Real>(tiling.is_tall).pack(placed.words);
   }
   placed.step = placement.step_of<Dimensions>(placed.column, plane);
   placed.key = placement.key_of<Dimensions>(placed.column, plane, x);

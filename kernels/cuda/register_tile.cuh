@@ -42,22 +42,26 @@ __device__ __forceinline__ int place_in_plane(const Tiling& tiling, const Column
   return row * tiling.cells_x + (column.x + x) % tiling.cells_x;
 }
 
-/// Brings a tile that is `Depth` steps deep from step `at` to `step`. `fetch` asks for the planes
-/// that follow the tile, and `receive` takes them in once they have arrived.
+/// The steps whose planes are on their way to a tile. Where points are sparse, one step's work is
+/// shorter than the wait for memory.
+inline constexpr int steps_under_way = 2;
+
+/// Brings a tile that is `Depth` steps deep from step `at` to `step`. `fetch(s)` asks for the
+/// planes that follow the tile at step s, and `receive` takes in those for `at` once they have
+/// arrived.
 template <int Depth, typename Fetch, typename Receive>
 __device__ __forceinline__ void slide_tile(int& at, int step, Fetch fetch, Receive receive) {
   if (step - at > Depth) {
     at = step - Depth;
     __pipeline_wait_prior(0);
-    fetch();
+    for (int ahead = 0; ahead < steps_under_way; ++ahead) fetch(at + ahead);
   }
 #pragma unroll 1
-  while (at < step) {
-    __pipeline_wait_prior(0);
+  for (; at < step; ++at) {
+    __pipeline_wait_prior(steps_under_way - 1);
     __syncwarp();
     receive();
-    ++at;
-    fetch();
+    fetch(at + steps_under_way);
   }
 }
 
@@ -97,9 +101,9 @@ __device__ __forceinline__ int paired_x(const Column& column, unsigned row) {
 
 /// Which cells of a tile a thread holds, in the pattern of the tensor cores' operands: two along x
 /// for each of its quads and layers. The portable kernels use the same pattern.
-template <typename Real, int Dimensions, int Capacity, bool Spreading>
+template <typename Real, int Dimensions, int Capacity, bool Tall, bool Spreading>
 struct TileThread {
-  static constexpr TileShape shape = tile_shape(Dimensions, Capacity);
+  static constexpr TileShape shape = tile_shape(Dimensions, Capacity, Tall);
   static constexpr int quads = shape.quads;
   static constexpr int layers = shape.layers;
   static constexpr int step_layers = shape.step_planes / shape.layer_planes;

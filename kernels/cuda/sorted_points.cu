@@ -115,10 +115,7 @@ SortedPoints<Real>::SortedPoints(Device& device, const GridPlan& plan, const Sta
       note_(device.number()),
       storage_(device),
       counters_(device),
-      items_(device) {
-  records_.tiling = make_tiling(plan, sizeof(Real) == 8);
-  records_.tiling.partitions = stack.partitions;
-}
+      items_(device) {}
 
 template <typename Real>
 Findings* SortedPoints<Real>::findings() const {
@@ -300,7 +297,8 @@ Findings SortedPoints<Real>::sort(const Placement& placement, const GpuPolicy& p
 
 template <typename Real>
 bool SortedPoints<Real>::assign(const Points& points, const GpuPolicy& policy) {
-  const Tiling& tiling = records_.tiling;
+  Tiling& tiling = records_.tiling = make_tiling(plan_, sizeof(Real) == 8, policy.tall_tiles);
+  tiling.partitions = stack_.partitions;
   const bool had_points = std::exchange(total_, 0) > 0;
   records_.points = 0;
   crowded_ = {};

@@ -76,7 +76,8 @@ struct PointRecords {
 
   [[nodiscard]] __device__ __forceinline__ Bits<Real> word(int axis, unsigned point) const {
     const Bits<Real> own = words[axis][point];
-    return tiling.is_packed() ? PackedWords<Real>::unpack(axis, words[0][point], own) : own;
+    return tiling.is_packed() ? PackedWords<Real>(tiling.is_tall).unpack(axis, words[0][point], own)
+                              : own;
   }
 
   /// Of a sorted point, in the caller's order.
@@ -174,7 +175,8 @@ class SortedPoints {
   [[nodiscard]] std::int64_t total() const { return total_; }
   /// Whether most points lie far from the one before them in the caller's order.
   [[nodiscard]] bool scattered() const { return scattered_; }
-  /// In 3D, about how many points a step has, of those steps that have any.
+  /// About how many points a step has, of those steps that have any, where the policy has a use for
+  /// that.
   [[nodiscard]] double step_points() const { return step_points_; }
   /// The cells that crowded work items add to, in any of the grids. Usually there are none.
   [[nodiscard]] const CellRange& crowded() const { return crowded_; }

@@ -92,13 +92,10 @@ void launch_spreading(const SweepLaunch<Real>& launch, const Pair<Real>* values,
 template <typename Real, bool Tensor>
 void spread_by_tiles(const SweepLaunch<Real>& launch, const Pair<Real>* values,
                      const GridSums<Real>& grids) {
-  with_capacity<Real, 1>(launch.sweep.records.tiling, [&](auto dimensions, auto capacity) {
-    if constexpr (!Tensor || has_double_tensor_tiles(dimensions, sizeof(Real) == 8, capacity)) {
-      launch_spreading<TileSums<Real, dimensions, capacity, Tensor>>(launch, values, grids);
-    } else {
-      throw std::logic_error("no kernel was compiled for this window");
-    }
-  });
+  with_tile<Real, Tensor, 1>(
+      launch.sweep.records.tiling, [&](auto dimensions, auto capacity, auto tall) {
+        launch_spreading<TileSums<Real, dimensions, capacity, Tensor, tall>>(launch, values, grids);
+      });
 }
 
 }  // namespace nufft::cuda

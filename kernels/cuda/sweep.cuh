@@ -119,6 +119,7 @@ struct SweepLaunch {
   Hardware hardware;
   cudaStream_t stream;
   GpuPolicy policy;
+  int shared_bytes = 0;
 
   /// For a kernel whose assignments have up to this many vectors.
   [[nodiscard]] SweepLaunch in_groups(int vectors) const {
@@ -159,8 +160,8 @@ struct SweepLaunch {
                              std::min(most_vectors, sweep.vectors - first), sweep.group)) *
                              sweep.records.item_count
                          << sweep.cuts;
-      Launch{"gridding", stream, std::min(part.assignments, most_blocks), threads}.overlapping(
-          hardware, total_points * sweep.vectors)(kernel, part, arguments...);
+      Launch{"gridding", stream, std::min(part.assignments, most_blocks), threads, shared_bytes}
+          .overlapping(hardware, total_points * sweep.vectors)(kernel, part, arguments...);
     }
   }
 };

@@ -6,6 +6,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
+#include <algorithm>
 #include <array>
 
 #include "cuda/complex.cuh"
@@ -27,10 +28,10 @@ inline constexpr int result_pitch = chunk_points + 8;
 /// 4 points that a warp reads at once in different banks, wherever the points lie. Eight slots past
 /// the chunk may be read too, and give finite weights. In 3D the tile's planes are a ring, and the
 /// weight on plane p has the row p modulo their number.
-template <typename Real, int Dimensions, int Capacity>
+template <typename Real, int Dimensions, int Capacity, bool Tall = false>
 class TapTable {
  public:
-  static constexpr TileShape shape = tile_shape(Dimensions, Capacity);
+  static constexpr TileShape shape = tile_shape(Dimensions, Capacity, Tall);
   static constexpr int dimensions = Dimensions;
   static constexpr int threads = shape.warps() * warp_size;
   static constexpr int pitch = chunk_points + 4;
@@ -57,7 +58,7 @@ class TapTable {
                                    : Capacity % 2 == 0 ? Capacity
                                                        : Capacity - 1;
   static constexpr int x_row = shape.cells_x() - narrowest;
-  static constexpr int y_row = x_row + shape.cells_x();
+  static constexpr int y_row = x_row + std::max(shape.cells_x(), shape.cells_y());
   static constexpr int z_row = y_row + (Dimensions == 3 ? shape.cells_y() : 0);
   static constexpr int rows = z_row + shape.planes();
 
@@ -115,10 +116,11 @@ class TapTable {
     if (Dimensions < 3 || !records.tiling.is_packed()) return words;
     const Bits<Real> first = words.slowest;
     const Bits<Real> second = words.others[0];
-    words.slowest = PackedWords<Real>::unpack(0, first, second);
+    words.slowest = PackedWords<Real>(Tall).unpack(0, first, second);
 #pragma unroll
     for (int axis = 1; axis < Dimensions; ++axis) {
-      if (stages(axis)) words.others[other(axis)] = PackedWords<Real>::unpack(axis, first, second);
+      if (stages(axis))
+        words.others[other(axis)] = PackedWords<Real>(Tall).unpack(axis, first, second);
     }
     return words;
   }

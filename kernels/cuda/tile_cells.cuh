@@ -4,7 +4,7 @@
 //
 // The sum over the slower axes is a matrix product: (cells along x by the other cells) times (the
 // other cells by points). The tensor cores do that in double for eight points at once, and shuffles
-// then sum along x. While one step's points are read, the next step's planes are on their way to
+// then sum along x. While one step's points are read, the next steps' planes are on their way to
 // shared memory.
 
 #include <cuda_pipeline_primitives.h>
@@ -16,11 +16,11 @@
 namespace nufft::cuda {
 
 /// A thread's share of the cells of a tile. The tensor cores take eight points at a time.
-template <typename Real, int Dimensions, int Capacity, bool Tensor>
+template <typename Real, int Dimensions, int Capacity, bool Tensor, bool Tall>
 class TileCells {
  public:
-  using Thread = TileThread<Real, Dimensions, Capacity, false>;
-  using Table = TapTable<Real, Dimensions, Capacity>;
+  using Thread = TileThread<Real, Dimensions, Capacity, Tall, false>;
+  using Table = TapTable<Real, Dimensions, Capacity, Tall>;
   using Sum = std::conditional_t<Tensor, double, Real>;
   static constexpr bool can_run = has_tensor_cores || !Tensor;
   static constexpr int vectors = 1;
@@ -38,11 +38,14 @@ class TileCells {
                                                                                         : 72));
 
   /// The largest tile has no room to load ahead, and asks the cache for its next planes instead.
-  static constexpr bool loads_ahead = Thread::shape.warps() <= 4;
-  /// Shared memory where the planes of the next step arrive, in words of 16 bytes. A warp's share
+  static constexpr bool loads_ahead = Thread::shape.warps() <= 8;
+  /// Shared memory where the planes of the next steps arrive, in words of 16 bytes. A warp's share
   /// is four rows of eight, and the padding keeps its reads in different banks.
   static constexpr int word_cells = 16 / sizeof(Pair<Real>);
   static constexpr int row_words = 10;
+  using Arrival =
+      Pair<Real>[step_slices][2 / word_cells][Thread::shape.warps() * 4 * row_words][word_cells];
+  static constexpr int shared_bytes = loads_ahead ? steps_under_way * sizeof(Arrival) : 0;
 
   __device__ TileCells(const Tiling& tiling, const Column& column, const Pair<Real>* grid,
                        int /*grids*/)
@@ -69,7 +72,7 @@ class TileCells {
         receive(slices - step_slices);
       }
     };
-    slide_tile<Thread::depth>(step_, step, [&] { fetch(); }, take_in);
+    slide_tile<Thread::depth>(step_, step, [&](int later) { fetch(later); }, take_in);
   }
 
   /// Writes this warp's part of each point's value to its slot, in rows of its own.
@@ -98,35 +101,39 @@ class TileCells {
   Thread thread;
 
  private:
-  /// The shuffle keeps it in a register. Left alone, the compiler derives it at each use.
-  [[nodiscard]] __device__ __forceinline__ int word_of(int lane) const {
-    return __shfl_sync(whole_warp,
-                       (4 * thread.warp + thread.lane % 4) * row_words + thread.lane / 4, lane);
+  /// The address of a lane's first word of an `Arrival`. The shuffle keeps it in a register. Left
+  /// alone, the compiler derives it at each use.
+  [[nodiscard]] __device__ __forceinline__ unsigned word_of(int lane) const {
+    const int word = (4 * thread.warp + thread.lane % 4) * row_words + thread.lane / 4;
+    const auto address = __cvta_generic_to_shared(dynamic_shared_memory<uint4>() + word);
+    return __shfl_sync(whole_warp, static_cast<unsigned>(address), lane);
   }
 
-  static __device__ __forceinline__ Pair<Real>* arrival(int word, int slice, int x_index) {
-    constexpr int words = (loads_ahead ? Thread::shape.warps() : 1) * 4 * row_words;
-    __shared__ alignas(16) Pair<Real> memory[step_slices][2 / word_cells][words][word_cells];
-    return memory[slice][x_index / word_cells][word] + x_index % word_cells;
+  static __device__ __forceinline__ Pair<Real>* arrival(unsigned step, unsigned word, int slice,
+                                                        int x_index) {
+    auto* const memory = static_cast<Arrival*>(
+        __cvta_shared_to_generic(word + step % steps_under_way * unsigned{sizeof(Arrival)}));
+    return (*memory)[slice][x_index / word_cells][0] + x_index % word_cells;
   }
 
-  /// A cell that the next step brings in.
-  [[nodiscard]] __device__ __forceinline__ const Pair<Real>* source(int slice, int x_index) const {
-    return grid_ + fetcher_.cell(tiling_, fetcher_.plane(tiling_, step_, layers + slice / quads),
+  /// A cell that the tile takes in as it leaves a step.
+  [[nodiscard]] __device__ __forceinline__ const Pair<Real>* source(int step, int slice,
+                                                                    int x_index) const {
+    return grid_ + fetcher_.cell(tiling_, fetcher_.plane(tiling_, step, layers + slice / quads),
                                  slice % quads, x_index);
   }
 
-  __device__ __forceinline__ void fetch() {
+  __device__ __forceinline__ void fetch(int step) {
     __syncwarp();
 #pragma unroll
     for (int slice = 0; slice < step_slices; ++slice) {
 #pragma unroll
       for (int x_index = 0; x_index < static_cast<int>(sizeof(Real)) / 4; ++x_index) {
         if constexpr (loads_ahead) {
-          __pipeline_memcpy_async(arrival(fetched_word_, slice, x_index), source(slice, x_index),
-                                  16);
+          __pipeline_memcpy_async(arrival(step, fetched_word_, slice, x_index),
+                                  source(step, slice, x_index), 16);
         } else {
-          prefetch(source(slice, x_index));
+          prefetch(source(step, slice, x_index));
         }
       }
     }
@@ -138,8 +145,8 @@ class TileCells {
     for (int index = 0; index < 2 * step_slices; ++index) {
       const int slice = index / 2;
       const int x_index = index % 2;
-      const Pair<Real> cell =
-          *(loads_ahead ? arrival(own_word_, slice, x_index) : source(slice, x_index));
+      const Pair<Real> cell = *(loads_ahead ? arrival(step_, own_word_, slice, x_index)
+                                            : source(step_, slice, x_index));
       cells_[first_slice + slice][x_index][0] = cell.real;
       cells_[first_slice + slice][x_index][1] = cell.imaginary;
     }
@@ -244,8 +251,8 @@ class TileCells {
   Thread fetcher_;
   const Tiling& tiling_;
   const Pair<Real>* grid_;
-  int own_word_;
-  int fetched_word_;
+  unsigned own_word_;
+  unsigned fetched_word_;
   int step_ = -2 * Thread::depth;
   Sum cells_[slices][2][2] = {};  ///< [layer and quad][x_index][real, imaginary]
 };

@@ -13,11 +13,11 @@
 namespace nufft::cuda {
 
 /// A thread's share of the sums of a tile.
-template <typename Real, int Dimensions, int Capacity, bool Tensor>
+template <typename Real, int Dimensions, int Capacity, bool Tensor, bool Tall>
 class TileSums {
  public:
-  using Thread = TileThread<Real, Dimensions, Capacity, true>;
-  using Table = TapTable<Real, Dimensions, Capacity>;
+  using Thread = TileThread<Real, Dimensions, Capacity, Tall, true>;
+  using Table = TapTable<Real, Dimensions, Capacity, Tall>;
   using Sum = std::conditional_t<Tensor, double, Real>;
   static constexpr bool can_run = has_tensor_cores || !Tensor;
   static constexpr bool finds_origins = false;  ///< See `ValueReader`.
@@ -103,6 +103,9 @@ class TileSums {
         prefetch(grids.cells + to.start +
                  thread.cell(tiling, thread.plane(tiling, step + 2, 0), 0, 0) +
                  (sizeof(Real) == 8 ? thread.lane / 4 : 0));
+      } else if (by_numbers && grids.prefetches) {
+        prefetch(grids.cells + to.start + thread.plane(tiling, step + 3, thread.lane / 4 % 2) +
+                 (rows_[0] + (thread.lane < 16 ? columns_[0] : columns_[3])) / 2);
       }
     } else {
       flush<true>(tiling, step, finished, grids, to.start);

@@ -10,7 +10,7 @@ namespace nufft {
 std::optional<Ranges> choose_ranges(const Tiling& tiling, std::int64_t steps, int step_keys,
                                     std::int64_t points, bool is_double, const Hardware& hardware) {
   const int shared_bytes = hardware.shared_bytes - 1024;  // The scan takes a little.
-  if (points > 1 << (32 - least_tag_bits) || steps > points || shared_bytes < dealing_bytes)
+  if (points > 1 << (32 - least_tag_bits) || steps > 8 * points || shared_bytes < dealing_bytes)
     return std::nullopt;
   // A block keeps a word for each point. At first that room holds a counter for each possible key.
   const int word_bytes = is_double ? 8 : 4;

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "plan/cost_model.hpp"
 #include "plan/gpu_fft.hpp"
@@ -42,7 +43,10 @@ double fft_picoseconds(const GridPlan& plan, const Workload& workload, const Har
                      stage_cost * std::max(count_fft_stages(axis.cells), 2 * passes));
     cells *= kept;
   }
-  return cost;
+  // Rows that start within a cache line cost the slower axes more requests, or even more sectors.
+  const std::int64_t row_bytes = plan.axes[plan.dimensions - 1].cells * workload.complex_bytes();
+  const auto alignment = static_cast<double>(std::gcd(row_bytes, 128));
+  return cost * (plan.dimensions == 1 ? 1 : 1 + 0.033 * std::log2(64 / alignment));
 }
 
 /// Small grids go together until they fill the card. Larger ones go in groups that share the work
@@ -54,21 +58,30 @@ std::int64_t quickest_pass(const GridPlan& plan) {
                                                group_vectors);
 }
 
-/// As many grids as keep the plan within 1.3 times what the usual method holds for one vector: 8
-/// bytes for each point, and a grid. In 1D that is oversampled twice. Elsewhere it is oversampled
-/// 1.25 times, and in 2D cuFFT works in as much again. Any plan may hold 40 MiB.
+/// What a frugal plan aims to stay within: 1.3 times the least that the usual method holds for one
+/// vector. That is 8 bytes for each point, and a grid that is oversampled twice in 1D and 1.25
+/// times elsewhere. Any plan may hold 40 MiB.
+double frugal_bytes(const GridPlan& plan, const Workload& workload) {
+  const double cells_per_mode = plan.dimensions == 1 ? 2 : std::pow(1.25, plan.dimensions);
+  const double usual_bytes =
+      cells_per_mode * static_cast<double>(plan.mode_count()) * workload.complex_bytes() +
+      8 * static_cast<double>(workload.points);
+  return std::max(1.3 * usual_bytes, 40 * 0x1p20);
+}
+
+double grid_bytes(const GridPlan& plan, const Workload& workload) {
+  return static_cast<double>(plan.cell_count()) * workload.complex_bytes();
+}
+
+double record_bytes(int point_words, const Workload& workload) {
+  return (point_words * workload.complex_bytes() / 2.0 + 4) * static_cast<double>(workload.points) /
+         workload.sharing_partitions;
+}
+
 std::int64_t frugal_pass(const GridPlan& plan, const Workload& workload) {
-  constexpr double usual_cells_per_mode[] = {2, 2 * 1.25 * 1.25, 1.25 * 1.25 * 1.25};
-  const auto points = static_cast<double>(workload.points);
-  const double usual_bytes = usual_cells_per_mode[plan.dimensions - 1] *
-                                 static_cast<double>(plan.mode_count()) * workload.complex_bytes() +
-                             8 * points;
   const int words = plan.is_stack() ? 2 : make_tiling(plan, workload.is_double).point_words;
-  const double record_bytes = words * workload.complex_bytes() / 2.0 + 4;
-  const double room = std::max(1.3 * usual_bytes, 40 * 0x1p20) -
-                      record_bytes * points / workload.sharing_partitions;
-  return static_cast<std::int64_t>(room / static_cast<double>(plan.cell_count()) /
-                                   workload.complex_bytes());
+  return static_cast<std::int64_t>((frugal_bytes(plan, workload) - record_bytes(words, workload)) /
+                                   grid_bytes(plan, workload));
 }
 
 std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& workload,
@@ -80,12 +93,27 @@ std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& workload,
                                                         : most / group_vectors * group_vectors;
 }
 
-/// The vectors of one pass, as far as they bear on the choice of a plan. Where bits must repeat,
-/// that choice must not depend on the batch.
+/// Whether memory bears on the choice of a plan. Where bits must repeat, that choice must not
+/// depend on the batch or on a limit.
+bool chooses_frugally(const Workload& workload, const Hardware& hardware) {
+  return workload.is_frugal && workload.sets == 1 && !hardware.deterministic;
+}
+
+/// The vectors of one pass, as far as they bear on the choice of a plan.
 std::int64_t costed_pass(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
-  return workload.is_frugal && workload.sets == 1 && !hardware.deterministic
+  return chooses_frugally(workload, hardware)
              ? vectors_per_pass(plan, workload, hardware)
              : std::max<std::int64_t>(workload.batch, group_vectors);
+}
+
+/// A factor on the time, with which a frugal plan gives up as much as an eighth of its speed for a
+/// grid that keeps it within its memory. Only in 3D do plans of about one speed differ much in
+/// that.
+double memory_surcharge(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
+  if (plan.dimensions < 3 || !chooses_frugally(workload, hardware)) return 1;
+  constexpr int packed_words = 2;
+  const double bytes = grid_bytes(plan, workload) + record_bytes(packed_words, workload);
+  return std::clamp(bytes / frugal_bytes(plan, workload), 1.0, 1.125);
 }
 
 /// Multiprocessor cycles for each point, where a step of a tile has this many on average.
@@ -152,8 +180,9 @@ double gridding_seconds(const GridPlan& plan, const Workload& workload, const Ha
   const std::int64_t passes = divide_up(workload.batch, pass);
   const double launch_seconds =
       6e-6 + 4.7e-6 * plan.dimensions + 27e-6 * static_cast<double>(passes - 1);
-  return launch_seconds +
-         static_cast<double>(workload.sets * workload.batch) * (grid_seconds + point_seconds);
+  const auto vectors = static_cast<double>(workload.sets * workload.batch);
+  return (launch_seconds + vectors * (grid_seconds + point_seconds)) *
+         memory_surcharge(plan, workload, hardware);
 }
 
 double direct_seconds(std::int64_t modes, const Workload& workload, const Hardware& hardware) {

@@ -54,23 +54,48 @@ double tightest_coarse(const GridPlan& plan) {
   return least_safe_terms / terms_per_rounding * 0x1p-24 / summation_share(plan);
 }
 
-void choose_kernels(GpuPolicy& policy, const GridPlan& plan, double step_points, bool is_double,
-                    const Hardware& hardware) {
+bool takes_tall_tiles(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
+  const Tiling usual = make_tiling(plan, workload.is_double);
+  const double step_points = usual.points_per_step(static_cast<double>(workload.points));
+  // Tiles decide the bits, which must not depend on the sizes of the other sets.
+  return has_tall_tiles(plan.dimensions, workload.is_double, usual.capacity) &&
+         hardware.double_tensor_cores && !hardware.deterministic && step_points < 6;
+}
+
+/// Whether to load each step's cells once for all its points. Teams that read their own windows
+/// through the cache take about half as long for each cell, and single threads as long.
+bool repays_loading(const Tiling& tiling, double step_points) {
+  const int step_cells = tiling.shape.cells_x() * tiling.shape.cells_y() * tiling.shape.step_planes;
+  return step_points * std::pow(tiling.width, tiling.dimensions) >
+         (tiling.dimensions == 3 ? 1.8 : 1) * step_cells;
+}
+
+void choose_kernels(GpuPolicy& policy, const GridPlan& plan, const Tiling& tiling,
+                    double step_points, bool is_double, const Hardware& hardware) {
   const bool halves = uses_halves(plan, is_double, hardware);
   policy.coarse_sums = uses_coarse_sums(plan, is_double, hardware);
   policy.tensor_tiles = uses_tensor_tiles(plan, is_double, hardware);
   const GpuInterpolation by_tiles = halves ? GpuInterpolation::halves : GpuInterpolation::tiles;
   if (halves) policy.batch_spreading = GpuSpreading::halves;
+  bool sweeps = false;
   if (plan.dimensions == 3) {
     policy.spreading = policy.batch_spreading;
-    policy.interpolation = step_points > 3 ? by_tiles : GpuInterpolation::teams;
-    // The kernels round differently, and repeatable bits must not depend on the other sets.
-    if (!hardware.deterministic) policy.cluster_interpolation = by_tiles;
-  } else if (plan.dimensions == 2 && is_dense_in_2d(step_points)) {
+    // Without tensor cores, each point also takes a multiplication for every cell of the tile.
+    sweeps =
+        step_points > 3 || ((halves || policy.tensor_tiles) && repays_loading(tiling, step_points));
+    policy.interpolation = sweeps ? by_tiles : GpuInterpolation::teams;
+  } else if (plan.dimensions == 2 &&
+             (is_dense_in_2d(step_points) || repays_loading(tiling, step_points))) {
+    sweeps = is_double && policy.tensor_tiles;
     if (plan.width <= max_patch_width) policy.interpolation = GpuInterpolation::patches;
-    if (is_double && policy.tensor_tiles) policy.interpolation = GpuInterpolation::tiles;
+    if (sweeps) policy.interpolation = GpuInterpolation::tiles;
     if (halves) policy.batch_interpolation = GpuInterpolation::halves;
   }
+  // A tile skips empty steps, which a patch does not. But the kernels round differently, and
+  // repeatable bits must not depend on the other sets.
+  const bool has_tiles =
+      plan.dimensions == 3 || (plan.dimensions == 2 && is_double && policy.tensor_tiles);
+  if (has_tiles && !sweeps && !hardware.deterministic) policy.cluster_interpolation = by_tiles;
 }
 
 /// Dense points in 2D are sorted by cell where a thread will interpolate each. Strips need that
@@ -112,7 +137,7 @@ void choose_sorts(GpuPolicy& policy, const Tiling& tiling, const Workload& workl
   const double load = static_cast<double>(workload.points) / std::max(hardware.multiprocessors, 1);
   policy.scatters_to_buckets = outgrows_cache || load > 1700;
   if (policy.trajectory_sort == GpuSort::counting)
-    policy.most_counted_runs = std::clamp(11000 / load, 0.5, 1.0);
+    policy.most_counted_runs = std::clamp(11000 / load, 0.4, 1.0);
   policy.order_matters = outgrows_cache || load > 4000;
 }
 
@@ -168,13 +193,13 @@ int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& 
 }
 
 /// Half of what is under way at once, where tiles take long items. In 3D double a tile has four
-/// warps.
+/// warps, or more if it is tall.
 int choose_late_points(const GpuPolicy& policy, int dimensions, const Workload& workload,
                        const Hardware& hardware) {
   const bool gains = dimensions > 1 && policy.item_points >= 256 && !hardware.deterministic &&
                      policy.spreading_for(workload.batch, false) == policy.spreading &&
                      (workload.type == 1 || policy.interpolation != GpuInterpolation::patches);
-  const int items = dimensions == 3 && workload.is_double ? 2 : 8;
+  const int items = policy.tall_tiles ? 1 : dimensions == 3 && workload.is_double ? 2 : 8;
   return gains ? items * hardware.multiprocessors * policy.item_points : 0;
 }
 
@@ -205,15 +230,17 @@ double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_dou
 GpuPolicy choose_gpu_policy(const GridPlan& plan, Workload workload, const Hardware& hardware,
                             int partitions) {
   if (hardware.deterministic) workload.type = 0;  // The keys and the items decide the bits.
-  const Tiling tiling = make_tiling(plan, workload.is_double);
+  const Tiling tiling =
+      make_tiling(plan, workload.is_double, takes_tall_tiles(plan, workload, hardware));
   const auto points = static_cast<double>(workload.points);
   const auto cells = static_cast<double>(tiling.grid_cells) * partitions;
   const double budget = summation_share(plan) * plan.predicted_error;
   const double step_points = tiling.points_per_step(points / partitions);
   GpuPolicy policy{
+      .tall_tiles = tiling.is_tall,
       .steps = tiling.columns() * workload.sets * partitions * tiling.slab_steps(),
       .shared_vectors = static_cast<int>(std::min<std::int64_t>(workload.batch, group_vectors))};
-  choose_kernels(policy, plan, step_points, workload.is_double, hardware);
+  choose_kernels(policy, plan, tiling, step_points, workload.is_double, hardware);
   choose_keys(policy, tiling, step_points, workload);
   const bool outgrows_cache =
       points * workload.complex_bytes() > static_cast<double>(hardware.cache_bytes);
@@ -223,11 +250,11 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, Workload workload, const Hardw
 
   if (workload.sets == 1 && outgrows_cache)
     policy.paged_share = choose_paged_share(policy, plan.dimensions, workload);
-  policy.prefetches_sums = plan.dimensions == 2 && points < cells && is_dense_in_2d(step_points) &&
-                           cells * policy.shared_vectors * workload.complex_bytes() >
-                               static_cast<double>(hardware.cache_bytes);
-  policy.has_two_fronts =
-      policy.prefetches_sums && workload.batch == 1 && workload.sets == 1 && partitions == 1;
+  const bool is_sparse = plan.dimensions == 2 ? points < cells : tiling.is_tall;
+  policy.prefetches_sums = is_sparse && cells * policy.shared_vectors * workload.complex_bytes() >
+                                            static_cast<double>(hardware.cache_bytes);
+  policy.has_two_fronts = plan.dimensions == 2 && policy.prefetches_sums && workload.batch == 1 &&
+                          workload.sets == 1 && partitions == 1;
   policy.cuts_items =
       should_cut_items(policy, tiling.slab_steps() * step_points, workload, hardware);
   policy.item_points = choose_item_points(policy, plan.dimensions, workload, hardware);

@@ -34,6 +34,7 @@ inline constexpr double coarse_sum_error = 6e-6;
 /// How the GPU spreads and interpolates one set of points. A pure function of sizes and hardware.
 struct GpuPolicy {
   bool tensor_tiles = false;  ///< Whether the `tiles` kernels multiply on the tensor cores.
+  bool tall_tiles = false;    ///< See `has_tall_tiles`.
   /// Whether the tolerance lets the tensor cores keep the sums of `GpuSpreading::halves`, which is
   /// quicker, but rounds towards zero.
   bool coarse_sums = false;
@@ -94,9 +95,8 @@ struct GpuPolicy {
     return scattered ? scatters_to_buckets : runs > most_counted_runs;
   }
 
-  /// Points that are sparse on average may be dense where they are, as the targets of type 3 are.
-  /// `step_points` is the mean over the steps that have any, so the limit is that of
-  /// `choose_gpu_policy` for points at random.
+  /// Points that are sparse on average may be dense where they are, as the targets of type 3 and
+  /// radio tracks are. `step_points` is the mean over the steps that have any.
   [[nodiscard]] GpuInterpolation interpolation_for(std::int64_t vectors, double step_points) const {
     if (batch_interpolation && fills_group(std::min<std::int64_t>(vectors, shared_vectors)))
       return *batch_interpolation;
@@ -116,7 +116,7 @@ struct GpuPolicy {
 /// In 3D the work on each point hides the wait to read a scattered value, which saves the copy.
 NUFFT_HOST_DEVICE constexpr bool spreads_from_pages(int dimensions) { return dimensions < 3; }
 
-/// Whether a step of a 2D grid has so many points that its cells repay a copy in shared memory.
+/// Whether a step of a 2D grid has so many points that they repay an order by cell, or a group.
 constexpr bool is_dense_in_2d(double step_points) { return step_points > 4; }
 
 bool uses_tensor_tiles(const GridPlan& plan, bool is_double, const Hardware& hardware);

@@ -5,7 +5,7 @@
 
 namespace nufft {
 
-Tiling make_tiling(const GridPlan& plan, bool is_double) {
+Tiling make_tiling(const GridPlan& plan, bool is_double, bool is_tall) {
   const auto narrow = [](std::int64_t count) {
     return static_cast<int>(std::min<std::int64_t>(count, 1 << 30));
   };
@@ -14,8 +14,9 @@ Tiling make_tiling(const GridPlan& plan, bool is_double) {
                 .point_words = is_packed ? 2 : plan.dimensions,
                 .width = plan.width,
                 .capacity = tile_capacity(is_double, plan.width),
+                .is_tall = is_tall,
                 .grid_cells = plan.cell_count()};
-  tiling.shape = tile_shape(plan.dimensions, tiling.capacity);
+  tiling.shape = tile_shape(plan.dimensions, tiling.capacity, is_tall);
   tiling.bin_x = bin_cells(tiling.shape.cells_x(), plan.width);
 
   std::int64_t planes = plan.axes[0].cells;
@@ -33,6 +34,11 @@ Tiling make_tiling(const GridPlan& plan, bool is_double) {
     tiling.bin_y = tiling.shape.cells_y() - plan.width + 1;
     tiling.cells_y = narrow(plan.axes[1].cells);
     tiling.bins_y = divide_up(tiling.cells_y, tiling.bin_y);
+  }
+  // A warp sweeps a sparse column alone, so there must be more of them than a card has warps.
+  if (plan.dimensions == 3 && tiling.shape.warps() == 1 &&
+      divide_up(planes, most_planes) * tiling.bins_y * tiling.bins_x < 4096) {
+    most_planes /= 2;
   }
   tiling.slab_planes = static_cast<int>(
       std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(planes, 4, most_planes))));

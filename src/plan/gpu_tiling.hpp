@@ -50,7 +50,15 @@ struct TileShape {
   [[nodiscard]] NUFFT_HOST_DEVICE constexpr int planes() const { return layers * layer_planes; }
 };
 
-NUFFT_HOST_DEVICE constexpr TileShape tile_shape(int dimensions, int capacity) {
+/// Tiles that overlap less, for sparse points in 3D double. There the time goes to the cells that
+/// tiles move, and not to the products for each point, of which a tall tile has up to twice as
+/// many.
+NUFFT_HOST_DEVICE constexpr bool has_tall_tiles(int dimensions, bool is_double, int capacity) {
+  return dimensions == 3 && is_double && capacity >= 9 && capacity <= 13;
+}
+
+NUFFT_HOST_DEVICE constexpr TileShape tile_shape(int dimensions, int capacity,
+                                                 bool is_tall = false) {
   const int warps_x = capacity > 13 ? 2 : 1;
   if (dimensions < 3) {
     const int depth = dimensions == 1 ? 1 : capacity;
@@ -59,7 +67,9 @@ NUFFT_HOST_DEVICE constexpr TileShape tile_shape(int dimensions, int capacity) {
   const bool one_warp = capacity <= 7;
   const int warps_y = one_warp ? 1 : capacity <= 9 ? 3 : capacity <= 13 ? 4 : 5;
   return {.warps_x = warps_x,
-          .warps_y = warps_y,
+          .warps_y = !is_tall         ? warps_y
+                     : capacity <= 11 ? 6
+                                      : 8,
           .quads = one_warp ? 2 : 1,
           .layers = capacity / 2 * 2 + 2,
           .step_planes = 2};
@@ -98,6 +108,7 @@ struct Tiling {
   int point_words = 0;  ///< One for each axis, or 2 where they are packed.
   int width = 0;
   int capacity = 0;
+  bool is_tall = false;
   TileShape shape{};
   int bin_x = 1, bin_y = 1;    ///< Cells.
   int bins_x = 1, bins_y = 1;  ///< Across the grid.
@@ -121,6 +132,6 @@ struct Tiling {
   }
 };
 
-Tiling make_tiling(const GridPlan& plan, bool is_double);
+Tiling make_tiling(const GridPlan& plan, bool is_double, bool is_tall = false);
 
 }  // namespace nufft

@@ -41,6 +41,28 @@ TEST_P(GpuBuckets, FollowTheDensityOrGiveWayToTheRadixSort) {
   expect_like_cpu_through_buckets<double>(GetParam(), 1, GetParam().size() == 1 ? 0.05 : 0.4);
 }
 
+TEST(GpuSpreader, BucketsTakePointsThatAreFewerThanTheSteps) {
+  NUFFT_REQUIRE_GPU();
+  const Hardware hardware = open_device({.backend = Backend::gpu})->hardware();
+  const GridPlan plan = plan_for({256, 250, 252}, 7);
+  const std::int64_t count = 1801 * std::int64_t{hardware.multiprocessors};
+  const GpuPolicy policy = choose_gpu_policy(plan, {.points = count}, hardware);
+  if (policy.ranges.steps <= count) GTEST_SKIP() << "this card has no buckets for so few points";
+  ASSERT_TRUE(policy.scatters_to_buckets);
+  const std::vector<float> points = random_reals<float>(3 * count, 1, -4, 4);
+  const auto expected = grid_both_ways(*open_device({.backend = Backend::cpu}), plan, points, 1);
+  const auto gpu = open_device({.backend = Backend::gpu});
+  // A plan learns from its first points that they are scattered.
+  Transform<float> transform(*gpu, {.modes = Shape(3, 2)}, plan);
+  for (int turn = 0; turn < 2; ++turn)
+    transform.set_points(Points::interleaved(points.data(), count, 3));
+  const Buffer<std::complex<float>> grid(*gpu, random_complex<float>(plan.cell_count(), 4));
+  const Buffer<std::complex<float>> values(*gpu, count);
+  transform.interpolate(grid.data(), values.data(), 1);
+  EXPECT_LE(relative_error(values.download(), expected.values),
+            8 * std::numeric_limits<float>::epsilon());
+}
+
 /// Each block then has one page of the points, which is full or not, or a few pages.
 TEST_P(GpuBuckets, TakeSetsThatFitTheCache) {
   NUFFT_REQUIRE_GPU();

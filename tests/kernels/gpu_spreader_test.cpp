@@ -39,6 +39,25 @@ TEST_P(GpuWidth, ReadsPackedPoints) {
   }
 }
 
+/// From less than a point to a step, where tiles jump, to a few. In 3D double the tiles are tall.
+TEST_P(GpuWidth, GridsSparsePoints) {
+  NUFFT_REQUIRE_GPU();
+  const int width = GetParam();
+  const Hardware hardware = open_device({.backend = Backend::gpu})->hardware();
+  const GridPlan volume = plan_for({134, 70, 36}, width);
+  const GridPlan image = plan_for({300, 202}, width);
+  for (const int count : {1500, 9000}) {
+    ASSERT_EQ(choose_gpu_policy(volume, {.is_double = true, .points = count}, hardware).tall_tiles,
+              hardware.double_tensor_cores && width >= 8 && width <= 13);
+    expect_like_cpu<double>(volume, count, 1, 4);
+    expect_like_cpu<double>(packed<double>(volume), count, 2, 4);
+    expect_like_cpu<double>(image, count / 2, 1, 4);
+    if (width > max_width<float>) continue;
+    expect_like_cpu<float>(volume, count, 1, 4);
+    expect_like_cpu<float>(image, count / 2, 5, 4);
+  }
+}
+
 TEST_P(GpuWidth, SharesItsWindowsAcrossABatch) {
   NUFFT_REQUIRE_GPU();
   const int width = std::min(GetParam(), max_width<float>);
@@ -87,6 +106,7 @@ TEST(GpuSpreader, InterpolatesADenseClusterOnASparseGridByTiles) {
   NUFFT_REQUIRE_GPU();
   expect_like_cpu<float>(cells, 7, 3000, 3, 0.3);
   expect_like_cpu<double>(cells, 13, 3000, 3, 0.3);
+  expect_like_cpu<double>({1500, 1402}, 11, 3000, 3, 0.03);
 }
 
 TEST(GpuSpreader, CoarseSumsStayWithinTheirError) {

@@ -151,6 +151,47 @@ TEST(GpuPolicy, EveryWindowFitsItsTile) {
   }
 }
 
+/// Two words have 3 bits for such a tile's cell along x, and 5 along y.
+TEST(GpuPolicy, ATallTileOverlapsLessAndItsCellsFitPackedWords) {
+  for (int width = 8; width <= 13; ++width) {
+    GridPlan plan{.dimensions = 3, .width = width};
+    for (GridAxis& axis : plan.axes) axis.cells = 100;
+    const Tiling usual = make_tiling(plan, true);
+    const Tiling tall = make_tiling(plan, true, true);
+    ASSERT_TRUE(has_tall_tiles(3, true, tall.capacity));
+    EXPECT_EQ(tall.bin_y + width - 1, tall.shape.cells_y());
+    EXPECT_LE(tall.bin_x, 8);
+    EXPECT_LE(tall.bin_y, 32);
+    EXPECT_LT(4 * tall.shape.cells_y() * usual.bin_y, 3 * usual.shape.cells_y() * tall.bin_y);
+  }
+}
+
+TEST(GpuPolicy, SparsePointsTakeTilesWhereTheirWindowsAreWide) {
+  using enum GpuInterpolation;
+  const auto policy_for = [](int dimensions, int width, double density, const Hardware& hardware) {
+    GridPlan plan{.dimensions = dimensions, .width = width};
+    for (int axis = 0; axis < dimensions; ++axis) plan.axes[axis].cells = 400;
+    const auto count = static_cast<std::int64_t>(density * static_cast<double>(plan.cell_count()));
+    return choose_gpu_policy(plan, {.is_double = true, .points = count}, hardware);
+  };
+  EXPECT_EQ(policy_for(3, 11, 0.02, hopper).interpolation, tiles);
+  EXPECT_EQ(policy_for(3, 11, 0.002, hopper).interpolation, teams);
+  EXPECT_EQ(policy_for(3, 5, 0.02, hopper).interpolation, teams);
+  EXPECT_EQ(policy_for(3, 11, 0.02, turing).interpolation, teams);
+  EXPECT_EQ(policy_for(2, 13, 0.05, hopper).interpolation, tiles);
+  EXPECT_EQ(policy_for(2, 13, 0.05, turing).interpolation, patches);
+  EXPECT_EQ(policy_for(2, 5, 0.02, hopper).interpolation_for(1, 1.3), points);
+  EXPECT_EQ(policy_for(2, 5, 0.02, hopper).interpolation_for(1, 30), tiles);
+
+  Hardware repeatable = hopper;
+  repeatable.deterministic = true;
+  EXPECT_EQ(policy_for(2, 5, 0.02, repeatable).interpolation_for(1, 30), points);
+  EXPECT_TRUE(policy_for(3, 11, 0.02, hopper).tall_tiles);
+  EXPECT_FALSE(policy_for(3, 11, 0.2, hopper).tall_tiles);
+  for (const Hardware& hardware : {turing, repeatable})
+    EXPECT_FALSE(policy_for(3, 11, 0.02, hardware).tall_tiles);
+}
+
 TEST(GpuPolicy, TheToleranceDecidesOnTheTensorCoresAndNotAGenerousGrid) {
   const Workload workload{.points = 1 << 24};
   for (const double tolerance : {1e-5, 2.5e-6}) {
@@ -229,8 +270,8 @@ TEST(GpuPolicy, TakesBucketsForManyPointsWhoseKeysSeldomRepeat) {
   EXPECT_FALSE(policy_for(volume, 700000).takes_buckets(false, 1));
   EXPECT_TRUE(policy_for(volume, 700000).order_matters);
   EXPECT_TRUE(policy_for(volume, 2000000).takes_buckets(false, 0.9));
-  EXPECT_TRUE(policy_for(volume, 1 << 24).takes_buckets(false, 0.51));
-  EXPECT_FALSE(policy_for(volume, 1 << 24).takes_buckets(false, 0.49));
+  EXPECT_TRUE(policy_for(volume, 1 << 24).takes_buckets(false, 0.41));
+  EXPECT_FALSE(policy_for(volume, 1 << 24).takes_buckets(false, 0.39));
 
   const Shape image{2048, 2048};
   EXPECT_TRUE(policy_for(image, 1 << 24).takes_buckets(true, 1));
@@ -356,13 +397,25 @@ TEST(GpuPasses, AFrugalBatchHoldsAboutTheMemoryOfOneUsualGrid) {
     const Design frugal = choose_design(options, workload, hopper, plenty);
     const std::int64_t grid_bytes = 8 * frugal.grid.cell_count();
     const std::int64_t most_bytes =
-        std::max<std::int64_t>(40 << 20, 8 * count * (modes.size() == 2 ? 41 : 26) / 10);
+        std::max<std::int64_t>(40 << 20, 8 * count * (modes.size() == 2 ? 20 : 26) / 10);
     EXPECT_LE(frugal.vectors_per_pass * grid_bytes, most_bytes);
     EXPECT_GT(2 * (frugal.vectors_per_pass + 1) * grid_bytes, most_bytes);
     workload.is_frugal = false;
     EXPECT_GT(design_for_grid(frugal.grid, workload, hopper, plenty).vectors_per_pass,
-              frugal.vectors_per_pass - (modes[0] == 2048 ? 1 : 0));
+              frugal.vectors_per_pass);
   }
+}
+
+TEST(GpuPasses, AFrugalPlanIn3dGivesUpALittleSpeedForASmallerGrid) {
+  const auto cells_if = [&](double tolerance, bool is_frugal) {
+    const Workload workload{.points = 10000000, .is_frugal = is_frugal};
+    return choose_design({.modes = {160, 160, 160}, .tolerance = tolerance}, workload, hopper,
+                         plenty)
+        .grid.cell_count();
+  };
+  EXPECT_LT(cells_if(1e-3, true), cells_if(1e-3, false));
+  // Here only much slower plans would be small enough.
+  EXPECT_EQ(cells_if(1e-5, true), cells_if(1e-5, false));
 }
 
 TEST(GpuPasses, AFrugalBatchPrefersAGridThatNeedsFewPasses) {

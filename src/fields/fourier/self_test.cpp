@@ -80,6 +80,19 @@ void check_large_grids(const check::CheckCase& check_case) {
   }
 }
 
+/// A few points to a tile, which a GPU still loads whole, and in 3D makes taller.
+void check_sparse_points(const check::CheckCase& check_case) {
+  for (const SeededProblem& problem : {SeededProblem({400, 301}), SeededProblem({50, 44, 47})}) {
+    for (const bool is_type2 : {false, true}) {
+      const char* name = is_type2 ? "type2" : "type1";
+      check_case(name, problem.title(fmt::format("{}, sparse points", name)),
+                 TransformTask(problem.inputs(is_type2),
+                               {.modes = problem.modes, .tolerance = 1e-9, .oversampling = 2},
+                               is_type2 ? Direction::forward : Direction::adjoint, true));
+    }
+  }
+}
+
 /// Stacks of stars: with the same spokes in every partition, and turned from one to the next.
 void check_stacks(const check::CheckCase& check_case) {
   const Shape modes{20, 36, 36};
@@ -184,6 +197,7 @@ void self_test(const check::CheckCase& check_case) {
   }
   check_many_scattered_points(check_case);
   check_large_grids(check_case);
+  check_sparse_points(check_case);
   check_stacks(check_case);
 }
 
