@@ -247,6 +247,9 @@ class GpuSpreader final : public Spreader<Real> {
                              device_->hardware(),
                              scope.stream(),
                              policy_};
+    if (const std::optional<CellRange>& part = points_.footprint())
+      result.covered_share =
+          static_cast<double>(part->count) / static_cast<double>(plan_.cell_count());
     if (!sorted_weights_.empty()) result.sweep.records.weights = sorted_weights_.data();
     if (policy_.has_two_fronts && !points_.scattered())
       result.sweep.second_front = divide_up(points_.records().item_count, 2U);

@@ -119,6 +119,7 @@ struct SweepLaunch {
   Hardware hardware;
   cudaStream_t stream;
   GpuPolicy policy;
+  double covered_share = 1;  ///< Of the grid, by the footprint. Items outside it are empty.
   int shared_bytes = 0;
 
   /// For a kernel whose assignments have up to this many vectors.
@@ -130,8 +131,8 @@ struct SweepLaunch {
 
   /// For a kernel that gives each point of an item this many threads.
   [[nodiscard]] unsigned block_threads(int point_threads) const {
-    const bool few =
-        total_points * point_threads <= std::int64_t{sweep.records.item_count} * warp_size;
+    const bool few = static_cast<double>(total_points * point_threads) <=
+                     covered_share * sweep.records.item_count * warp_size;
     return few ? warp_size : most_item_threads;
   }
 

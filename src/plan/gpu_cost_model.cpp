@@ -3,7 +3,8 @@
 // kernel that would run, plus a cost for each cell of the fine grid.
 //
 // The numbers are fitted on an H100, to the mean time of types 1 and 2 in `nufft bench --suite
-// plans`: about a dozen pairs of width and grid for each of 25 problems. Other cards scale by their
+// plans`: about a dozen pairs of width and grid for each of 25 problems, and as many more of
+// their kinds. Other cards scale by their
 // multiprocessors and their speed in double precision. The costs of halves are fitted to the
 // widths of eight rows of the suites `gpu` and `jobs`, and those of strips on an H200.
 
@@ -135,6 +136,7 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   };
   CellCycles cell =
       plan.dimensions == 2 && is_double ? CellCycles{0.0099, 0.021} : CellCycles{0, 0.063};
+  if (plan.dimensions == 2 && tiling.shape.warps() > 1) cell.busy = 0.013;
   if (plan.dimensions == 3) {
     // The largest tile leaves too few registers for the rest.
     cell = !tensor_tiles                          ? CellCycles{0.0115, 0.030}
@@ -159,6 +161,15 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
   return base + (is_double ? 0.028 * window : 0) + cells * (cell.busy + idle_slots * cell.idle);
 }
 
+/// For each cell, as a mean of both types. A crowd in double has type 1 sum the whole grid in fixed
+/// point. A grid with few cells to a mode leaves the sums less of the tolerance, so that fewer
+/// points make a crowd. Up to half of all jobs in 2D are taken to have one at their centre.
+double crowd_picoseconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
+  if (!workload.is_double || plan.dimensions != 2 || hardware.deterministic) return 0;
+  const double crowds = static_cast<double>(workload.points) / crowd_points(plan, true);
+  return 12 * std::min(crowds / 20, 0.5);
+}
+
 double gridding_seconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
   const Tiling tiling = make_tiling(plan, workload.is_double);
   const auto points = static_cast<double>(workload.points);
@@ -170,6 +181,7 @@ double gridding_seconds(const GridPlan& plan, const Workload& workload, const Ha
   const double tile_cells = std::min(
       overlap * cells, points * tiling.shape.cells_x() * tiling.shape.cells_y() * plan.width);
   const double grid_seconds = (fft_picoseconds(plan, workload, hardware) +
+                               crowd_picoseconds(plan, workload, hardware) * cells +
                                workload.complex_bytes() * (0.02 * cells + 0.055 * tile_cells)) *
                               memory_seconds(hardware);
   const std::int64_t pass = costed_pass(plan, workload, hardware);

@@ -33,6 +33,11 @@ constexpr int usual_item_points = 1024;
 /// Each of n equal terms rounds the same way, which leaves an error of about n / 5 roundings.
 constexpr double terms_per_rounding = 5;
 
+int safe_terms_within(double budget, bool is_double) {
+  const double rounding = is_double ? 0x1p-53 : 0x1p-24;
+  return static_cast<int>(std::clamp(terms_per_rounding * budget / rounding, 8.0, 1e6));
+}
+
 /// In 2D a batch has other kernels than a single vector, and repeatable bits must not depend on it.
 bool has_halves(const GridPlan& plan, bool is_double, const Hardware& hardware) {
   return hardware.double_tensor_cores && !is_double &&
@@ -218,6 +223,11 @@ bool uses_coarse_sums(const GridPlan& plan, bool is_double, const Hardware& hard
   return has_halves(plan, is_double, hardware) && plan.predicted_error >= tightest_coarse(plan);
 }
 
+double crowd_points(const GridPlan& plan, bool is_double) {
+  return 1.0 * usual_item_points *
+         safe_terms_within(summation_share(plan) * plan.predicted_error, is_double);
+}
+
 double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_double,
                              const Hardware& hardware) {
   if (!has_halves(plan, is_double, hardware)) return 0;
@@ -263,9 +273,7 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, Workload workload, const Hardw
       hardware.cache_bytes / 2 /
       std::max<std::int64_t>(workload.points * workload.sets * workload.complex_bytes(), 1);
 
-  const double rounding = workload.is_double ? 0x1p-53 : 0x1p-24;
-  policy.safe_terms =
-      static_cast<int>(std::clamp(terms_per_rounding * budget / rounding, 8.0, 1e6));
+  policy.safe_terms = safe_terms_within(budget, workload.is_double);
 
   // The quantum is 2^-60 of the sum of magnitudes, itself at most sqrt(points) times the norm.
   const double tile_cells = tiling.shape.cells_x() * tiling.shape.cells_y();
