@@ -259,8 +259,8 @@ int count_slowest_passes(const GridPlan& plan, bool is_double, const Hardware& h
   const Limits limits = limits_of(is_double, hardware);
   const std::int64_t cells = plan.axes[0].cells;
   if (cells <= longest_single_pass(plan, limits)) return 1;
-  const std::int64_t longest = line_room(limits) / sector_bytes;
-  return cells <= longest * longest ? 2 : 3;
+  std::array<int, 2> lengths{};
+  return factorise(cells, line_room(limits) / sector_bytes, lengths) ? 2 : 3;
 }
 
 void shape_fft_blocks(FftPass& pass, std::int64_t grids, bool is_double, const Hardware& hardware) {

@@ -243,11 +243,15 @@ std::int64_t next_fft_size(std::int64_t least) {
   constexpr std::int64_t odd_parts[] = {1,   3,   5,   7,   9,   15,  21,  25,  27,  35,
                                         45,  49,  63,  75,  81,  105, 125, 135, 147, 175,
                                         189, 225, 243, 245, 315, 343, 375, 405, 441};
+  // An axis this long takes its time in memory, whatever its factors. These narrow the gaps.
+  constexpr std::int64_t long_odd_parts[] = {525, 567, 625, 675, 729, 735, 875, 945, 1125, 1215};
   std::int64_t best = std::numeric_limits<std::int64_t>::max();
-  for (const std::int64_t odd : odd_parts) {
+  const auto consider = [&](std::int64_t odd) {
     const auto even = static_cast<std::uint64_t>(std::max<std::int64_t>(divide_up(least, odd), 2));
     best = std::min(best, odd * static_cast<std::int64_t>(std::bit_ceil(even)));
-  }
+  };
+  std::ranges::for_each(odd_parts, consider);
+  if (least > 1 << 24) std::ranges::for_each(long_odd_parts, consider);
   return best;
 }
 

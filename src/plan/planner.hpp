@@ -25,7 +25,8 @@ void validate(const Options& options, bool is_double);
 std::array<CoordinateMap, max_dimensions> coordinate_maps(const Options& options);
 
 /// The least even number from `least` on whose odd part is under 512 and has no prime factor above
-/// 7: the sizes at which both FFT libraries are fast. They lie at most 7% apart.
+/// 7: the sizes at which both FFT libraries are fast. They lie at most 7% apart. Beyond 2^24
+/// the odd part may be larger, and they lie at most 5% apart.
 std::int64_t next_fft_size(std::int64_t least);
 
 /// A plan with its axes, but no width and no cells.

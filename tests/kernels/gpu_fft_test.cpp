@@ -191,6 +191,15 @@ TEST(GpuFftOnHost, SplitsALongSlowestAxis) {
   }
 }
 
+TEST(GpuFftOnHost, TheCostModelCountsThePassesThatALengthsFactorsAllow) {
+  const Hardware hardware{.multiprocessors = 132, .shared_bytes = 227 << 10};
+  for (const auto& [cells, passes] : {std::pair{3456 * 3584, 2}, std::pair{3072 * 4096, 3}}) {
+    const GridPlan plan = plan_for({10000000}, {cells}, 0);
+    EXPECT_EQ(count_slowest_passes(plan, true, hardware), passes);
+    EXPECT_EQ(std::ssize(plan_fft_passes(plan, true, hardware)), passes);
+  }
+}
+
 TEST(GpuFftOnHost, ABlockOfALongAxisHoldsAlignedModesWhateverTheirSignAndNumber) {
   constexpr int shared_bytes = 1 << 13;
   for (int turn = 0; turn < 16; ++turn) {

@@ -60,6 +60,11 @@ TEST(Planner, FftSizesAreEvenSmoothAndClose) {
   }
 }
 
+TEST(Planner, VeryLongAxesHaveSizesCloserTogether) {
+  for (std::int64_t least = (1 << 24) + 1; least < 1 << 26; least += least / 300)
+    EXPECT_LE(next_fft_size(least), least * 1051 / 1000);
+}
+
 TEST(Planner, EveryPromisedToleranceHasAPlan) {
   for (const Hardware& hardware : {Hardware{}, hopper, turing}) {
     for (const Shape& modes :
