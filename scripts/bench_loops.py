@@ -29,13 +29,13 @@ PROBLEMS = [
 
 def median_milliseconds(work: Callable[[], object]) -> float:
     times = []
-    for _ in range(30):
+    for _ in range(300):
         torch.cuda.synchronize()
         start = time.perf_counter()
         work()
         torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times[5:])
+    return 1e3 * statistics.median(times[50:])
 
 
 def make_points(modes: tuple[int, ...], count: int, is_radial: bool) -> Any:

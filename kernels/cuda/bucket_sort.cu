@@ -120,7 +120,7 @@ __global__ void __launch_bounds__(bucket_threads)
     Bucket<Real> bucket(*tables, number);
     next_bucket.draw(tables->buckets_drawn, 1, buckets);
     bucket.template find_slots<Dimensions>(placement, ranges.place_bits, sorted);
-    if (Dimensions > 1 && division.policy.cluster_interpolation)
+    if (Dimensions > 1 && division.policy.samples_steps())
       bucket.count_steps(tables->findings.steps);
     bucket.divide(division);
     __syncthreads();

@@ -91,7 +91,7 @@ __device__ __forceinline__ void write_records(const Placement& placement, const 
       if (has_point && (axis < 2 || !placement.tiling.is_packed()))
         store_streaming(sorted.words_of(axis) + place_in(turn), placed.words[axis]);
     }
-    if (Dimensions > 1 && turn == 0 && division.policy.cluster_interpolation &&
+    if (Dimensions > 1 && turn == 0 && division.policy.samples_steps() &&
         takes_sample(block, point_blocks<Turns>(placement))) {
       add_to_sample(findings->steps, has_point,
                     placed.key != __shfl_up_sync(whole_warp, placed.key, 1));

@@ -175,8 +175,7 @@ class SortedPoints {
   [[nodiscard]] std::int64_t total() const { return total_; }
   /// Whether most points lie far from the one before them in the caller's order.
   [[nodiscard]] bool scattered() const { return scattered_; }
-  /// About how many points a step has, of those steps that have any, where the policy has a use for
-  /// that.
+  /// About how many points a step has, of those steps that have any, if `GpuPolicy::samples_steps`.
   [[nodiscard]] double step_points() const { return step_points_; }
   /// The cells that crowded work items add to, in any of the grids. Usually there are none.
   [[nodiscard]] const CellRange& crowded() const { return crowded_; }

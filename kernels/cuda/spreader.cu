@@ -88,17 +88,11 @@ class GpuSpreader final : public Spreader<Real> {
     sorted_weights_.leave_to_graphs();
     weights_.leave_to_graphs();
     set_weights(nullptr);
-    const Workload workload{.is_double = sizeof(Real) == 8,
-                            .points = points.count,
-                            .sets = points.sets,
-                            .batch = expected_vectors_,
-                            .type = expected_type_};
-    if (workload != workload_) {
-      policy_ = choose_gpu_policy(plan_, workload, device_->hardware(), partitions_);
-      if (interleaving_.run > 0) policy_.paged_share = 0;
-      workload_ = workload;
-    }
-    if (!points_.assign(points, policy_)) return false;
+    // The next points are likely to be as clustered as the last.
+    if (!sort(points, workload_.is_clustered)) return false;
+    if (policy_.tall_tiles && points_.total() > 0 &&
+        !suits_tall_tiles(points_.records().tiling, points_.step_points()) && !sort(points, true))
+      return false;
     if (interleaving_.run > 0) points_.interleave(interleaving_);
     return true;
   }
@@ -195,6 +189,21 @@ class GpuSpreader final : public Spreader<Real> {
   }
 
  private:
+  [[nodiscard]] bool sort(const Points& points, bool is_clustered) {
+    const Workload workload{.is_double = sizeof(Real) == 8,
+                            .points = points.count,
+                            .sets = points.sets,
+                            .batch = expected_vectors_,
+                            .type = expected_type_,
+                            .is_clustered = is_clustered};
+    if (workload != workload_) {
+      policy_ = choose_gpu_policy(plan_, workload, device_->hardware(), partitions_);
+      if (interleaving_.run > 0) policy_.paged_share = 0;
+      workload_ = workload;
+    }
+    return points_.assign(points, policy_);
+  }
+
   [[nodiscard]] auto spreading_kernel(std::int64_t vectors) const {
     if constexpr (sizeof(Real) == 4) {
       const GpuSpreading kind = policy_.spreading_for(vectors, points_.scattered());

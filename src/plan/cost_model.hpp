@@ -23,6 +23,8 @@ struct Workload {
   bool is_frugal = false;
   /// How many partitions of a stack have one copy of their points between them.
   int sharing_partitions = 1;
+  /// Whether a GPU's sort has found the points dense where they lie, though not on average.
+  bool is_clustered = false;
 
   [[nodiscard]] int complex_bytes() const { return is_double ? 16 : 8; }
   bool operator==(const Workload&) const = default;

@@ -165,7 +165,9 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
 /// point. A grid with few cells to a mode leaves the sums less of the tolerance, so that fewer
 /// points make a crowd. Up to half of all jobs in 2D are taken to have one at their centre.
 double crowd_picoseconds(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
-  if (!workload.is_double || plan.dimensions != 2 || hardware.deterministic) return 0;
+  // Only the widest windows allow so few cells, and `crowd_points` takes microseconds.
+  if (plan.dimensions != 2 || plan.width < 14 || workload.points == 0 || hardware.deterministic)
+    return 0;
   const double crowds = static_cast<double>(workload.points) / crowd_points(plan, true);
   return 12 * std::min(crowds / 20, 0.5);
 }

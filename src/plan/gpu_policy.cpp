@@ -61,10 +61,10 @@ double tightest_coarse(const GridPlan& plan) {
 
 bool takes_tall_tiles(const GridPlan& plan, const Workload& workload, const Hardware& hardware) {
   const Tiling usual = make_tiling(plan, workload.is_double);
-  const double step_points = usual.points_per_step(static_cast<double>(workload.points));
   // Tiles decide the bits, which must not depend on the sizes of the other sets.
   return has_tall_tiles(plan.dimensions, workload.is_double, usual.capacity) &&
-         hardware.double_tensor_cores && !hardware.deterministic && step_points < 6;
+         hardware.double_tensor_cores && !hardware.deterministic && !workload.is_clustered &&
+         suits_tall_tiles(usual, usual.points_per_step(static_cast<double>(workload.points)));
 }
 
 /// Whether to load each step's cells once for all its points. Teams that read their own windows
@@ -209,6 +209,11 @@ int choose_late_points(const GpuPolicy& policy, int dimensions, const Workload& 
 }
 
 }  // namespace
+
+bool suits_tall_tiles(const Tiling& tiling, double step_points) {
+  const int usual_bin_y = tile_shape(3, tiling.capacity).cells_y() - tiling.width + 1;
+  return step_points * usual_bin_y / tiling.bin_y < 6;
+}
 
 bool uses_tensor_tiles(const GridPlan& plan, bool is_double, const Hardware& hardware) {
   return hardware.double_tensor_cores &&

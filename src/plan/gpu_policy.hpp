@@ -91,6 +91,11 @@ struct GpuPolicy {
 
   [[nodiscard]] constexpr std::int64_t keys() const { return steps * step_keys; }
 
+  /// Whether the sort is to sample how many points a step has, of the steps that have any.
+  [[nodiscard]] constexpr bool samples_steps() const {
+    return tall_tiles || cluster_interpolation.has_value();
+  }
+
   [[nodiscard]] bool takes_buckets(bool scattered, double runs) const {
     return scattered ? scatters_to_buckets : runs > most_counted_runs;
   }
@@ -112,6 +117,10 @@ struct GpuPolicy {
     return fills && (!scattered || vectors <= cached_vectors) ? batch_spreading : spreading;
   }
 };
+
+/// Whether tall tiles are quicker than the usual ones, for so many points to a step of `tiling`,
+/// which may be of either kind.
+bool suits_tall_tiles(const Tiling& tiling, double step_points);
 
 /// In 3D the work on each point hides the wait to read a scattered value, which saves the copy.
 NUFFT_HOST_DEVICE constexpr bool spreads_from_pages(int dimensions) { return dimensions < 3; }

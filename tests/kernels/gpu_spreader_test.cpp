@@ -106,6 +106,8 @@ TEST(GpuSpreader, InterpolatesADenseClusterOnASparseGridByTiles) {
   NUFFT_REQUIRE_GPU();
   expect_like_cpu<float>(cells, 7, 3000, 3, 0.3);
   expect_like_cpu<double>(cells, 13, 3000, 3, 0.3);
+  // This cluster is still loose enough for tall tiles.
+  expect_like_cpu<double>(cells, 11, 3000, 3, 1.5);
   expect_like_cpu<double>({1500, 1402}, 11, 3000, 3, 0.03);
 }
 

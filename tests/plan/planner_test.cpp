@@ -165,6 +165,12 @@ TEST(GpuPolicy, ATallTileOverlapsLessAndItsCellsFitPackedWords) {
     const Tiling tall = make_tiling(plan, true, true);
     ASSERT_TRUE(has_tall_tiles(3, true, tall.capacity));
     EXPECT_EQ(tall.bin_y + width - 1, tall.shape.cells_y());
+    for (const Tiling& tiling : {usual, tall}) {
+      EXPECT_TRUE(suits_tall_tiles(tiling, 5.9 * tiling.bin_y / usual.bin_y));
+      EXPECT_FALSE(suits_tall_tiles(tiling, 6.1 * tiling.bin_y / usual.bin_y));
+    }
+    const Workload clustered{.is_double = true, .points = 1000, .is_clustered = true};
+    EXPECT_FALSE(choose_gpu_policy(plan, clustered, hopper).tall_tiles);
     EXPECT_LE(tall.bin_x, 8);
     EXPECT_LE(tall.bin_y, 32);
     EXPECT_LT(4 * tall.shape.cells_y() * usual.bin_y, 3 * usual.shape.cells_y() * tall.bin_y);
