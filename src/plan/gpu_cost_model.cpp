@@ -3,10 +3,10 @@
 // kernel that would run, plus a cost for each cell of the fine grid.
 //
 // The numbers are fitted on an H100, to the mean time of types 1 and 2 in `nufft bench --suite
-// plans`: about a dozen pairs of width and grid for each of 25 problems, and as many more of
-// their kinds. Other cards scale by their
-// multiprocessors and their speed in double precision. The costs of halves are fitted to the
-// widths of eight rows of the suites `gpu` and `jobs`, and those of strips on an H200.
+// plans`: about a dozen pairs of width and grid for each of 25 problems, and some twenty more of
+// their kinds. Other cards scale by their multiprocessors and their speed in double precision. The
+// costs of halves are fitted to the widths of eight rows of the suites `gpu` and `jobs`, and those
+// of strips on an H200.
 
 #include <algorithm>
 #include <cmath>
