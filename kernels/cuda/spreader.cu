@@ -109,14 +109,13 @@ class GpuSpreader final : public Spreader<Real> {
     device_->copy(weights_.data(), weights, weights_.bytes());
   }
 
-  std::int64_t prepare(std::int64_t vectors) override {
-    return paged_bytes() + (in_fixed_point()
-                                ? FixedPointGrids<Real>::scratch_bytes(fixed_point_sizes(vectors))
-                                : crowded_bytes(vectors));
-  }
+  std::int64_t prepare(std::int64_t vectors) override { return paged_bytes() + sum_bytes(vectors); }
 
   std::int64_t prepare_interpolation(std::int64_t /*vectors*/) override { return 0; }
 
+  [[nodiscard]] std::int64_t crowd_bytes() const override {
+    return device_->hardware().deterministic ? 0 : sum_bytes(1);
+  }
   [[nodiscard]] std::optional<CellRange> footprint() const override { return points_.footprint(); }
   [[nodiscard]] bool rules_out_stack() const override { return points_.rules_out_stack(); }
 
@@ -140,7 +139,7 @@ class GpuSpreader final : public Spreader<Real> {
     } else {
       if (sums.crowded.count > 0) {
         sums.crowded_cells = reinterpret_cast<Pair<double>*>(scratch + paged_bytes());
-        device_->zero(sums.crowded_cells, crowded_bytes(vectors));
+        device_->zero(sums.crowded_cells, sum_bytes(vectors));
       }
       clear_cells(*device_, grids, grid_count, sums.grid_cells,
                   part.value_or(CellRange{0, sums.grid_cells}));
@@ -230,7 +229,9 @@ class GpuSpreader final : public Spreader<Real> {
     return device_->hardware().deterministic || (sizeof(Real) == 8 && points_.crowded().count > 0);
   }
 
-  [[nodiscard]] std::int64_t crowded_bytes(std::int64_t vectors) const {
+  /// Of the sums that are kept beside the grids: in fixed point, or for the crowded cells.
+  [[nodiscard]] std::int64_t sum_bytes(std::int64_t vectors) const {
+    if (in_fixed_point()) return FixedPointGrids<Real>::scratch_bytes(fixed_point_sizes(vectors));
     return workload_.sets * vectors * partitions_ * points_.crowded().count *
            std::int64_t{sizeof(Pair<double>)};
   }

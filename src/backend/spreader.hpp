@@ -50,6 +50,8 @@ class Spreader {
   virtual std::int64_t prepare(std::int64_t vectors) = 0;
   /// The same for `interpolate` alone.
   virtual std::int64_t prepare_interpolation(std::int64_t vectors) { return prepare(vectors); }
+  /// The part of `prepare`'s bytes that each vector takes because the points crowd.
+  [[nodiscard]] virtual std::int64_t crowd_bytes() const { return 0; }
   /// Overwrites every cell of the grids.
   void spread(const Complex* values, Complex* grids, std::int64_t vectors, std::byte* scratch) {
     spread_over(std::nullopt, values, grids, vectors, scratch);

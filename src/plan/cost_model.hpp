@@ -25,6 +25,8 @@ struct Workload {
   int sharing_partitions = 1;
   /// Whether a GPU's sort has found the points dense where they lie, though not on average.
   bool is_clustered = false;
+  /// What that sort has found to need beside each fine grid. See `Spreader::crowd_bytes`.
+  std::int64_t crowd_bytes = 0;
 
   [[nodiscard]] int complex_bytes() const { return is_double ? 16 : 8; }
   bool operator==(const Workload&) const = default;

@@ -81,8 +81,9 @@ double record_bytes(int point_words, const Workload& workload) {
 
 std::int64_t frugal_pass(const GridPlan& plan, const Workload& workload) {
   const int words = plan.is_stack() ? 2 : make_tiling(plan, workload.is_double).point_words;
-  return static_cast<std::int64_t>((frugal_bytes(plan, workload) - record_bytes(words, workload)) /
-                                   grid_bytes(plan, workload));
+  return static_cast<std::int64_t>(
+      (frugal_bytes(plan, workload) - record_bytes(words, workload)) /
+      (grid_bytes(plan, workload) + static_cast<double>(workload.crowd_bytes)));
 }
 
 std::int64_t vectors_per_pass(const GridPlan& plan, const Workload& workload,
@@ -168,7 +169,7 @@ double crowd_picoseconds(const GridPlan& plan, const Workload& workload, const H
   // Only the widest windows allow so few cells, and `crowd_points` takes microseconds.
   if (plan.dimensions != 2 || plan.width < 14 || workload.points == 0 || hardware.deterministic)
     return 0;
-  const double crowds = static_cast<double>(workload.points) / crowd_points(plan, true);
+  const double crowds = static_cast<double>(workload.points) / crowd_points(plan);
   return 12 * std::min(crowds / 20, 0.5);
 }
 

@@ -133,13 +133,15 @@ int longest_single_pass(const GridPlan& plan, const Limits& limits) {
   return line_room(limits) / (plan.dimensions == 1 ? limits.complex_bytes : sector_bytes);
 }
 
+int longest_split_pass(const Limits& limits) { return line_room(limits) / sector_bytes; }
+
 /// The lengths of the passes along the slowest axis.
 std::vector<int> split_slowest_axis(const GridPlan& plan, const Limits& limits) {
   const std::int64_t cells = plan.axes[0].cells;
   if (cells <= longest_single_pass(plan, limits)) return {static_cast<int>(cells)};
   for (int passes = 2; passes <= (plan.dimensions == 1 ? 3 : 2); ++passes) {
     std::vector<int> lengths(passes);
-    if (!factorise(cells, line_room(limits) / sector_bytes, lengths)) continue;
+    if (!factorise(cells, longest_split_pass(limits), lengths)) continue;
     // A footprint saves the first pass memory but no arithmetic, so in 1D that is the shortest.
     // But two passes over a grid that outgrows the cache take up to 5% longer in that order.
     if (plan.dimensions == 1 && (passes == 3 || cells * limits.complex_bytes <= limits.cache_bytes))
@@ -260,7 +262,7 @@ int count_slowest_passes(const GridPlan& plan, bool is_double, const Hardware& h
   const std::int64_t cells = plan.axes[0].cells;
   if (cells <= longest_single_pass(plan, limits)) return 1;
   std::array<int, 2> lengths{};
-  return factorise(cells, line_room(limits) / sector_bytes, lengths) ? 2 : 3;
+  return factorise(cells, longest_split_pass(limits), lengths) ? 2 : 3;
 }
 
 void shape_fft_blocks(FftPass& pass, std::int64_t grids, bool is_double, const Hardware& hardware) {

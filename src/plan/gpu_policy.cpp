@@ -81,26 +81,25 @@ void choose_kernels(GpuPolicy& policy, const GridPlan& plan, const Tiling& tilin
   policy.coarse_sums = uses_coarse_sums(plan, is_double, hardware);
   policy.tensor_tiles = uses_tensor_tiles(plan, is_double, hardware);
   const GpuInterpolation by_tiles = halves ? GpuInterpolation::halves : GpuInterpolation::tiles;
+  const bool has_tiles =
+      plan.dimensions == 3 || (plan.dimensions == 2 && is_double && policy.tensor_tiles);
   if (halves) policy.batch_spreading = GpuSpreading::halves;
-  bool sweeps = false;
   if (plan.dimensions == 3) {
     policy.spreading = policy.batch_spreading;
     // Without tensor cores, each point also takes a multiplication for every cell of the tile.
-    sweeps =
+    const bool sweeps =
         step_points > 3 || ((halves || policy.tensor_tiles) && repays_loading(tiling, step_points));
     policy.interpolation = sweeps ? by_tiles : GpuInterpolation::teams;
   } else if (plan.dimensions == 2 &&
              (is_dense_in_2d(step_points) || repays_loading(tiling, step_points))) {
-    sweeps = is_double && policy.tensor_tiles;
     if (plan.width <= max_patch_width) policy.interpolation = GpuInterpolation::patches;
-    if (sweeps) policy.interpolation = GpuInterpolation::tiles;
+    if (has_tiles) policy.interpolation = by_tiles;
     if (halves) policy.batch_interpolation = GpuInterpolation::halves;
   }
   // A tile skips empty steps, which a patch does not. But the kernels round differently, and
   // repeatable bits must not depend on the other sets.
-  const bool has_tiles =
-      plan.dimensions == 3 || (plan.dimensions == 2 && is_double && policy.tensor_tiles);
-  if (has_tiles && !sweeps && !hardware.deterministic) policy.cluster_interpolation = by_tiles;
+  if (has_tiles && policy.interpolation != by_tiles && !hardware.deterministic)
+    policy.cluster_interpolation = by_tiles;
 }
 
 /// Dense points in 2D are sorted by cell where a thread will interpolate each. Strips need that
@@ -228,9 +227,9 @@ bool uses_coarse_sums(const GridPlan& plan, bool is_double, const Hardware& hard
   return has_halves(plan, is_double, hardware) && plan.predicted_error >= tightest_coarse(plan);
 }
 
-double crowd_points(const GridPlan& plan, bool is_double) {
+double crowd_points(const GridPlan& plan) {
   return 1.0 * usual_item_points *
-         safe_terms_within(summation_share(plan) * plan.predicted_error, is_double);
+         safe_terms_within(summation_share(plan) * plan.predicted_error, /*is_double=*/true);
 }
 
 double room_for_tensor_cores(const GridPlan& plan, double tolerance, bool is_double,

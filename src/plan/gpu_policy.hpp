@@ -132,8 +132,8 @@ bool uses_tensor_tiles(const GridPlan& plan, bool is_double, const Hardware& har
 bool uses_halves(const GridPlan& plan, bool is_double, const Hardware& hardware);
 bool uses_coarse_sums(const GridPlan& plan, bool is_double, const Hardware& hardware);
 
-/// About how many points in one step are too many for sums in the plan's own precision.
-double crowd_points(const GridPlan& plan, bool is_double);
+/// About how many points in one step are too many for sums in double precision.
+double crowd_points(const GridPlan& plan);
 
 /// The error that a plan must predict to use the tensor cores in the quickest way that `tolerance`
 /// allows; or 0.

@@ -290,6 +290,13 @@ void Transform<Real>::prepare(std::int64_t batch, bool spreads) {
     pass_vectors_ =
         design_for_grid(design.grid, work, device_->hardware(), available_bytes()).vectors_per_pass;
   }
+  const CostModel& model = cost_model(device_->hardware());
+  work.crowd_bytes = spreads && work.sets == 1 ? spreader_->crowd_bytes() : 0;
+  if (work.crowd_bytes > 0) {
+    work.batch = std::max(batch, options_.batch);  // A short batch must fit the same workspace.
+    pass_vectors_ =
+        std::min(pass_vectors_, model.vectors_per_pass(design.grid, work, device_->hardware()));
+  }
 
   std::int64_t scratch_bytes = 0;
   for (const std::int64_t vectors : {pass_vectors_, batch % pass_vectors_}) {
@@ -299,7 +306,7 @@ void Transform<Real>::prepare(std::int64_t batch, bool spreads) {
                   spreads ? spreader_->prepare(vectors) : spreader_->prepare_interpolation(vectors),
                   spectrum_->prepare_fused(vectors * work.sets)});
   }
-  const GridLayout layout = cost_model(device_->hardware()).layout(design.grid, work.is_double);
+  const GridLayout layout = model.layout(design.grid, work.is_double);
   grid_bytes_ =
       round_up(checked_product({layout.grid_pitch, work.sets, pass_vectors_, work.complex_bytes()},
                                "the fine grids"),

@@ -433,7 +433,7 @@ TEST(GpuPolicy, ManyPointsInDoubleAvoidAGridOnWhichTheirCentreWouldBeACrowd) {
   const auto crowd_for = [](std::int64_t points) {
     const Options options{.modes = {3600, 3600}, .tolerance = 1e-7};
     return crowd_points(
-        choose_design(options, {.is_double = true, .points = points}, hopper, plenty).grid, true);
+        choose_design(options, {.is_double = true, .points = points}, hopper, plenty).grid);
   };
   EXPECT_LT(crowd_for(100000), 1e6);
   EXPECT_GT(crowd_for(6400000), 1e6);

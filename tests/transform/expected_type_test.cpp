@@ -128,8 +128,8 @@ void expect_less_memory(const Shape& modes, double reach, std::int64_t batch) {
   const auto bytes =
       expect_same_results(options, random_reals<Real>(count * std::ssize(modes), 1, -reach, reach),
                           options.tolerance / 2);
-  // Type 1 copies at most 84% of the values.
-  EXPECT_LE(bytes[1], bytes[0] - count * value_bytes * 16 / 100);
+  // Type 1 copies at most 72% of the values in single precision, and 84% in double.
+  EXPECT_LE(bytes[1], bytes[0] - count * value_bytes * (sizeof(Real) == 4 ? 27 : 16) / 100);
   EXPECT_LE(bytes[2], bytes[0] - count * value_bytes);
 }
 

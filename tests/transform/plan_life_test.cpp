@@ -206,5 +206,32 @@ TEST(GpuPlanMemory, ABatchTakesMoreGridsOnlyWhereALimitOffersTheRoom) {
   EXPECT_LE(relative_error(frugal, roomy), 2 * options.tolerance);
 }
 
+TEST(GpuPlanMemory, CrowdedCellsCountTowardsWhatABatchMayHold) {
+  NUFFT_REQUIRE_GPU();
+  constexpr std::int64_t count = 40000;
+  Options options{
+      .modes = {220, 220}, .tolerance = 3e-6, .batch = 64, .compute = {.backend = Backend::gpu}};
+  // Two crowds, with half of the grid's rows between them.
+  std::vector<float> points = random_reals<float>(2 * count, 1);
+  std::fill_n(points.begin(), 3 * count / 4, -1.6F);
+  std::fill_n(points.rbegin(), 3 * count / 4, 1.6F);
+  const auto values = random_complex<float>(options.batch * count, 2);
+  const auto run = [&] {
+    Plan<float> plan(options);
+    plan.set_points(Points::interleaved(points.data(), count, 2));
+    const PlanInfo info = plan.info();
+    std::vector<std::complex<float>> coefficients(options.batch * mode_count(options));
+    plan.type1(values, coefficients);
+    return std::pair(info, coefficients);
+  };
+  const auto [frugal_info, frugal] = run();
+  options.compute.memory_limit = 1 << 30;
+  const auto [roomy_info, roomy] = run();
+  const std::int64_t grid_bytes = 8 * roomy_info.fine_grid[0] * roomy_info.fine_grid[1];
+  EXPECT_GT(roomy_info.workspace_bytes, 2 * options.batch * grid_bytes) << "no crowd was found";
+  EXPECT_LE(frugal_info.memory_bytes, 41 << 20);
+  EXPECT_LE(relative_error(frugal, roomy), 2 * options.tolerance);
+}
+
 }  // namespace
 }  // namespace nufft::testing

@@ -66,30 +66,31 @@ void check_many_scattered_points(const check::CheckCase& check_case) {
   }
 }
 
+/// In double precision, on a grid that is oversampled twice.
+void check_on_usual_grid(const SeededProblem& problem, bool is_type2, double tolerance,
+                         const char* remark, const check::CheckCase& check_case) {
+  const char* name = is_type2 ? "type2" : "type1";
+  check_case(name, problem.title(fmt::format("{}, {}", name, remark)),
+             TransformTask(problem.inputs(is_type2),
+                           {.modes = problem.modes, .tolerance = tolerance, .oversampling = 2},
+                           is_type2 ? Direction::forward : Direction::adjoint, true));
+}
+
 /// The fine grids are far larger than a GPU's cache, which then pairs the passes of its FFT.
 void check_large_grids(const check::CheckCase& check_case) {
   const SeededProblem volume({111, 112, 109});
   const SeededProblem image({2800, 701});
   for (const auto& [problem, is_type2] :
        {std::pair{&volume, false}, {&volume, true}, {&image, false}}) {
-    const char* name = is_type2 ? "type2" : "type1";
-    check_case(name, problem->title(fmt::format("{}, large grid", name)),
-               TransformTask(problem->inputs(is_type2),
-                             {.modes = problem->modes, .tolerance = 1e-8, .oversampling = 2},
-                             is_type2 ? Direction::forward : Direction::adjoint, true));
+    check_on_usual_grid(*problem, is_type2, 1e-8, "large grid", check_case);
   }
 }
 
 /// A few points to a tile, which a GPU still loads whole, and in 3D makes taller.
 void check_sparse_points(const check::CheckCase& check_case) {
   for (const SeededProblem& problem : {SeededProblem({400, 301}), SeededProblem({50, 44, 47})}) {
-    for (const bool is_type2 : {false, true}) {
-      const char* name = is_type2 ? "type2" : "type1";
-      check_case(name, problem.title(fmt::format("{}, sparse points", name)),
-                 TransformTask(problem.inputs(is_type2),
-                               {.modes = problem.modes, .tolerance = 1e-9, .oversampling = 2},
-                               is_type2 ? Direction::forward : Direction::adjoint, true));
-    }
+    for (const bool is_type2 : {false, true})
+      check_on_usual_grid(problem, is_type2, 1e-9, "sparse points", check_case);
   }
 }
 
