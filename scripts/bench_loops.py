@@ -38,6 +38,12 @@ def median_milliseconds(work: Callable[[], object]) -> float:
     return 1e3 * statistics.median(times[50:])
 
 
+def on_one_thread(step: Callable[[], object]) -> float:
+    """Without autograd's hand-over to its thread for the GPU."""
+    with torch.autograd.set_multithreading_enabled(False):
+        return median_milliseconds(step)
+
+
 def make_points(modes: tuple[int, ...], count: int, is_radial: bool) -> Any:
     if not is_radial:
         return math.pi * (2 * torch.rand(count, len(modes), device="cuda") - 1)
@@ -92,10 +98,12 @@ def measure(
         median_milliseconds(peer_call(peer, points, image)) if peer else math.nan,
         median_milliseconds(lambda: plan.type1(plan.type2(image))),
         median_milliseconds(step),
+        median_milliseconds(make_empty_step()),
+        on_one_thread(step),
     ]
 
 
-def measure_empty_step() -> float:
+def make_empty_step() -> Callable[[], object]:
     """What autograd itself takes on this host: a step through a function with next to no work."""
     members = {
         "forward": staticmethod(lambda _, source: 2 * source),
@@ -108,7 +116,7 @@ def measure_empty_step() -> float:
         learned.grad = None
         double.apply(learned).backward(outer)
 
-    return median_milliseconds(step)
+    return step
 
 
 def main() -> None:
@@ -116,15 +124,15 @@ def main() -> None:
     parser.add_argument("--peer", type=ctypes.CDLL, help="such as PREFIX/lib/libcufinufft.so")
     peer = parser.parse_args().peer
     print(f"In ms, on {torch.cuda.get_device_name()}\n")
-    print("| Problem | Planned type 2 | One call | The peer's | Both types | PyTorch step |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    print(
+        "| Problem | Planned type 2 | One call | The peer's | Both types "
+        "| PyTorch step | An empty step | The step on one thread |"
+    )
+    print("| --- " * 8 + "|")
     for modes, coils, count, is_radial in PROBLEMS:
         times = measure(modes, coils, make_points(modes, count, is_radial), peer)
         name = f"{modes[0]}^{len(modes)} x{coils}, {count} {'radial' if is_radial else 'random'}"
         print(f"| {name} | {' | '.join(f'{each:.2f}' for each in times)} |", flush=True)
-    print(
-        f"\nA step through an autograd function that only doubles takes {measure_empty_step():.2f}."
-    )
 
 
 if __name__ == "__main__":
