@@ -1,9 +1,11 @@
 #pragma once
 
-// Integer arithmetic that takes one instruction on the GPU only if it is spelled out.
+// Integer arithmetic that takes few instructions on the GPU only if it is spelled out.
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 
 #include "nufft/macros.hpp"
 
@@ -40,5 +42,29 @@ NUFFT_HOST_DEVICE Element* advanced(Element* start, unsigned steps, unsigned ste
   return start + std::size_t{steps} * (step_bytes / sizeof *start);
 #endif
 }
+
+/// Divides numbers below 2^31 by a multiplication (Granlund and Montgomery, 1994). The GPU has no
+/// instruction to divide, and its routine takes over a hundred cycles.
+class Divisor {
+ public:
+  Divisor() = default;
+  /// From 1 to 2^31.
+  explicit constexpr Divisor(unsigned divisor)
+      : divisor_(divisor),
+        shift_(std::bit_width(divisor - 1)),
+        factor_(static_cast<unsigned>((std::uint64_t{1} << (32 + shift_)) / divisor + 1)) {}
+
+  /// Leaves the quotient in `number`, and returns the remainder.
+  NUFFT_HOST_DEVICE unsigned take_remainder(unsigned& number) const {
+    const unsigned whole = number;
+    number = (static_cast<unsigned>(std::uint64_t{whole} * factor_ >> 32U) + whole) >> shift_;
+    return whole - number * divisor_;
+  }
+
+ private:
+  unsigned divisor_ = 1;
+  unsigned shift_ = 0;
+  unsigned factor_ = 1;  ///< Less 2^32.
+};
 
 }  // namespace nufft::cuda

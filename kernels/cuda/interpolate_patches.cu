@@ -5,76 +5,71 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "cuda/gridding.cuh"
+#include "cuda/patch_windows.cuh"
 
 namespace nufft::cuda {
 namespace {
 
-constexpr int most_patch_threads = 256;
-constexpr int patch_columns = 16;
-
-/// With this pitch the cells of a bin, row after row, fall in consecutive banks.
 template <typename Real>
-__host__ __device__ constexpr int patch_pitch(int width) {
-  return patch_columns + bin_cells(patch_columns, width) % (64 / static_cast<int>(sizeof(Real)));
-}
+struct PatchPoint {
+  Bits<Real> slow;
+  Bits<Real> fast;
+  unsigned place;
+};
 
-template <typename Real, int Width>
-__device__ __forceinline__ Pair<Real> apply_window(const Pair<Real>* corner,
-                                                   const Real (&along)[Width],
-                                                   const Real (&across)[Width]) {
-  Pair<Real> sum{};
-#pragma unroll
-  for (int row = 0; row < Width; ++row) {
-    const Pair<Real>* const cells = corner + row * patch_pitch<Real>(Width);
-    Pair<Real> line = cells[0] * across[0];
-#pragma unroll
-    for (int tap = 1; tap < Width; ++tap) add_scaled(line, cells[tap], across[tap]);
-    add_scaled(sum, line, along[row]);
-  }
-  return sum;
-}
-
-template <typename Real, int Width>
-__global__ void __launch_bounds__(most_patch_threads)
+template <typename Real, int Width, typename Window>
+__global__ void __launch_bounds__(Window::threads, Window::blocks)
     interpolate_patches(const __grid_constant__ Sweep<Real> sweep,
                         const Pair<Real>* __restrict__ grids, Pair<Real>* __restrict__ values) {
-  constexpr int pitch = patch_pitch<Real>(Width);
-  constexpr int room_rows = max_slab_planes + Width - 1;
-  __shared__ alignas(16) Pair<Real> patches[room_rows][pitch];
+  __shared__ alignas(128) Pair<Real> patches[Window::patch_cells];
 
   const PointRecords<Real>& records = sweep.records;
   const Tiling& tiling = records.tiling;
   const Assignment work = sweep.template own_assignment<2>();
-  if (work.item.begin >= work.item.end) return;
+  const WorkItem& item = work.item;
+  if (item.begin >= item.end) return;
   // Points are in order of their steps at least.
   constexpr int step_planes = tile_shape(2, Width).step_planes;
   const int first_row =
-      cell_of_word<Real>(records.words[0][work.item.begin]) / step_planes * step_planes;
-  const int rows =
-      cell_of_word<Real>(records.words[0][work.item.end - 1]) / step_planes * step_planes +
-      step_planes + Width - 1 - first_row;
-  for (unsigned point = work.item.begin + threadIdx.x; point < work.item.end; point += blockDim.x) {
+      cell_of_word<Real>(records.words[0][item.begin]) / step_planes * step_planes;
+  const int rows = cell_of_word<Real>(records.words[0][item.end - 1]) / step_planes * step_planes +
+                   step_planes + Width - 1 - first_row;
+  constexpr int sector_points = 32 / sizeof(Real);
+#pragma unroll 1
+  for (unsigned point = item.begin + Window::threads + threadIdx.x * sector_points;
+       point < item.end; point += Window::threads * sector_points) {
     prefetch(records.words[0] + point);
     prefetch(records.words[1] + point);
     prefetch(records.places + point);
   }
+  const auto read = [&](unsigned point) {
+    return point >= item.end ? PatchPoint<Real>{}
+                             : PatchPoint<Real>{load_streaming(records.words[0] + point),
+                                                load_streaming(records.words[1] + point),
+                                                load_streaming(records.places + point)};
+  };
 
   constexpr int thread_cells = 16 / sizeof(Pair<Real>);
   constexpr int row_threads = patch_columns / thread_cells;
   const int x = static_cast<int>(threadIdx.x) % row_threads * thread_cells;
   const Pair<Real>* column =
-      grids + work.grid_number(tiling) * tiling.grid_cells + (work.column.x + x) % tiling.cells_x;
+      grids + work.grid_number(tiling) * tiling.grid_cells + place_in_row(tiling, work.column, x);
   values += work.value_offset;
-  records.prefetch_pages(values, work.item);
+  records.prefetch_pages(values, item);
   for (int left = sweep.vectors_of(work); left > 0;) {
+    PatchPoint<Real> next = read(item.begin + threadIdx.x);
     int vectors = 0;
-    for (; vectors < left && (vectors + 1) * rows <= room_rows; ++vectors) {
+    for (; vectors < left && (vectors + 1) * rows <= patch_rows(Width); ++vectors) {
+      Pair<Real>* const target =
+          patches + vectors * rows * Window::pitch + Window::place_of_column(x);
+#pragma unroll 1
       for (int row = static_cast<int>(threadIdx.x) / row_threads; row < rows;
-           row += static_cast<int>(blockDim.x) / row_threads) {
-        const auto plane = wrap_once<unsigned>(
-            static_cast<unsigned>(work.column.plane) + first_row + row, tiling.planes, 1);
-        __pipeline_memcpy_async(&patches[vectors * rows + row][x],
-                                column + plane * tiling.plane_pitch, 16);
+           row += Window::threads / row_threads) {
+        __pipeline_memcpy_async(
+            target + row * Window::pitch,
+            column +
+                plane_start(tiling, static_cast<unsigned>(work.column.plane) + first_row + row),
+            16);
       }
       column += tiling.partitions * tiling.grid_cells;
     }
@@ -82,21 +77,22 @@ __global__ void __launch_bounds__(most_patch_threads)
     __pipeline_wait_prior(0);
     __syncthreads();
 
-    for (unsigned point = work.item.begin + threadIdx.x; point < work.item.end;
-         point += blockDim.x) {
-      const Bits<Real> slow = load_streaming(records.words[0] + point);
-      const Bits<Real> fast = load_streaming(records.words[1] + point);
-      Pair<Real>* result = values + load_streaming(records.places + point);
+#pragma unroll 1
+    for (unsigned point = item.begin + threadIdx.x; point < item.end; point += Window::threads) {
+      const auto [slow, fast, place] = next;
+      next = read(point + Window::threads);
       Real along[Width];
       Real across[Width];
       evaluate_window(sweep.windows[0], window_offset<Real>(slow), along);
       evaluate_window(sweep.windows[1], window_offset<Real>(fast), across);
-      const Pair<Real>* corner =
-          &patches[cell_of_word<Real>(slow) - first_row][cell_of_word<Real>(fast)];
+      Window window(patches, cell_of_word<Real>(slow) - first_row, cell_of_word<Real>(fast), along,
+                    across);
+      Pair<Real>* result = values + place;
 #pragma unroll 1
-      for (int vector = 0; vector < vectors; ++vector) {
-        *result = apply_window(corner, along, across);
-        corner += rows * pitch;
+      for (int later = vectors - 1;; --later) {
+        *result = window.apply();
+        if (later == 0) break;
+        window.move_down(rows);
         result += records.points;
       }
     }
@@ -111,10 +107,16 @@ __global__ void __launch_bounds__(most_patch_threads)
 template <typename Real>
 void interpolate_by_patches(const SweepLaunch<Real>& launch, const Pair<Real>* grids,
                             Pair<Real>* values) {
+  const SweepLaunch<Real> grouped = launch.in_groups(launch.policy.shared_vectors);
   with_constant<min_width, std::min(max_width<Real>, max_patch_width)>(
       launch.sweep.records.tiling.width, [&](auto width) {
-        launch.in_groups(launch.policy.shared_vectors)(interpolate_patches<Real, width>,
-                                                       most_patch_threads, grids, values);
+        if constexpr (sizeof(Real) == 4) {
+          if (launch.policy.rotates_windows)
+            return grouped(interpolate_patches<Real, width, RotatedWindow<width>>,
+                           RotatedWindow<width>::threads, grids, values);
+        }
+        grouped(interpolate_patches<Real, width, PlainWindow<Real, width>>,
+                PlainWindow<Real, width>::threads, grids, values);
       });
 }
 

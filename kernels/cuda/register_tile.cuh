@@ -34,12 +34,21 @@ __device__ __forceinline__ std::uint64_t plane_start(const Tiling& tiling, unsig
          static_cast<unsigned>(tiling.plane_pitch);
 }
 
+/// Where a row of a tile starts within a plane of a grid of three dimensions.
+__device__ __forceinline__ int row_start(const Tiling& tiling, const Column& column, int y) {
+  return wrap_once(column.y + y, tiling.cells_y, 1) * tiling.cells_x;
+}
+
+/// Where a cell of a tile lies within a row of the grid. An even one stays even.
+__device__ __forceinline__ int place_in_row(const Tiling& tiling, const Column& column, int x) {
+  return wrap_once(column.x + x, tiling.cells_x, 2);
+}
+
 /// Where a cell of a tile lies within a plane of a grid of two or three dimensions.
 template <int Dimensions>
 __device__ __forceinline__ int place_in_plane(const Tiling& tiling, const Column& column, int y,
                                               int x) {
-  const int row = Dimensions == 3 ? (column.y + y) % tiling.cells_y : 0;
-  return row * tiling.cells_x + (column.x + x) % tiling.cells_x;
+  return (Dimensions == 3 ? row_start(tiling, column, y) : 0) + place_in_row(tiling, column, x);
 }
 
 /// The steps whose planes are on their way to a tile. Where points are sparse, one step's work is

@@ -104,17 +104,6 @@ struct SortedArrays {
 
 /// Where a column lies.
 struct Column {
-  __device__ Column(const Tiling& tiling, unsigned column) {
-    x = static_cast<int>(column % tiling.bins_x) * tiling.bin_x;
-    column /= tiling.bins_x;
-    y = static_cast<int>(column % tiling.bins_y) * tiling.bin_y;
-    column /= tiling.bins_y;
-    plane = std::int64_t{column % tiling.slabs} * tiling.slab_planes;
-    column /= tiling.slabs;
-    partition = tiling.partitions == 1 ? 0 : static_cast<int>(column % tiling.partitions);
-    set = tiling.partitions == 1 ? column : column / tiling.partitions;
-  }
-
   int x;
   int y;
   std::int64_t plane;

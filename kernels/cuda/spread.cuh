@@ -14,11 +14,6 @@
 
 namespace nufft::cuda {
 
-/// See `GpuPolicy::cuts_items`. Other kernels would pay for the choice in registers.
-template <typename Sums, typename Real>
-inline constexpr bool may_cut_items =
-    sizeof(Real) == 4 && Sums::Table::dimensions == 2 && Sums::vectors == 1;
-
 /// `Sums` is a `TileSums` or a `HalfSums`.
 template <typename Sums, typename Real>
 __device__ __forceinline__ void spread_tile(const Sweep<Real>& sweep, const Assignment& work,
@@ -73,8 +68,7 @@ __global__ void __launch_bounds__(Sums::Table::threads, Sums::blocks)
     using Table = typename Sums::Table;
     __shared__ typename Table::Storage storage;
     Table table(storage, sweep.records.tiling.width);
-    sweep.template for_each_assignment<Table::dimensions, Table::shape.warps(),
-                                       may_cut_items<Sums, Real>>(
+    sweep.template for_each_assignment<Table::dimensions, Table::shape.warps()>(
         [&](const Assignment& work) { spread_tile<Sums>(sweep, work, table, values, grids); });
   } else {
     __trap();
@@ -84,9 +78,8 @@ __global__ void __launch_bounds__(Sums::Table::threads, Sums::blocks)
 template <typename Sums, typename Real>
 void launch_spreading(const SweepLaunch<Real>& launch, const Pair<Real>* values,
                       const GridSums<Real>& grids) {
-  SweepLaunch<Real> own = launch.in_groups(Sums::vectors);
-  own.sweep.cuts = may_cut_items<Sums, Real> && launch.policy.cuts_items ? 1 : 0;
-  own.resident(spread_tiles<Sums, Real>, Sums::Table::threads, Sums::blocks, values, grids);
+  launch.in_groups(Sums::vectors)
+      .resident(spread_tiles<Sums, Real>, Sums::Table::threads, Sums::blocks, values, grids);
 }
 
 template <typename Real, bool Tensor>

@@ -240,7 +240,8 @@ __device__ __forceinline__ void spread_strip(const Sweep<float>& sweep, const As
   StripSums<Width> sums;
   const int vector = static_cast<int>(threadIdx.x / row_lanes);
   const Destination to = grids.destination(tiling, work, vector);
-  const unsigned x = (work.column.x + threadIdx.x % row_lanes * 2) % tiling.cells_x;
+  const unsigned x =
+      place_in_row(tiling, work.column, static_cast<int>(threadIdx.x % row_lanes * 2));
   const auto advance = [&](int row) {
     const float4 both = sums.take_row(row, staged);
     if (vector >= reader.vectors()) return;

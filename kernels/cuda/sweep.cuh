@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "cuda/integers.hpp"
 #include "cuda/launch.cuh"
 #include "cuda/sorted_points.cuh"
 
@@ -27,6 +28,19 @@ struct Assignment {
   }
 };
 
+/// What takes the numbers of assignments and columns apart.
+struct SweepDivisors {
+  Divisor items, bins_x, bins_y, slabs, partitions, interleaved;
+
+  template <typename Real>
+  static SweepDivisors of(const PointRecords<Real>& records) {
+    const Tiling& tiling = records.tiling;
+    return {Divisor(records.item_count), Divisor(tiling.bins_x),
+            Divisor(tiling.bins_y),      Divisor(tiling.slabs),
+            Divisor(tiling.partitions),  Divisor(std::max(records.interleaved, 1U))};
+  }
+};
+
 /// What a launch over work items needs beside the arrays.
 template <typename Real>
 struct Sweep {
@@ -36,40 +50,42 @@ struct Sweep {
   std::int64_t vectors;       ///< Per set.
   std::int64_t first_vector;  ///< Of this launch.
   unsigned assignments = 0;   ///< Of this launch: its items, group after group.
-  unsigned cuts = 0;          ///< 1 where each item makes two assignments.
   unsigned second_front = 0;  ///< If not 0, items from this one on take turns with those before.
   unsigned group = 1;         ///< Vectors to an assignment.
+  SweepDivisors divisors{};
+
+  /// `Dimensions` may be more than the grid has, unless the points lie in a stack.
+  template <int Dimensions>
+  [[nodiscard]] __device__ __forceinline__ Column column_of(unsigned number) const {
+    const Tiling& tiling = records.tiling;
+    Column column{};
+    if (Dimensions > 1)
+      column.x = static_cast<int>(divisors.bins_x.take_remainder(number)) * tiling.bin_x;
+    if (Dimensions > 2)
+      column.y = static_cast<int>(divisors.bins_y.take_remainder(number)) * tiling.bin_y;
+    column.plane = divisors.slabs.take_remainder(number) * tiling.slab_planes;
+    if (Dimensions == 2)
+      column.partition = static_cast<int>(divisors.partitions.take_remainder(number));
+    column.set = number;
+    return column;
+  }
 
   /// Only 2D has a second front or interleaved vectors. Their tests would cost 3D up to 3%.
   template <int Dimensions>
   [[nodiscard]] __device__ __forceinline__ Assignment assignment(unsigned index) const {
-    const unsigned turn = index % records.item_count;
+    const unsigned turn = divisors.items.take_remainder(index);
     const WorkItem item =
         records.items[Dimensions != 2 || second_front == 0 ? turn
                                                            : turn / 2 + turn % 2 * second_front];
-    const Column column(records.tiling, item.column);
-    const std::int64_t vector =
-        column.set * vectors + first_vector + std::int64_t{index / records.item_count} * group;
+    const Column column = column_of<Dimensions>(item.column);
+    const std::int64_t vector = column.set * vectors + first_vector + std::int64_t{index} * group;
     if (Dimensions != 2 || sizeof(Real) == 8 || records.weight_pitch == 0)
       return {item, column, vector, (vector - column.set) * records.points, 0};
-    const unsigned turn_of_vector = static_cast<unsigned>(vector) % records.interleaved;
+    auto round = static_cast<unsigned>(vector);
+    const unsigned turn_of_vector = divisors.interleaved.take_remainder(round);
     return {item, column, vector,
             (vector - turn_of_vector) * records.weight_pitch + turn_of_vector * records.points,
             turn_of_vector * records.weight_pitch};
-  }
-
-  /// Half of an assignment, if there are `cuts`.
-  [[nodiscard]] __device__ __forceinline__ Assignment cut_assignment(unsigned index) const {
-    Assignment work = assignment<2>(index >> cuts);
-    WorkItem& item = work.item;
-    const unsigned middle =
-        min(item.begin + round_up((item.end - item.begin) >> cuts, unsigned{warp_size}), item.end);
-    if ((index & cuts) == 0) {
-      item.end = middle;
-    } else {
-      item.begin = middle;
-    }
-    return work;
   }
 
   /// For a kernel with a block to each assignment.
@@ -90,12 +106,12 @@ struct Sweep {
   /// Blocks stay resident, since the card's own scheduler leaves a third of the room for small
   /// blocks of uneven length empty. After its first assignment a block draws a ticket for the next,
   /// and the last draw of all winds the counter back to 0.
-  template <int Dimensions, int Warps, bool MayCut = false, typename Work>
+  template <int Dimensions, int Warps, typename Work>
   __device__ __forceinline__ void for_each_assignment(Work work) const {
     __shared__ unsigned shared_ticket;
     await_earlier_kernels();
     for (unsigned index = blockIdx.x; index < assignments;) {
-      const Assignment next = MayCut ? cut_assignment(index) : assignment<Dimensions>(index);
+      const Assignment next = assignment<Dimensions>(index);
       if (next.item.begin < next.item.end) work(next);
       if (gridDim.x == assignments) return;
       unsigned ticket = threadIdx.x == 0 ? atomicInc(records.tickets, assignments - 1) : 0;
@@ -155,12 +171,12 @@ struct SweepLaunch {
     const std::int64_t most_vectors =
         std::int64_t{sweep.group} * std::max(1U, (1U << 30U) / sweep.records.item_count);
     Sweep<Real> part = sweep;
+    part.divisors = SweepDivisors::of(sweep.records);
     for (std::int64_t first = 0; first < sweep.vectors; first += most_vectors) {
       part.first_vector = sweep.first_vector + first;
       part.assignments = static_cast<unsigned>(divide_up<std::int64_t>(
                              std::min(most_vectors, sweep.vectors - first), sweep.group)) *
-                             sweep.records.item_count
-                         << sweep.cuts;
+                         sweep.records.item_count;
       Launch{"gridding", stream, std::min(part.assignments, most_blocks), threads, shared_bytes}
           .overlapping(hardware, total_points * sweep.vectors)(kernel, part, arguments...);
     }

@@ -40,12 +40,11 @@ class TileSums {
   __device__ TileSums(const Tiling& tiling, const Column& column) : thread(tiling, column) {
     if constexpr (by_numbers) {
       for (int quad = 0; quad < quads; ++quad) {
-        rows_[quad] = 2 * ((column.y + thread.first_y + 4 * quad + thread.lane % 4) %
-                           tiling.cells_y * tiling.cells_x);
+        rows_[quad] = 2 * row_start(tiling, column, thread.first_y + 4 * quad + thread.lane % 4);
       }
       for (int part = 0; part < 4; ++part)
         columns_[part] =
-            2 * ((column.x + first_x() + 4 * part) % tiling.cells_x) + thread.lane / 4 % 2;
+            2 * place_in_row(tiling, column, first_x() + 4 * part) + thread.lane / 4 % 2;
     }
   }
 

@@ -55,7 +55,8 @@ struct Division {
 
   /// The first plane of such a step.
   [[nodiscard]] __device__ unsigned plane_of(unsigned column, unsigned step) const {
-    return Column(tiling, column).plane +
+    const unsigned slab = column / (tiling.bins_x * tiling.bins_y) % tiling.slabs;
+    return slab * tiling.slab_planes +
            (step - column * tiling.slab_steps()) * tiling.shape.step_planes;
   }
 };
@@ -72,8 +73,7 @@ __device__ inline void make_items(const Division& division, unsigned column, uin
   const unsigned after = division.load_before(end);
   const unsigned size = round_up<unsigned>(
       divide_up(end - begin, max(divide_up(after - before, most), 1U)), warp_size);
-  const std::int64_t half_crowd =
-      std::int64_t{division.policy.safe_terms} * size / (division.policy.cuts_items ? 4 : 2);
+  const std::int64_t half_crowd = std::int64_t{division.policy.safe_terms} * size / 2;
   for (unsigned item = skipped; item <= after / most - before / most; item += stride) {
     const unsigned first = min(begin + item * size, end);
     const unsigned last = min(first + size, end);

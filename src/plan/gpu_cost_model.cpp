@@ -44,10 +44,12 @@ double fft_picoseconds(const GridPlan& plan, const Workload& workload, const Har
                      stage_cost * std::max(count_fft_stages(axis.cells), 2 * passes));
     cells *= kept;
   }
-  // Rows that start within a cache line cost the slower axes more requests, or even more sectors.
+  if (plan.dimensions == 1) return cost;
+  // Rows that start within a cache line cost the slower axes more requests. Where they start within
+  // a sector, two blocks also write to each end of a run.
   const std::int64_t row_bytes = plan.axes[plan.dimensions - 1].cells * workload.complex_bytes();
   const auto alignment = static_cast<double>(std::gcd(row_bytes, 128));
-  return cost * (plan.dimensions == 1 ? 1 : 1 + 0.033 * std::log2(64 / alignment));
+  return cost * (1 + 0.033 * std::log2(64 / alignment) + (alignment < 32 ? 0.12 : 0));
 }
 
 /// Small grids go together until they fill the card. Larger ones go in groups that share the work
@@ -144,6 +146,8 @@ double point_cycles(const GridPlan& plan, const Tiling& tiling, double step_poin
            : tiling.capacity == max_width<double> ? CellCycles{0.0427, 0.038}
                                                   : CellCycles{0.0197, 0.044};
     if (uses_coarse_sums(plan, is_double, hardware)) cell.busy = 0.0085;
+    // A step of halves costs as much however few planes the tile has.
+    if (!tensor_tiles) cell.idle *= 8.0 / tiling.shape.planes();
   }
   const double idle_slots = std::min(4.2 / std::max(step_points, 1e-9), 2.2);
   // The kernels for a batch share each window among vectors, which leaves the work on its cells.

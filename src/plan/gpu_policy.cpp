@@ -94,7 +94,11 @@ void choose_kernels(GpuPolicy& policy, const GridPlan& plan, const Tiling& tilin
              (is_dense_in_2d(step_points) || repays_loading(tiling, step_points))) {
     if (plan.width <= max_patch_width) policy.interpolation = GpuInterpolation::patches;
     if (has_tiles) policy.interpolation = by_tiles;
-    if (halves) policy.batch_interpolation = GpuInterpolation::halves;
+    // Denser points fall in different banks once they are sorted by cell. The two round
+    // differently.
+    policy.rotates_windows = !is_double && !hardware.deterministic &&
+                             step_points < 2.5 * tiling.shape.step_planes * tiling.bin_x;
+    if (halves && step_points > 24) policy.batch_interpolation = GpuInterpolation::halves;
   }
   // A tile skips empty steps, which a patch does not. But the kernels round differently, and
   // repeatable bits must not depend on the other sets.
@@ -102,8 +106,8 @@ void choose_kernels(GpuPolicy& policy, const GridPlan& plan, const Tiling& tilin
     policy.cluster_interpolation = by_tiles;
 }
 
-/// Dense points in 2D are sorted by cell where a thread will interpolate each. Strips need that
-/// too.
+/// Dense points in 2D are sorted by cell where threads will read their windows in the same order.
+/// Strips need that too.
 void choose_keys(GpuPolicy& policy, const Tiling& tiling, double step_points,
                  const Workload& workload) {
   const GpuInterpolation usual = policy.interpolation_for(workload.batch, 0);
@@ -114,7 +118,10 @@ void choose_keys(GpuPolicy& policy, const Tiling& tiling, double step_points,
     return;
   }
   const bool has_strips = !workload.is_double && policy.batch_spreading != GpuSpreading::halves;
-  if (workload.type == 1 && !(has_strips && workload.batch >= group_vectors)) return;
+  const bool suits_reading = workload.type != 1 && !policy.rotates_windows;
+  const bool suits_strips =
+      has_strips && (workload.type == 0 || (workload.type == 1 && workload.batch >= group_vectors));
+  if (!suits_reading && !suits_strips) return;
   policy.step_keys = step_cells;
   if (has_strips) policy.batch_spreading = GpuSpreading::strips;
 }
@@ -157,15 +164,6 @@ double choose_paged_share(const GpuPolicy& policy, int dimensions, const Workloa
   return dimensions < 3 || policy.spreading == GpuSpreading::halves ? 1 : 0;
 }
 
-/// Only where columns hold more than one item, and there are many for each multiprocessor.
-bool should_cut_items(const GpuPolicy& policy, double column_points, const Workload& workload,
-                      const Hardware& hardware) {
-  return policy.interpolation_for(workload.batch, 0) == GpuInterpolation::patches &&
-         !workload.is_double && policy.spreading_for(workload.batch, false) == policy.spreading &&
-         column_points > usual_item_points &&
-         workload.points > std::int64_t{32768} * std::max(hardware.multiprocessors, 1);
-}
-
 /// Small problems are cut finer, to reach every multiprocessor.
 int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& workload,
                        const Hardware& hardware) {
@@ -191,9 +189,11 @@ int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& 
   }
   const std::int64_t share =
       points * std::max<std::int64_t>(workload.batch / 64, 1) / (8 * multiprocessors);
-  // A point costs more in 3D, so that long items leave multiprocessors idle at the end.
-  const std::int64_t thirds = share <= 128 ? 3 : dimensions == 3 ? 2 : 4;
-  return within(thirds * share / 3, 32) * (policy.cuts_items ? 2 : 1);
+  if (share <= 128) return within(share, 32);
+  // In 2D a multiprocessor holds many blocks, and in 3D a point costs more. Long items would leave
+  // it idle at the end.
+  if (dimensions == 2) return within(2 * share / 5, 128);
+  return within((dimensions == 3 ? 2 : 4) * share / 3, 32);
 }
 
 /// Half of what is under way at once, where tiles take long items. In 3D double a tile has four
@@ -201,8 +201,7 @@ int choose_item_points(const GpuPolicy& policy, int dimensions, const Workload& 
 int choose_late_points(const GpuPolicy& policy, int dimensions, const Workload& workload,
                        const Hardware& hardware) {
   const bool gains = dimensions > 1 && policy.item_points >= 256 && !hardware.deterministic &&
-                     policy.spreading_for(workload.batch, false) == policy.spreading &&
-                     (workload.type == 1 || policy.interpolation != GpuInterpolation::patches);
+                     policy.spreading_for(workload.batch, false) == policy.spreading;
   const int items = policy.tall_tiles ? 1 : dimensions == 3 && workload.is_double ? 2 : 8;
   return gains ? items * hardware.multiprocessors * policy.item_points : 0;
 }
@@ -269,8 +268,6 @@ GpuPolicy choose_gpu_policy(const GridPlan& plan, Workload workload, const Hardw
                                             static_cast<double>(hardware.cache_bytes);
   policy.has_two_fronts = plan.dimensions == 2 && policy.prefetches_sums && workload.batch == 1 &&
                           workload.sets == 1 && partitions == 1;
-  policy.cuts_items =
-      should_cut_items(policy, tiling.slab_steps() * step_points, workload, hardware);
   policy.item_points = choose_item_points(policy, plan.dimensions, workload, hardware);
   policy.late_points = choose_late_points(policy, plan.dimensions, workload, hardware);
   policy.cached_vectors =

@@ -41,6 +41,9 @@ struct GpuPolicy {
   GpuSpreading spreading = GpuSpreading::tiles;
   GpuSpreading batch_spreading = GpuSpreading::tiles;
   GpuInterpolation interpolation = GpuInterpolation::points;
+  /// Whether the threads of `patches` each read their window in an order of their own. That needs
+  /// no order of cells.
+  bool rotates_windows = false;
   std::int64_t steps = 0;  ///< Of all the columns of all the sets.
   /// The sort's keys to a step: 1, or one for each cell, so that neighbouring threads read
   /// neighbouring cells.
@@ -60,9 +63,6 @@ struct GpuPolicy {
   int item_points = 0;           ///< The most points that one block takes.
   /// So many of the last sorted points go in items of half that, so that all blocks end together.
   int late_points = 0;
-  /// Whether spreading by `tiles` cuts each item in two. Long items save `patches` their loads, but
-  /// in spreading they would keep too many cells and values under way.
-  bool cuts_items = false;
   /// The most vectors that a block interpolates with the same windows.
   int shared_vectors = 1;
 

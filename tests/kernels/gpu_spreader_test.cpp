@@ -1,5 +1,7 @@
 // Every GPU kernel against the CPU's, which are tested against a plain serial gridder.
 
+#include <ranges>
+
 #include "kernels/gpu_support.hpp"
 #include "plan/gpu_policy.hpp"
 #include "plan/planner.hpp"
@@ -73,6 +75,29 @@ TEST_P(GpuWidth, SharesItsWindowsAcrossABatch) {
   ASSERT_EQ(choose_gpu_policy(plan, {.points = 2500}, hardware).spreading_for(vectors, true),
             hardware.double_tensor_cores ? GpuSpreading::halves : GpuSpreading::strips);
   expect_like_cpu<float>(cells, width, 2500, vectors, reach);
+}
+
+/// In reverse order, each point falls to another thread, which goes round its window another way.
+TEST(GpuSpreader, PatchesGiveAPointTheSameBitsInAnyOrder) {
+  NUFFT_REQUIRE_GPU();
+  const auto gpu = open_device({.backend = Backend::gpu});
+  for (int width = min_width; width <= max_width<float>; ++width) {
+    const GridPlan plan = plan_for({134, 70}, width);
+    for (const std::int64_t count : {9001, 40001}) {
+      SCOPED_TRACE(fmt::format("width {}, {} points", width, count));
+      const GpuPolicy policy = choose_gpu_policy(plan, {.points = count}, gpu->hardware());
+      ASSERT_EQ(policy.interpolation, GpuInterpolation::patches);
+      ASSERT_EQ(policy.rotates_windows, count < plan.cell_count());
+      expect_like_cpu<float>(plan, count, 2, 4);
+      std::vector<float> points = random_reals<float>(2 * count, 1);
+      const auto forwards = grid_both_ways(*gpu, plan, points, 1).values;
+      std::ranges::reverse(points);
+      for (std::int64_t point = 0; point < count; ++point)
+        std::swap(points[2 * point], points[2 * point + 1]);
+      EXPECT_TRUE(std::ranges::equal(forwards | std::views::reverse,
+                                     grid_both_ways(*gpu, plan, points, 1).values));
+    }
+  }
 }
 
 TEST(GpuSpreader, MatchesTheCpuOnGridsSmallerThanATile) {

@@ -286,8 +286,8 @@ TEST(GpuPolicy, TakesBucketsForManyPointsWhoseKeysSeldomRepeat) {
 
   const Shape image{2048, 2048};
   EXPECT_TRUE(policy_for(image, 1 << 24).takes_buckets(true, 1));
-  EXPECT_FALSE(policy_for(image, 1 << 24).takes_buckets(false, 1));  // Sorted by cell.
-  EXPECT_FALSE(policy_for(image, 1 << 27).takes_buckets(true, 1));   // Too many buckets.
+  EXPECT_FALSE(policy_for({1024, 1024}, 1 << 24).takes_buckets(false, 1));  // Sorted by cell.
+  EXPECT_FALSE(policy_for(image, 1 << 27).takes_buckets(true, 1));          // Too many buckets.
   Hardware repeatable = hopper;
   repeatable.deterministic = true;
   for (const Hardware& hardware : {turing, repeatable}) {
@@ -303,9 +303,10 @@ TEST(GpuPolicy, CountsWhereTheOrderMayVaryAndTheWritesStayInTheCache) {
     return std::pair(policy.trajectory_sort, policy.scattered_sort);
   };
   EXPECT_EQ(sorts({256, 256}, 100000), std::pair(counting, counting));
-  EXPECT_EQ(sorts({4096, 4096}, 6000000), std::pair(radix, radix));  // Counts beyond the cache.
+  EXPECT_EQ(sorts({1000, 1000, 1000}, 6000000),
+            std::pair(radix, radix));  // Counts beyond the cache.
   EXPECT_EQ(sorts({128, 128, 128}, 1 << 24), std::pair(counting, radix));
-  EXPECT_EQ(sorts({2048, 2048}, 1 << 24), std::pair(radix, radix));   // Sorted by cell.
+  EXPECT_EQ(sorts({1024, 1024}, 1 << 24), std::pair(radix, radix));   // Sorted by cell.
   EXPECT_EQ(sorts({512, 512, 512}, 20000), std::pair(radix, radix));  // Too many counts.
   Hardware repeatable = hopper;
   repeatable.deterministic = true;
@@ -380,9 +381,24 @@ TEST(BucketPlan, ACrowdedRangeFitsNoBucket) {
       bucket_starts(ranges, points_before(ranges, ranges.bucket_points + 1, 17, 18)).empty());
 }
 
+TEST(GpuPolicy, FewPointsToACellRotateTheirWindowsAndNeedNoOrderOfCells) {
+  const Workload workload{.points = 1 << 22, .batch = 8};
+  const GridPlan plan =
+      choose_design({.modes = {2048, 2048}, .tolerance = 1e-3}, workload, hopper, plenty).grid;
+  const GpuPolicy policy = choose_gpu_policy(plan, workload, hopper);
+  EXPECT_TRUE(policy.rotates_windows);
+  EXPECT_EQ(policy.step_keys, 1);
+  EXPECT_EQ(
+      choose_gpu_policy(plan, {.points = 1 << 21, .batch = 8}, hopper).interpolation_for(8, 0),
+      GpuInterpolation::patches);
+  Hardware repeatable = hopper;
+  repeatable.deterministic = true;
+  EXPECT_FALSE(choose_gpu_policy(plan, workload, repeatable).rotates_windows);
+}
+
 TEST(GpuPolicy, APlanForType1SortsByCellOnlyForStripsAndCopiesFewValues) {
   const GridPlan plan =
-      choose_design({.modes = {2048, 2048}}, {.points = 1 << 24}, hopper, plenty).grid;
+      choose_design({.modes = {1024, 1024}}, {.points = 1 << 24}, hopper, plenty).grid;
   const auto policy_for = [&](int type, std::int64_t batch, const Hardware& hardware) {
     return choose_gpu_policy(plan, {.points = 1 << 24, .batch = batch, .type = type}, hardware);
   };

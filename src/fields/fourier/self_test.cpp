@@ -66,14 +66,14 @@ void check_many_scattered_points(const check::CheckCase& check_case) {
   }
 }
 
-/// In double precision, on a grid that is oversampled twice.
+/// On a grid that is oversampled twice, and in single precision where that will do.
 void check_on_usual_grid(const SeededProblem& problem, bool is_type2, double tolerance,
                          const char* remark, const check::CheckCase& check_case) {
   const char* name = is_type2 ? "type2" : "type1";
   check_case(name, problem.title(fmt::format("{}, {}", name, remark)),
              TransformTask(problem.inputs(is_type2),
                            {.modes = problem.modes, .tolerance = tolerance, .oversampling = 2},
-                           is_type2 ? Direction::forward : Direction::adjoint, true));
+                           is_type2 ? Direction::forward : Direction::adjoint, tolerance < 1e-6));
 }
 
 /// The fine grids are far larger than a GPU's cache, which then pairs the passes of its FFT.
@@ -92,6 +92,7 @@ void check_sparse_points(const check::CheckCase& check_case) {
     for (const bool is_type2 : {false, true})
       check_on_usual_grid(problem, is_type2, 1e-9, "sparse points", check_case);
   }
+  check_on_usual_grid(SeededProblem({200, 151}), true, 1e-4, "sparse points", check_case);
 }
 
 /// Stacks of stars: with the same spokes in every partition, and turned from one to the next.
