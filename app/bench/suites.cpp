@@ -60,6 +60,19 @@ void small_suite(const Context& context) {
                {.modes = {256, 256}, .points = 65536, .time_planning = true}});
 }
 
+/// The problems of scripts/bench_loops.py, which times them from Python.
+void loops_suite(const Context& context) {
+  std::vector<Problem> problems{
+      {.modes = {320, 320}, .points = 40960, .pattern = Pattern::radial, .batch = 8},
+      {.modes = {128, 128, 128}, .points = 999936, .pattern = Pattern::radial},
+      {.modes = {2048, 2048}, .points = 4000000}};
+  for (Problem& problem : problems) {
+    problem.tolerance = 1e-4;
+    problem.time_planning = true;
+  }
+  measure_all(context, Backend::automatic, problems);
+}
+
 void sets_suite(const Context& context) {
   measure_all(context, Backend::automatic, {{.modes = {64, 64}, .points = 4096, .sets = 4096}});
 }
@@ -86,6 +99,7 @@ const SuiteRegistration gpu("gpu", gpu_suite);
 const SuiteRegistration deterministic("deterministic", deterministic_suite);
 const SuiteRegistration cpu("cpu", cpu_suite);
 const SuiteRegistration small("small", small_suite);
+const SuiteRegistration loops("loops", loops_suite);
 const SuiteRegistration sets("sets", sets_suite);
 const SuiteRegistration range("range", range_suite);
 

@@ -15,6 +15,12 @@ def test_bench_reports_times_and_errors(nufft, tmp_path):
         assert row["ours"]["execute_seconds"] > 0
 
 
+def test_loops_are_timed_from_the_making_of_a_plan(nufft):
+    assert (
+        nufft("bench", "--suite", "loops", "--only", "320x320").stdout.count("with planning") >= 2
+    )
+
+
 def test_bench_saves_its_problems_for_other_libraries(nufft, tmp_path):
     nufft("bench", "--suite", "cpu-jobs", "--only", "real-time", "--save-problems", "problems")
     for kind, path in enumerate(sorted((tmp_path / "problems").iterdir()), 1):
