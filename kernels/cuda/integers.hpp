@@ -44,7 +44,7 @@ NUFFT_HOST_DEVICE Element* advanced(Element* start, unsigned steps, unsigned ste
 }
 
 /// Divides numbers below 2^31 by a multiplication (Granlund and Montgomery, 1994). The GPU has no
-/// instruction to divide, and its routine takes over a hundred cycles.
+/// instruction to divide, and its routine is a long chain of dependent ones.
 class Divisor {
  public:
   Divisor() = default;

@@ -56,7 +56,7 @@ class PlainWindow {
 /// Each thread starts on banks of its own and goes round its window from there, so that no two
 /// meet, wherever their points lie. Any 8 neighbouring cells of two neighbouring rows fill the
 /// banks, since the left and the right half of the patch are stored one after the other. A narrower
-/// window is padded to 8 columns with zeros.
+/// window is padded to 8 columns with zeros. Only in the last row of an odd width may two meet.
 template <int Width>
 class RotatedWindow {
  public:

@@ -45,8 +45,8 @@ double fft_picoseconds(const GridPlan& plan, const Workload& workload, const Har
     cells *= kept;
   }
   if (plan.dimensions == 1) return cost;
-  // Rows that start within a cache line cost the slower axes more requests. Where they start within
-  // a sector, two blocks also write to each end of a run.
+  // Rows that start within a cache line cost the slower axes more requests. Those that start within
+  // a sector cost more still.
   const std::int64_t row_bytes = plan.axes[plan.dimensions - 1].cells * workload.complex_bytes();
   const auto alignment = static_cast<double>(std::gcd(row_bytes, 128));
   return cost * (1 + 0.033 * std::log2(64 / alignment) + (alignment < 32 ? 0.12 : 0));
